@@ -1,0 +1,48 @@
+"""Active learning for raw tables."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from queryforest.errors import QueryForestError, QueryForestWarning
+
+if TYPE_CHECKING:
+    from queryforest import strategies
+    from queryforest.evaluation.curves import alc
+    from queryforest.evaluation.simulation import simulate
+    from queryforest.learner import ActiveLearner
+    from queryforest.strategies.batch import Batch
+    from queryforest.table.files import read_table
+
+__all__ = [
+    "ActiveLearner",
+    "Batch",
+    "QueryForestError",
+    "QueryForestWarning",
+    "alc",
+    "read_table",
+    "simulate",
+    "strategies",
+]
+
+# Names load on first use, so that `queryforest --help` imports neither Numba nor scikit-learn.
+_HOMES = {
+    "ActiveLearner": "learner",
+    "Batch": "strategies.batch",
+    "alc": "evaluation.curves",
+    "read_table": "table.files",
+    "simulate": "evaluation.simulation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "strategies":
+        return import_module("queryforest.strategies")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("queryforest")
+    if name in _HOMES:
+        return getattr(import_module(f"queryforest.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'queryforest' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

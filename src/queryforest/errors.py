@@ -1,0 +1,17 @@
+"""What queryforest raises and warns with. Every message names the cause and, where there is one, the remedy."""
+
+
+class QueryForestError(ValueError):
+    """Bad input or a request that cannot be met. The call that raised it has changed nothing."""
+
+
+class TableError(QueryForestError):
+    """A file or frame cannot be read as a table, or does not fit the schema."""
+
+
+class LabelError(QueryForestError):
+    """Labels, or the rows that they are meant for, cannot be accepted."""
+
+
+class QueryForestWarning(UserWarning):
+    """Something was decided about the input that the user should know of."""

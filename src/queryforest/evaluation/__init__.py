@@ -1,0 +1,1 @@
+"""Measuring learners: simulation, learning curves and their plots."""

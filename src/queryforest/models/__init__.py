@@ -1,0 +1,1 @@
+"""Predictors: labelled codes in, a fitted model out."""

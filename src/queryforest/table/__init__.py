@@ -1,0 +1,1 @@
+"""From files and frames to a schema and a pool of one byte a cell."""

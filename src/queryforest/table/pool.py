@@ -1,0 +1,79 @@
+"""The pool: a table's codes, one byte a cell, as a sequence of parts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.threads import thread_map
+
+Result = TypeVar("Result")
+
+PART_ROWS = 65_536  # Enough work to hide a task's cost, and short enough for Ctrl-C.
+
+
+@dataclass(frozen=True)
+class Part:
+    """Consecutive rows of a pool. Kernels reach the codes only through `block` and `take`."""
+
+    start: int
+    dense: NDArray[np.uint8]  # (inputs, rows), C order. Code 0 is a gap.
+
+    def __len__(self) -> int:
+        return int(self.dense.shape[1])
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """The positions of this part's rows in the table."""
+        return np.arange(self.start, self.start + len(self))
+
+    def block(self) -> NDArray[np.uint8]:
+        """The codes of all its rows, as (inputs, rows)."""
+        return self.dense
+
+    def take(self, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
+        """The codes of some of its rows, given by their positions in the table."""
+        return self.dense.take(rows - self.start, axis=1)
+
+    def locate(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Where in this part those of the sorted positions `rows` lie that belong to it."""
+        low, high = np.searchsorted(rows, [self.start, self.start + len(self)])
+        return rows[low:high] - self.start
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Strategies and models map a function over the parts and merge small results. They never see how it is run."""
+
+    parts: tuple[Part, ...]
+    n_jobs: int | None = None
+
+    @classmethod
+    def from_codes(cls, codes: NDArray[np.uint8], n_jobs: int | None = None, part_rows: int = PART_ROWS) -> "Pool":
+        """A pool of the (inputs, rows) array `codes`."""
+        starts = range(0, codes.shape[1], part_rows)
+        return cls(tuple(Part(s, np.ascontiguousarray(codes[:, s : s + part_rows])) for s in starts), n_jobs)
+
+    def __len__(self) -> int:
+        return self.parts[-1].start + len(self.parts[-1]) if self.parts else 0
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.dense.nbytes for part in self.parts)
+
+    def map(self, function: Callable[..., Result], *beside: Sequence[Any]) -> list[Result]:
+        """`function(part, *values)` for each part. Each of `beside` is the result of an earlier map, such as q."""
+        return thread_map(lambda arguments: function(*arguments), zip(self.parts, *beside, strict=True), self.n_jobs)
+
+    def take(self, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
+        """The codes of the given positions, in their order, as (inputs, rows)."""
+        order = np.argsort(rows, kind="stable")
+        bounds = np.searchsorted(rows[order], [part.start for part in self.parts] + [len(self)])
+        codes = np.empty((self.parts[0].dense.shape[0], len(rows)), np.uint8)
+        for part, (low, high) in zip(self.parts, pairwise(bounds), strict=True):
+            if high > low:
+                codes[:, order[low:high]] = part.take(rows[order[low:high]])
+        return codes
