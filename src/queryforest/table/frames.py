@@ -1,0 +1,215 @@
+"""A table from any library behind one interface. The caller's object is neither changed nor copied whole."""
+
+import os
+import sys
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from queryforest.errors import TableError
+from queryforest.table.columns import ArrayCells, ArrowCells, Cells, PolarsCells, pandas_cells
+
+_ACCEPTED = "Give a path, a pandas, polars or Arrow frame, or a 2-D array."
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The sentence that follows an error about an unknown name."""
+    folded = {other.casefold(): other for other in known}
+    if close := get_close_matches(name.casefold(), folded, n=1):
+        return f'Did you mean "{folded[close[0]]}"?'
+    return f"Choose from: {', '.join(list(folded.values())[:12])}{', ...' if len(folded) > 12 else '.'}"
+
+
+class Table(ABC):
+    """Rows by position and columns by name. Make one with `as_table`."""
+
+    named = True  # An array's names are made up, so its columns are matched by position.
+
+    def __init__(self, data: Any, names: Iterable[str]) -> None:
+        self.data = data
+        self.names = tuple(names)
+        self._positions = {name: position for position, name in enumerate(self.names)}
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def position(self, name: str) -> int:
+        """Where a column is, or an error that suggests a near match."""
+        if name not in self._positions:
+            raise TableError(f'The table has no column "{name}". {suggestion(str(name), self.names)}')
+        return self._positions[name]
+
+    def column(self, name: str) -> Cells:
+        """A reader of one column."""
+        return self._column(self.position(name))
+
+    def cells(self, name: str, rows: ArrayLike | None = None) -> NDArray[Any]:
+        """A column's original values. Whole numbers stay whole, and a gap is None, NaN or NaT."""
+        return self.column(name).original(slice(None) if rows is None else np.asarray(rows, np.int64))
+
+    def take(self, rows: ArrayLike) -> Any:
+        """The rows at these positions, in the caller's own type."""
+        return self._take(np.asarray(rows, np.int64))
+
+    def subset(self, rows: ArrayLike) -> "Table":
+        """The table of the rows at these positions."""
+        return type(self)(self.take(rows), self.names)
+
+    def without(self, names: Collection[str]) -> "Table":
+        """The table of all the other columns."""
+        dropped = {self.position(name) for name in ([names] if isinstance(names, str) else names)}
+        kept = [position for position in range(len(self.names)) if position not in dropped]
+        return type(self)(self._select(kept), [self.names[position] for position in kept]) if dropped else self
+
+    def with_column(self, name: str, values: Sequence[Any] | NDArray[Any]) -> Any:
+        """The rows in the caller's own type, with `values` as the last column. It replaces a column of that name."""
+        return (self.without([name]) if name in self._positions else self)._append(name, values)
+
+    @abstractmethod
+    def _column(self, position: int) -> Cells: ...
+
+    @abstractmethod
+    def _take(self, rows: NDArray[np.int64]) -> Any: ...
+
+    @abstractmethod
+    def _select(self, positions: list[int]) -> Any: ...
+
+    @abstractmethod
+    def _append(self, name: str, values: Any) -> Any: ...
+
+
+class _ArrayTable(Table):
+    named = False
+
+    def _column(self, position: int) -> Cells:
+        return ArrayCells(self.names[position], self.data[:, position])
+
+    def _take(self, rows: NDArray[np.int64]) -> Any:
+        return self.data[rows]
+
+    def _select(self, positions: list[int]) -> Any:
+        return self.data[:, positions]
+
+    def _append(self, name: str, values: Any) -> Any:
+        last = np.asarray(values)
+        # NumPy would turn numbers into text, or labels into floats, to find one type for both.
+        dtype = None if last.dtype.kind == self.data.dtype.kind else object
+        stack = np.ma.column_stack if np.ma.isMaskedArray(self.data) else np.column_stack
+        return stack([self.data.astype(dtype or self.data.dtype), last.astype(dtype or last.dtype)])
+
+
+class _PandasTable(Table):
+    def _column(self, position: int) -> Cells:
+        label = self.data.columns[position]
+        series = self.data[label] if isinstance(label, str) else self.data.iloc[:, position]  # The first is quicker.
+        return pandas_cells(self.names[position], series)
+
+    def _take(self, rows: NDArray[np.int64]) -> Any:
+        return self.data.take(rows)
+
+    def _select(self, positions: list[int]) -> Any:
+        return self.data.iloc[:, positions]
+
+    def _append(self, name: str, values: Any) -> Any:
+        frame = self.data.copy(deep=False)
+        frame[name] = _plain(values)
+        return frame
+
+
+class _PolarsTable(Table):
+    def _column(self, position: int) -> Cells:
+        return PolarsCells(self.names[position], self.data.to_series(position))
+
+    def _take(self, rows: NDArray[np.int64]) -> Any:
+        return self.data[rows]
+
+    def _select(self, positions: list[int]) -> Any:
+        return self.data.select(self.data.to_series(position) for position in positions)
+
+    def _append(self, name: str, values: Any) -> Any:
+        return self.data.with_columns(sys.modules["polars"].Series(name, _plain(values), strict=False))
+
+
+class _ArrowTable(Table):
+    def _column(self, position: int) -> Cells:
+        return ArrowCells(self.names[position], self.data.column(position))
+
+    def _take(self, rows: NDArray[np.int64]) -> Any:
+        arrow = sys.modules["pyarrow"]
+        if not any(arrow.types.is_string_view(field.type) for field in self.data.schema):
+            return self.data.take(rows)
+        # Arrow cannot take rows from string views.
+        return arrow.concat_tables([self.data.slice(0, 0), *(self.data.slice(row, 1) for row in rows)])
+
+    def _select(self, positions: list[int]) -> Any:
+        return self.data.select(positions)
+
+    def _append(self, name: str, values: Any) -> Any:
+        return self.data.append_column(name, sys.modules["pyarrow"].array(_plain(values)))
+
+
+def _plain(values: Any) -> Any:
+    """Objects as a list, from which a frame library finds their type. A Series loses its index."""
+    array = np.asarray(values, object if isinstance(values, list | tuple) else None)
+    return array.tolist() if array.dtype.kind in "OU" else array
+
+
+def as_table(data: Any, *, kinds: Mapping[str, str] | None = None, as_text: Collection[str] = ()) -> Table:
+    """Wrap a path, a frame, an array or a list of rows. `kinds` and `as_text` guide the reading of a file."""
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, str | os.PathLike):
+        from queryforest.table.files import read_table
+
+        data = read_table(data, kinds=kinds, as_text=as_text)
+    table = _wrap(data)
+    if not len(table) or not table.names:
+        raise TableError(f"The table is empty: it has {len(table)} rows and {len(table.names)} columns.")
+    name, count = Counter(table.names).most_common(1)[0]
+    if count > 1:
+        raise TableError(f'The table has {count} columns named "{name}". Give each a name of its own.')
+    return table
+
+
+def _is(data: Any, library: str, *classes: str) -> bool:
+    # A library that nobody has imported cannot have made the object.
+    return any(isinstance(data, getattr(sys.modules.get(library), name, ())) for name in classes)
+
+
+def _wrap(data: Any) -> Table:
+    if _is(data, "pandas", "DataFrame"):
+        return _PandasTable(data, map(str, data.columns))
+    if _is(data, "polars", "DataFrame", "LazyFrame"):
+        frame = data.collect() if _is(data, "polars", "LazyFrame") else data
+        return _PolarsTable(frame, frame.columns)
+    if _is(data, "pyarrow", "Table", "RecordBatch"):
+        return _ArrowTable(sys.modules["pyarrow"].table(data), data.schema.names)
+    if _is(data, "scipy.sparse", "sparray", "spmatrix"):
+        raise TableError("A sparse matrix is not supported as a table. Make it dense with `.toarray()`.")
+    if _is(data, "dask.dataframe", "DataFrame"):
+        raise TableError("A Dask frame is not supported as a table. Load it with `.compute()`.")
+    if not isinstance(data, np.ndarray | list | tuple):
+        raise TableError(f"An object of type {type(data).__name__} is not a table. {_ACCEPTED}")
+    array = _as_matrix(data)
+    return _ArrayTable(array, (f"x{position}" for position in range(array.shape[1])))
+
+
+def _as_matrix(data: Any) -> NDArray[Any]:
+    if isinstance(data, np.ndarray):
+        array = data if np.ma.isMaskedArray(data) else np.asarray(data)
+    else:
+        widths = {len(row) for row in data if isinstance(row, list | tuple | np.ndarray)}
+        if len(widths) > 1:
+            raise TableError(f"The rows differ in length, from {min(widths)} to {max(widths)} cells.")
+        array = np.array(data, object) if data else np.empty((0, 0))  # As objects, so that each cell keeps its type.
+    if array.ndim != 2:
+        raise TableError(
+            f"A table has 2 dimensions, and this has {array.ndim}. "
+            "Reshape your data: `.reshape(-1, 1)` makes one column, and `.reshape(1, -1)` one row."
+        )
+    return array

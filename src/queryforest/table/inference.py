@@ -1,0 +1,182 @@
+"""Learns a table's schema from a sample of its rows."""
+
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.randomness import make_key, uniform
+from queryforest.engine.threads import spans, thread_map
+from queryforest.errors import QueryForestError, QueryForestWarning, TableError
+from queryforest.table.columns import Cells, Rows
+from queryforest.table.cuts import choose_cuts
+from queryforest.table.frames import Table, suggestion
+from queryforest.table.kinds import is_counter, ordered_kind, read_ordered, typed_kind, unordered_kind
+from queryforest.table.levels import MAX_LEVELS, count_levels, count_values, frequent_levels
+from queryforest.table.schema import KINDS, Column, Input, Schema
+from queryforest.table.values import level_key
+
+SAMPLE_ROWS = 100_000
+_SCAN_ROWS = 262_144
+_THREADED_ROWS = 10_000  # Shorter columns are mostly Python's work, and threads would only queue for its lock.
+_ALL = slice(None)
+
+
+def learn_schema(
+    table: Table,
+    *,
+    ignore: Collection[str] = (),
+    kinds: Mapping[str, str] | None = None,
+    max_bins: int | None = 255,
+    keep_identifiers: bool = False,
+    n_jobs: int | None = None,
+) -> Schema:
+    """Decide each column's kind, and each input's cuts or levels. `max_bins=None` keeps all distinct values apart."""
+    ignored = {_name(table, name) for name in ([ignore] if isinstance(ignore, str) else ignore)}
+    given = _checked_kinds(table, kinds or {})
+    if max_bins is not None and (not isinstance(max_bins, Integral) or max_bins < 2):
+        raise QueryForestError(f"max_bins must be None or a whole number of at least 2, not {max_bins!r}.")
+    exact = max_bins is None or len(table) <= SAMPLE_ROWS
+    sample = _Sample(
+        _ALL if exact else _sample_rows(len(table)),
+        len(table) if exact else SAMPLE_ROWS,
+        len(table),
+        max_bins,
+        find_identifiers=table.named and not keep_identifiers,
+    )
+
+    def learn(name: str) -> tuple[str, Input | None]:
+        try:
+            return sample.learn(table.column(name), given.get(name))
+        except TableError:
+            if name not in ignored:
+                raise
+            return "text", None  # People can still read what cannot be coded.
+
+    learned = thread_map(learn, table.names, n_jobs if len(table) >= _THREADED_ROWS else 1)
+    columns = tuple(Column(name, kind, name in ignored) for name, (kind, _) in zip(table.names, learned, strict=True))
+    inputs = tuple(
+        each
+        for column, (_, each) in zip(columns, learned, strict=True)
+        if each and not column.ignored and not (column.kind == "constant" and table.named)
+    )
+    _report(columns, inputs, given)
+    return Schema(columns, inputs, table.named)
+
+
+def _name(table: Table, name: object) -> str:
+    if not table.named and isinstance(name, Integral) and 0 <= int(name) < len(table.names):
+        return table.names[int(name)]
+    return table.names[table.position(str(name))]
+
+
+def _checked_kinds(table: Table, kinds: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(kinds, Mapping):
+        raise TableError('`kinds` must map column names to kinds, such as {"zip": "nominal"}.')
+    for name, kind in kinds.items():
+        if kind not in KINDS:
+            raise TableError(f'"{kind}", given for column "{name}", is not a kind. {suggestion(str(kind), KINDS)}')
+    return {_name(table, name): kind for name, kind in kinds.items()}
+
+
+def _sample_rows(n_rows: int) -> Rows:
+    """One row from each of SAMPLE_ROWS equal stretches, so the choice depends on nothing but the table's length."""
+    edges = np.arange(SAMPLE_ROWS + 1) * n_rows // SAMPLE_ROWS
+    return edges[:-1] + (uniform(make_key("schema"), edges[:-1]) * np.diff(edges)).astype(np.int64)
+
+
+def _report(columns: tuple[Column, ...], inputs: tuple[Input, ...], given: Mapping[str, str]) -> None:
+    if not inputs:
+        reasons = ", ".join(f'"{c.name}" ({"ignored" if c.ignored else c.kind})' for c in columns[:8])
+        raise TableError(
+            f"The table has no column to learn from: {reasons}{', ...' if len(columns) > 8 else ''}. "
+            "Add a column that varies, or set a column's kind with `kinds`."
+        )
+    found = [c.name for c in columns if c.kind == "identifier" and not c.ignored and c.name not in given]
+    if found:
+        names = ", ".join(f'"{name}"' for name in found)
+        warnings.warn(
+            f"Left out as an identifier, since it differs in every row: {names}. "
+            'To learn from such a column, set it to "numeric" or "nominal" in `kinds`.',
+            QueryForestWarning,
+            stacklevel=4,
+        )
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The rows that each column is judged by. Only what a sample cannot show is looked up in the whole column."""
+
+    rows: Rows
+    size: int
+    n_rows: int
+    max_bins: int | None
+    find_identifiers: bool
+
+    def learn(self, cells: Cells, given: str | None) -> tuple[str, Input | None]:
+        """A column's kind, and how to code it."""
+        if given in ("identifier", "constant"):
+            return given, None
+        kind = given or typed_kind(cells)
+        if kind in ("numeric", "date"):
+            return self._ordered(cells, kind, given is None)
+        values = count_values(cells, self.rows)
+        if kind is None and cells.form == "loose":
+            kind = ordered_kind([value for value, _ in values])
+            if self.size < self.n_rows and (kind or not any(level_key(value) for value, _ in values)):
+                kind = ordered_kind(cells.distinct(_ALL))
+            if kind:
+                return self._ordered(cells, kind, True)
+        return self._unordered(cells, count_levels(values), given)
+
+    def _ordered(self, cells: Cells, kind: str, inferred: bool) -> tuple[str, Input | None]:
+        numbers = np.sort(read_ordered(cells, self.rows, kind))
+        numbers = numbers[: np.searchsorted(numbers, np.nan)]
+        values, counts = _runs(numbers)
+        suspect = inferred and kind == "numeric" and self.find_identifiers
+        if suspect and is_counter(cells, values, self.size, self.n_rows):
+            return "identifier", None
+        complete = len(numbers) == self.size
+        if len(values) < 2 and self.size < self.n_rows:
+            whole = read_ordered(cells, _ALL, kind)
+            values, counts = _runs(np.sort(whole[~np.isnan(whole)]))
+            complete = counts.sum() == self.n_rows
+        cuts = choose_cuts(values, counts, self.max_bins)
+        below = np.concatenate(([len(numbers) - self.size, 0], numbers.searchsorted(cuts, "right"), [len(numbers)]))
+        constant = inferred and (len(values) == 0 or (len(values) == 1 and complete))
+        return "constant" if constant else kind, Input(cells.name, kind, below[1:] - below[:-1], cuts)
+
+    def _unordered(self, cells: Cells, sampled: dict[str, int], given: str | None) -> tuple[str, Input | None]:
+        seen, n_seen = sampled, self.size
+        if len(seen) < 2 and self.size < self.n_rows:
+            seen, n_seen = count_levels(count_values(cells, _ALL)), self.n_rows
+        constant = given is None and list(seen.values()) in ([], [n_seen])
+        kind = given or ("nominal" if constant else unordered_kind(seen, n_seen))
+        if kind == "identifier":
+            if self.find_identifiers:
+                return kind, None
+            kind = "nominal"
+        levels = frequent_levels(seen, None if self.max_bins is None else MAX_LEVELS, 2 if kind == "text" else 1)
+        has_other = len(levels) < len(seen) or (n_seen < self.n_rows and self._misses(cells, levels))
+        by_key = {level.casefold(): count for level, count in sampled.items()}
+        counts = [self.size - sum(sampled.values()), *(by_key.get(level.casefold(), 0) for level in levels)]
+        if has_other:
+            counts.append(self.size - sum(counts))
+        learned = Input(cells.name, kind, np.array(counts, np.int64), levels=levels, has_other=has_other)
+        return "constant" if constant else kind, learned
+
+    def _misses(self, cells: Cells, levels: tuple[str, ...]) -> bool:
+        known = {"", *map(str.casefold, levels)}
+        blocks = (cells.distinct(slice(*span)) for span in spans(self.n_rows, _SCAN_ROWS))
+        return any(level_key(value) not in known for block in blocks for value in block)
+
+
+def _runs(numbers: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """The distinct values of a sorted array, and how often each occurs."""
+    changes = np.ones(len(numbers) + 1, np.bool_)
+    changes[1:-1] = numbers[1:] != numbers[:-1]
+    starts = np.flatnonzero(changes)
+    return numbers[starts[:-1]], starts[1:] - starts[:-1]

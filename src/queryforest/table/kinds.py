@@ -1,0 +1,90 @@
+"""Decides from its cells what kind a column is."""
+
+import math
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.errors import TableError
+from queryforest.table.columns import Cells, Rows
+from queryforest.table.values import as_date, as_number, spelling
+
+MIN_EVIDENCE = 30  # In fewer rows, cells are often all different by chance.
+_COUNTER_SPAN = 1.5  # A counter still counts as one when a third of its rows have been filtered out.
+_PROSE_WORDS = 4
+_CODE = re.compile(r"0\d+|\d{16,}")  # Digits that a float would lose.
+_READERS: dict[str, Callable[[Any], float | None]] = {"numeric": as_number, "date": as_date}
+_FORM_KINDS = {"integer": "numeric", "number": "numeric", "date": "date"}
+
+
+def typed_kind(cells: Cells) -> str | None:
+    """The ordered kind that the type of a column promises, if any."""
+    return _FORM_KINDS.get(cells.form)
+
+
+def ordered_kind(values: list[Any]) -> str | None:
+    """The ordered kind that all these texts or objects fit, if any."""
+    for kind, read in _READERS.items():
+        filled = False
+        for value in values:
+            number = read(value)
+            if number is None or isinstance(value, bool | np.bool_) or _is_code(value):
+                break
+            filled = filled or not math.isnan(number)
+        else:
+            if filled:
+                return kind
+    return None
+
+
+def _is_code(value: Any) -> bool:
+    return isinstance(value, str) and _CODE.fullmatch(value.strip()) is not None
+
+
+def read_ordered(cells: Cells, rows: Rows, kind: str) -> NDArray[np.float64]:
+    """Cells as numbers, or as dates in seconds, with NaN for a gap. A cell that is neither is an error."""
+    if typed_kind(cells) == kind:
+        return cells.numbers(rows)
+    index, values = cells.encode(rows)
+    numbers = [*map(_READERS[kind], values), math.nan]
+    if None in numbers:
+        stray = np.array([number is None for number in numbers])[index]
+        if stray.any():
+            expected = "a number" if kind == "numeric" else "a date such as 2024-01-31"
+            raise TableError(
+                f'Column "{cells.name}" is {kind}, but holds {spelling(values[index[stray.argmax()]])[:60]!r}, '
+                f"which is not {expected}. Correct the cell, or give the column another kind with `kinds`."
+            )
+    floats: NDArray[np.float64] = np.array(numbers, np.float64)[index]
+    return floats
+
+
+def is_counter(cells: Cells, sampled: NDArray[np.float64], n_sampled: int, n_rows: int) -> bool:
+    """Whether a numeric column numbers the rows, in any order and from any start. `sampled` is distinct and sorted."""
+    if cells.form == "number" or n_rows < MIN_EVIDENCE:
+        return False
+    rounded = len(sampled) > 0 and np.abs(sampled[[0, -1]]).max() > 2**53  # Floats merge such neighbours.
+    if not rounded and (len(sampled) < n_sampled or sampled[-1] - sampled[0] >= _COUNTER_SPAN * n_rows):
+        return False
+    whole = cells.original(slice(None))
+    if whole.dtype.kind not in "iu":
+        if not all(isinstance(v, int | np.integer | Decimal) or str(v).strip().isdecimal() for v in whole):
+            return False
+        if not all(isinstance(v, str) or v == int(v) for v in whole):
+            return False
+        whole = np.array([int(v) for v in whole])
+    whole = np.sort(whole)
+    return int(whole[-1]) - int(whole[0]) < _COUNTER_SPAN * n_rows and bool((whole[1:] != whole[:-1]).all())
+
+
+def unordered_kind(levels: dict[str, int], n_sampled: int) -> str:
+    """Prose is "text", short strings that hardly ever repeat are an "identifier", and the rest is "nominal"."""
+    filled = sum(levels.values())
+    if 2 * len(levels) > filled and sum(len(level.split()) for level in levels) >= _PROSE_WORDS * len(levels):
+        return "text"
+    unique = filled >= max(MIN_EVIDENCE, n_sampled / 2) and len(levels) >= 0.99 * filled
+    return "identifier" if unique else "nominal"

@@ -1,0 +1,138 @@
+"""What is known about a table's columns: their kinds, and how each input's cells become codes."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.errors import TableError
+
+KINDS = ("numeric", "nominal", "date", "text", "identifier", "constant")
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the table that the schema was learned from, be it an input or not."""
+
+    name: str
+    kind: str
+    ignored: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """One row of the code matrix. Code 0 is a gap.
+
+    An ordered input has `cuts`, and x <= cuts[i] exactly where its code is at most i + 1. Dates are in seconds since
+    1970. A nominal input has `levels`: level j has code j + 1, and with `has_other` all others share one last code.
+    """
+
+    name: str
+    kind: str
+    counts: NDArray[np.int64]  # Of each code in the sample. A code that only rows outside it have counts 0.
+    cuts: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    levels: tuple[str, ...] = ()
+    has_other: bool = False
+
+    @property
+    def nominal(self) -> bool:
+        return self.kind in ("nominal", "text")
+
+    @property
+    def n_codes(self) -> int:
+        return 1 + len(self.levels) + self.has_other if self.nominal else 2 + len(self.cuts)
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """Travels with every model, and is applied to new rows by column name, or by position if it is not `named`."""
+
+    columns: tuple[Column, ...]
+    inputs: tuple[Input, ...]
+    named: bool = True
+
+    @cached_property
+    def nominal(self) -> NDArray[np.bool_]:
+        """Whether each input is nominal."""
+        return np.array([each.nominal for each in self.inputs], np.bool_)
+
+    @cached_property
+    def n_codes(self) -> NDArray[np.int32]:
+        """How many codes each input has, with that of the gap."""
+        return np.array([each.n_codes for each in self.inputs], np.int32)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Schema) and self.to_json() == other.to_json()
+
+    def __hash__(self) -> int:
+        return hash(self.columns)
+
+    def to_json(self) -> str:
+        """Strict JSON, from which `from_json` makes an equal schema."""
+        return json.dumps({"format": FORMAT, **asdict(self)}, allow_nan=False, default=np.ndarray.tolist)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Schema":
+        """Read a schema, and check everything that a kernel will rely on."""
+        try:
+            stored = json.loads(text)
+            version = _typed(stored["format"], int)
+            if version <= FORMAT:
+                columns = tuple(map(_read_column, stored["columns"]))
+                inputs = tuple(map(_read_input, stored["inputs"]))
+                _check_names(columns, inputs)
+                return cls(columns, inputs, _typed(stored["named"], bool))
+        except KeyError as error:
+            raise TableError(f"The stored schema is damaged: {error} is missing.") from error
+        except (ValueError, TypeError, OverflowError, RecursionError) as error:
+            raise TableError(f"The stored schema is damaged: {error}.") from error
+        raise TableError(f"The stored schema has format {version}, and {FORMAT} is known. Upgrade queryforest.")
+
+
+def _require(holds: object, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
+
+
+def _typed(value: Any, expected: type) -> Any:
+    if type(value) is not expected:
+        raise TypeError(f"found {type(value).__name__} in place of {expected.__name__}")
+    return value
+
+
+def _list_of(values: Any, expected: type) -> list[Any]:
+    return [_typed(value, expected) for value in _typed(values, list)]
+
+
+def _read_column(stored: dict[str, Any]) -> Column:
+    _require(stored["kind"] in KINDS, f"{stored['kind']!r} is no kind")
+    return Column(_typed(stored["name"], str), stored["kind"], _typed(stored["ignored"], bool))
+
+
+def _read_input(stored: dict[str, Any]) -> Input:
+    read = Input(
+        _typed(stored["name"], str),
+        stored["kind"],
+        np.array(_list_of(stored["counts"], int), np.int64),
+        np.array(_list_of(stored["cuts"], float), np.float64),
+        tuple(_list_of(stored["levels"], str)),
+        _typed(stored["has_other"], bool),
+    )
+    of = f'of "{read.name}"'
+    _require(read.kind in KINDS[:4], f"the kind {of} is not that of an input")
+    _require(not (len(read.cuts) if read.nominal else read.levels or read.has_other), f"the codes {of} misfit its kind")
+    _require(np.isfinite(read.cuts).all() and (read.cuts[1:] > read.cuts[:-1]).all(), f"the cuts {of} do not rise")
+    _require(len({level.casefold() for level in read.levels} - {""}) == len(read.levels), f"the levels {of} repeat")
+    _require(len(read.counts) == read.n_codes and read.counts.min() >= 0, f"the counts {of} do not fit its codes")
+    return read
+
+
+def _check_names(columns: tuple[Column, ...], inputs: tuple[Input, ...]) -> None:
+    names = {each.name for each in inputs}
+    _require(inputs, "it has no inputs")
+    _require(len({column.name for column in columns}) == len(columns) and len(names) == len(inputs), "names repeat")
+    _require(names <= {column.name for column in columns if not column.ignored}, "an input has no column")
