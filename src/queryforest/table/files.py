@@ -1,24 +1,158 @@
-"""Read a file as a table."""
+"""Read a file as a table: tell its format, find its cells, and decide what each column holds."""
 
+import re
+import warnings
+import zipfile
+import zlib
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from queryforest.errors import TableError
+from queryforest.errors import QueryForestWarning, TableError
+from queryforest.table import limits, unpacking
+from queryforest.table.cells import Note, decide_columns
+from queryforest.table.delimited import read_delimited
+from queryforest.table.layout import Grid
+from queryforest.table.options import ReadOptions
+from queryforest.table.records import read_json_lines, read_parquet
+from queryforest.table.sheets import read_sheet
+
+__all__ = ["Note", "ReadOptions", "Reading", "read_file", "read_table"]
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NOT_TEXT = re.compile(r"[\x00-\x08]|\A\s*(?:%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
+_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[])')
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A table, and how it came out of its file."""
+
+    frame: pl.DataFrame
+    notes: dict[str, Note]  # by column
+    found: dict[str, str]  # "format" and, where they apply, "encoding", "separator" and "sheet"
+    warnings: tuple[str, ...]
+    file: str
+    lines: pl.Series  # where each row starts in the file, from 1
+    unit: str  # "line" in a text file, else "row"
+
+    def place(self, row: int) -> str:
+        """The start of a message about the frame's row at this position: `batch.csv, line 7`."""
+        return f"{self.file}, {self.unit} {self.lines[row]}"
 
 
 def read_table(
-    path: str | PathLike[str], *, kinds: Mapping[str, str] | None = None, as_text: Iterable[str] = ()
+    path: str | PathLike[str],
+    *,
+    separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+    as_text: Iterable[str] = (),
 ) -> pl.DataFrame:
-    """Read a plain CSV or Parquet file."""
-    file = Path(path)
-    texts = [*as_text, *(name for name, kind in (kinds or {}).items() if kind in ("nominal", "text", "identifier"))]
+    """Read a CSV, TSV, xlsx, Parquet or JSON Lines file, gzipped or not, as people save it.
+
+    Each column becomes numbers, dates or text. Where a file can be read in two ways, a `QueryForestError` names the
+    place and the option that settles it. Cells and rows that are left out give a `QueryForestWarning`.
+
+    Args:
+        path: The file. Its content tells its format.
+        separator: The character between cells, or `"tab"`.
+        encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
+        sheet: A workbook's sheet, by name or by number from 1.
+        decimal: `"."` or `","`, for columns whose cells do not tell, such as `1,234`.
+        date_order: `"dmy"`, `"mdy"` or `"ymd"`, for columns whose cells do not tell, such as `01/02/2024`.
+        kinds: Columns to read as `"numeric"` or `"date"`. Any other kind keeps the column as text.
+        as_text: Columns to keep as text, such as ids. Here and in `kinds`, names that the file lacks are ignored.
+    """
+    texts = (as_text,) if isinstance(as_text, str) else tuple(as_text)
+    reading = read_file(path, ReadOptions(separator, encoding, sheet, decimal, date_order, kinds or {}, texts))
+    for message in reading.warnings:
+        warnings.warn(message, QueryForestWarning, stacklevel=2)
+    return reading.frame
+
+
+def read_file(path: str | PathLike[str], options: ReadOptions | None = None) -> Reading:
+    """As `read_table`, but with what was decided. Showing the warnings is left to the caller."""
+    options = options or ReadOptions()
+    grid = _read_grid(Path(path).expanduser(), options)
+    if grid.cells.is_empty():
+        raise TableError(f"{grid.file} has a header, but no rows.")
+    _check_cell_lengths(grid)
+    columns = decide_columns(grid, options)
+    frame = pl.DataFrame([column.values for column in columns])
+    return Reading(
+        frame=frame.with_columns(pl.selectors.float().fill_nan(None)),
+        notes={column.values.name: column.note for column in columns},
+        found=grid.found,
+        warnings=(*grid.warnings, *(column.warning for column in columns if column.warning)),
+        file=grid.file,
+        lines=grid.lines,
+        unit=grid.unit,
+    )
+
+
+def _read_grid(path: Path, options: ReadOptions) -> Grid:
     try:
-        if file.suffix == ".parquet":
-            return pl.read_parquet(file, glob=False)
-        overrides = {name: pl.String for name in texts if name in pl.read_csv(file, n_rows=1, glob=False).columns}
-        return pl.read_csv(file, infer_schema_length=None, schema_overrides=overrides, glob=False)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise TableError(f"{file.name} cannot be read: {error}") from error
+        with TemporaryDirectory(prefix="queryforest-") as scratch:
+            return _read_by_format(path, path.name, Path(scratch), options)
+    except FileNotFoundError:
+        raise TableError(f"There is no file {path}.") from None
+    except UnicodeError as error:
+        raise TableError(
+            f"{path.name} is not all {getattr(error, 'encoding', 'valid')} text. "
+            "Name its encoding with encoding= (--encoding), or save it again as UTF-8."
+        ) from error
+    except (EOFError, zlib.error, zipfile.BadZipFile) as error:
+        raise TableError(f"{path.name} is damaged or cut short. Copy or export it again.") from error
+    except OSError as error:
+        raise TableError(f"{path} cannot be read: {error.strerror or error}.") from error
+
+
+def _read_by_format(path: Path, file: str, scratch: Path, options: ReadOptions) -> Grid:
+    if path.exists() and not path.is_file():
+        raise TableError(f"{path} is a {'folder' if path.is_dir() else 'pipe or device'}. Give the path of a file.")
+    if _signature(path).startswith(b"\x1f\x8b"):
+        path = unpacking.gunzipped(path, scratch / "unpacked", file)
+    signature = _signature(path)
+    if signature in _WORKBOOK_STARTS:
+        return _with_found(read_sheet(path, file, options.sheet), format="Excel")
+    if signature == b"PAR1" and not _starts_as_text(path):
+        return _with_found(read_parquet(path, file), format="Parquet")
+    encoding = options.encoding or unpacking.find_encoding(path, file)
+    path = unpacking.as_utf8(path, encoding, scratch / "decoded")
+    with path.open(encoding="utf-8-sig") as source:
+        start = source.read(4096)
+    if _NOT_TEXT.search(start):
+        raise unpacking.not_text(file)
+    if _JSON.match(start):
+        return _with_found(read_json_lines(path, file), format="JSON Lines", encoding=encoding)
+    return _with_found(read_delimited(path, file, options), format="CSV", encoding=encoding)
+
+
+def _signature(path: Path) -> bytes:
+    with path.open("rb") as source:
+        return source.read(4)
+
+
+def _starts_as_text(path: Path) -> bool:
+    """A CSV file's first column may be named PAR1."""
+    with path.open("rb") as source:
+        return not _NOT_TEXT.search(source.read(256).decode("latin-1"))
+
+
+def _with_found(grid: Grid, **found: str) -> Grid:
+    return replace(grid, found=found | grid.found)
+
+
+def _check_cell_lengths(grid: Grid) -> None:
+    for longest in grid.cells.select(pl.col(pl.String).str.len_chars().max()):
+        if (longest.item() or 0) > limits.MAX_CELL:
+            row = grid.cells[longest.name].str.len_chars().arg_max() or 0
+            raise limits.long_cell(f'{grid.place(row)}, column "{longest.name}"')

@@ -1,0 +1,174 @@
+"""Where the table lies among a file's rows: under a title, above a footer, between empty rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from statistics import median_high
+
+import polars as pl
+
+from queryforest.errors import TableError
+from queryforest.table import limits
+from queryforest.table.dates import resembles_date
+from queryforest.table.numbers import resembles_number
+
+HEAD_ROWS = 200  # the header is looked for among so many filled rows
+_FOOTER_ROWS = 10
+_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A file's cells before their kinds are decided: stripped text, or typed where nothing is left to decide."""
+
+    file: str
+    cells: pl.DataFrame
+    lines: pl.Series  # where each row starts, from 1
+    unit: str = "line"
+    separator: str | None = None
+    pointed: frozenset[str] = frozenset()  # text columns in which we spelled the file's typed numbers, with a point
+    found: dict[str, str] = field(default_factory=dict)  # format, encoding, separator, sheet
+    warnings: tuple[str, ...] = ()
+
+    def place(self, row: int) -> str:
+        return f"{self.file}, {self.unit} {self.lines[row]}"
+
+    def keep(self, rows: pl.Series) -> "Grid":
+        return self if rows.all() else replace(self, cells=self.cells.filter(rows), lines=self.lines.filter(rows))
+
+    def warn(self, message: str) -> "Grid":
+        return replace(self, warnings=(*self.warnings, message))
+
+
+def stripped(cells: pl.DataFrame) -> pl.DataFrame:
+    """Text without the spaces around it, and null where none is left."""
+    return cells.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+
+
+def find_header(rows: Sequence[Sequence[str]], file: str) -> int:
+    """The position of the row of names among a file's first rows."""
+    counts = {at: count for at, row in enumerate(rows) if (count := sum(bool(cell.strip()) for cell in row))}
+    if not counts:
+        raise TableError(f"{file} is empty.")
+    first = next(iter(counts))
+    usual = median_high([count for count in counts.values() if count > 1] or [1])
+    for at, count in counts.items():
+        if count < usual and _is_title(rows, at, counts, usual):
+            continue
+        # A short header above data is a fault to report, and no title.
+        return first if at != first and at - 1 in counts and is_data(rows[at]) else at
+    return first
+
+
+def is_data(row: Sequence[str]) -> bool:
+    """Whether half of a row's cells are numbers or dates, which names seldom are. Years often are."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    values = sum((resembles_number(cell) or resembles_date(cell)) and not _YEAR.fullmatch(cell) for cell in cells)
+    return 2 * values >= len(cells)
+
+
+def _is_title(rows: Sequence[Sequence[str]], at: int, counts: dict[int, int], usual: int) -> bool:
+    count, row = counts[at], rows[at]
+    below = [each for each in counts if each > at]
+    if sum(counts[each] > count for each in below) * 2 < len(below) and count > 1:
+        return False
+    if count == usual - 1 and not row[0].strip() and at + 1 in counts and rows[at + 1][0].strip():
+        return False  # names above an unnamed index column
+    full = next((each for each in below if counts[each] >= usual), at)
+    if count == 1 and full != at and full == below[-1] and len(below) > 1:
+        return False  # one column, and a last line with too many cells
+    set_apart = any(each not in counts for each in range(at, full)) and not is_data(rows[full])
+    return 2 * count <= usual or set_apart or row[0].startswith("#")
+
+
+def column_names(header: Sequence[str], place: str) -> list[str]:
+    """The names up to the last one given, with "" for a column that has none."""
+    names = [" ".join(cell.split()) if "\n" in cell else cell.strip() for cell in header]
+    while names and not names[-1]:
+        names.pop()
+    limits.check_columns(len(names), place)
+    seen: dict[str, int] = {}
+    for number, name in enumerate(names, start=1):
+        if name and seen.setdefault(name, number) != number:
+            remedy = "The file needs a first row of names." if is_data(names) else "Rename one of them."
+            raise TableError(f'{place}: columns {seen[name]} and {number} are both named "{name}". {remedy}')
+    return names
+
+
+def labels_for(names: Sequence[str]) -> list[str]:
+    """The names, with `column_3` for a third column that has none."""
+    taken = set(names)
+    labels = []
+    for number, name in enumerate(names, start=1):
+        label = name or f"column_{number}"
+        while not name and label in taken:
+            label += "_"
+        labels.append(label)
+    return labels
+
+
+def too_many_cells(place: str, found: int, named: int) -> TableError:
+    return TableError(
+        f"{place} has {found} cells, but the header names {named}. Name every column, put quotes around a cell "
+        "that holds the separator, or give separator= (--separator)."
+    )
+
+
+def tidied(grid: Grid, names: Sequence[str]) -> Grid:
+    """Without empty rows, empty unnamed columns, repeats of the header, and the footer."""
+    unnamed = [label for label, name in zip(grid.cells.columns, names, strict=True) if not name]
+    grid = replace(grid, cells=grid.cells.drop(label for label in unnamed if grid.cells[label].count() == 0))
+    if all(column.has_nulls() for column in grid.cells):
+        grid = grid.keep(grid.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+    grid = _without_footer(_without_repeated_header(grid))
+    if all(resembles_number(name) for name in names) and not all(name.isdigit() for name in names):
+        grid = grid.warn(f"{grid.file}: the first row was taken as the columns' names, but it holds only numbers.")
+    return grid
+
+
+def _without_repeated_header(grid: Grid) -> Grid:
+    cells = grid.cells
+    if cells.width < 2 or set(cells.dtypes) != {pl.String} or not (cells[:, -1] == cells.columns[-1]).any():
+        return grid
+    differs = (pl.nth(at).ne_missing(pl.lit(name)) for at, name in enumerate(cells.columns))
+    return grid.keep(cells.select(pl.any_horizontal(differs)).to_series())
+
+
+def _without_footer(grid: Grid) -> Grid:
+    cells = grid.cells
+    if cells.width < 2 or cells.height < 2 or cells.dtypes[0] != pl.String:
+        return grid
+    end = _start_of_notes(grid)
+    first = cells[:end, 0]
+    if end > 1 and _TOTAL.fullmatch(first[-1] or "") and (first == first[-1]).sum() == 1:
+        end -= 1
+    if end == cells.height:
+        return grid
+    message = f'{grid.place(end)}: "{cells[end, 0][:40]}" starts a footer, which was left out of the table.'
+    return replace(grid, cells=cells.head(end), lines=grid.lines.head(end)).warn(message)
+
+
+def _start_of_notes(grid: Grid) -> int:
+    """Notes are last rows with words in the first cell alone, set apart by an empty row or by being no numbers."""
+    cells = grid.cells
+    start = cells.height
+    while start > max(1, cells.height - _FOOTER_ROWS) and _is_note(cells.row(start - 1)):
+        start -= 1
+    if start == cells.height:
+        return start
+    above = cells[:start, 0].drop_nulls().tail(HEAD_ROWS).to_list()
+    if above and all(resembles_number(cell) or resembles_date(cell) for cell in above):
+        return start
+    gaps = grid.lines.diff() > 1
+    for row in range(start, cells.height):
+        if (gaps[row] and not gaps.head(row).any()) or re.match(r"# |\(\d+ rows?\b", cells[row, 0]):
+            broken_cell = any(isinstance(cell, str) and "\n" in cell for cell in cells.row(row - 1))
+            return cells.height if broken_cell else row
+    return cells.height
+
+
+def _is_note(row: tuple[object, ...]) -> bool:
+    first = row[0]
+    worded = isinstance(first, str) and not resembles_number(first) and not resembles_date(first)
+    return worded and all(cell is None for cell in row[1:])

@@ -1,0 +1,30 @@
+"""How large a file may be. Each limit is far above real use, and is there to refuse a broken file quickly."""
+
+from queryforest.errors import TableError
+
+MAX_COLUMNS = 100_000
+MAX_CELL = 1_000_000  # characters
+MAX_LINE = 64_000_000  # characters
+UNPACKED_ALLOWANCE = 2**30  # bytes that any packed file may grow to
+MAX_PACKING_RATIO = 200  # beyond the allowance
+
+
+def check_columns(count: int, file: str) -> None:
+    if count > MAX_COLUMNS:
+        raise TableError(f"{file} has {count:,} columns, and the limit is {MAX_COLUMNS:,}. Leave some out.")
+
+
+def check_unpacked(unpacked: int, packed: int, file: str) -> None:
+    limit = max(UNPACKED_ALLOWANCE, MAX_PACKING_RATIO * packed)
+    if unpacked > limit:
+        raise TableError(
+            f"{file} unpacks to more than {limit:,} bytes, the limit for a file of its size. "
+            "If it really is that large, give it as plain CSV or as Parquet."
+        )
+
+
+def long_cell(place: str) -> TableError:
+    return TableError(
+        f"{place}: a cell is longer than the limit of {MAX_CELL:,} characters. "
+        "Shorten it, or look for a quote that is never closed."
+    )

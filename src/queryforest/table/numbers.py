@@ -1,0 +1,83 @@
+"""Numbers as people and spreadsheets spell them."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+EXACT_DIGITS = 15  # a longer whole number does not survive a float or a spreadsheet, so it is an id
+
+_CURRENCY = r"(?:US|R|A|C)?[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR"
+_EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
+_INFINITY = r"(?i:[+-]?inf(?:inity)?)"
+_RESPELLINGS = (
+    (r"[\u2212\u2012\u2013]", "-"),
+    (r"[\u00a0\u202f\u2009]", " "),
+    (r"\u2019", "'"),
+    (rf"^([+(-]?)(?:{_CURRENCY}) *| *(?:{_CURRENCY})(\)?)$", "${1}${2}"),
+    (r"^\(([0-9.,' ]+%?)\)$|^([0-9.,' ]*[.,][0-9]+)-$", "-${1}${2}"),  # accountants' negatives
+    (r" *%$", "e-2"),
+)
+_PLAIN_CHARACTERS = r"^[0-9.,eE+-]*[0-9.]$"
+_SHAPE = re.compile(rf"(?:[\W\d]|{_CURRENCY})*\d[eE]?(?:[\W\d]|{_CURRENCY})*|{_INFINITY}")
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column's cells under either decimal mark, null where a cell is no number under that mark."""
+
+    spelled: pl.Series
+    point: pl.Series
+    comma: pl.Series
+
+    @property
+    def readable(self) -> pl.Series:
+        return self.point.is_not_null() | self.comma.is_not_null()
+
+    @property
+    def ambiguous(self) -> pl.Series:
+        """Cells such as `1,234`, whose value depends on the mark."""
+        return (self.point != self.comma).fill_null(False)
+
+    @property
+    def marks(self) -> set[str]:
+        """The decimal marks that some cell proves."""
+        proofs = {".": (self.point, self.comma), ",": (self.comma, self.point)}
+        return {mark for mark, (own, other) in proofs.items() if (own.is_not_null() & other.is_null()).any()}
+
+    def values(self, mark: str) -> pl.Series:
+        """Int64 if every number is written whole, else Float64. `mark` settles the ambiguous cells."""
+        first, second = (self.point, self.comma) if mark == "." else (self.comma, self.point)
+        values = first.fill_null(second)
+        fraction = self.spelled.str.contains(f"[{mark}eEiI]") | first.is_null()
+        inexact = fraction | (values.abs() >= 10.0**EXACT_DIGITS)
+        return values if inexact.filter(values.is_not_null()).any() else values.cast(pl.Int64)
+
+
+def resembles_number(cell: str) -> bool:
+    """A cheap test that every number passes."""
+    return len(cell) < 400 and _SHAPE.fullmatch(cell) is not None
+
+
+def read_numbers(cells: pl.Series) -> Numbers:
+    spelled = pl.col("cell")
+    if not cells.str.contains(_PLAIN_CHARACTERS).all():
+        for pattern, replacement in _RESPELLINGS:
+            spelled = spelled.str.replace_all(pattern, replacement)
+    frame = cells.to_frame("cell").select(spelled).with_columns(point=_under(".", ","), comma=_under(",", "."))
+    return Numbers(*frame.get_columns())
+
+
+def are_codes(numbers: pl.Series) -> bool:
+    """Whether these cells, which all read as numbers, would lose something by it: `007`, `1E5`, a telephone number."""
+    code = rf"^(?:0[0-9]+|[0-9]+E[0-9]+|-?[0-9]{{{EXACT_DIGITS + 1},}}|\+[0-9]{{9,}})$"
+    return bool(numbers.str.contains(code).any() and numbers.str.contains(r"^[+-]?[0-9]+(?:[eE][0-9]+)?$").all())
+
+
+def _under(mark: str, group: str) -> pl.Expr:
+    grouped = "|".join(rf"[1-9][0-9]{{0,2}}(?:[{gap}][0-9]{{3}})+" for gap in (group, " ", "'"))
+    lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if group == "," else ""
+    number = rf"^(?:[+-]?(?:(?:[0-9]+|{grouped}{lakhs})(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}|{_INFINITY})$"
+    cell = pl.col("cell")
+    plain = cell.str.replace_many([group, " ", "'", mark], ["", "", "", "."])
+    return pl.when(cell.str.contains(number)).then(plain.cast(pl.Float64, strict=False))

@@ -1,0 +1,70 @@
+"""What the user can say about how a file is read."""
+
+import codecs
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from queryforest.errors import TableError
+
+KINDS = ("numeric", "nominal", "date", "text", "identifier", "constant")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The options of `read_table`, and `all_text`, which keeps every column as text.
+
+    `ReadOptions(**json.loads(json.dumps(dataclasses.asdict(options))))` equals `options`.
+    """
+
+    separator: str | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    as_text: tuple[str, ...] = ()
+    all_text: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kinds", dict(self.kinds))
+        object.__setattr__(self, "as_text", (self.as_text,) if isinstance(self.as_text, str) else tuple(self.as_text))
+        if self.separator is not None:
+            object.__setattr__(self, "separator", _checked_separator(self.separator))
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
+        if self.decimal not in (None, ".", ","):
+            raise TableError(f'decimal= (--decimal) must be "." or ",", not {self.decimal!r}.')
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise TableError(f"date_order= (--date-order) must be dmy, mdy or ymd, not {self.date_order!r}.")
+        for name, kind in self.kinds.items():
+            if kind not in KINDS:
+                raise TableError(f'{kind!r}, given for column "{name}", is not a kind ({", ".join(KINDS)}).')
+
+    def keeps_text(self, column: str) -> bool:
+        return self.all_text or column in self.as_text or self.kinds.get(column) not in (None, "numeric", "date")
+
+
+def option(name: str, value: str) -> str:
+    """An option as a message names it, for Python and for the command line."""
+    typed = value if value.replace("-", "").isalnum() else f'"{value}"'
+    return f'{name}="{value}" (--{name.replace("_", "-")} {typed})'
+
+
+def kind_option(column: str, kind: str) -> str:
+    return f'kinds={{"{column}": "{kind}"}} (--kind "{column}={kind}")'
+
+
+def _checked_separator(given: str) -> str:
+    separator = _SEPARATOR_NAMES.get(given, given)
+    if not isinstance(separator, str) or len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise TableError(f'separator= (--separator) must be one character, such as ";", or "tab", not {given!r}.')
+    return separator
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        "".encode(codecs.lookup(encoding).name)
+    except (LookupError, TypeError):
+        raise TableError(f"encoding= (--encoding) must be one such as utf-8 or cp1252, not {encoding!r}.") from None

@@ -1,0 +1,58 @@
+"""From a file as it was saved to plain UTF-8 on disk, which polars can stream."""
+
+import codecs
+import gzip
+import shutil
+from pathlib import Path
+
+import charset_normalizer
+
+from queryforest.errors import TableError
+from queryforest.table import limits
+
+_CHUNK = 2**18  # bytes
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # in order of preference; short files fit many others by chance
+
+
+def gunzipped(path: Path, target: Path, file: str) -> Path:
+    packed = path.stat().st_size
+    with gzip.open(path) as source, target.open("wb") as sink:
+        while chunk := source.read(_CHUNK):
+            sink.write(chunk)
+            limits.check_unpacked(sink.tell(), packed, file)
+    return target
+
+
+def find_encoding(path: Path, file: str) -> str:
+    matches = charset_normalizer.from_bytes(
+        _telling_bytes(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+    )
+    fitting = [name for name in _ENCODINGS if any(name in match.could_be_from_charset for match in matches)]
+    if not fitting:
+        raise not_text(file)
+    return codecs.lookup(fitting[0]).name
+
+
+def as_utf8(path: Path, encoding: str, target: Path) -> Path:
+    if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
+        return path
+    with path.open(encoding=encoding, newline="") as source, target.open("w", encoding="utf-8", newline="") as sink:
+        shutil.copyfileobj(source, sink, _CHUNK)
+    return target
+
+
+def not_text(file: str) -> TableError:
+    return TableError(
+        f"{file} is not a table in a known format (CSV, TSV, xlsx, Parquet, JSON Lines). "
+        "If it is text, name its encoding with encoding= (--encoding)."
+    )
+
+
+def _telling_bytes(path: Path) -> bytes:
+    """The first stretch that is not plain ASCII, however far down it lies."""
+    with path.open("rb") as source:
+        while chunk := source.read(_CHUNK):
+            if not chunk.isascii():
+                wide = b"\0" in chunk  # UTF-16 or UTF-32, where a line does not end with the byte of a line feed
+                return chunk[:1024] if wide else chunk + source.readline(limits.MAX_LINE)
+    return b"ascii"
