@@ -174,9 +174,16 @@ class PolarsCells(Cells):
         if not self._text:
             return super().encode(rows)
         series = self._read(rows)
-        distinct = series.unique().drop_nulls().cast(pl.String)
-        index = series.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
-        return index.to_numpy(), distinct.to_list()
+        if series.dtype == pl.String:
+            series = series.cast(pl.Categorical(pl.Categories.random()))  # The shared categories would only grow.
+        ids = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        # Categories are shared between columns, so only those that occur are fetched, each from a row that has it.
+        example = np.full(ids.max(initial=-1) + 2, -1)
+        example[ids] = np.arange(len(ids))
+        used = np.flatnonzero(example[:-1] >= 0)
+        index = np.full(len(example), -1)
+        index[used] = np.arange(len(used))
+        return index.take(ids), series.gather(example[used]).to_list()
 
     def distinct(self, rows: Rows) -> list[Any]:
         return list(self._read(rows).unique()) if self._text else super().distinct(rows)

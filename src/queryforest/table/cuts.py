@@ -12,7 +12,7 @@ def choose_cuts(values: NDArray[np.float64], counts: NDArray[np.int64], max_bins
     after = np.arange(len(values) - 1) if fit or max_bins is None else _quantile_edges(values, counts, max_bins - 1)
     low, high = values[after], values[after + 1]
     with np.errstate(invalid="ignore"):
-        middle = np.clip(low / 2 + high / 2, -_LARGEST, _LARGEST)
+        middle = np.minimum(np.maximum(low / 2 + high / 2, -_LARGEST), _LARGEST)
     cuts = np.where(middle < high, middle, np.maximum(low, -_LARGEST))  # Adjacent floats have none between them.
     if len(cuts) > 1 and cuts[0] == cuts[1]:  # No finite cut parts minus infinity from the lowest float.
         cuts = cuts[1:]

@@ -144,6 +144,9 @@ class _Sample:
             whole = read_ordered(cells, _ALL, kind)
             values, counts = _runs(np.sort(whole[~np.isnan(whole)]))
             complete = counts.sum() == self.n_rows
+        if inferred and cells.form == "integer" and len(values) == 1 and abs(values[0]) >= 2**53:
+            # Whole numbers this large can differ and yet be one float.
+            return self._unordered(cells, count_levels(count_values(cells, self.rows)), None)
         cuts = choose_cuts(values, counts, self.max_bins)
         below = np.concatenate(([len(numbers) - self.size, 0], numbers.searchsorted(cuts, "right"), [len(numbers)]))
         constant = inferred and (len(values) == 0 or (len(values) == 1 and complete))
