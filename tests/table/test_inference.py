@@ -79,6 +79,13 @@ def test_an_identifier_is_left_out_and_said_so(cells, sample_rows, monkeypatch):
     assert len(learn_schema(table, ignore=["a"]).inputs) == 1
 
 
+def test_a_word_that_keeps_numbers_from_being_numeric_is_shown():
+    table = beside_another([n / 4 for n in range(50)] * 2 + ["broken"])
+    with pytest.warns(QueryForestWarning, match="nearly all numbers.*'broken'"):
+        assert learn_schema(table).columns[0].kind == "nominal"
+    assert learn_schema(table, ignore=["a"]).columns[0].kind == "nominal"
+
+
 def test_every_column_of_an_array_is_an_input():
     schema = learn_schema(as_table([[n, 5, None, f"u{n}"] for n in range(100)]))
     assert schema.n_codes.tolist() == [101, 2, 1, 101]

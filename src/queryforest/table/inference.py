@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 
 import numpy as np
@@ -14,7 +14,7 @@ from queryforest.errors import QueryForestError, QueryForestWarning, TableError
 from queryforest.table.columns import Cells, Rows
 from queryforest.table.cuts import choose_cuts
 from queryforest.table.frames import Table, suggestion
-from queryforest.table.kinds import is_counter, ordered_kind, read_ordered, typed_kind, unordered_kind
+from queryforest.table.kinds import is_counter, ordered_kind, read_ordered, stray_word, typed_kind, unordered_kind
 from queryforest.table.levels import MAX_LEVELS, count_levels, count_values, frequent_levels
 from queryforest.table.schema import KINDS, Column, Input, Schema
 from queryforest.table.values import level_key
@@ -63,6 +63,13 @@ def learn_schema(
         for column, (_, each) in zip(columns, learned, strict=True)
         if each and not column.ignored and not (column.kind == "constant" and table.named)
     )
+    for name in sorted(sample.strays.keys() - ignored):
+        warnings.warn(
+            f'Column "{name}" is nearly all numbers, but cells such as {sample.strays[name][:60]!r} keep it from being '
+            'numeric. Correct or empty them, or set the column to "nominal" in `kinds`.',
+            QueryForestWarning,
+            stacklevel=3,
+        )
     _report(columns, inputs, given)
     return Schema(columns, inputs, table.named)
 
@@ -115,6 +122,7 @@ class _Sample:
     n_rows: int
     max_bins: int | None
     find_identifiers: bool
+    strays: dict[str, str] = field(default_factory=dict)  # A word from each column that is otherwise numbers.
 
     def learn(self, cells: Cells, given: str | None) -> tuple[str, Input | None]:
         """A column's kind, and how to code it."""
@@ -125,11 +133,15 @@ class _Sample:
             return self._ordered(cells, kind, given is None)
         values = count_values(cells, self.rows)
         if kind is None and cells.form == "loose":
-            kind = ordered_kind([value for value, _ in values])
-            if self.size < self.n_rows and (kind or not any(level_key(value) for value, _ in values)):
-                kind = ordered_kind(cells.distinct(_ALL))
+            distinct = [value for value, _ in values]
+            kind = ordered_kind(distinct)
+            if self.size < self.n_rows and (kind or not any(map(level_key, distinct))):
+                distinct = cells.distinct(_ALL)
+                kind = ordered_kind(distinct)
             if kind:
                 return self._ordered(cells, kind, True)
+            if stray := stray_word(distinct):
+                self.strays[cells.name] = stray
         return self._unordered(cells, count_levels(values), given)
 
     def _ordered(self, cells: Cells, kind: str, inferred: bool) -> tuple[str, Input | None]:

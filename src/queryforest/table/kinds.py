@@ -41,6 +41,19 @@ def ordered_kind(values: list[Any]) -> str | None:
     return None
 
 
+def stray_word(values: list[Any]) -> str | None:
+    """One of the few cells that keep a column of many numbers from being numeric, if that is what this is."""
+    if len(values) < MIN_EVIDENCE:
+        return None
+    strays = []
+    for value in values:
+        if as_number(value) is None:
+            strays.append(spelling(value))
+        if _is_code(value) or len(strays) > len(values) // 20:
+            return None
+    return min(strays, default=None)
+
+
 def _is_code(value: Any) -> bool:
     return isinstance(value, str) and _CODE.fullmatch(value.strip()) is not None
 
