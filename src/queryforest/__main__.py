@@ -1,0 +1,6 @@
+"""`python -m queryforest`."""
+
+from queryforest.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""Write a file whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from uuid import uuid4
+
+from queryforest.errors import QueryForestError
+
+
+def check_output(path: str | PathLike[str], *, keep: Iterable[Path] = ()) -> None:
+    """Refuse a path that cannot be written, or that is one of the files in `keep`. Call it before long work."""
+    file = Path(path).resolve()
+    if any(file == other.resolve() or (file.exists() and other.exists() and file.samefile(other)) for other in keep):
+        problem = "this command already reads or writes that file"
+    elif file.exists() and not file.is_file():
+        problem = "it is a folder" if file.is_dir() else "it is not an ordinary file"
+    elif not file.parent.is_dir():
+        problem = f"there is no folder {file.parent}"
+    elif not os.access(file.parent, os.W_OK) or (file.exists() and not os.access(file, os.W_OK)):
+        problem = "it, or its folder, is read-only"
+    else:
+        return
+    raise QueryForestError(f"{path} cannot be written: {problem}. Choose another path.")
+
+
+@contextmanager
+def atomic_write(path: str | PathLike[str]) -> Iterator[Path]:
+    """Give a temporary path with the same ending, which takes the place of `path` if the block ends without error."""
+    check_output(path)
+    file = Path(path).resolve()
+    temporary = file.with_name(f".{uuid4().hex}{Path(path).suffix}")
+    try:
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        if file.exists():
+            shutil.copymode(file, temporary)
+        temporary.replace(file)
+    except OSError as error:
+        raise QueryForestError(f"{path} cannot be written: {error.strerror or error}.") from error
+    finally:
+        temporary.unlink(missing_ok=True)

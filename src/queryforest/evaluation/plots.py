@@ -1,0 +1,65 @@
+"""Pictures of learning curves. They are drawn without pyplot, so they need no display and leave no global state."""
+
+from itertools import cycle
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, StrMethodFormatter
+
+from queryforest.atomic import atomic_write
+from queryforest.errors import QueryForestError
+from queryforest.evaluation.curves import mean_interval
+
+if TYPE_CHECKING:
+    from queryforest.evaluation.results import Simulation
+
+_ENDINGS = (".png", ".svg", ".pdf")
+_COLOURS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F3C8D", "#8C6D31")
+_REFERENCE_COLOUR = "#D55E00"
+
+
+def check_plot_ending(path: str | PathLike[str]) -> None:
+    if Path(path).suffix.lower() not in _ENDINGS:
+        raise QueryForestError(f"{path} names no picture format. End the name with one of {', '.join(_ENDINGS)}.")
+
+
+def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
+    check_plot_ending(path)
+    with atomic_write(path) as temporary:
+        figure.savefig(temporary, dpi=150)
+
+
+def draw_curves(simulation: "Simulation", title: str) -> Figure:
+    figure = Figure(figsize=(8, 4.8), layout="constrained")
+    axes = figure.add_subplot()
+    colours, lines, captions = cycle(_COLOURS), [], []
+    for name, areas in simulation.alc.items():
+        mean, low, high = np.transpose([mean_interval(point) for point in simulation.scores[name].T])
+        colour, style = (_REFERENCE_COLOUR, "--") if name == simulation.reference else (next(colours), "-")
+        axes.fill_between(simulation.labels, low.clip(0, 1), high.clip(0, 1), color=colour, alpha=0.14, linewidth=0)
+        marker = "o" if len(mean) <= 40 else ""
+        lines += axes.plot(simulation.labels, mean, color=colour, linestyle=style, marker=marker, markersize=4)
+        captions.append(f"{name}   ALC {areas.mean():.3f}")
+    for caption in axes.legend(lines, captions, loc="lower right", frameon=False).get_texts():
+        caption.set_parse_math(False)
+    _label_axes(axes, simulation, title)
+    return figure
+
+
+def _label_axes(axes: Axes, simulation: "Simulation", title: str) -> None:
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xlabel("Labels")
+    axes.set_ylabel(f"{simulation.metric} on {simulation.test_rows:,} test rows")
+    axes.margins(x=0.02)
+    axes.grid(color="0.92")
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_title(title, loc="left", fontweight="bold", pad=22, parse_math=False)
+    note = f"Mean of {simulation.repeats} repeats, with 95% bands" if simulation.repeats > 1 else "One repeat"
+    axes.text(0, 1.025, note, transform=axes.transAxes, color="0.4", fontsize=9)

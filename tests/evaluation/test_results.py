@@ -1,0 +1,41 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from queryforest import QueryForestError
+from queryforest.evaluation.results import Simulation
+
+NAME = r"_costs $\nonsense$"
+
+
+@pytest.fixture
+def simulation():
+    scores = {NAME: np.array([[0.5, 0.7], [0.5, 1.0]]), "random": np.array([[0.5, 0.6], [0.5, 0.9]])}
+    return Simulation((1, 4), scores, "AUC", {"a": 5, "b": 5}, "a", 5, 5, 0)
+
+
+def test_differences_from_random_are_paired_by_repeat(simulation):
+    ours, random = simulation.summary().iter_rows(named=True)
+    assert (ours["alc"], random["alc"], ours["final"]) == pytest.approx((0.35, 0.25, 0.85))
+    assert ours["alc_high"] == pytest.approx(0.35 + 12.706 * 0.15, abs=1e-3)
+    assert (ours["difference_low"], ours["difference_high"]) == pytest.approx((0.1, 0.1))
+    assert random["difference"] is None
+
+
+def test_the_csv_holds_every_point(simulation, tmp_path):
+    simulation.to_csv(tmp_path / "curves.csv")
+    written = pl.read_csv(tmp_path / "curves.csv")
+    assert written.equals(simulation.curves())
+    assert (len(written), written.row(-1)) == (8, ("random", 2, 4, "AUC", 0.9))
+
+
+def test_the_plot_shows_mean_curves_and_takes_names_as_text(simulation, tmp_path):
+    (axes,) = simulation.plot(tmp_path / "curves.png", title=NAME).axes
+    assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
+    assert axes.lines[0].get_ydata() == pytest.approx([0.5, 0.85])
+    assert axes.get_legend().get_texts()[0].get_text().startswith(NAME)
+
+
+def test_a_plot_needs_a_picture_format(simulation, tmp_path):
+    with pytest.raises(QueryForestError, match=r"\.png"):
+        simulation.plot(tmp_path / "curves.csv")

@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import queryforest as qf
+
+QUICK = {"budget": 30, "batch_size": 15, "repeats": 2, "random_state": 0}
+
+
+@pytest.fixture
+def frame():
+    size, noise = np.random.default_rng(0).random((2, 200))
+    return pd.DataFrame({"size": size, "noise": noise, "y": np.where(size > 0.7, "big", "small")})
+
+
+def test_a_plain_rule_is_learned_from_one_rare_row(frame):
+    simulation = qf.simulate(frame, "y", **QUICK)
+    assert (simulation.labels, simulation.positive, simulation.metric) == ((1, 16, 30), "big", "AUC")
+    assert simulation.pool_rows + simulation.test_rows == 200
+    assert simulation.summary()["strategy"].to_list() == ["sqbf", "random"]
+    assert simulation.summary()["final"].min() > 0.95
+
+
+def test_a_seed_gives_the_same_curve_whatever_runs_beside_it(frame):
+    alone = qf.simulate(frame, "y", strategies="random", **QUICK).scores
+    beside = qf.simulate(frame, "y", strategies=["sqbf", "random", qf.strategies.Random()], n_jobs=1, **QUICK).scores
+    assert alone["random"].tolist() == beside["random"].tolist() == beside["random (3)"].tolist()
+    assert alone["random"][0].tolist() != alone["random"][1].tolist()
+
+
+def test_labels_given_beside_an_array_equal_a_target_column(frame):
+    by_name = qf.simulate(frame, "y", **QUICK)
+    beside = qf.simulate(frame[["size", "noise"]].to_numpy(), frame["y"].to_numpy(), **QUICK)
+    assert beside.curves().equals(by_name.curves())
+
+
+def test_test_rows_never_reach_the_learner(frame, monkeypatch):
+    seen, make, predict = [], qf.ActiveLearner.__init__, qf.ActiveLearner.predict_proba
+
+    def spy(method):
+        def noting(self, table, **options):
+            seen.append(set(table.cells("size")))
+            return method(self, table, **options)
+
+        return noting
+
+    monkeypatch.setattr(qf.ActiveLearner, "__init__", spy(make))
+    monkeypatch.setattr(qf.ActiveLearner, "predict_proba", spy(predict))
+    qf.simulate(frame, "y", strategies="random", budget=5, repeats=1)
+    assert seen[0] == set(frame["size"]) - seen[-1]
+
+
+@pytest.mark.parametrize("as_series", [False, True])
+def test_neither_the_target_nor_the_row_counter_of_a_sorted_file_leaks(frame, as_series):
+    table = frame.sort_values("y").drop(columns="size").assign(line=range(200))
+    with pytest.warns(qf.QueryForestWarning, match="line") as said:
+        simulation = qf.simulate(table, table["y"] if as_series else "y", **QUICK)
+    assert len(said) == 1
+    assert simulation.summary()["final"].max() < 0.7
+
+
+def test_three_classes_are_scored_by_macro_auc_until_the_pool_is_used_up(frame):
+    table = frame.assign(y=(frame["size"] * 3).astype(int), key=np.arange(200)[::-1])
+    simulation = qf.simulate(table, "y", sizes=[10, 1000], id_column="key", test_size=150, repeats=1, random_state=0)
+    assert (simulation.metric, simulation.labels) == ("macro AUC", (1, 10, simulation.pool_rows))
+    assert simulation.test_rows == pytest.approx(150, abs=1)
+    assert simulation.summary()["final"].min() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"target": "Y"}, 'Did you mean "y"'),
+        ({"target": [0, 1]}, "2 labels for 200 rows"),
+        ({"strategies": ["best"]}, "best"),
+        ({"strategies": []}, "No strategy"),
+        ({"budget": 1}, "budget"),
+        ({"batch_size": 0}, "batch size"),
+        ({"batch_size": 5, "sizes": [9]}, "one of them"),
+        ({"sizes": [10, 10]}, "rising"),
+        ({"repeats": 0}, "repeats"),
+        ({"test_size": 200}, "test size"),
+        ({"test_size": 1.5}, "test size"),
+        ({"ignore": ["colour"]}, "colour"),
+        ({"id_column": "y"}, "both the target"),
+    ],
+)
+def test_bad_input_is_refused_by_name(frame, options, cause):
+    with pytest.raises(qf.QueryForestError, match=cause):
+        qf.simulate(frame, **{"target": "y"} | options)

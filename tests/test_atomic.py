@@ -1,0 +1,47 @@
+import pytest
+
+from queryforest import QueryForestError
+from queryforest.atomic import atomic_write, check_output
+
+
+def test_a_file_changes_only_when_the_writing_ends(tmp_path):
+    file = tmp_path / "out.csv"
+    file.write_text("old")
+    file.chmod(0o640)
+    with atomic_write(file) as temporary:
+        temporary.write_text("new")
+        assert (file.read_text(), temporary.suffix) == ("old", ".csv")
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("new", 0o640)
+    assert list(tmp_path.iterdir()) == [file]
+
+
+@pytest.mark.parametrize(
+    ("failure", "seen"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(28, "No space left"), QueryForestError)]
+)
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, failure, seen):
+    file = tmp_path / "out.csv"
+    file.write_text("old")
+
+    def write():
+        with atomic_write(file) as temporary:
+            temporary.write_text("half")
+            raise failure
+
+    with pytest.raises(seen):
+        write()
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
+def test_an_input_is_kept_under_any_of_its_names(tmp_path, link):
+    data, other = tmp_path / "data.csv", tmp_path / "other.csv"
+    data.touch()
+    getattr(other, link)(data)
+    with pytest.raises(QueryForestError, match="already reads"):
+        check_output(other, keep=[data])
+
+
+@pytest.mark.parametrize(("name", "cause"), [(".", "is a folder"), ("absent/out.csv", "no folder")])
+def test_a_path_that_cannot_be_a_file_is_refused(tmp_path, name, cause):
+    with pytest.raises(QueryForestError, match=cause):
+        check_output(tmp_path / name)
