@@ -82,10 +82,26 @@ def test_every_spelling_gives_the_clean_table(saved, spelling):
     assert_frame_equal(read_table(saved(SPELLINGS[spelling])), TABLE)
 
 
-@pytest.mark.parametrize("footer", ["Total,76,20.75\n", "\nSource: payroll\n", "(3 rows)\n", "Total,76,\n\nBy HR\n"])
+@pytest.mark.parametrize(
+    "footer", ["Total,76,20.75\n", "\nSource: payroll\n", "(3 rows)\n", "```\n", "Total,76,\n\nBy HR\n"]
+)
 def test_a_footer_is_left_out_with_a_warning(saved, footer):
     with pytest.warns(QueryForestWarning, match="footer"):
         assert_frame_equal(read_table(saved(CLEAN + footer)), TABLE)
+
+
+def test_a_row_of_units_is_left_out_with_a_warning(saved):
+    with pytest.warns(QueryForestWarning, match="line 2 was taken for a row of units"):
+        assert_frame_equal(read_table(saved(CLEAN.replace("pay\n", "pay\n-,(years),€\n"))), TABLE)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("5.1,3.5,iris\n4.9,3.0,iris\n", "looks like data"), ("a,b\nw,x,y,z\nq,r,s,t\n", "taken for a title")],
+)
+def test_a_doubtful_header_is_announced(saved, content, message):
+    with pytest.warns(QueryForestWarning, match=message):
+        read_table(saved(content))
 
 
 def test_a_short_last_line_is_a_row_with_gaps(saved):
@@ -112,7 +128,9 @@ def test_an_accent_far_down_decides_the_encoding(saved):
         ('x,y\n5" pipe,1\n6" pipe,2\n', {"x": ['5" pipe', '6" pipe'], "y": [1, 2]}),
         ("x,y\na;b;c,1\nd;e;f,2\n", {"x": ["a;b;c", "d;e;f"], "y": [1, 2]}),
         ("x, cm;y\n1,5;a\n2,5;b\n", {"x, cm": [1.5, 2.5], "y": ["a", "b"]}),
-        ("*,^a$,^b.*$,PAR1\n1,x,1.5,\n", {"*": [1], "^a$": ["x"], "^b.*$": [1.5], "PAR1": [None]}),
+        ("*,^a$,^b.*$,PAR1\n1,x,1.5,\n", {"*_": [1], "^a$_": ["x"], "^b.*$_": [1.5], "PAR1": [None]}),
+        ("x\nLee, Ann\nLi, Bo\n", {"x": ["Lee, Ann", "Li, Bo"]}),
+        ("a\u00a0b,y\nc\u00a0d,1\n", {"a b": ["c d"], "y": [1]}),
         ("PAR1,b\n1,2\n", {"PAR1": [1], "b": [2]}),
         ("Sales\nland,2020,2021\nfr,1,2\n", {"land": ["fr"], "2020": [1], "2021": [2]}),
         ("x;y\n1.234;0.5\n", {"x": [1.234], "y": [0.5]}),
@@ -184,6 +202,7 @@ def test_options_settle_what_cells_leave_open(column):
     assert column(["1.234"], decimal=",") == [1234]
     assert column(["01/02/2024"], date_order="mdy") == [date(2024, 1, 2)]
     assert column(["24-01-31"], date_order="ymd") == [date(2024, 1, 31)]
+    assert column(["NA"], kinds={"x": "date"}) == [None]
     assert column(["007"], kinds={"x": "numeric", "absent": "date"}) == [7]
     assert column(["1.0", "NA"], kinds={"x": "nominal"}) == ["1.0", "NA"]
     assert column(["1,234"], as_text=["x", "absent"]) == ["1,234"]

@@ -64,7 +64,7 @@ def _draft(cells: pl.Series, grid: Grid, options: ReadOptions) -> Column | _Unde
         if kind is None or fits:
             return Column(cells, Note(_typed_decision(cells), kind_option(name, "nominal")))
         cells = _as_text(cells, grid)
-    text = Column(cells, Note("text", kind_option(name, "numeric")))
+    text = Column(cells.str.replace_all("\u00a0", " ", literal=True), Note("text", kind_option(name, "numeric")))
     likely = kind or _glance(cells)
     if likely is None:
         return text
@@ -184,6 +184,8 @@ def _currency_warning(cells: pl.Series, grid: Grid) -> str | None:
 def _dates(filled: pl.Series, grid: Grid, options: ReadOptions) -> Column | None:
     name, forced = filled.name, filled.name in options.kinds
     distinct = filled.drop_nulls().unique(maintain_order=True)
+    if distinct.is_empty():
+        return Column(filled.cast(pl.Date), Note("dates, all missing", kind_option(name, "nominal")))
     readings = read_dates(distinct, options.date_order)
     if forced:
         numbered = read_date_numbers(distinct)

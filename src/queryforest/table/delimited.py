@@ -14,7 +14,7 @@ from queryforest.errors import TableError
 from queryforest.table import layout, limits
 from queryforest.table.cells import MISSING
 from queryforest.table.layout import Grid
-from queryforest.table.numbers import EXACT_DIGITS
+from queryforest.table.numbers import EXACT_DIGITS, resembles_number
 from queryforest.table.options import ReadOptions
 
 _SEPARATORS = [",", ";", "\t", "|"]
@@ -56,7 +56,7 @@ def read_delimited(path: Path, file: str, options: ReadOptions) -> Grid:
     skip = 1 if declared else 0
     separator = options.separator or (declared[1] if declared else _find_separator(start))
     head = _head(path, file, separator, skip)
-    if not (options.separator or declared) and _is_one_column([cells for _, cells in head], separator):
+    if not (options.separator or declared) and _is_one_column([cells for _, cells in head], separator, start):
         separator = _NO_SEPARATOR
         head = _head(path, file, separator, skip)
     at = layout.find_header([cells for _, cells in head], file)
@@ -73,7 +73,9 @@ def read_delimited(path: Path, file: str, options: ReadOptions) -> Grid:
     except pl.exceptions.PolarsError:
         cells, lines = _collect(body, types, _careful_batches)
     found = {} if separator == _NO_SEPARATOR else {"separator": separator}
-    return layout.tidied(Grid(file, cells, lines, separator=separator, found=found), names)
+    return layout.tidied(
+        Grid(file, cells, lines, separator=separator, found=found), names, head[at - 1][1] if at else ()
+    )
 
 
 def _find_separator(start: str) -> str:
@@ -97,17 +99,20 @@ def _candidates(lines: list[str]) -> list[str]:
     return [each for each, first in unbroken.items() if first == min(unbroken.values())] or list(common)
 
 
-def _is_one_column(rows: list[list[str]], separator: str) -> bool:
-    """Whether the separator is only part of some cells, as in a column of `1,5` or of sentences."""
-    filled = [row for row in rows if row]
-    if len(filled) < 2 or len(filled[0]) > 1:
-        return False
+def _is_one_column(rows: list[list[str]], separator: str, start: str) -> bool:
+    """Whether a lone first cell is a name and no title, above cells such as `1,5` or `Lee, Ann`."""
+    filled = [row for row in rows if any(row)]
     split = [row for row in filled if len(row) > 1]
-    if not split:
+    if not split or len(filled[0]) > 1:
         return False
-    if len(split[0]) == 2 and separator == "," and all(re.search(r"\d,\d", ",".join(row)) for row in split):
+    below = filled[filled.index(split[0]) :]
+    if 2 * len(split) <= len(below):
         return True
-    return 2 * len(split) < len(filled) and (len({len(row) for row in split}) > 1 or filled[-1] != split[-1])
+    if separator != ",":
+        return False
+    amounts = all(len(row) <= 3 and resembles_number(",".join(row)) for row in split)
+    phrases = not re.search(r",[^ ]", start) and not any(resembles_number(cell) for row in split for cell in row)
+    return amounts or phrases
 
 
 def _head(path: Path, file: str, separator: str, skip: int) -> list[_Record]:
@@ -210,7 +215,7 @@ def _plain_numbers(text: pl.DataFrame, types: _Types) -> dict[str, pl.Series]:
 
 
 def _only(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-    """As `select`, which would take a name such as `*` for a pattern."""
+    """As `select`, without the cost of a query plan over thousands of columns."""
     return pl.DataFrame([frame.get_column(name) for name in names])
 
 

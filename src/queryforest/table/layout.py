@@ -15,6 +15,8 @@ from queryforest.table.numbers import resembles_number
 HEAD_ROWS = 200  # the header is looked for among so many filled rows
 _FOOTER_ROWS = 10
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?")
+_PATTERN = re.compile(r"\*|\^.*\$")
+_UNIT = re.compile(r"\([^\d()][^()]*\)|\[[^\d\[\]][^\[\]]*\]|[$€£¥%]|°[CF]")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -84,7 +86,7 @@ def _is_title(rows: Sequence[Sequence[str]], at: int, counts: dict[int, int], us
 
 def column_names(header: Sequence[str], place: str) -> list[str]:
     """The names up to the last one given, with "" for a column that has none."""
-    names = [" ".join(cell.split()) if "\n" in cell else cell.strip() for cell in header]
+    names = [re.sub(r"\s*\n\s*|\u00a0", " ", cell.strip()) for cell in header]
     while names and not names[-1]:
         names.pop()
     limits.check_columns(len(names), place)
@@ -97,12 +99,12 @@ def column_names(header: Sequence[str], place: str) -> list[str]:
 
 
 def labels_for(names: Sequence[str]) -> list[str]:
-    """The names, with `column_3` for a third column that has none."""
+    """The names, with `column_3` for a third column that has none, and `_` after polars' patterns."""
     taken = set(names)
     labels = []
     for number, name in enumerate(names, start=1):
         label = name or f"column_{number}"
-        while not name and label in taken:
+        while (label != name and label in taken) or _PATTERN.fullmatch(label):
             label += "_"
         labels.append(label)
     return labels
@@ -115,16 +117,32 @@ def too_many_cells(place: str, found: int, named: int) -> TableError:
     )
 
 
-def tidied(grid: Grid, names: Sequence[str]) -> Grid:
-    """Without empty rows, empty unnamed columns, repeats of the header, and the footer."""
+def tidied(grid: Grid, names: Sequence[str], above: Sequence[str]) -> Grid:
+    """Without empty rows, empty unnamed columns, repeats of the header, a row of units and the footer.
+
+    `above` is the row right above the header, if there is one.
+    """
     unnamed = [label for label, name in zip(grid.cells.columns, names, strict=True) if not name]
     grid = replace(grid, cells=grid.cells.drop(label for label in unnamed if grid.cells[label].count() == 0))
     if all(column.has_nulls() for column in grid.cells):
         grid = grid.keep(grid.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
-    grid = _without_footer(_without_repeated_header(grid))
-    if all(resembles_number(name) for name in names) and not all(name.isdigit() for name in names):
-        grid = grid.warn(f"{grid.file}: the first row was taken as the columns' names, but it holds only numbers.")
+    grid = _without_footer(_without_units(_without_repeated_header(grid)))
+    if len(title := [cell for cell in above if cell.strip()]) > 1:
+        grid = grid.warn(
+            f'{grid.file}: the row that starts "{title[0][:40]}" has fewer cells than the rest and was taken for a '
+            "title. If it is the header, name every column."
+        )
+    if is_data(names) and not _are_numbered(names):
+        grid = grid.warn(f"{grid.file}: the first row was taken for the columns' names, but it looks like data.")
     return grid
+
+
+def _are_numbered(names: Sequence[str]) -> bool:
+    """Whether the numbers among the names rise, as positions or wavelengths do."""
+    numbers = [name for name in names if resembles_number(name) or resembles_date(name)]
+    return (len(numbers) > 3 or all(map(str.isdigit, numbers))) and numbers == sorted(
+        numbers, key=lambda n: (len(n), n)
+    )
 
 
 def _without_repeated_header(grid: Grid) -> Grid:
@@ -133,6 +151,18 @@ def _without_repeated_header(grid: Grid) -> Grid:
         return grid
     differs = (pl.nth(at).ne_missing(pl.lit(name)) for at, name in enumerate(cells.columns))
     return grid.keep(cells.select(pl.any_horizontal(differs)).to_series())
+
+
+def _without_units(grid: Grid) -> Grid:
+    """A first row of cells such as `(kg)`, `[m]` or `%`, above numbers."""
+    if grid.cells.height < 2:
+        return grid
+    pairs = [(unit, cell) for unit, cell in zip(*grid.cells.head(2).rows(), strict=True) if unit not in (None, "-")]
+    bracketed = all(isinstance(unit, str) and _UNIT.fullmatch(unit) for unit, _ in pairs)
+    if not bracketed or not any(cell and resembles_number(cell) for _, cell in pairs):
+        return grid
+    message = f"{grid.place(0)} was taken for a row of units, and left out of the table."
+    return replace(grid, cells=grid.cells.slice(1), lines=grid.lines.slice(1)).warn(message)
 
 
 def _without_footer(grid: Grid) -> Grid:
@@ -162,7 +192,7 @@ def _start_of_notes(grid: Grid) -> int:
         return start
     gaps = grid.lines.diff() > 1
     for row in range(start, cells.height):
-        if (gaps[row] and not gaps.head(row).any()) or re.match(r"# |\(\d+ rows?\b", cells[row, 0]):
+        if (gaps[row] and not gaps.head(row).any()) or re.match(r"# |```|\(\d+ rows?\b", cells[row, 0]):
             broken_cell = any(isinstance(cell, str) and "\n" in cell for cell in cells.row(row - 1))
             return cells.height if broken_cell else row
     return cells.height

@@ -40,7 +40,7 @@ def read_sheet(path: Path, file: str, sheet: str | int | None) -> Grid:
         pointed=frozenset(labels[column] for column in pointed if column in labels),
         found={"sheet": name},
     )
-    return layout.tidied(grid, names)
+    return layout.tidied(grid, names, head[at - 1] if at else ())
 
 
 def _only_sheet(book: fastexcel.ExcelReader, file: str) -> str:

@@ -43,8 +43,8 @@ def as_utf8(path: Path, encoding: str, target: Path) -> Path:
 
 def not_text(file: str) -> TableError:
     return TableError(
-        f"{file} is not a table in a known format (CSV, TSV, xlsx, Parquet, JSON Lines). "
-        "If it is text, name its encoding with encoding= (--encoding)."
+        f"{file} is not a table in a known format (CSV, TSV, xlsx, Parquet, JSON Lines): it holds markup or control "
+        "characters. If it is text, name its encoding with encoding= (--encoding)."
     )
 
 
