@@ -12,7 +12,8 @@ from queryforest.engine.threads import thread_map
 
 Result = TypeVar("Result")
 
-PART_ROWS = 65_536  # Enough work to hide a task's cost, and short enough for Ctrl-C.
+# Enough work to hide a task's cost, and short enough for Ctrl-C. With a power of two, columns would share cache sets.
+PART_ROWS = 64_000
 
 
 @dataclass(frozen=True)

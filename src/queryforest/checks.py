@@ -1,0 +1,50 @@
+"""Checks of the arguments that public functions share."""
+
+import secrets
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from queryforest.errors import QueryForestError
+
+
+def whole_number(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < least or (most and int(value) > most):
+        bounds = f"from {least:,} to {most:,}" if most else f"of at least {least}"
+        raise QueryForestError(f"{name} must be a whole number {bounds}, not {value!r}.")
+    return int(value)
+
+
+def share(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
+        raise QueryForestError(f"{name} must be above 0 and at most 1, not {value!r}.")
+    return float(value)
+
+
+def not_negative(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+        raise QueryForestError(f"{name} must be a number of at least 0, not {value!r}.")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[str | None]) -> Any:
+    if not isinstance(value, str | None) or value not in choices:
+        raise QueryForestError(f"Unknown {name} {value!r}. Choose from {', '.join(map(str, choices))}.")
+    return value
+
+
+def jobs(n_jobs: Any) -> int | None:
+    if n_jobs is not None and (isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise QueryForestError(f"n_jobs must be a number of threads, or None for every core, not {n_jobs!r}.")
+    return None if n_jobs is None else int(n_jobs)
+
+
+def seed(random_state: Any) -> int:
+    """The seed that `random_state` stands for: itself, a draw from a NumPy generator, or a fresh one for None."""
+    if random_state is None:
+        return secrets.randbits(62)
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(random_state.bytes(7), "little")
+    return whole_number("random_state", random_state, least=0)

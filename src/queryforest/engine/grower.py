@@ -1,0 +1,290 @@
+"""Growing independent trees, depth first, on all cores: single trees, forests and the committee."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.histogram import (
+    RECORD,
+    ROWS,
+    SUMS,
+    WEIGHT,
+    Histogram,
+    aligned_zeros,
+    cell_width,
+    clear,
+    fill,
+    new_histogram,
+)
+from queryforest.engine.jit import inner, kernel
+from queryforest.engine.partition import find_sides, partition, write_leaf, write_split
+from queryforest.engine.randomness import below, mix
+from queryforest.engine.rules import SQUARES, Rules
+from queryforest.engine.splitter import CANDIDATE, Scratch, choose, new_scratch, search_column
+from queryforest.engine.threads import spans, thread_count, thread_map
+from queryforest.engine.trees import NODE, Codes, Floats, Integers, Records, Trees, concatenate
+
+_ROWS_PER_CALL = 200_000  # Rows times trees in one kernel call: a small fraction of a second.
+
+
+@dataclass(frozen=True)
+class Training:
+    """Labelled rows, as codes."""
+
+    codes: Codes
+    nominal: NDArray[np.bool_]
+    n_codes: Integers
+    targets: Floats  # numbers, or each row's class from 0
+    n_classes: int  # 0 for regression
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def varying_columns(self) -> Integers:
+        # Subtracting 1 wraps a gap round to the top, out of the way of the lowest known code.
+        lowest = np.array([(column - 1).min() for column in self.codes], np.int64) + 1
+        return np.flatnonzero(self.codes.max(axis=1) > lowest)
+
+
+class _Data(NamedTuple):
+    codes: Codes
+    nominal: NDArray[np.bool_]
+    n_codes: Integers
+    varying: Integers
+    targets: Floats
+    weights: Floats
+    n_sums: int
+
+
+class _Work(NamedTuple):
+    bag: Integers
+    rows: Integers
+    spare: Integers
+    sides: Integers
+    records: Floats
+    total: Floats
+    columns: Integers  # A permutation. Those known to be constant in the current node come first.
+    candidates: Records
+    candidate_routes: Integers
+    stack: Integers  # (node, start, stop, depth, constant columns)
+    ends: Integers
+
+
+class _Output(NamedTuple):
+    roots: Integers
+    nodes: Records
+    values: Floats
+    routes: Integers
+
+
+@kernel
+def draw_bag(rules: Rules, key: int, tree: int, bag: Integers) -> None:
+    """How many times each row is in the tree's sample. Out-of-bag figures draw it again, so it is never stored."""
+    n, key = len(bag), mix(mix(key, tree), 0)
+    wanted = rules.bag_rows or n
+    if rules.replace:
+        for row in range(n):
+            bag[row] = 0
+        for draw in range(wanted):
+            bag[below(key, draw, n)] += 1
+    else:
+        for row in range(n):
+            taken = below(key, row, n - row) < wanted
+            bag[row] = taken
+            wanted -= taken
+
+
+@inner
+def _gather(data: _Data, work: _Work, rows: Integers, value: Floats) -> bool:
+    """Write the rows' records, their total and the node's value. Returns whether the targets differ."""
+    records, total = work.records, work.total
+    first, mixed, weight, summed = data.targets[rows[0]], False, 0.0, 0.0
+    for k in range(len(total)):
+        total[k] = 0
+    for i in range(len(rows)):
+        row = rows[i]
+        target, own = data.targets[row], data.weights[row] * work.bag[row]
+        mixed |= target != first
+        weight += own
+        records[i, WEIGHT] = own
+        if data.n_sums == 1:  # Measured from one of the node's own targets, so that large targets lose no digits.
+            records[i, SUMS] = own * (target - first)
+            summed += own * (target - first)
+        else:
+            records[i, SUMS], records[i, 3] = own, target
+            total[SUMS + int(target)] += own
+    total[ROWS], total[WEIGHT] = len(rows), weight
+    if data.n_sums == 1:
+        total[SUMS], value[0] = summed, first + summed / weight
+    else:
+        for k in range(data.n_sums):
+            value[k] = total[SUMS + k] / weight
+    return mixed
+
+
+@inner
+def _search_node(
+    rules: Rules,
+    data: _Data,
+    work: _Work,
+    histogram: Histogram,
+    scratch: Scratch,
+    rows: Integers,
+    n_constant: int,
+    key: int,
+) -> tuple[int, int]:
+    """Draw columns until enough of them vary, and search each. Returns (candidates, constant columns)."""
+    columns, n_found = work.columns[: min(rules.tree_columns, len(work.columns))], 0
+    for at in range(n_constant, len(columns)):
+        if n_found == rules.node_columns:
+            break
+        drawn = at + below(key, 2 * at, len(columns) - at)
+        column = columns[drawn]
+        columns[drawn], columns[at] = columns[at], column
+        n_codes = data.n_codes[column]
+        n_seen = fill(histogram, data.codes[column], n_codes, rows, work.records, data.n_sums)
+        if n_seen < 2:
+            columns[at], columns[n_constant] = columns[n_constant], column
+            n_constant += 1
+        else:
+            found, route = work.candidates[n_found], work.candidate_routes[n_found, :n_codes]
+            found.column = column
+            cells, seen, cut_key = histogram.cells, histogram.seen[:n_seen], mix(key, 2 * at + 1)
+            search_column(
+                rules, data.nominal[column], cells, seen, work.total, data.n_sums, scratch, cut_key, found, route
+            )
+            n_found += 1
+        clear(histogram, n_seen)
+    return n_found, n_constant
+
+
+@inner
+def _start_tree(rules: Rules, data: _Data, work: _Work, key: int) -> int:
+    """List the rows of the bag and draw the tree's columns. Returns the number of rows."""
+    n_rows, columns = 0, work.columns
+    for row in range(len(work.bag)):
+        work.rows[n_rows] = row
+        n_rows += (work.bag[row] > 0) & (data.weights[row] > 0)
+    if n_rows == 0:  # The bag holds only rows of no weight.
+        for row in range(len(work.bag)):
+            work.rows[n_rows], work.bag[row] = row, 1
+            n_rows += data.weights[row] > 0
+    for at in range(len(columns)):
+        columns[at] = data.varying[at]
+    for at in range(rules.tree_columns if rules.tree_columns < len(columns) else 0):
+        drawn = at + below(key, at, len(columns) - at)
+        columns[drawn], columns[at] = columns[at], columns[drawn]
+    return n_rows
+
+
+@kernel
+def _grow(
+    rules: Rules, data: _Data, work: _Work, histogram: Histogram, scratch: Scratch, out: _Output, key: int, first: int
+) -> int:
+    """Grow trees number `first` and up into `out`. Returns the routes used, or -1 if they need more room.
+
+    A node's rows are one stretch of `work.rows`, and its records are gathered once for all its columns.
+    """
+    stack, n_nodes, n_routes = work.stack, 0, 0
+    # Where nothing is drawn, equal splits go to the first column, and the tree does not depend on the seed.
+    unsampled = rules.bag_rows == 0 and rules.node_columns >= len(work.columns) and not rules.random_cuts
+    for tree in range(len(out.roots) - 1):
+        draw_bag(rules, key, first + tree, work.bag)
+        tree_key, root = mix(key, first + tree), n_nodes
+        n_rows = _start_tree(rules, data, work, mix(tree_key, 1))
+        stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], stack[0, 4] = root, 0, n_rows, 0, 0
+        n_nodes, top = n_nodes + 1, 1
+        while top:
+            top -= 1
+            at, start, stop, depth = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
+            node, rows = out.nodes[at], work.rows[start:stop]
+            mixed = _gather(data, work, rows, out.values[at])
+            write_leaf(node, len(rows), work.total[WEIGHT])
+            if not mixed or depth >= rules.max_depth or len(rows) < max(rules.min_split, 2 * rules.min_leaf):
+                continue
+            node_key = mix(tree_key, 2 + at - root)
+            n_found, n_constant = _search_node(rules, data, work, histogram, scratch, rows, stack[top, 4], node_key)
+            best = choose(rules, work.candidates[:n_found], unsampled)
+            if best < 0:
+                continue
+            if n_routes + 256 > len(out.routes):
+                return -1
+            found = work.candidates[best]
+            route = work.candidate_routes[best, : data.n_codes[found.column] * data.nominal[found.column]]
+            n_routes = write_split(node, found, n_nodes, route, out.routes, n_routes)
+            find_sides(node, out.routes, data.codes[found.column], rows, work.sides)
+            partition(rows, work.sides, found.children, work.spare, work.ends)
+            for child in range(found.children - 1, -1, -1):
+                stack[top, 0], stack[top, 1] = n_nodes + child, start + (work.ends[child - 1] if child else 0)
+                stack[top, 2], stack[top, 3], stack[top, 4] = start + work.ends[child], depth + 1, n_constant
+                top += 1
+            n_nodes += found.children
+        out.roots[tree + 1] = n_nodes
+    return n_routes
+
+
+def _new_work(data: _Data) -> _Work:
+    n, n_columns = len(data.targets), len(data.varying)
+    records = aligned_zeros(n, RECORD)
+    records[:, ROWS] = 1
+    return _Work(
+        bag=np.empty(n, np.int32),
+        rows=np.empty(n + 1, np.uint32),
+        spare=np.empty(n, np.uint32),
+        sides=np.empty(n, np.uint8),
+        records=records,
+        total=np.zeros(cell_width(data.n_sums)),
+        columns=np.empty(n_columns, np.int64),
+        candidates=np.zeros(n_columns, CANDIDATE),
+        candidate_routes=np.empty((n_columns, 256), np.uint8),
+        stack=np.empty((n + 1, 5), np.int64),
+        ends=np.empty(257, np.int64),
+    )
+
+
+def _grow_span(rules: Rules, data: _Data, key: int, first: int, stop: int) -> Trees:
+    most_leaves = len(data.targets) if rules.multiway else min(len(data.targets), 1 << min(rules.max_depth, 31))
+    room = 2 * most_leaves * (stop - first)
+    work, scratch = _new_work(data), new_scratch(data.n_sums)
+    histogram = new_histogram(int(data.n_codes.max()), data.n_sums)
+    roots, nodes, values = np.zeros(stop - first + 1, np.int64), np.zeros(room, NODE), np.empty((room, data.n_sums))
+    routes = np.empty(16 * room + 256, np.uint8)
+    while (
+        n_routes := _grow(rules, data, work, histogram, scratch, _Output(roots, nodes, values, routes), key, first)
+    ) < 0:
+        routes = np.empty(4 * len(routes), np.uint8)
+    kept_nodes = nodes[: roots[-1]].view(np.uint8).copy().view(NODE)
+    return Trees(roots, kept_nodes, values[: roots[-1]].copy(), routes[:n_routes].copy(), data.n_codes)
+
+
+def grow_trees(training: Training, rules: Rules, n_trees: int, key: int, n_jobs: int | None = None) -> Trees:
+    """Tree t depends only on `key` and t. A node's value is each class's share, or the mean target."""
+    # Two classes' Gini impurity is twice the variance of one indicator, which takes the faster path of a single sum.
+    indicator = training.n_classes == 2 and rules.criterion == SQUARES
+    if indicator:
+        rules = rules._replace(min_gain=rules.min_gain / 2)
+    data = _Data(
+        np.require(training.codes, requirements="CW"),
+        np.array(training.nominal, np.bool_),
+        np.array(training.n_codes, np.int32),
+        training.varying_columns,
+        np.array(training.targets, np.float64),
+        np.array(training.row_weights, np.float64),
+        1 if indicator else max(training.n_classes, 1),
+    )
+    step = min(_ROWS_PER_CALL // len(training), -(-n_trees // (2 * thread_count(n_jobs))))
+    trees = concatenate(thread_map(lambda s: _grow_span(rules, data, key, *s), spans(n_trees, max(step, 1)), n_jobs))
+    if indicator:
+        trees.nodes["gain"] *= 2
+        values = np.column_stack([1 - trees.values, trees.values]).clip(0, 1)
+    else:
+        values = np.ones_like(trees.values) if training.n_classes == 1 else trees.values
+    return Trees(trees.roots, trees.nodes, values, trees.routes, trees.n_codes)

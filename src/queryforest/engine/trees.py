@@ -1,0 +1,68 @@
+"""The one tree type: any number of trees in a few flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[Any]  # (inputs, rows), C order: uint8, or uint32 for exact trees. Code 0 is a gap.
+Floats = NDArray[np.float64]
+Integers = NDArray[Any]
+Records = NDArray[Any]
+
+NODE = np.dtype(
+    [
+        ("column", "<i4"),  # -1 in a leaf
+        ("child", "<i4"),  # The first child. Its siblings follow it, and all come after their parent.
+        ("low", "<i4"),  # An ordered split: the highest code that training saw on the left,
+        ("high", "<i4"),  # and the lowest on the right. The cut lies midway.
+        ("route", "<i4"),  # A nominal split: routes[route + code] is the number of the child. Else -1.
+        ("rows", "<i4"),  # distinct training rows
+        ("children", "<i2"),
+        ("larger", "<i2"),  # The number of the child that takes gaps, and levels that the node never saw.
+        ("weight", "<f8"),
+        ("gain", "<f8"),  # The fall in impurity times weight.
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Tree t is nodes[roots[t] : roots[t + 1]], root first."""
+
+    roots: Integers
+    nodes: Records
+    values: Floats  # (nodes, outputs): each class's share, or the mean target
+    routes: NDArray[np.uint8]
+    n_codes: Integers  # of each column, the gap's code included
+
+    def __len__(self) -> int:
+        return len(self.roots) - 1
+
+    @property
+    def cuts(self) -> Integers:
+        """For each ordered split, the highest code that goes left: the middle of the gap between its two sides."""
+        return (self.nodes["low"] + self.nodes["high"] - 1) // 2
+
+    @property
+    def is_leaf(self) -> NDArray[np.bool_]:
+        return np.asarray(self.nodes["column"] < 0)
+
+
+def concatenate(groups: Sequence[Trees]) -> Trees:
+    """All the groups' trees, in order."""
+    nodes = np.empty(sum(len(group.nodes) for group in groups), NODE)
+    roots, n_nodes, n_routes = [np.zeros(1, np.int64)], 0, 0
+    for group in groups:
+        moved = nodes[n_nodes : n_nodes + len(group.nodes)]
+        moved.view(np.uint8)[:] = group.nodes.view(np.uint8)
+        moved["child"] += n_nodes * (moved["column"] >= 0)
+        moved["route"] += n_routes * (moved["route"] >= 0)
+        roots.append(group.roots[1:] + n_nodes)
+        n_nodes, n_routes = n_nodes + len(group.nodes), n_routes + len(group.routes)
+    values = np.concatenate([group.values for group in groups])
+    routes = np.concatenate([group.routes for group in groups])
+    return Trees(np.concatenate(roots), nodes, values, routes, groups[0].n_codes)

@@ -1,0 +1,121 @@
+"""Labels as people give them, and the classes that they name."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.errors import LabelError
+
+MOST_CLASSES = 1_000
+_WHOLE_DECIMAL = re.compile(r"(-?\d+)\.0+")
+
+
+def label_key(value: Any) -> str | None:
+    """What `Yes` and `YES `, or 1, 1.0 and "1", have in common. None for a gap."""
+    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return None
+    if not isinstance(value, str) and value != value:
+        return None
+    text = str(value).strip().casefold()
+    whole = _WHOLE_DECIMAL.fullmatch(text)
+    return whole[1] if whole else text or None
+
+
+def as_list(values: Any, what: str) -> list[Any]:
+    """A list, array, Series, one-column frame or single value, as a list of Python values."""
+    if isinstance(values, Mapping | set | frozenset):
+        raise LabelError(f"Give {what} as a list, an array or a Series, not as a {type(values).__name__}.")
+    if getattr(values, "ndim", None) == 2 or len(getattr(values, "shape", ())) == 2:
+        if values.shape[1] != 1:
+            raise LabelError(f"Give {what} as one column, not {values.shape[1]}.")
+        values = np.asarray(values)[:, 0]
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(values, method):
+            values = getattr(values, method)()
+            break
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        return [values]
+    items = [item.item() if isinstance(item, np.generic) else item for item in values]
+    for item in items:
+        if isinstance(item, Iterable) and not isinstance(item, str | bytes):
+            raise LabelError(f"Give {what} as single values, not as {item!r}.")
+    return items
+
+
+def as_array(values: Sequence[Any]) -> NDArray[Any]:
+    """An array that gives the values back as they are: 3 and "a" do not both become text."""
+    kinds = {type(value) for value in values}
+    return np.array(values, dtype=None if kinds in ({bool}, {int}, {float}, {int, float}) else object)
+
+
+def as_number(label: Any) -> float:
+    """A regression label."""
+    try:
+        number = float(label) if isinstance(label, Real | str) or hasattr(label, "__float__") else math.nan
+    except (ValueError, OverflowError):
+        number = math.nan
+    if not abs(number) < 1e100:  # Beyond this, sums of squares overflow.
+        raise LabelError(f"{label!r} is not a finite number, which a regression label must be. Nothing was saved.")
+    return number
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The classes of a job: fixed by the user, or those taught so far, sorted."""
+
+    names: tuple[Any, ...] = ()
+    fixed: bool = False
+
+    @classmethod
+    def given(cls, classes: Any) -> "Classes":
+        names = tuple(as_list(classes, "the classes"))
+        if any(label_key(name) is None for name in names):
+            raise LabelError("One of the classes is empty or missing.")
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise LabelError(f"The class {twice!r} is listed twice.")
+        if not 2 <= len(names) <= MOST_CLASSES:
+            raise LabelError(f"Give 2 to {MOST_CLASSES:,} classes, as a list, not {len(names):,}.")
+        return cls(names, fixed=True)
+
+    @classmethod
+    def of(cls, labels: Iterable[Any]) -> "Classes":
+        """The classes among labels that `spell` has returned."""
+        names = set(labels)
+        if len(names) > MOST_CLASSES:
+            raise LabelError(
+                f"The labels have {len(names):,} distinct values, and the limit is {MOST_CLASSES:,} classes. "
+                'If they are measurements, use task="regression".'
+            )
+        return cls(
+            tuple(sorted(names, key=lambda name: (0, name, "") if isinstance(name, Real) else (1, 0, str(name))))
+        )
+
+    def spell(self, labels: Sequence[Any]) -> list[Any]:
+        """Each label as its class is spelt. A new class keeps its first spelling."""
+        exact = {name: name for name in self.names}
+        folded: dict[str | None, list[Any]] = {}
+        for name in self.names:
+            folded.setdefault(label_key(name), []).append(name)
+        for label in dict.fromkeys(labels):
+            if label in exact:
+                continue
+            key = label_key(label)
+            if key not in folded and not self.fixed:
+                folded[key] = [label.strip() if isinstance(label, str) else label]
+            if len(folded.get(key, ())) != 1:
+                listed = ", ".join(repr(name) for name in self.names[:20]) + (", ..." if len(self.names) > 20 else "")
+                raise LabelError(f"{label!r} is not one of the classes ({listed}). Nothing was saved.")
+            exact[label] = folded[key][0]
+        return [exact[label] for label in labels]
+
+    def numbers(self, labels: Sequence[Any]) -> NDArray[np.int64]:
+        """The place in `names` of each label that `spell` has returned."""
+        place = {name: number for number, name in enumerate(self.names)}
+        return np.array([place[label] for label in labels], np.int64)

@@ -1,0 +1,199 @@
+"""The loop of query and teach, in memory."""
+
+import copy
+import threading
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest import checks, strategies
+from queryforest.engine.grower import Training
+from queryforest.engine.randomness import make_key
+from queryforest.errors import LabelError, QueryForestError
+from queryforest.labels import Classes, as_array, as_list, as_number, label_key
+from queryforest.models.forest import Forest, fit_forest
+from queryforest.rows import RowFinder, Rows
+from queryforest.strategies.batch import Batch
+from queryforest.strategies.round import Picks, Round, Strategy
+from queryforest.table.coding import build_pool, code_blocks
+from queryforest.table.frames import as_table
+from queryforest.table.inference import learn_schema
+
+TASKS = ("classification", "regression")
+MODELS = ("auto", "forest")
+
+_CHANGING = threading.Lock()  # One for all learners, so that a learner can be pickled.
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """All that has been taught. A change replaces it whole, so a reader on another thread never sees half of one."""
+
+    classes: Classes
+    labels: dict[int, Any] = field(default_factory=dict)
+    skipped: frozenset[int] = frozenset()
+    fitted: list[Forest] = field(default_factory=list)  # The model of these labels, once it has been asked for.
+
+    @property
+    def rows(self) -> Rows:
+        return np.sort(np.fromiter(self.labels, np.int64, len(self.labels)))
+
+    @property
+    def values(self) -> list[Any]:
+        return [self.labels[row] for row in self.rows.tolist()]
+
+
+class ActiveLearner:
+    """Chooses the rows of a table that are worth labelling, and predicts the others.
+
+    Args:
+        table: A path, a pandas, polars or Arrow frame, or a 2-D array. It needs no preparation, and is not changed.
+        task: "classification" or "regression".
+        classes: The classes, in the order of `classes_`. Any other label is then an error. Without it, a class
+            appears when it is first taught, and `classes_` is sorted.
+        strategy: A name, such as "sqbf" or "random", or an object from `queryforest.strategies`.
+        model: The predictor. It is fitted only when a prediction is asked for.
+        id_column: A column that names each row. It is never an input.
+        ignore: Columns that people still see, but that are never inputs and are not needed to predict.
+        kinds: Overrides of the columns' kinds, such as {"zip": "nominal"}.
+        random_state: A seed. The same seed and labels give the same batch with any number of threads.
+        n_jobs: Threads. None uses every core that the process may use.
+    """
+
+    def __init__(
+        self,
+        table: Any,
+        *,
+        task: str = "classification",
+        classes: Any = None,
+        strategy: str | Strategy = "sqbf",
+        model: Any = "auto",
+        id_column: str | None = None,
+        ignore: Collection[str] = (),
+        kinds: Mapping[str, str] | None = None,
+        random_state: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._regression = checks.one_of("task", task, TASKS) == "regression"
+        if self._regression and classes is not None:
+            raise QueryForestError('Regression has no classes. Leave out either classes or task="regression".')
+        self._answers = _Answers(Classes() if classes is None else Classes.given(classes))
+        self._strategy = strategies.resolve(strategy)
+        self._model = checks.one_of("model", model, MODELS)
+        self._seed, self._n_jobs = checks.seed(random_state), checks.jobs(n_jobs)
+        id_columns = [] if id_column is None else [str(id_column)]
+        self._table = as_table(table, kinds=kinds, as_text=id_columns)
+        self._finder = RowFinder(self._table, id_columns[0] if id_columns else None)
+        ignored = [*([ignore] if isinstance(ignore, str) else ignore), *id_columns]
+        self.schema = learn_schema(self._table, ignore=ignored, kinds=kinds, n_jobs=self._n_jobs)
+        self._pool = build_pool(self.schema, self._table, self._n_jobs)
+
+    def __repr__(self) -> str:
+        rows, inputs, labels = len(self._pool), len(self.schema.inputs), len(self._answers.labels)
+        return f"ActiveLearner({rows:,} rows, {inputs:,} inputs, {labels:,} labels, strategy={self._strategy.name!r})"
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The classes, in the order of `predict_proba`'s columns."""
+        return as_array(self._answers.classes.names)
+
+    def query(self, n: int, *, exclude: Any = ()) -> Batch:
+        """The next batch: at most n rows that are neither labelled nor skipped. It changes no state.
+
+        `exclude` is a `Batch` or positions, such as rows that someone else is labelling.
+        """
+        n, answers = checks.whole_number("n", n), self._answers
+        excluded = self._finder.find(rows=() if exclude is None else exclude)
+        closed = np.unique(np.concatenate([answers.rows, np.fromiter(answers.skipped, np.int64), excluded]))
+        round = Round(self._pool, self._training(answers), closed, self._seed)
+        picks = self._strategy._pick(round, min(n, round.n_open)) if round.n_open else Picks(closed[:0], np.zeros(0))
+        return Batch(picks.rows, self._finder.ids(picks.rows), self._table.take(picks.rows), picks.scores)
+
+    def teach(self, which: Any = None, /, labels: Any = None, *, rows: Any = None, ids: Any = None) -> None:
+        """Take labels for a `Batch`, for positions or for `ids=`: all of them, or none if one is wrong.
+
+        A row that is taught again takes the new label. With an id column, name positions as `rows=`.
+        """
+        positions = self._finder.find(which, rows, ids).tolist()
+        given = as_list(labels, "the labels")
+        if labels is None or len(given) != len(positions):
+            count = 0 if labels is None else len(given)
+            raise LabelError(f"There are {len(positions):,} rows and {count:,} labels. Nothing was saved.")
+        for row, label in zip(positions, given, strict=True):
+            if label_key(label) is None:
+                raise LabelError(f"The label of row {row} is missing. Leave it out, or skip it. Nothing was saved.")
+        with _CHANGING:
+            answers = self._answers
+            spelt = [as_number(label) for label in given] if self._regression else answers.classes.spell(given)
+            new: dict[int, Any] = {}
+            for row, label in zip(positions, spelt, strict=True):
+                if new.setdefault(row, label) != label:
+                    raise LabelError(f"Row {row} has two labels, {new[row]!r} and {label!r}. Nothing was saved.")
+            merged = answers.labels | new
+            classes = answers.classes if self._regression or answers.classes.fixed else Classes.of(merged.values())
+            self._answers = _Answers(classes, merged, answers.skipped.difference(new))
+
+    def skip(self, which: Any = None, /, *, rows: Any = None, ids: Any = None) -> None:
+        """Never ask for these rows again, and do not train on them. Teaching such a row later takes it back."""
+        positions = set(self._finder.find(which, rows, ids).tolist())
+        with _CHANGING:
+            answers = self._answers
+            kept = {row: label for row, label in answers.labels.items() if row not in positions}
+            classes = answers.classes if self._regression or answers.classes.fixed else Classes.of(kept.values())
+            self._answers = _Answers(classes, kept, answers.skipped | positions)
+
+    def labelled(self) -> tuple[Any, NDArray[Any]]:
+        """The training set, in the table's order: its rows as they were given, and their labels."""
+        answers = self._answers
+        return self._table.take(answers.rows), as_array(answers.values)
+
+    def predict(self, new: Any = None) -> NDArray[Any]:
+        """The likeliest class, or the predicted number, for each row of the pool or of `new`."""
+        answers = self._answers
+        outputs = self._outputs(answers, new)
+        return outputs[:, 0] if self._regression else as_array(answers.classes.names)[outputs.argmax(axis=1)]
+
+    def predict_proba(self, new: Any = None) -> NDArray[np.float64]:
+        """Each class's probability for each row of the pool or of `new`. The columns follow `classes_`."""
+        if self._regression:
+            raise QueryForestError("Regression has no class probabilities. Use predict.")
+        return self._outputs(self._answers, new)
+
+    def _restart(self, **settings: Any) -> "ActiveLearner":
+        """A learner without labels that shares the coded pool, with another `strategy`, `model` or `random_state`."""
+        other, classes = copy.copy(self), self._answers.classes
+        other._answers = _Answers(classes if classes.fixed else Classes())
+        other._strategy = strategies.resolve(settings.get("strategy", self._strategy))
+        other._model = checks.one_of("model", settings.get("model", self._model), MODELS)
+        other._seed = checks.seed(settings.get("random_state", self._seed))
+        return other
+
+    def _training(self, answers: _Answers) -> Training:
+        """The labelled rows. Classes without a label are left out of the numbering."""
+        if self._regression:
+            targets, n_classes = np.array(answers.values, np.float64), 0
+        else:
+            taught, numbers = np.unique(answers.classes.numbers(answers.values), return_inverse=True)
+            targets, n_classes = numbers.astype(np.float64), len(taught)
+        return Training(self._pool.take(answers.rows), self.schema.nominal, self.schema.n_codes, targets, n_classes)
+
+    def _outputs(self, answers: _Answers, new: Any) -> NDArray[np.float64]:
+        if not answers.labels:
+            raise QueryForestError("There are no labels to predict from yet. Query some rows and teach them first.")
+        if not answers.fitted:
+            key = make_key(self._seed, "model", len(answers.labels))
+            answers.fitted.append(fit_forest(self._training(answers), key, self._n_jobs))
+        model = answers.fitted[0]
+        if new is None:
+            outputs = np.concatenate(self._pool.map(lambda part: model.predict(part.block())))
+        else:
+            table = as_table(new, as_text=[each.name for each in self.schema.inputs if each.nominal])
+            outputs = np.concatenate([model.predict(codes) for codes in code_blocks(self.schema, table, self._n_jobs)])
+        if self._regression:
+            return outputs
+        shares = np.zeros((len(outputs), len(answers.classes.names)))
+        shares[:, np.unique(answers.classes.numbers(answers.values))] = outputs.clip(0, 1)
+        return shares

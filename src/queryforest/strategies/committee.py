@@ -1,0 +1,92 @@
+"""The committee: a forest of shallow trees, and how much they disagree on each row."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest import checks
+from queryforest.engine.grower import Training, grow_trees
+from queryforest.engine.rules import Rules
+from queryforest.engine.scoring import LeafSums
+from queryforest.engine.trees import Floats, Trees
+from queryforest.strategies.ranking import take_any
+from queryforest.strategies.round import PerRow, Picks, Round, Strategy
+from queryforest.table.pool import Part
+
+BAG_SHARE = 0.6
+CLOSED = -1.0  # in place of the score of a row that cannot be picked
+
+
+def committee_depth(n_labels: int) -> int:
+    """The paper says 2 to 6, by the number of labels. The formula is ours."""
+    return min(max(int(math.log2(n_labels)) - 2, 2), 6)
+
+
+def grow_committee(round: Round, n_trees: int, max_depth: int | None) -> Trees:
+    training = round.training
+    rules = Rules(
+        max_depth=max_depth or committee_depth(len(training)),
+        node_columns=max(1, math.isqrt(len(training.codes))),
+        bag_rows=math.ceil(BAG_SHARE * len(training)),
+    )
+    return grow_trees(training, rules, n_trees, round.key("committee"), round.pool.n_jobs)
+
+
+def opinions(committee: Trees, training: Training) -> Floats:
+    """Each node's p': its class shares divided by the classes' shares of all labels, and summing to 1.
+
+    For regression, its mean, measured from the labels' mean.
+    """
+    if not training.n_classes:
+        return committee.values - training.targets.mean()
+    weighted = committee.values / np.bincount(training.targets.astype(np.int64))
+    return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
+
+
+def disagreement(round: Round, committee: Trees) -> PerRow:
+    """q(x), the standard deviation of the trees' opinions, or CLOSED. For K classes, sqrt(sum of variances / 2)."""
+    values = opinions(committee, round.training)
+    if values.shape[1] > 1:
+        values = values[:, 1:] if values.shape[1] == 2 else values / math.sqrt(2)
+    moments = LeafSums(committee, np.column_stack([values, (values**2).sum(axis=1)]) / len(committee))
+
+    def in_part(part: Part) -> NDArray[np.float32]:
+        means = moments(part.block())
+        variance = means[:, -1] - np.einsum("ij,ij->i", means[:, :-1], means[:, :-1])
+        variance[variance < 1e-12 * means[:, -1]] = 0  # All that is left of trees that agree is rounding.
+        return round.close(part, np.sqrt(variance).astype(np.float32), CLOSED)
+
+    return round.pool.map(in_part)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommitteeStrategy(Strategy):
+    """The settings and first steps that all strategies with a committee share."""
+
+    n_trees: int = 700
+    max_depth: int | None = None
+    max_candidates: int | None = None
+
+    def __post_init__(self) -> None:
+        checks.whole_number("n_trees", self.n_trees, most=100_000)
+        if self.max_depth is not None:
+            checks.whole_number("max_depth", self.max_depth, most=1_000)
+        if self.max_candidates is not None:
+            checks.whole_number("max_candidates", self.max_candidates)
+
+    def _committee(self, round: Round) -> Trees:
+        return grow_committee(round, int(self.n_trees), self.max_depth and int(self.max_depth))
+
+    def _pick(self, round: Round, n: int) -> Picks:
+        if self.max_candidates is None or round.n_open <= max(self.max_candidates, n):
+            return self._choose(round, n) if round.can_learn else take_any(round, n)
+        candidates = np.sort(round.sample_open(max(self.max_candidates, n), "candidates"))
+        picks = self._pick(round.among(candidates), n)
+        return Picks(candidates[picks.rows], picks.scores)
+
+    @abstractmethod
+    def _choose(self, round: Round, n: int) -> Picks:
+        """`_pick`, where the labels differ."""

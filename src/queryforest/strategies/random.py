@@ -1,0 +1,18 @@
+"""The baseline that every other strategy has to beat."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from queryforest.strategies.round import Picks, Round, Strategy
+
+
+@dataclass(frozen=True)
+class Random(Strategy):
+    """Draws rows uniformly, identical ones included."""
+
+    name: ClassVar[str] = "random"
+
+    def _pick(self, round: Round, n: int) -> Picks:
+        return Picks(round.sample_open(n, "draw"), np.zeros(n))
