@@ -54,16 +54,15 @@ def run(folder: Path, name: str, seed: int, methods: list[str], sizes: list[int]
     warnings.simplefilter("ignore", qf.QueryForestWarning)
     frame, target = last_set(folder, name)
     split = draw_split(target, seed)
-    curves, coded = {}, {}
+    curves = {}
+    coded = qf.ActiveLearner(frame.take(split.pool), classes=[0, 1], n_jobs=1)
     with threadpool_limits(1):
         for method in methods:
             if method == BASELINE:
                 curves[method] = list(baseline_curve(one_hot(frame), target, split, seed, sizes))
                 continue
             strategy, _, model = method.partition("/")
-            if model not in coded:
-                coded[model] = qf.ActiveLearner(frame.take(split.pool), classes=[0, 1], model=model or "auto", n_jobs=1)
-            learner = coded[model]._restart(strategy=strategy, random_state=seed)
+            learner = coded._restart(strategy=strategy, model=model or "auto", random_state=seed)
             curves[method] = list(replay(learner, Oracle((0, 1), target, 1), split, frame.take(split.test), sizes))
     return curves
 

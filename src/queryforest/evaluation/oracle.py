@@ -56,7 +56,7 @@ class Oracle:
     def test_counts(self, share: float) -> NDArray[np.int64]:
         """The test rows of each class. A class with two rows or more is on both sides, however rare."""
         counts = self.counts
-        return np.minimum(np.maximum(np.rint(share * counts).astype(np.int64), 1), counts - 1)
+        return np.asarray(np.minimum(np.maximum(np.rint(share * counts), 1), counts - 1), np.int64)
 
     def split(self, share: float, generator: np.random.Generator) -> Split:
         """Hold out about `share` of each class, and draw the positive row that labelling starts from."""

@@ -43,8 +43,8 @@ def draw_curves(simulation: "Simulation", title: str) -> Figure:
         axes.fill_between(simulation.labels, low.clip(0, 1), high.clip(0, 1), color=colour, alpha=0.14, linewidth=0)
         marker = "o" if len(mean) <= 40 else ""
         lines += axes.plot(simulation.labels, mean, color=colour, linestyle=style, marker=marker, markersize=4)
-        captions.append(f"{name}   ALC {areas.mean():.3f}")
-    for caption in axes.legend(lines, captions, loc="lower right", frameon=False).get_texts():
+        captions.append(f"{name} (ALC {areas.mean():.3f})")
+    for caption in axes.legend(lines, captions, loc="lower right", edgecolor="0.9").get_texts():
         caption.set_parse_math(False)
     _label_axes(axes, simulation, title)
     return figure

@@ -1,8 +1,6 @@
 """Replay labelling on a table whose labels are known, by the protocol of the 2010 Active Learning Challenge."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
@@ -11,7 +9,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from queryforest import checks
-from queryforest.errors import LabelError, QueryForestError, QueryForestWarning, TableError
+from queryforest.errors import LabelError, QueryForestError, TableError
 from queryforest.evaluation.metrics import auc, auc_name
 from queryforest.evaluation.oracle import Oracle, Split
 from queryforest.evaluation.results import Simulation
@@ -72,7 +70,7 @@ def simulate(
     roles = _column_roles(table, inputs, ignore, kinds, id_column)
 
     scores = {name: np.empty((repeats, len(schedule))) for name in named}
-    with _warnings_once(), _progress_bar(progress) as bar:
+    with _progress_bar(progress) as bar:
         task = bar.add_task("Simulating", total=len(named) * repeats * len(schedule))
         for repeat in range(repeats):
             generator = np.random.default_rng([seed, repeat])
@@ -138,6 +136,7 @@ def _column_roles(
     """The learner's options, with each column's kind judged on all rows.
 
     In a random part of the table a row counter looks like a measurement, and in a sorted file it gives the class away.
+    With the kinds given, no repeat warns about them again.
     """
     target = set(table.names) - set(inputs.names)
     if id_column in target:
@@ -179,13 +178,3 @@ def _progress_bar(wanted: bool) -> Progress:
     console = Console(stderr=True)
     shown = wanted and (console.is_terminal or console.is_jupyter)
     return Progress(console=console, transient=True, redirect_stdout=False, disable=not shown)
-
-
-@contextmanager
-def _warnings_once() -> Iterator[None]:
-    """Every repeat would say the same about the same table."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", QueryForestWarning)
-        yield
-    for warning in {str(warning.message): warning for warning in caught}.values():
-        warnings.warn(warning.message, stacklevel=4)
