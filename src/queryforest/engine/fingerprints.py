@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.jit import kernel
-from queryforest.engine.trees import Codes
+from queryforest.engine.trees import Codes, plain
 
 
 @kernel
@@ -19,5 +19,5 @@ def _hash_rows(codes: Codes, out: NDArray[np.uint64]) -> None:
 def fingerprints(codes: Codes) -> NDArray[np.uint64]:
     """A 64-bit hash of each row's codes. A collision could only put a row off until the distinct ones are used up."""
     out = np.full(codes.shape[1], 0x243F6A8885A308D3, np.uint64)
-    _hash_rows(np.require(codes, requirements="CW"), out)
+    _hash_rows(plain(codes), out)
     return out

@@ -24,7 +24,7 @@ from queryforest.engine.randomness import below, mix
 from queryforest.engine.rules import SQUARES, Rules
 from queryforest.engine.splitter import CANDIDATE, Scratch, choose, new_scratch, search_column
 from queryforest.engine.threads import spans, thread_count, thread_map
-from queryforest.engine.trees import NODE, Codes, Floats, Integers, Records, Trees, concatenate
+from queryforest.engine.trees import NODE, Codes, Floats, Integers, Records, Trees, concatenate, plain
 
 _ROWS_PER_CALL = 200_000  # Rows times trees in one kernel call: a small fraction of a second.
 
@@ -272,7 +272,7 @@ def grow_trees(training: Training, rules: Rules, n_trees: int, key: int, n_jobs:
     if indicator:
         rules = rules._replace(min_gain=rules.min_gain / 2)
     data = _Data(
-        np.require(training.codes, requirements="CW"),
+        plain(training.codes),
         np.array(training.nominal, np.bool_),
         np.array(training.n_codes, np.int32),
         training.varying_columns,

@@ -6,7 +6,7 @@ Disagreement, votes, probabilities and leaf counts are all such sums, so no rows
 import numpy as np
 
 from queryforest.engine.sweep import MOST_LEAVES, pair_entries, plan_sweep, sweep_sums
-from queryforest.engine.trees import Codes, Floats, Trees
+from queryforest.engine.trees import Codes, Floats, Trees, plain
 from queryforest.engine.walk import map_trees, walk_sums
 
 
@@ -27,7 +27,7 @@ class LeafSums:
             self._entries = pair_entries(self._plan, entries)
 
     def __call__(self, codes: Codes) -> Floats:
-        codes = np.require(codes, requirements="CW")
+        codes = plain(codes)
         if self._plan is None:
             return walk_sums(self._map, self._entries, codes)
         return sweep_sums(self._plan, self._entries, codes)[:, : self._width]

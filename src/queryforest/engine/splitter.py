@@ -174,7 +174,7 @@ def _two_way(
     if rules.random_cuts and nominal:
         first = last = 1 + below(key, 0, len(seen) - 1)
     elif rules.random_cuts:
-        cut = np.int64(seen[0]) + below(key, 0, np.int64(seen[last]) - np.int64(seen[0]))  # type: ignore[assignment,arg-type]
+        cut = np.int64(seen[0]) + below(key, 0, np.int64(seen[last]) - np.int64(seen[0]))  # type: ignore[arg-type]
         while seen[first] <= cut:
             first += 1
         last = first

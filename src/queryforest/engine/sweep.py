@@ -15,6 +15,7 @@ from queryforest.engine.trees import Codes, Floats, Integers, Records, Trees
 from queryforest.engine.vectors import add, load, move, store, zeros
 
 TILE = 256
+_QUARTER = TILE // 4
 MOST_LEAVES = 256  # A slot is one byte.
 _GROUP = 4  # Trees whose leaves are added in one pass over the sums.
 _STEP = np.dtype([("offset", "u4"), ("shift", "u1"), ("limit", "u1"), ("parent", "u1"), ("child", "u1")])
@@ -87,7 +88,7 @@ def plan_sweep(trees: Trees) -> Plan:
         leaves=np.empty(int(is_leaf.sum()), np.int64),
     )
     lines, slots = np.cumsum(used) - 1, np.zeros(len(trees.nodes), np.int64)
-    _write_plan(trees.roots, trees.nodes, trees.cuts.astype(np.int64), trees.routes, trees.n_codes, lines, slots, plan)
+    _write_plan(trees.roots, trees.nodes, trees.cuts, trees.routes, trees.n_codes, lines, slots, plan)
     return plan._replace(steps=plan.steps[: plan.first_step[-1]].copy())
 
 
@@ -107,11 +108,19 @@ def _load_tile(plan: Plan, codes: Codes, start: int, tile: Integers) -> int:
 
 @inner
 def _find_slots(plan: Plan, tree: int, tile: Integers, out: Integers) -> None:
-    slots = zeros(tile, TILE)
+    # In four quarters: one vector of the whole tile is scheduled so that it spills out of the registers.
+    a = b = c = d = zeros(tile, _QUARTER)
     for at in range(plan.first_step[tree], plan.first_step[tree + 1]):
         step = plan.steps[np.uint64(at)]
-        slots = move(slots, load(tile, step.offset, TILE), step.shift, step.limit, step.parent, step.child)
-    store(out, 0, slots)
+        line, shift, limit, parent, child = np.int64(step.offset), step.shift, step.limit, step.parent, step.child
+        a = move(a, load(tile, line, _QUARTER), shift, limit, parent, child)
+        b = move(b, load(tile, line + _QUARTER, _QUARTER), shift, limit, parent, child)
+        c = move(c, load(tile, line + 2 * _QUARTER, _QUARTER), shift, limit, parent, child)
+        d = move(d, load(tile, line + 3 * _QUARTER, _QUARTER), shift, limit, parent, child)
+    store(out, 0, a)
+    store(out, _QUARTER, b)
+    store(out, 2 * _QUARTER, c)
+    store(out, 3 * _QUARTER, d)
 
 
 @kernel

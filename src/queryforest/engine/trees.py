@@ -45,11 +45,16 @@ class Trees:
     @property
     def cuts(self) -> Integers:
         """For each ordered split, the highest code that goes left: the middle of the gap between its two sides."""
-        return (self.nodes["low"] + self.nodes["high"] - 1) // 2
+        return (self.nodes["low"].astype(np.int64) + self.nodes["high"] - 1) // 2
 
     @property
     def is_leaf(self) -> NDArray[np.bool_]:
         return np.asarray(self.nodes["column"] < 0)
+
+
+def plain(codes: Codes) -> Codes:
+    """The codes in the one form that kernels are compiled for."""
+    return np.require(codes, requirements=["C", "W"])
 
 
 def concatenate(groups: Sequence[Trees]) -> Trees:

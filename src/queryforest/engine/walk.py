@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from queryforest.engine.jit import inner, kernel
-from queryforest.engine.trees import Codes, Floats, Integers, Records, Trees
+from queryforest.engine.trees import Codes, Floats, Integers, Records, Trees, plain
 
 BLOCK = 4096  # Its codes and one tree fit the second-level cache together.
 _HOP = np.dtype([("column", "u4"), ("child", "u4"), ("route", "u4"), ("larger", "u4")])
@@ -82,5 +82,5 @@ def walk_sums(trees: Map, entries: Floats, codes: Codes) -> Floats:
 def walk_leaves(trees: Map, codes: Codes) -> Integers:
     """The node that each row ends in, as (trees, rows). For a bounded number of rows, or of trees."""
     out = np.empty((len(trees.roots) - 1, codes.shape[1]), np.uint32)
-    _find_leaves(trees, np.require(codes, requirements="CW"), np.empty((2, BLOCK), np.uint32), out)
+    _find_leaves(trees, plain(codes), np.empty((2, BLOCK), np.uint32), out)
     return out
