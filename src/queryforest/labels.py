@@ -1,7 +1,6 @@
 """Labels as people give them, and the classes that they name."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -11,20 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import LabelError
+from queryforest.table.values import level_key
 
 MOST_CLASSES = 1_000
-_WHOLE_DECIMAL = re.compile(r"(-?\d+)\.0+")
+LARGEST_NUMBER = 1e30  # Disagreement is in the labels' unit, and is kept as float32.
 
 
 def label_key(value: Any) -> str | None:
     """What `Yes` and `YES `, or 1, 1.0 and "1", have in common. None for a gap."""
-    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+    if type(value).__name__ in ("NAType", "MaskedConstant"):  # Comparing these gives no truth value.
         return None
-    if not isinstance(value, str) and value != value:
-        return None
-    text = str(value).strip().casefold()
-    whole = _WHOLE_DECIMAL.fullmatch(text)
-    return whole[1] if whole else text or None
+    return level_key(value) or None
 
 
 def as_list(values: Any, what: str) -> list[Any]:
@@ -60,8 +56,10 @@ def as_number(label: Any) -> float:
         number = float(label) if isinstance(label, Real | str) or hasattr(label, "__float__") else math.nan
     except (ValueError, OverflowError):
         number = math.nan
-    if not abs(number) < 1e100:  # Beyond this, sums of squares overflow.
+    if not math.isfinite(number):
         raise LabelError(f"{label!r} is not a finite number, which a regression label must be. Nothing was saved.")
+    if abs(number) > LARGEST_NUMBER:
+        raise LabelError(f"{label!r} is beyond ±{LARGEST_NUMBER:g}. Use a larger unit. Nothing was saved.")
     return number
 
 

@@ -1,6 +1,7 @@
 """The loop of query and teach, in memory."""
 
 import copy
+import os
 import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -26,6 +27,8 @@ TASKS = ("classification", "regression")
 MODELS = ("auto", "forest")
 
 _CHANGING = threading.Lock()  # One for all learners, so that a learner can be pickled.
+if hasattr(os, "register_at_fork"):  # Else a child forked while another thread teaches would wait for ever.
+    os.register_at_fork(before=_CHANGING.acquire, after_in_parent=_CHANGING.release, after_in_child=_CHANGING.release)
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class ActiveLearner:
         id_columns = [] if id_column is None else [str(id_column)]
         self._table = as_table(table, kinds=kinds, as_text=id_columns)
         self._finder = RowFinder(self._table, id_columns[0] if id_columns else None)
-        ignored = [*([ignore] if isinstance(ignore, str) else ignore), *id_columns]
+        ignored = [*([ignore] if isinstance(ignore, str) else () if ignore is None else ignore), *id_columns]
         self.schema = learn_schema(self._table, ignore=ignored, kinds=kinds, n_jobs=self._n_jobs)
         self._pool = build_pool(self.schema, self._table, self._n_jobs)
 
@@ -195,5 +198,5 @@ class ActiveLearner:
         if self._regression:
             return outputs
         shares = np.zeros((len(outputs), len(answers.classes.names)))
-        shares[:, np.unique(answers.classes.numbers(answers.values))] = outputs.clip(0, 1)
+        shares[:, np.unique(answers.classes.numbers(answers.values))] = outputs / outputs.sum(axis=1, keepdims=True)
         return shares

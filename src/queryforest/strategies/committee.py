@@ -12,7 +12,7 @@ from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.rules import Rules
 from queryforest.engine.scoring import LeafSums
 from queryforest.engine.trees import Floats, Trees
-from queryforest.strategies.ranking import take_any
+from queryforest.strategies.ranking import has_copies, take_any
 from queryforest.strategies.round import PerRow, Picks, Round, Strategy
 from queryforest.table.pool import Part
 
@@ -41,7 +41,7 @@ def opinions(committee: Trees, training: Training) -> Floats:
     For regression, its mean, measured from the labels' mean.
     """
     if not training.n_classes:
-        return committee.values - training.targets.mean()
+        return committee.values - float(training.targets.mean())
     weighted = committee.values / np.bincount(training.targets.astype(np.int64))
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
 
@@ -81,11 +81,14 @@ class CommitteeStrategy(Strategy):
         return grow_committee(round, int(self.n_trees), self.max_depth and int(self.max_depth))
 
     def _pick(self, round: Round, n: int) -> Picks:
-        if self.max_candidates is None or round.n_open <= max(self.max_candidates, n):
-            return self._choose(round, n) if round.can_learn else take_any(round, n)
-        candidates = np.sort(round.sample_open(max(self.max_candidates, n), "candidates"))
-        picks = self._pick(round.among(candidates), n)
-        return Picks(candidates[picks.rows], picks.scores)
+        size = max(self.max_candidates or round.n_open, n)
+        while size < round.n_open:
+            candidates = np.sort(round.sample_open(size, "candidates"))
+            picks = self._pick(round.among(candidates), n)
+            if not has_copies(round, candidates[picks.rows]):
+                return Picks(candidates[picks.rows], picks.scores)
+            size *= 8  # The candidates held too few distinct rows, and the pool may hold more.
+        return self._choose(round, n) if round.can_learn else take_any(round, n)
 
     @abstractmethod
     def _choose(self, round: Round, n: int) -> Picks:

@@ -20,6 +20,7 @@ Prints = NDArray[np.uint64]
 
 _ENTRY = np.dtype([("key", "f8"), ("tie", "f8"), ("row", "i8"), ("score", "f8"), ("print", "u8")])
 Entries = NDArray[Any]
+_MOST_MERGED = 50_000  # Past this many entries from all parts, a first pass finds which of them can matter.
 
 
 def by_score(part: Part, scores: NDArray[Any]) -> NDArray[np.float64]:
@@ -57,14 +58,33 @@ def _distinct(entries: Entries, known: Prints) -> Entries:
     return entries[~np.isin(entries["print"], known)]
 
 
+def _bound(round: Round, scores: PerRow, open_keys: Ranking, n: int) -> float:
+    """A key that the n-th smallest does not exceed, from a few of each part's smallest."""
+    few = 2 * n // len(scores) + 64
+
+    def in_part(part: Part, own_scores: NDArray[Any]) -> NDArray[np.float64]:
+        return np.partition(open_keys(part, own_scores), min(few, len(part)) - 1)[:few].copy()
+
+    keys = np.concatenate(round.pool.map(in_part, scores))
+    return float(np.partition(keys, n - 1)[n - 1]) if n <= len(keys) else np.inf
+
+
 def _shortlist(round: Round, scores: PerRow, ranking: Ranking, n: int, taken: Rows, known: Prints | None) -> Entries:
     """The first n open rows that are not `taken`. With `known`, only distinct ones that are not among those."""
     tie_key = round.key("ties")
 
-    def in_part(part: Part, own_scores: NDArray[Any]) -> Entries:
+    def open_keys(part: Part, own_scores: NDArray[Any]) -> NDArray[np.float64]:
         keys = round.close(part, ranking(part, own_scores), np.inf)
         keys[part.locate(taken)] = np.inf
+        return keys
+
+    many = known is None and len(scores) > 2 and n * len(scores) > _MOST_MERGED
+    bound = _bound(round, scores, open_keys, n) if many else np.inf
+
+    def in_part(part: Part, own_scores: NDArray[Any]) -> Entries:
+        keys = open_keys(part, own_scores)
         places = _smallest(keys, n if known is None else len(keys))
+        places = places[keys[places] <= bound]
         entries = np.zeros(len(places), _ENTRY)
         entries["key"], entries["row"], entries["score"] = keys[places], places + part.start, own_scores[places]
         entries["tie"] = uniform(tie_key, entries["row"])
@@ -106,6 +126,11 @@ def take_first(round: Round, n: int, scores: PerRow, rankings: Sequence[Ranking]
                     more = _distinct_shortlist(round, scores, ranking, wanted, used, np.append(known, picked["print"]))
                 picked = np.concatenate([picked, more])
     return Picks(picked["row"].copy(), picked["score"].copy())
+
+
+def has_copies(round: Round, rows: Rows) -> bool:
+    """Whether one of these rows is identical to another, or to a labelled row."""
+    return len(np.setdiff1d(fingerprints(round.pool.take(rows)), fingerprints(round.training.codes))) < len(rows)
 
 
 def take_any(round: Round, n: int) -> Picks:

@@ -19,6 +19,7 @@ class SQBF(CommitteeStrategy):
         n_trees: The size of the committee.
         max_depth: Its trees' depth. By default 2 to 6, growing with the number of labels.
         max_candidates: Score only this many random rows, so that a round's time does not depend on the pool.
+            More are scored only if too many of them are copies to fill the batch.
     """
 
     name: ClassVar[str] = "sqbf"

@@ -138,7 +138,7 @@ class PolarsCells(Cells):
     def __init__(self, name: str, series: Any) -> None:
         import polars as pl
 
-        self.name, self._series = name, series
+        self.name, self._series = name, series.alias("cells")  # polars takes a name such as ^a$ for a pattern.
         dtype = series.dtype
         self._text = dtype in (pl.String, pl.Categorical, pl.Enum)
         if dtype.is_numeric() or dtype in (pl.Duration, pl.Time):
