@@ -282,3 +282,9 @@ def test_threads_that_teach_and_query_at_once_lose_no_label():
     with ThreadPoolExecutor(4) as threads:
         assert all(row not in batch for row, batch in enumerate(threads.map(step, range(60))))
     assert state(learner) == state(taught()[1])
+
+
+def test_composed_and_decomposed_accents_are_one_class():
+    learner = qf.ActiveLearner(np.arange(20.0).reshape(10, 2))
+    learner.teach([0, 1, 2], ["caf\u00e9", "cafe\u0301", "tea"])
+    assert learner.classes_.tolist() == ["caf\u00e9", "tea"]

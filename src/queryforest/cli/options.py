@@ -16,7 +16,7 @@ def _learner(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="The learner")
 
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="The table: a CSV, Excel or Parquet file.")]
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="The table: a CSV, Excel, Parquet or JSON Lines file.")]
 Target = Annotated[str, typer.Option("--target", metavar="COLUMN", help="The column that holds the labels.")]
 PLOT = typer.Option("--plot", metavar="FILE", help="Draw the curves as .png, .svg or .pdf.")
 
@@ -24,7 +24,7 @@ Separator = Annotated[str | None, _reading("--separator", "CHAR", "What stands b
 Encoding = Annotated[str | None, _reading("--encoding", "NAME", "The text encoding, such as utf-8 or cp1252.")]
 Sheet = Annotated[str | None, _reading("--sheet", "NAME", "The sheet of an Excel workbook.")]
 Decimal = Annotated[str | None, _reading("--decimal", "CHAR", "The decimal mark: '.' or ','.")]
-DateOrder = Annotated[str | None, _reading("--date-order", "ORDER", "How to read 01/02/2024: dmy or mdy.")]
+DateOrder = Annotated[str | None, _reading("--date-order", "ORDER", "How to read 01/02/2024: dmy, mdy or ymd.")]
 
 Ignore = Annotated[list[str] | None, _learner("--ignore", "COLUMN", "A column that is no input. Can be repeated.")]
 Kinds = Annotated[

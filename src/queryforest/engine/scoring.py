@@ -3,11 +3,16 @@
 Disagreement, votes, probabilities and leaf counts are all such sums, so no rows x trees matrix is ever held.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from queryforest.engine.sweep import MOST_LEAVES, pair_entries, plan_sweep, sweep_sums
+from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats, Trees, plain
 from queryforest.engine.walk import map_trees, walk_sums
+
+_MOST_SUMS = 2**19  # held at once by `reduce`
 
 
 def can_sweep(trees: Trees) -> bool:
@@ -31,3 +36,8 @@ class LeafSums:
         if self._plan is None:
             return walk_sums(self._map, self._entries, codes)
         return sweep_sums(self._plan, self._entries, codes)[:, : self._width]
+
+    def reduce(self, codes: Codes, summary: Callable[[Floats], Floats]) -> Floats:
+        """One number a row, the `summary` of its sums, in memory that does not grow with the number of classes."""
+        step = max(_MOST_SUMS // self._width, 256)
+        return np.concatenate([summary(self(codes[:, start:stop])) for start, stop in spans(codes.shape[1], step)])

@@ -45,7 +45,7 @@ class Trees:
     @property
     def cuts(self) -> Integers:
         """For each ordered split, the highest code that goes left: the middle of the gap between its two sides."""
-        return (self.nodes["low"].astype(np.int64) + self.nodes["high"] - 1) // 2
+        return np.asarray((self.nodes["low"].astype(np.int64) + self.nodes["high"] - 1) // 2)
 
     @property
     def is_leaf(self) -> NDArray[np.bool_]:

@@ -24,7 +24,7 @@ class Forest:
 
 
 def fit_forest(training: Training, key: int, n_jobs: int | None, n_trees: int = 300) -> Forest:
-    """Breiman's defaults: a bootstrap, and at each node the root of the number of columns, or a third for regression."""
+    """A bootstrap, and at each node the root of the number of columns, or a third of them for regression."""
     n_columns = len(training.codes)
     drawn = math.isqrt(n_columns) if training.n_classes else math.ceil(n_columns / 3)
     rules = Rules(node_columns=drawn, bag_rows=len(training), replace=True)

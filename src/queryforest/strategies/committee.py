@@ -5,7 +5,6 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from queryforest import checks
 from queryforest.engine.grower import Training, grow_trees
@@ -14,10 +13,8 @@ from queryforest.engine.scoring import LeafSums
 from queryforest.engine.trees import Floats, Trees
 from queryforest.strategies.ranking import has_copies, take_any
 from queryforest.strategies.round import PerRow, Picks, Round, Strategy
-from queryforest.table.pool import Part
 
 BAG_SHARE = 0.6
-CLOSED = -1.0  # in place of the score of a row that cannot be picked
 
 
 def committee_depth(n_labels: int) -> int:
@@ -53,13 +50,12 @@ def disagreement(round: Round, committee: Trees) -> PerRow:
         values = values[:, 1:] if values.shape[1] == 2 else values / math.sqrt(2)
     moments = LeafSums(committee, np.column_stack([values, (values**2).sum(axis=1)]) / len(committee))
 
-    def in_part(part: Part) -> NDArray[np.float32]:
-        means = moments(part.block())
+    def deviation(means: Floats) -> Floats:
         variance = means[:, -1] - np.einsum("ij,ij->i", means[:, :-1], means[:, :-1])
         variance[variance < 1e-12 * means[:, -1]] = 0  # All that is left of trees that agree is rounding.
-        return round.close(part, np.sqrt(variance).astype(np.float32), CLOSED)
+        return np.asarray(np.sqrt(variance))
 
-    return round.pool.map(in_part)
+    return round.score(lambda codes: moments.reduce(codes, deviation))
 
 
 @dataclass(frozen=True, kw_only=True)

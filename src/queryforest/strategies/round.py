@@ -1,6 +1,7 @@
 """What a strategy is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -9,10 +10,12 @@ from numpy.typing import NDArray
 
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.trees import Codes, Floats
 from queryforest.table.pool import Part, Pool
 
 Rows = NDArray[np.int64]
 PerRow = list[NDArray[Any]]  # one array beside each part of the pool
+CLOSED = -1.0  # in place of the score of a row that cannot be picked
 
 
 class Picks(NamedTuple):
@@ -45,6 +48,10 @@ class Round:
         """Overwrite the closed rows' entries in a part's `values`."""
         values[part.locate(self.closed)] = mark
         return values
+
+    def score(self, function: Callable[[Codes], Floats]) -> PerRow:
+        """A function of the rows' codes, as float32 beside each part, with CLOSED for the closed rows."""
+        return self.pool.map(lambda part: self.close(part, function(part.block()).astype(np.float32), CLOSED))
 
     def sample_open(self, n: int, purpose: str) -> Rows:
         """Up to n open rows, uniformly and in random order, at a cost that does not depend on the pool's size."""

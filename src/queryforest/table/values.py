@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -19,7 +20,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 def spelling(value: Any) -> str:
     """A cell as text, the same from every library and type that can hold it. A gap is the empty string."""
     if isinstance(value, str):
-        text = value.strip()
+        text = unicodedata.normalize("NFC", value.strip())
         if text.lower() in ("true", "false"):
             return text.lower()
         return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
