@@ -3,10 +3,11 @@
 A walk is a chain of dependent loads for each row. Here a tile of 256 rows keeps one byte a row, its *slot*, in
 vector registers: the leaf that it would be in if the splits so far were the whole tree. A *step* moves the rows of
 one slot whose code lies in a range to another slot, with no branch. The larger child keeps its parent's slot, and
-so gets the gaps at no cost. An ordered split is one step, and a nominal split one for each run of levels that leaves.
+so gets the gaps at no cost. An ordered split is one step. A nominal column is laid out as one bit a level, eight
+levels to a line of the tile, and its split is one step for each line with levels that leave.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,23 +19,42 @@ TILE = 256
 _QUARTER = TILE // 4
 MOST_LEAVES = 256  # A slot is one byte.
 _GROUP = 4  # Trees whose leaves are added in one pass over the sums.
-_STEP = np.dtype([("offset", "u4"), ("shift", "u1"), ("limit", "u1"), ("parent", "u1"), ("child", "u1")])
+_STEP = np.dtype(
+    [("offset", "u4"), ("mask", "u1"), ("shift", "u1"), ("limit", "u1"), ("parent", "u1"), ("child", "u1")], align=True
+)
 
 
 class Plan(NamedTuple):
-    columns: Integers  # those that any split uses, in the order of a tile's lines
+    columns: Integers  # of each line of a tile
+    first_level: Integers  # of each line: the code of its lowest bit, or 0 if it holds an ordered column's codes
     steps: Records
     first_step: Integers  # of each tree; empty trees fill up the last group
     first_leaf: Integers
     leaves: Integers  # leaves[first_leaf[tree] + slot] is the slot's node
+    masked: bool  # Whether any step has a mask.
 
 
 @inner
-def _write_step(steps: Records, at: int, line: int, low: int, high: int, parent: int, child: int) -> None:
-    # low <= code <= high as one signed comparison: the shift takes `low` to -128.
-    step = steps[at]
+def _write_step(step: Any, line: int, mask: int, low: int, high: int, parent: int, child: int) -> None:
+    # low <= byte & mask <= high as one signed comparison: the shift takes `low` to -128.
     step.offset, step.shift, step.limit = line * TILE, (128 - low) & 255, (high - low - 127) & 255
-    step.parent, step.child = parent, child
+    step.mask, step.parent, step.child = mask, parent, child
+
+
+@inner
+def _write_level_steps(steps: Records, node: Any, route: Integers, line: int, slot: int, slots: Integers) -> int:
+    """The steps of a nominal split. Returns their number."""
+    n_steps = 0
+    for first in range(1, len(route), 8):
+        sides, done = route[first : first + 8], 0
+        for bit in range(len(sides)):
+            if sides[bit] != node.larger and not done >> bit & 1:
+                mask = 0
+                for other in range(bit, len(sides)):
+                    mask |= int(sides[other] == sides[bit]) << other
+                _write_step(steps[n_steps], line + first // 8, mask, 1, 255, slot, slots[node.child + sides[bit]])
+                n_steps, done = n_steps + 1, done | mask
+    return n_steps
 
 
 @kernel
@@ -61,17 +81,11 @@ def _write_plan(
                 n_slots += child != node.larger
             if node.route < 0:
                 low, high = (1, cuts[at]) if node.larger else (cuts[at] + 1, 255)
-                _write_step(plan.steps, n_steps, lines[node.column], low, high, slot, n_slots - 1)
+                _write_step(plan.steps[n_steps], lines[node.column], 255, low, high, slot, n_slots - 1)
                 n_steps += 1
-                continue
-            route, low = routes[node.route : node.route + n_codes[node.column]], 1
-            for code in range(1, len(route)):
-                if code + 1 == len(route) or route[code + 1] != route[code]:
-                    if route[code] != node.larger:
-                        target = slots[node.child + route[code]]
-                        _write_step(plan.steps, n_steps, lines[node.column], low, code, slot, target)
-                        n_steps += 1
-                    low = code + 1
+            else:
+                route = routes[node.route : node.route + n_codes[node.column]]
+                n_steps += _write_level_steps(plan.steps[n_steps:], node, route, lines[node.column], slot, slots)
         n_leaves += n_slots
         plan.first_step[tree + 1], plan.first_leaf[tree + 1] = n_steps, n_leaves
 
@@ -79,15 +93,21 @@ def _write_plan(
 def plan_sweep(trees: Trees) -> Plan:
     """The steps of trees that have at most MOST_LEAVES leaves each, over one-byte codes."""
     is_leaf, n_trees = trees.is_leaf, -(-len(trees) // _GROUP) * _GROUP
-    used = np.bincount(trees.nodes["column"][~is_leaf], minlength=len(trees.n_codes)) > 0
+    columns, nominal = trees.nodes["column"], np.zeros(len(trees.n_codes), np.bool_)
+    nominal[columns[trees.nodes["route"] >= 0]] = True
+    used = np.bincount(columns[~is_leaf], minlength=len(nominal)) > 0
+    n_lines = np.where(nominal, (trees.n_codes + 6) // 8, used)
+    lines, of_line = np.cumsum(n_lines, dtype=np.int64) - n_lines, np.repeat(np.arange(len(used)), n_lines)
     plan = Plan(
-        columns=np.flatnonzero(used),
+        columns=of_line,
+        first_level=(1 + 8 * (np.arange(len(of_line)) - lines[of_line])) * nominal[of_line],
         steps=np.empty(len(trees.nodes) + len(trees.routes), _STEP),
         first_step=np.zeros(n_trees + 1, np.int64),
         first_leaf=np.zeros(n_trees + 1, np.int64),
         leaves=np.empty(int(is_leaf.sum()), np.int64),
+        masked=bool(nominal.any()),
     )
-    lines, slots = np.cumsum(used) - 1, np.zeros(len(trees.nodes), np.int64)
+    slots = np.zeros(len(trees.nodes), np.int64)
     _write_plan(trees.roots, trees.nodes, trees.cuts, trees.routes, trees.n_codes, lines, slots, plan)
     return plan._replace(steps=plan.steps[: plan.first_step[-1]].copy())
 
@@ -103,24 +123,37 @@ def _load_tile(plan: Plan, codes: Codes, start: int, tile: Integers) -> int:
         else:
             for i in range(n):
                 tile[line, i] = column[i]
+        first, bits = np.uint8(plan.first_level[line]), tile[line]
+        for i in range(TILE if first else 0):
+            level = np.uint8(bits[i] - first)
+            bits[i] = np.uint8(1 << (level & 7)) if level < 8 and bits[i] >= first else 0
     return int(n)
 
 
 @inner
-def _find_slots(plan: Plan, tree: int, tile: Integers, out: Integers) -> None:
+def _take_steps(plan: Plan, tree: int, tile: Integers, out: Integers, masked: bool) -> None:
     # In four quarters: one vector of the whole tile is scheduled so that it spills out of the registers.
     a = b = c = d = zeros(tile, _QUARTER)
     for at in range(plan.first_step[tree], plan.first_step[tree + 1]):
         step = plan.steps[np.uint64(at)]
         line, shift, limit, parent, child = np.int64(step.offset), step.shift, step.limit, step.parent, step.child
-        a = move(a, load(tile, line, _QUARTER), shift, limit, parent, child)
-        b = move(b, load(tile, line + _QUARTER, _QUARTER), shift, limit, parent, child)
-        c = move(c, load(tile, line + 2 * _QUARTER, _QUARTER), shift, limit, parent, child)
-        d = move(d, load(tile, line + 3 * _QUARTER, _QUARTER), shift, limit, parent, child)
+        mask = step.mask if masked else np.uint8(255)
+        a = move(a, load(tile, line, _QUARTER), mask, shift, limit, parent, child)
+        b = move(b, load(tile, line + _QUARTER, _QUARTER), mask, shift, limit, parent, child)
+        c = move(c, load(tile, line + 2 * _QUARTER, _QUARTER), mask, shift, limit, parent, child)
+        d = move(d, load(tile, line + 3 * _QUARTER, _QUARTER), mask, shift, limit, parent, child)
     store(out, 0, a)
     store(out, _QUARTER, b)
     store(out, 2 * _QUARTER, c)
     store(out, 3 * _QUARTER, d)
+
+
+@inner
+def _find_slots(plan: Plan, tree: int, tile: Integers, out: Integers) -> None:
+    if plan.masked:  # Two copies of the loop, so that tables of numbers do not pay for the mask.
+        _take_steps(plan, tree, tile, out, True)
+    else:
+        _take_steps(plan, tree, tile, out, False)
 
 
 @kernel

@@ -68,16 +68,16 @@ def add(typing: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
-def move(typing: Any, slots: Any, codes: Any, shift: Any, limit: Any, parent: Any, child: Any) -> Any:
-    """Bytewise: `child` where slots == parent and int8(codes + shift) < limit, and `slots` elsewhere."""
+def move(typing: Any, slots: Any, codes: Any, mask: Any, shift: Any, limit: Any, parent: Any, child: Any) -> Any:
+    """Bytewise: `child` where slots == parent and int8((codes & mask) + shift) < limit, and `slots` elsewhere."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shifts, limits, parents, children = (_repeat(builder, byte, slots.length) for byte in arguments[2:])
-        in_range = builder.icmp_signed("<", builder.add(arguments[1], shifts), limits)
+        masks, shifts, limits, parents, children = (_repeat(builder, byte, slots.length) for byte in arguments[2:])
+        in_range = builder.icmp_signed("<", builder.add(builder.and_(arguments[1], masks), shifts), limits)
         in_parent = builder.icmp_signed("==", arguments[0], parents)
         return builder.select(builder.and_(in_range, in_parent), children, arguments[0])
 
-    return slots(slots, codes, shift, limit, parent, child), generate
+    return slots(slots, codes, mask, shift, limit, parent, child), generate
 
 
 @intrinsic
