@@ -38,14 +38,20 @@ SUITE = (
 POSITIVE = {"covertype_50k": "Krummholz"}  # One class against six. Elsewhere the rarer of two is the positive one.
 
 
-def load_set(folder: Path, name: str) -> tuple[pd.DataFrame, NDArray[np.int64]]:
-    """A public set's inputs, and for each row 1 if it is positive, else 0."""
+def read_set(folder: Path, name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """A public set's inputs and its target."""
     if (sparse := folder / f"{name}.svm.gz").exists():
         matrix, labels = load_svmlight_file(str(sparse), dtype=np.float32)
         inputs, target = pd.DataFrame(matrix.toarray()).add_prefix("x"), pd.Series(labels)
     else:
         inputs = pd.read_csv(folder / f"{name}.csv.gz", keep_default_na=False, na_values=[""], low_memory=False)
         target = inputs.pop(inputs.columns[-1])
+    return inputs, target
+
+
+def load_set(folder: Path, name: str) -> tuple[pd.DataFrame, NDArray[np.int64]]:
+    """A public set's inputs, and for each row 1 if it is positive, else 0."""
+    inputs, target = read_set(folder, name)
     return inputs, (target == POSITIVE.get(name, target.value_counts().idxmin())).to_numpy(np.int64)
 
 

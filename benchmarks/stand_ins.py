@@ -19,6 +19,9 @@ def main() -> None:
     frame.to_csv(folder / "covertype_rare_286k.csv.gz", index=False)
     mixed = frame.assign(x0=pd.qcut(frame["x0"], 3, ["low", "middle", "high"]), x1=frame["x1"].mask(frame["x2"] > 1))
     mixed.to_csv(folder / "adult.csv.gz", index=False)
+    frame.to_csv(folder / "madelon.csv.gz", index=False)
+    mixed.assign(target=pd.qcut(frame["x3"], 3, list("abc"))).to_csv(folder / "splice.csv.gz", index=False)
+    mixed.assign(target=frame["x3"] + frame["x4"]).to_csv(folder / "abalone.csv.gz", index=False)
     with gzip.open(folder / "hiva_agnostic.svm.gz", "wb") as file:
         dump_svmlight_file((numbers > 0.5).astype(int), target, file)
 
