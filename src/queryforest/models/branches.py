@@ -115,14 +115,16 @@ class Reader:
         digits = 3 + math.ceil(math.log10(abs(values[0])) - math.log10(spread)) if values[0] else 0
         return _number(float(f"{values[0]:.{min(max(digits, 6), 15)}g}"))
 
+    def rows(self, at: int) -> str:
+        count = int(self.tree.nodes[at]["rows"])
+        return f"{count:,} row{'s' * (count != 1)}"
+
     def support(self, at: int) -> str:
         """A node's training rows, and the share of their weight that its class has."""
-        rows = int(self.tree.nodes[at]["rows"])
-        counted = f"{rows:,} row{'s' * (rows != 1)}"
         if not self.classes:
-            return counted
+            return self.rows(at)
         share = self.tree.values[at].max()
-        return f"{counted}, {share if share > 1 - 1e-12 else min(share, 0.99):.0%}"  # Only a pure node has 100%.
+        return f"{self.rows(at)}, {share if share > 1 - 1e-12 else min(share, 0.99):.0%}"  # 100% means pure.
 
     def _condition(self, at: int, side: int) -> Condition:
         node = self.tree.nodes[at]

@@ -72,10 +72,10 @@ def _box(reader: Reader, branch: Branch, max_depth: int) -> _Box:
         if test.startswith(plain):
             test = typeset + test.removeprefix(plain)
             break
-    label = textwrap.fill(test, 34, max_lines=3, placeholder=" …" + " *" * test.endswith(" *"))
+    label = textwrap.fill(test.removesuffix(" *"), 34, max_lines=3, placeholder=" …") + " *" * test.endswith(" *")
     if ends:
         return _Box(branch, True, label, _short(reader.answer(at)), reader.support(at))
-    return _Box(branch, False, label, f"{_short(reader.question(at))}?", reader.support(at).partition(", ")[0])
+    return _Box(branch, False, label, f"{_short(reader.question(at))}?", reader.rows(at))
 
 
 def _short(text: str) -> str:
@@ -115,6 +115,8 @@ def _draw(reader: Reader, boxes: list[_Box]) -> Figure:
     spans, heights, colours = _spans(boxes), _heights(boxes), node_colours(reader)
     cut_off = {box.branch.node for box in boxes if box.ends and not reader.is_leaf(box.branch.node)}
     notes = [GAP_NOTE] * (len(boxes) > 1) + ["… the tree goes on from here"] * bool(cut_off)
+    if not reader.classes:
+        notes.insert(0, f"A leaf gives the mean {_short(printable(reader.target or 'target'))} of its rows")
     figure = Figure()
     axes = figure.add_axes((0, 0, 1, 1))
     for box in boxes:

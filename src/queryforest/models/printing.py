@@ -56,7 +56,7 @@ def as_graphviz(reader: Reader, max_depth: int) -> str:
             label = _label(reader.answer(at), reader.support(at), *["..."] * (not reader.is_leaf(at)))
             lines.append(f'  {at} [label={label}, fillcolor="{colours[at]}"];')
         else:
-            label = _label(f"{reader.question(at)}?", reader.support(at).partition(", ")[0])
+            label = _label(f"{reader.question(at)}?", reader.rows(at))
             lines.append(f'  {at} [label={label}, fillcolor="white"];')
         if branch.condition:
             lines.append(f"  {branch.parent} -> {at} [label={_label(f' {branch.condition.test(_GRAPHVIZ_LEVELS)} ')}];")

@@ -1,0 +1,46 @@
+"""Each page's ```python blocks run in order, in one namespace. A ```py block is a fragment, and does not run."""
+
+import gzip
+import re
+import shutil
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+import queryforest as qf
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# A ```text block straight after the code is what the code prints.
+BLOCK = re.compile(r"^```python\n((?:(?!```).*\n)*)```\n(?:\n```text\n((?:(?!```).*\n)*)```$)?", re.MULTILINE)
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """The files that pages take a reader to have."""
+    shutil.copy(ROOT / "docs" / "sailing.csv", tmp_path)
+    (tmp_path / "loans.csv").write_bytes(gzip.decompress((files(qf) / "cli/data/credit_data.csv.gz").read_bytes()))
+    (tmp_path / "customers.csv").write_text("customer_id,spend\n007,12.5\n008,40\n")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.usefixtures("readers_folder")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda p: p.name
+)
+def test_the_code_of_a_page_runs_and_prints_what_the_page_shows(page, capsys):
+    text, namespace = page.read_text("utf-8"), {"__name__": "__main__", "qf": qf}
+    blocks = list(BLOCK.finditer(text))
+    assert len(blocks) == text.count("```python")
+    for block in blocks:
+        lines_before = "\n" * text.count("\n", 0, block.start(1))  # so that a traceback names the page's own line
+        exec(compile(lines_before + block[1], page, "exec"), namespace)
+        printed = capsys.readouterr().out
+        assert block[2] in (None, printed)
+
+
+def test_links_and_pictures_lead_to_files():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8"))]
+    assert links
+    assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
