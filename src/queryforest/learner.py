@@ -15,16 +15,16 @@ from queryforest.engine.grower import Training
 from queryforest.engine.randomness import make_key
 from queryforest.errors import LabelError, QueryForestError
 from queryforest.labels import Classes, as_array, as_list, as_number, label_key
-from queryforest.models.forest import Forest, fit_forest
+from queryforest.models import choices
+from queryforest.models.model import Model
 from queryforest.rows import RowFinder, Rows
 from queryforest.strategies.batch import Batch
 from queryforest.strategies.round import Picks, Round, Strategy
-from queryforest.table.coding import build_pool, code_blocks
+from queryforest.table.coding import build_pool
 from queryforest.table.frames import as_table
 from queryforest.table.inference import learn_schema
 
 TASKS = ("classification", "regression")
-MODELS = ("auto", "forest")
 
 _CHANGING = threading.Lock()  # One for all learners, so that a learner can be pickled.
 if hasattr(os, "register_at_fork"):  # Else a child forked while another thread teaches would wait for ever.
@@ -38,7 +38,7 @@ class _Answers:
     classes: Classes
     labels: dict[int, Any] = field(default_factory=dict)
     skipped: frozenset[int] = frozenset()
-    fitted: list[Forest] = field(default_factory=list)  # The model of these labels, once it has been asked for.
+    fitted: list[Model] = field(default_factory=list)  # The model of these labels, once it has been asked for.
 
     @property
     def rows(self) -> Rows:
@@ -85,11 +85,12 @@ class ActiveLearner:
             raise QueryForestError('Regression has no classes. Leave out either classes or task="regression".')
         self._answers = _Answers(Classes() if classes is None else Classes.given(classes))
         self._strategy = strategies.resolve(strategy)
-        self._model = checks.one_of("model", model, MODELS)
+        self._model = checks.one_of("model", model, choices.BY_NAME)
         self._seed, self._n_jobs = checks.seed(random_state), checks.jobs(n_jobs)
         id_columns = [] if id_column is None else [str(id_column)]
+        self._id_column = id_columns[0] if id_columns else None
         self._table = as_table(table, kinds=kinds, as_text=id_columns)
-        self._finder = RowFinder(self._table, id_columns[0] if id_columns else None)
+        self._finder = RowFinder(self._table, self._id_column)
         ignored = [*([ignore] if isinstance(ignore, str) else () if ignore is None else ignore), *id_columns]
         self.schema = learn_schema(self._table, ignore=ignored, kinds=kinds, n_jobs=self._n_jobs)
         self._pool = build_pool(self.schema, self._table, self._n_jobs)
@@ -155,22 +156,25 @@ class ActiveLearner:
 
     def predict(self, new: Any = None) -> NDArray[Any]:
         """The likeliest class, or the predicted number, for each row of the pool or of `new`."""
-        answers = self._answers
-        outputs = self._outputs(answers, new)
-        return outputs[:, 0] if self._regression else as_array(answers.classes.names)[outputs.argmax(axis=1)]
+        model = self._fitted()
+        return model._decide(self._outputs(model, new))
 
     def predict_proba(self, new: Any = None) -> NDArray[np.float64]:
         """Each class's probability for each row of the pool or of `new`. The columns follow `classes_`."""
         if self._regression:
             raise QueryForestError("Regression has no class probabilities. Use predict.")
-        return self._outputs(self._answers, new)
+        return self._outputs(self._fitted(), new)
+
+    def save_model(self, path: str | os.PathLike[str]) -> None:
+        """Write the current predictor to a file that `load_model` reads. The file holds no rows and no labels."""
+        self._fitted().save(path)
 
     def _restart(self, **settings: Any) -> "ActiveLearner":
         """A learner without labels that shares the coded pool, with another `strategy`, `model` or `random_state`."""
         other, classes = copy.copy(self), self._answers.classes
         other._answers = _Answers(classes if classes.fixed else Classes())
         other._strategy = strategies.resolve(settings.get("strategy", self._strategy))
-        other._model = checks.one_of("model", settings.get("model", self._model), MODELS)
+        other._model = checks.one_of("model", settings.get("model", self._model), choices.BY_NAME)
         other._seed = checks.seed(settings.get("random_state", self._seed))
         return other
 
@@ -183,20 +187,19 @@ class ActiveLearner:
             targets, n_classes = numbers.astype(np.float64), len(taught)
         return Training(self._pool.take(answers.rows), self.schema.nominal, self.schema.n_codes, targets, n_classes)
 
-    def _outputs(self, answers: _Answers, new: Any) -> NDArray[np.float64]:
+    def _fitted(self) -> Model:
+        answers = self._answers
         if not answers.labels:
             raise QueryForestError("There are no labels to predict from yet. Query some rows and teach them first.")
         if not answers.fitted:
             key = make_key(self._seed, "model", len(answers.labels))
-            answers.fitted.append(fit_forest(self._training(answers), key, self._n_jobs))
-        model = answers.fitted[0]
+            predictor = choices.BY_NAME[self._model](self._training(answers), key, self._n_jobs)
+            taught = () if self._regression else tuple(np.unique(answers.classes.numbers(answers.values)).tolist())
+            classes = answers.classes.names
+            answers.fitted.append(Model(self.schema, predictor, classes, taught, None, self._id_column, self._n_jobs))
+        return answers.fitted[0]
+
+    def _outputs(self, model: Model, new: Any) -> NDArray[np.float64]:
         if new is None:
-            outputs = np.concatenate(self._pool.map(lambda part: model.predict(part.block())))
-        else:
-            table = as_table(new, as_text=[each.name for each in self.schema.inputs if each.nominal])
-            outputs = np.concatenate([model.predict(codes) for codes in code_blocks(self.schema, table, self._n_jobs)])
-        if self._regression:
-            return outputs
-        shares = np.zeros((len(outputs), len(answers.classes.names)))
-        shares[:, np.unique(answers.classes.numbers(answers.values))] = outputs / outputs.sum(axis=1, keepdims=True)
-        return shares
+            return np.concatenate(self._pool.map(lambda part: model._of_codes(part.block())))
+        return model._outputs(model._read(new))

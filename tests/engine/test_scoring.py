@@ -4,7 +4,7 @@ import pytest
 
 from queryforest.engine.grower import grow_trees
 from queryforest.engine.rules import Rules
-from queryforest.engine.scoring import LeafSums
+from queryforest.engine.scoring import LeafCounts, LeafSums
 from queryforest.engine.walk import map_trees, walk_leaves
 
 FORESTS = {
@@ -43,3 +43,11 @@ def test_a_sum_does_not_depend_on_the_place_of_its_row(shape):
     sums = LeafSums(trees, rng.random((len(trees.nodes), 3)))
     codes, order = naive.coded_rows(rng, training.n_codes, 700), rng.permutation(700)[:301]
     np.testing.assert_array_equal(sums(codes[:, order]), sums(codes)[order])
+
+
+@pytest.mark.parametrize("max_depth", [3, 30])  # swept, and walked
+def test_leaf_counts_equal_those_of_a_naive_walk(max_depth):
+    training = naive.training_set(0, n_rows=700)
+    trees = grow_trees(training, Rules(max_depth=max_depth, node_columns=2), 5, 0)
+    expected = np.bincount(naive.leaves(trees, training.codes).ravel(), minlength=len(trees.nodes))
+    np.testing.assert_array_equal(LeafCounts(trees)(training.codes), expected)

@@ -150,7 +150,6 @@ def test_an_exact_tree_finds_a_cut_that_no_bin_has():
     assert fit(values, values[:, 0] > 1234).to_text().startswith("x0 <= 1234.5: False (1,235 rows, 100%)\n")
 
 
-@pytest.mark.xfail(raises=QueryForestError, strict=True, reason="An exact schema does not pool rare levels.")
 def test_thousands_of_levels_are_split_as_the_frequent_ones_and_the_rest():
     table = pd.DataFrame({"shop": ["a", "b"] * 2000 + [f"s{i}" for i in range(1000)]})
     labels = (table.shop == "a").to_numpy()

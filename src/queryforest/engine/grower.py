@@ -1,6 +1,6 @@
 """Growing independent trees, depth first, on all cores: single trees, forests and the committee."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ from queryforest.engine.splitter import CANDIDATE, Scratch, choose, new_scratch,
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.engine.trees import NODE, Codes, Floats, Integers, Records, Trees, concatenate, plain
 
+_CACHED_ROWS = 3000
 _ROWS_PER_CALL = 200_000  # Rows times trees in one kernel call: a small fraction of a second.
 
 
@@ -47,15 +48,26 @@ class Training:
     def row_weights(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    def take(self, rows: Integers) -> "Training":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, codes=self.codes.take(rows, axis=1), targets=self.targets[rows], weights=weights)
+
+    def without(self, rows: Integers) -> "Training":
+        """The same codes, with no weight on these rows."""
+        weights = self.row_weights.copy()
+        weights[rows] = 0
+        return replace(self, weights=weights) if len(rows) else self
+
     @property
     def varying_columns(self) -> Integers:
         # Subtracting 1 wraps a gap round to the top, out of the way of the lowest known code.
-        lowest = np.array([(column - 1).min() for column in self.codes], np.int64) + 1
+        lowest = (self.codes - 1).min(axis=1).astype(np.int64) + 1
         return np.flatnonzero(self.codes.max(axis=1) > lowest)
 
 
 class _Data(NamedTuple):
     codes: Codes
+    by_row: Codes  # their transpose
     nominal: NDArray[np.bool_]
     n_codes: Integers
     varying: Integers
@@ -66,6 +78,7 @@ class _Data(NamedTuple):
 
 class _Work(NamedTuple):
     bag: Integers
+    answers: Floats  # each row's target and its weight in this tree, side by side
     rows: Integers
     spare: Integers
     sides: Integers
@@ -106,12 +119,12 @@ def draw_bag(rules: Rules, key: int, tree: int, bag: Integers) -> None:
 def _gather(data: _Data, work: _Work, rows: Integers, value: Floats) -> bool:
     """Write the rows' records, their total and the node's value. Returns whether the targets differ."""
     records, total = work.records, work.total
-    first, mixed, weight, summed = data.targets[rows[0]], False, 0.0, 0.0
+    first, mixed, weight, summed = work.answers[rows[0], 0], False, 0.0, 0.0
     for k in range(len(total)):
         total[k] = 0
     for i in range(len(rows)):
         row = rows[i]
-        target, own = data.targets[row], data.weights[row] * work.bag[row]
+        target, own = work.answers[row, 0], work.answers[row, 1]
         mixed |= target != first
         weight += own
         records[i, WEIGHT] = own
@@ -150,7 +163,9 @@ def _search_node(
         column = columns[drawn]
         columns[drawn], columns[at] = columns[at], column
         n_codes = data.n_codes[column]
-        n_seen = fill(histogram, data.codes[column], n_codes, rows, work.records, data.n_sums)
+        # A small node's rows lie far apart. By row, all their codes stay in the cache for the whole subtree.
+        codes = data.by_row[:, column] if len(rows) <= _CACHED_ROWS else data.codes[column]
+        n_seen = fill(histogram, codes, n_codes, rows, work.records, data.n_sums)
         if n_seen < 2:
             columns[at], columns[n_constant] = columns[n_constant], column
             n_constant += 1
@@ -171,11 +186,11 @@ def _start_tree(rules: Rules, data: _Data, work: _Work, key: int) -> int:
     """List the rows of the bag and draw the tree's columns. Returns the number of rows."""
     n_rows, columns = 0, work.columns
     for row in range(len(work.bag)):
-        work.rows[n_rows] = row
-        n_rows += (work.bag[row] > 0) & (data.weights[row] > 0)
+        work.rows[n_rows], work.answers[row, 1] = row, work.bag[row] * data.weights[row]
+        n_rows += work.answers[row, 1] > 0
     if n_rows == 0:  # The bag holds only rows of no weight.
         for row in range(len(work.bag)):
-            work.rows[n_rows], work.bag[row] = row, 1
+            work.rows[n_rows], work.answers[row, 1] = row, data.weights[row]
             n_rows += data.weights[row] > 0
     for at in range(len(columns)):
         columns[at] = data.varying[at]
@@ -220,7 +235,8 @@ def _grow(
             found = work.candidates[best]
             route = work.candidate_routes[best, : data.n_codes[found.column] * data.nominal[found.column]]
             n_routes = write_split(node, found, n_nodes, route, out.routes, n_routes)
-            find_sides(node, out.routes, data.codes[found.column], rows, work.sides)
+            codes = data.by_row[:, found.column] if len(rows) <= _CACHED_ROWS else data.codes[found.column]
+            find_sides(node, out.routes, codes, rows, work.sides)
             partition(rows, work.sides, found.children, work.spare, work.ends)
             for child in range(found.children - 1, -1, -1):
                 stack[top, 0], stack[top, 1] = n_nodes + child, start + (work.ends[child - 1] if child else 0)
@@ -237,6 +253,7 @@ def _new_work(data: _Data) -> _Work:
     records[:, ROWS] = 1
     return _Work(
         bag=np.empty(n, np.int32),
+        answers=np.column_stack([data.targets, data.weights]),
         rows=np.empty(n + 1, np.uint32),
         spare=np.empty(n, np.uint32),
         sides=np.empty(n, np.uint8),
@@ -253,7 +270,7 @@ def _new_work(data: _Data) -> _Work:
 def _grow_span(rules: Rules, data: _Data, key: int, first: int, stop: int) -> Trees:
     most_leaves = len(data.targets) if rules.multiway else min(len(data.targets), 1 << min(rules.max_depth, 31))
     room = 2 * most_leaves * (stop - first)
-    work, scratch = _new_work(data), new_scratch(data.n_sums)
+    work, scratch = _new_work(data), new_scratch(int(data.n_codes.max()), data.n_sums)
     histogram = new_histogram(int(data.n_codes.max()), data.n_sums)
     roots, nodes, values = np.zeros(stop - first + 1, np.int64), np.zeros(room, NODE), np.empty((room, data.n_sums))
     routes = np.empty(16 * room + 256, np.uint8)
@@ -273,6 +290,7 @@ def grow_trees(training: Training, rules: Rules, n_trees: int, key: int, n_jobs:
         rules = rules._replace(min_gain=rules.min_gain / 2)
     data = _Data(
         plain(training.codes),
+        plain(training.codes.T),
         np.array(training.nominal, np.bool_),
         np.array(training.n_codes, np.int32),
         training.varying_columns,

@@ -36,7 +36,7 @@ def find_sides(node: Any, routes: Integers, column: Any, rows: Integers, sides: 
         for i in range(len(rows)):
             sides[i] = route[column[rows[i]]]
     else:
-        cut, gaps_go_right = node.low, node.larger == 1
+        cut, gaps_go_right = (node.low + node.high - 1) // 2, node.larger == 1
         for i in range(len(rows)):
             code = column[rows[i]]
             sides[i] = (code > cut) | ((code == 0) & gaps_go_right)

@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from queryforest.engine.sweep import MOST_LEAVES, pair_entries, plan_sweep, sweep_sums
+from queryforest.engine.sweep import MOST_LEAVES, Plan, pair_entries, plan_sweep, sweep_counts, sweep_sums
 from queryforest.engine.threads import spans
-from queryforest.engine.trees import Codes, Floats, Trees, plain
-from queryforest.engine.walk import map_trees, walk_sums
+from queryforest.engine.trees import Codes, Floats, Integers, Trees, plain
+from queryforest.engine.walk import map_trees, walk_leaves, walk_sums
 
-_MOST_SUMS = 2**19  # held at once by `reduce`
+_MOST_SUMS = 2**19  # held at once
 
 
 def can_sweep(trees: Trees) -> bool:
@@ -26,18 +26,40 @@ class LeafSums:
     def __init__(self, trees: Trees, entries: Floats) -> None:
         self._width = entries.shape[1]
         self._plan = plan_sweep(trees) if can_sweep(trees) else None
-        if self._plan is None:
-            self._map, self._entries = map_trees(trees), np.array(entries, np.float64, order="C")
-        else:
-            self._entries = pair_entries(self._plan, entries)
+        self._pairs = np.empty(0) if self._plan is None else pair_entries(self._plan, entries)
+        self._map = map_trees(trees) if self._plan is None or len(trees.surrogates) else None
+        self._entries = np.array(entries, np.float64, order="C")
 
     def __call__(self, codes: Codes) -> Floats:
         codes = plain(codes)
         if self._plan is None:
+            assert self._map is not None
             return walk_sums(self._map, self._entries, codes)
-        return sweep_sums(self._plan, self._entries, codes)[:, : self._width]
+        sums = sweep_sums(self._plan, self._pairs, codes)[:, : self._width]
+        if self._map is not None:  # A sweep knows no surrogates, so rows with gaps are walked.
+            with_gaps = np.flatnonzero(~codes[self._plan.columns].all(axis=0))
+            if len(with_gaps):
+                sums[with_gaps] = walk_sums(self._map, self._entries, codes.take(with_gaps, axis=1))
+        return sums
 
     def reduce(self, codes: Codes, summary: Callable[[Floats], Floats]) -> Floats:
         """One number a row, the `summary` of its sums, in memory that does not grow with the number of classes."""
         step = max(_MOST_SUMS // self._width, 256)
         return np.concatenate([summary(self(codes[:, start:stop])) for start, stop in spans(codes.shape[1], step)])
+
+
+class LeafCounts:
+    """Called with (inputs, rows) codes, gives the number of those rows that end in each node."""
+
+    def __init__(self, trees: Trees) -> None:
+        self._trees = trees
+        self._route = plan_sweep(trees) if can_sweep(trees) and not len(trees.surrogates) else map_trees(trees)
+
+    def __call__(self, codes: Codes) -> Integers:
+        counts = np.zeros(len(self._trees.nodes), np.int32)
+        if isinstance(self._route, Plan):
+            counts[self._route.leaves] = sweep_counts(self._route, plain(codes))
+            return counts
+        for start, stop in spans(codes.shape[1], max(_MOST_SUMS // len(self._trees), 256)):
+            counts += np.bincount(walk_leaves(self._route, codes[:, start:stop]).ravel(), minlength=len(counts))
+        return counts

@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from queryforest.engine.histogram import ROWS, SUMS, WEIGHT, cell_width
+from queryforest.engine.histogram import RECORD, ROWS, SUMS, WEIGHT, cell_width
 from queryforest.engine.jit import inner
 from queryforest.engine.randomness import below
 from queryforest.engine.rules import GAIN_RATIO, SQUARES, Rules
 from queryforest.engine.trees import Floats, Integers, Records
+from queryforest.engine.vectors import add, lane, load, zeros
 
 ALL_SUBSETS_LEVELS = 10
 _TIE = 1e-11  # Scores this close, relatively, are equal: rounding must not choose between them.
+_PLACES = 2**26 - 1  # more than the codes of any column
 
 CANDIDATE = np.dtype(
     [
@@ -36,10 +38,14 @@ class Scratch(NamedTuple):
     left: Floats
     keys: Floats  # what levels are sorted by
     order: Integers  # the best order of levels so far
+    rows: Floats  # These three are running totals, a code at a time.
+    weights: Floats
+    sums: Floats
 
 
-def new_scratch(n_sums: int) -> Scratch:
-    return Scratch(np.zeros(cell_width(n_sums)), np.zeros(cell_width(n_sums)), np.zeros(256), np.zeros(256, np.uint32))
+def new_scratch(most_codes: int, n_sums: int) -> Scratch:
+    known, left = np.zeros((2, cell_width(n_sums)))
+    return Scratch(known, left, np.zeros(256), np.zeros(256, np.uint32), *np.zeros((3, most_codes + 8)))
 
 
 @inner
@@ -87,19 +93,31 @@ def _shift(left: Floats, cells: Floats, code: int, sign: float) -> None:
 
 @inner
 def _scan_one_sum(
-    rules: Rules, cells: Floats, seen: Integers, first: int, last: int, known: Floats
+    rules: Rules, cells: Floats, seen: Integers, first: int, last: int, scratch: Scratch
 ) -> tuple[float, int, float]:
-    """`_scan` for two classes, regression and boosting, with the running sums in registers."""
-    best, best_at, best_weight = -np.inf, 0, 0.0
-    rows, weight, total = 0.0, 0.0, 0.0
+    """`_scan` for two classes, regression and boosting, in two loops without a branch. The second is vectorised."""
+    known, rows, weights, sums = scratch.known, scratch.rows, scratch.weights, scratch.sums
+    running = zeros(cells, RECORD)
     for j in range(last):
-        code = seen[j]
-        rows, weight, total = rows + cells[code, ROWS], weight + cells[code, WEIGHT], total + cells[code, SUMS]
-        on_left, on_right = weight + rules.l2, known[WEIGHT] - weight + rules.l2
-        purity = (total**2 * on_right + (known[SUMS] - total) ** 2 * on_left) / (on_left * on_right)
-        if purity > best * (1 + _TIE) and j >= first - 1 and _allowed(rules, rows, weight, known):
-            best, best_at, best_weight = purity, j + 1, weight
-    return best, best_at, best_weight
+        running = add(running, load(cells, np.int64(seen[j]) * RECORD, RECORD))
+        rows[j], weights[j], sums[j] = lane(running, ROWS), lane(running, WEIGHT), lane(running, SUMS)
+    all_rows, all_weight, all_sum, best = known[ROWS], known[WEIGHT], known[SUMS], 0
+    for j in range(last):
+        on_left, on_right = weights[j] + rules.l2, all_weight - weights[j] + rules.l2
+        purity = (sums[j] ** 2 * on_right + (all_sum - sums[j]) ** 2 * on_left) / (on_left * on_right)
+        allowed = (rows[j] >= rules.min_leaf) & (all_rows - rows[j] >= rules.min_leaf) & (j >= first - 1)
+        allowed &= (weights[j] > rules.min_weight) & (all_weight - weights[j] > rules.min_weight)
+        # A float of at least 0 is ordered as its bits are. The last bits give way to the place, so that one maximum
+        # finds the best split, and of those that differ only by rounding, the first.
+        ranked = (np.float64(purity).view(np.int64) + _PLACES // 3 | _PLACES) - j
+        best = max(best, int(ranked) if allowed else 0)
+    if best == 0:
+        return -np.inf, 0, 0.0
+    at = _PLACES - (best & _PLACES)
+    purity = sums[at] ** 2 / (weights[at] + rules.l2) + (all_sum - sums[at]) ** 2 / (
+        all_weight - weights[at] + rules.l2
+    )
+    return purity, at + 1, weights[at]
 
 
 @inner
@@ -108,7 +126,7 @@ def _scan(
 ) -> tuple[float, int, float]:
     """The best `at` from first to last, where seen[:at] go left. Returns (purity, at, the weight on the left)."""
     if n_sums == 1:
-        return _scan_one_sum(rules, cells, seen, first, last, scratch.known)
+        return _scan_one_sum(rules, cells, seen, first, last, scratch)
     best, best_at, best_weight = -np.inf, 0, 0.0
     left = scratch.left
     for k in range(len(left)):

@@ -178,6 +178,23 @@ def _sum_leaves(plan: Plan, pairs: Floats, codes: Codes, tile: Integers, slots: 
                     store(out, at, add(load(out, at, 2), add(first, second)))
 
 
+@kernel
+def _count_leaves(plan: Plan, codes: Codes, tile: Integers, slots: Integers, out: Integers) -> None:
+    """out[slot of all trees] += its rows. Several trees take turns, so that no count waits for its own last update."""
+    for start in range(0, codes.shape[1], TILE):
+        n = _load_tile(plan, codes, start, tile)
+        for tree in range(0, len(plan.first_step) - 1, _GROUP):
+            for member in range(_GROUP):
+                _find_slots(plan, tree + member, tile, slots[member])
+            a, b = out[plan.first_leaf[tree] :], out[plan.first_leaf[tree + 1] :]
+            c, d = out[plan.first_leaf[tree + 2] :], out[plan.first_leaf[tree + 3] :]
+            for i in range(n):
+                a[slots[0, i]] += 1
+                b[slots[1, i]] += 1
+                c[slots[2, i]] += 1
+                d[slots[3, i]] += 1
+
+
 def _new_tile(lines: int) -> Integers:
     memory = np.zeros(lines * TILE + 64, np.uint8)
     skip = -memory.ctypes.data % 64
@@ -196,3 +213,10 @@ def sweep_sums(plan: Plan, pairs: Floats, codes: Codes) -> Floats:
     out = np.zeros((codes.shape[1], 2 * len(pairs)))
     _sum_leaves(plan, pairs, codes, _new_tile(len(plan.columns)), _new_tile(_GROUP), out)
     return out
+
+
+def sweep_counts(plan: Plan, codes: Codes) -> Integers:
+    """The rows that end in each of `plan.leaves`."""
+    out = np.zeros(len(plan.leaves) + 1, np.int32)
+    _count_leaves(plan, codes, _new_tile(len(plan.columns)), _new_tile(_GROUP), out)
+    return out[:-1]

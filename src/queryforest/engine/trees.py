@@ -1,7 +1,7 @@
 """The one tree type: any number of trees in a few flat arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,18 @@ NODE = np.dtype(
     align=True,
 )
 
+# A split in two on another column, for rows with a gap in the node's own. Sorted by node, and then best first.
+SURROGATE = np.dtype(
+    [
+        ("node", "<i4"),
+        ("column", "<i4"),
+        ("cut", "<i4"),  # Ordered: codes above it go right,
+        ("reversed", "<i4"),  # or left if this is 1.
+        ("route", "<i4"),  # Nominal: as in a node, with NO_SIDE for a level that it cannot place. Else -1.
+    ]
+)
+NO_SIDE = 2
+
 
 @dataclass(frozen=True)
 class Trees:
@@ -38,6 +50,7 @@ class Trees:
     values: Floats  # (nodes, outputs): each class's share, or the mean target
     routes: NDArray[np.uint8]
     n_codes: Integers  # of each column, the gap's code included
+    surrogates: Records = field(default_factory=lambda: np.empty(0, SURROGATE))
 
     def __len__(self) -> int:
         return len(self.roots) - 1
@@ -60,14 +73,18 @@ def plain(codes: Codes) -> Codes:
 def concatenate(groups: Sequence[Trees]) -> Trees:
     """All the groups' trees, in order."""
     nodes = np.empty(sum(len(group.nodes) for group in groups), NODE)
-    roots, n_nodes, n_routes = [np.zeros(1, np.int64)], 0, 0
+    roots, surrogates, n_nodes, n_routes = [np.zeros(1, np.int64)], [np.empty(0, SURROGATE)], 0, 0
     for group in groups:
         moved = nodes[n_nodes : n_nodes + len(group.nodes)]
         moved.view(np.uint8)[:] = group.nodes.view(np.uint8)
         moved["child"] += n_nodes * (moved["column"] >= 0)
         moved["route"] += n_routes * (moved["route"] >= 0)
+        if len(group.surrogates):
+            surrogates.append(group.surrogates.copy())
+            surrogates[-1]["node"] += n_nodes
+            surrogates[-1]["route"] += n_routes * (group.surrogates["route"] >= 0)
         roots.append(group.roots[1:] + n_nodes)
         n_nodes, n_routes = n_nodes + len(group.nodes), n_routes + len(group.routes)
     values = np.concatenate([group.values for group in groups])
     routes = np.concatenate([group.routes for group in groups])
-    return Trees(np.concatenate(roots), nodes, values, routes, groups[0].n_codes)
+    return Trees(np.concatenate(roots), nodes, values, routes, groups[0].n_codes, np.concatenate(surrogates))

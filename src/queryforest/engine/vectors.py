@@ -68,6 +68,11 @@ def add(typing: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def lane(typing: Any, vector: Any, place: Any) -> Any:
+    return vector.element(vector, types.intp), lambda context, builder, signature, both: builder.extract_element(*both)
+
+
+@intrinsic
 def move(typing: Any, slots: Any, codes: Any, mask: Any, shift: Any, limit: Any, parent: Any, child: Any) -> Any:
     """Bytewise: `child` where slots == parent and int8((codes & mask) + shift) < limit, and `slots` elsewhere."""
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from queryforest.engine.jit import inner, kernel
+from queryforest.engine.surrogates import surrogate_side
 from queryforest.engine.trees import Codes, Floats, Integers, Records, Trees, plain
 
 BLOCK = 4096  # Its codes and one tree fit the second-level cache together.
@@ -21,6 +22,8 @@ class Map(NamedTuple):
     roots: Integers
     hops: Records
     routes: Integers
+    surrogates: Records
+    first_surrogate: Integers  # of each node; empty if there are none
 
 
 def map_trees(trees: Trees) -> Map:
@@ -31,7 +34,10 @@ def map_trees(trees: Trees) -> Map:
     hops["column"], hops["larger"] = np.maximum(nodes["column"], 0), nodes["larger"]
     hops["child"] = np.where(is_leaf, np.arange(len(nodes)), nodes["child"])
     hops["route"] = np.where(is_leaf, 0, np.where(nodes["route"] < 0, most - 1 - trees.cuts, 2 * most + nodes["route"]))
-    return Map(trees.roots, hops, routes)
+    surrogates = trees.surrogates.copy()
+    surrogates["route"] += 2 * most * (surrogates["route"] >= 0)
+    first_surrogate = np.searchsorted(surrogates["node"], np.arange(len(nodes) + 1 if len(surrogates) else 0))
+    return Map(trees.roots, hops, routes, surrogates, first_surrogate)
 
 
 @inner
@@ -48,6 +54,9 @@ def _descend(trees: Map, tree: int, codes: Codes, start: int, active: Integers, 
             hop = trees.hops[at]
             code = codes[hop.column, first + i]
             side, larger = np.uint32(trees.routes[hop.route + code]), hop.larger
+            if len(trees.surrogates) and not code:
+                surrogates = trees.surrogates[trees.first_surrogate[at] : trees.first_surrogate[at + 1]]
+                larger = np.uint32(surrogate_side(surrogates, trees.routes, codes, start + i, larger))
             child = hop.child + (side if code else larger)
             reached[i], then[kept] = child, i
             kept += np.uint64(child != at)

@@ -1,8 +1,6 @@
 """Pictures of learning curves. They are drawn without pyplot, so they need no display and leave no global state."""
 
 from itertools import cycle
-from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,27 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
-from queryforest.atomic import atomic_write
-from queryforest.errors import QueryForestError
 from queryforest.evaluation.curves import mean_interval
 
 if TYPE_CHECKING:
     from queryforest.evaluation.results import Simulation
 
-_ENDINGS = (".png", ".svg", ".pdf")
 _COLOURS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F3C8D", "#8C6D31")
 _REFERENCE_COLOUR = "#D55E00"
-
-
-def check_plot_ending(path: str | PathLike[str]) -> None:
-    if Path(path).suffix.lower() not in _ENDINGS:
-        raise QueryForestError(f"{path} names no picture format. End the name with one of {', '.join(_ENDINGS)}.")
-
-
-def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
-    check_plot_ending(path)
-    with atomic_write(path) as temporary:
-        figure.savefig(temporary, dpi=150)
 
 
 def draw_curves(simulation: "Simulation", title: str) -> Figure:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from queryforest.atomic import atomic_write
 from queryforest.evaluation.curves import alc, mean_interval
+from queryforest.figures import save_figure
 
 if TYPE_CHECKING:
     import polars as pl
@@ -76,7 +77,7 @@ class Simulation:
 
     def plot(self, path: str | PathLike[str] | None = None, *, title: str = "Learning curves") -> "Figure":
         """Draw the mean curves with their 95% bands and, given a path, save them as PNG, SVG or PDF."""
-        from queryforest.evaluation.plots import draw_curves, save_figure
+        from queryforest.evaluation.plots import draw_curves
 
         figure = draw_curves(self, title)
         if path is not None:

@@ -7,7 +7,6 @@ import textwrap
 from dataclasses import dataclass
 from itertools import accumulate, islice
 from os import PathLike
-from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,12 +14,11 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import FancyBboxPatch, Rectangle
 from matplotlib.textpath import TextToPath
 
-from queryforest.atomic import atomic_write
 from queryforest.errors import QueryForestError
+from queryforest.figures import save_figure
 from queryforest.models.branches import GAP_NOTE, Branch, Reader, printable
 from queryforest.models.shading import CLASS_COLOURS, node_colours
 
-_ENDINGS = (".png", ".svg", ".pdf")
 _PAGE_LEAVES, _PAGE_DEPTH = 20, 6
 _MOST_NODES, _MOST_DEPTH = 600, 30
 _LINE, _BOX_HEIGHT, _MARGIN, _FORK, _PAD = 48, 36, 14, 12, 8
@@ -38,8 +36,6 @@ class _Box:
 
 
 def draw_tree(reader: Reader, path: str | PathLike[str] | None, max_depth: int | None) -> Figure:
-    if path is not None and Path(path).suffix.lower() not in _ENDINGS:
-        raise QueryForestError(f"{path} names no picture format. End the name with one of {', '.join(_ENDINGS)}.")
     depth = _page_depth(reader) if max_depth is None else max_depth
     branches = list(islice(reader.branches(depth), _MOST_NODES + 1))
     if len(branches) > _MOST_NODES or max(branch.depth for branch in branches) > _MOST_DEPTH:
@@ -49,8 +45,7 @@ def draw_tree(reader: Reader, path: str | PathLike[str] | None, max_depth: int |
         )
     figure = _draw(reader, [_box(reader, branch, depth) for branch in branches])
     if path is not None:
-        with atomic_write(path) as temporary:
-            figure.savefig(temporary, dpi=min(150, 6000 / max(figure.get_size_inches())))
+        save_figure(figure, path)
     return figure
 
 

@@ -146,10 +146,6 @@ def fit_tree(
         )
     if pruning_set is not None and settings.pruning != "reduced_error":
         raise QueryForestError('Only pruning="reduced_error" uses a pruning set. Ask for it, or leave the set out.')
-    if crowded := [each.name for each in labelled.schema.inputs if each.nominal and each.n_codes > 256]:
-        raise TableError(
-            f'Column "{crowded[0]}" has more than 255 levels. Use max_bins=255, which pools the rare ones.'
-        )
     tree = grow_trees(training, _rules(settings, training), 1, key, 1)
     if settings.pruning:
         if pruning_set is None:

@@ -1,0 +1,114 @@
+"""The memory and threads with which `stepwise.py` grows one boosted tree after another."""
+
+from functools import partial
+
+import numpy as np
+
+from queryforest.engine.grower import Training
+from queryforest.engine.histogram import RECORD, ROWS, SUMS, WEIGHT, aligned_zeros, new_histogram
+from queryforest.engine.rules import Rules
+from queryforest.engine.splitter import CANDIDATE, new_scratch
+from queryforest.engine.stepwise import (
+    CHOOSE,
+    DIVIDE,
+    LAST,
+    NODES,
+    ROUTES,
+    SEARCH,
+    SPAN,
+    STORED_ROWS,
+    Columns,
+    Growth,
+    Signal,
+    Worker,
+    add_leaves,
+    advance,
+)
+from queryforest.engine.surrogates import new_tally
+from queryforest.engine.threads import thread_map
+from queryforest.engine.trees import NODE, SURROGATE, Floats, Integers, Records, Trees, plain
+
+_STORE_BYTES = 2**28
+_SHARED_CELLS = 300_000  # With fewer rows times columns, handing a step to other threads takes longer than doing it.
+
+
+class Booster:
+    """Grows trees on one training set. It is for one caller at a time."""
+
+    def __init__(self, training: Training, rules: Rules, n_surrogates: int, threads: int) -> None:
+        varying, n_codes = training.varying_columns, np.array(training.n_codes, np.int32)
+        offsets = np.concatenate([[0], np.cumsum(n_codes[varying], dtype=np.int64)])
+        self.varying, self._rules = varying, rules
+        self._columns = Columns(plain(training.codes), np.array(training.nominal), n_codes, varying, offsets)
+        self._growth = _new_growth(len(training), rules, offsets, n_surrogates, narrow=n_codes.max() <= 256)
+        most = int(n_codes.max())
+        self._workers = [
+            Worker(new_histogram(most, 1), new_scratch(most, 1), new_tally(most), np.zeros(2, np.int64))
+            for _ in range(threads if len(training) * min(len(varying), rules.node_columns) >= _SHARED_CELLS else 1)
+        ]
+
+    def grow(self, signal: Signal, shrinkage: float, key: int, scores: Floats) -> Trees:
+        """One tree of shrunken Newton steps, which it adds to every row's entry in `scores`."""
+        self._grow_levels(signal, key)
+        growth, n = self._growth, self._growth.counts[NODES]
+        values = shrinkage * growth.totals[:n, SUMS] / np.maximum(growth.totals[:n, WEIGHT] + self._rules.l2, 1e-150)
+        add_leaves(growth.nodes[:n], growth.spans, growth.rows, values, scores)
+        surrogates, routes = self._surrogates(n, growth.routes[: growth.counts[ROUTES]].copy())
+        return Trees(
+            np.array([0, n]), growth.nodes[:n].copy(), values[:, None], routes, self._columns.n_codes, surrogates
+        )
+
+    def _grow_levels(self, signal: Signal, key: int) -> None:
+        def run(first: int, stop: int, shares: int, share: int) -> None:
+            worker = self._workers[share]
+            advance(self._rules, self._columns, self._growth, signal, worker, key, first, stop, share, shares)
+
+        shares, counts = len(self._workers), self._growth.counts
+        if shares == 1:
+            return run(0, 4 * min(self._rules.max_depth, len(signal.bag)), 1, 0)
+        for level in range(0, 4 * self._rules.max_depth, 4):
+            for step in range(level, level + 4):
+                if step - level in (SEARCH, DIVIDE):
+                    thread_map(partial(run, step, step + 1, shares), range(shares), shares)
+                else:
+                    run(step, step + 1, 1, 0)
+                if step - level == CHOOSE and counts[NODES] == counts[LAST]:
+                    return None
+        return None
+
+    def _surrogates(self, n_nodes: int, routes: Integers) -> tuple[Records, Integers]:
+        """The surrogates in use, and `routes` with theirs added."""
+        growth = self._growth
+        nodes, places = np.nonzero(np.arange(growth.surrogates.shape[1]) < growth.spans["surrogates"][:n_nodes, None])
+        kept = growth.surrogates[nodes, places]
+        kept["node"] = nodes
+        if len(nominal := np.flatnonzero(kept["route"] >= 0)):
+            lengths = self._columns.n_codes[kept["column"][nominal]]
+            padded = growth.surrogate_routes.reshape(len(growth.nodes), -1, 256)[nodes[nominal], places[nominal]]
+            kept["route"][nominal] = len(routes) + np.cumsum(lengths) - lengths
+            routes = np.concatenate([routes, padded[np.arange(256) < lengths[:, None]]])
+        return kept, routes
+
+
+def _new_growth(n_rows: int, rules: Rules, offsets: Integers, n_surrogates: int, narrow: bool) -> Growth:
+    leaves = max(1, min(1 << min(rules.max_depth, 31), n_rows // rules.min_leaf))
+    widest, n_cells = min(1 << min(rules.max_depth - 1, 31), leaves), int(offsets[-1])
+    n_stores = min(widest, _STORE_BYTES // (8 * RECORD * n_cells + 1)) if narrow and n_rows >= STORED_ROWS else 0
+    records = aligned_zeros(n_rows, RECORD)
+    records[:, ROWS] = 1
+    return Growth(
+        counts=np.zeros(5, np.int64),
+        nodes=np.zeros(2 * leaves, NODE),
+        spans=np.zeros(2 * leaves, SPAN),
+        totals=np.zeros((2 * leaves, RECORD)),
+        routes=np.zeros(256 * leaves, np.uint8),
+        surrogates=np.zeros((2 * leaves, n_surrogates), SURROGATE),
+        surrogate_routes=np.zeros((2 * leaves, 256 * n_surrogates), np.uint8),
+        rows=np.zeros(n_rows + 1, np.uint32),
+        spare=np.zeros(n_rows, np.uint32),
+        sides=np.zeros(n_rows, np.uint8),
+        records=records,
+        stores=aligned_zeros(n_stores, n_cells, RECORD),
+        candidates=np.zeros((widest, len(offsets) - 1), CANDIDATE),
+        candidate_routes=np.zeros((widest, n_cells), np.uint8),
+    )

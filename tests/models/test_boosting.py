@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import naive
+import numpy as np
+import pytest
+from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingClassifier
+
+from queryforest.engine.grower import Training
+from queryforest.engine.trees import NO_SIDE
+from queryforest.models.boosting import BoostingSettings, boost, fit_boosting
+from queryforest.models.losses import link, merit
+
+
+def numeric(n_classes, n_rows=400, n_columns=6, seed=0):
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(1, 200, (n_columns, n_rows)).astype(np.uint8)
+    signal = codes[0] / 50 - (codes[1] > 90) * (codes[2] / 40) + rng.normal(0, 0.5, n_rows)
+    edges = np.quantile(signal, np.linspace(0, 1, n_classes + 1)[1:-1])
+    targets = np.digitize(signal, edges).astype(float) if n_classes else signal
+    return Training(codes, np.zeros(n_columns, bool), np.full(n_columns, 200, np.int32), targets, n_classes)
+
+
+def naive_sides(trees, at, codes):
+    node = trees.nodes[at]
+    sides, open_rows = naive.sides(trees, at, codes[node["column"]]).astype(int), codes[node["column"]] == 0
+    for surrogate in trees.surrogates[trees.surrogates["node"] == at]:
+        own = surrogate_sides(trees, surrogate, codes)
+        sides = np.where(open_rows & (own != NO_SIDE), own, sides)
+        open_rows &= own == NO_SIDE
+    return sides
+
+
+def surrogate_sides(trees, surrogate, codes):
+    column = codes[surrogate["column"]].astype(int)
+    if surrogate["route"] >= 0:
+        return np.where(column > 0, trees.routes[surrogate["route"] + column], NO_SIDE)
+    return np.where(column > 0, (column > surrogate["cut"]) ^ bool(surrogate["reversed"]), NO_SIDE)
+
+
+def naive_visits(trees, tree, codes):
+    stack = [(trees.roots[tree], np.arange(codes.shape[1]))]
+    while stack:
+        at, rows = stack.pop()
+        yield at, rows
+        if trees.nodes[at]["column"] >= 0:
+            sides = naive_sides(trees, at, codes[:, rows])
+            stack += [(trees.nodes[at]["child"] + side, rows[sides == side]) for side in (0, 1)]
+
+
+@pytest.mark.parametrize("n_rows", [400, 6000])  # The larger subtracts histograms.
+def test_regression_equals_scikit_learn(n_rows):
+    training = numeric(0, n_rows)
+    ours = fit_boosting(training, BoostingSettings(rounds=8, max_depth=4, min_leaf=10, l2=0), 0, 1)
+    peer = GradientBoostingRegressor(n_estimators=8, max_depth=4, min_samples_leaf=10)
+    expected = peer.fit(training.codes.T, training.targets).predict(training.codes.T)
+    np.testing.assert_allclose(ours.predict(training.codes)[:, 0], expected, atol=1e-9)
+
+
+def test_two_classes_equal_scikit_learn():
+    training = numeric(2, 3000)
+    ours = fit_boosting(training, BoostingSettings(rounds=5, max_depth=2, min_leaf=20, l2=1), 0, 1)
+    peer = HistGradientBoostingClassifier(max_iter=5, max_depth=2, min_samples_leaf=20, l2_regularization=1)
+    expected = peer.fit(training.codes.T, training.targets).predict_proba(training.codes.T)
+    np.testing.assert_allclose(ours.predict(training.codes), expected, atol=1e-5)
+
+
+def test_first_leaves_of_three_classes_are_friedmans():
+    training = numeric(3, 300)
+    model = fit_boosting(training, BoostingSettings(rounds=1, max_depth=2, shrinkage=1, l2=0), 0, 1)
+    for k, trees in enumerate(model.trees):
+        residuals = (training.targets == k) - np.mean(training.targets == k)
+        for at, rows in naive_visits(trees, 0, training.codes):
+            assert trees.values[at, 0] == pytest.approx(2 / 3 * residuals[rows].sum() / (len(rows) * 2 / 9))
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 4])
+def test_prediction_with_gaps_equals_training_scores_and_a_naive_walk(n_classes):
+    training = naive.training_set(n_classes, n_rows=2500, gaps=0.2)
+    settings = BoostingSettings(rounds=3, max_depth=4, subsample=0.7)
+    *_, (_, scores) = boost(training, settings, 5, 1)
+    model = fit_boosting(training, settings, 5, 1)
+    walked = np.repeat(model.start[:, None], len(training), axis=1)
+    for k, trees in enumerate(model.trees):
+        assert len(trees.surrogates)
+        for tree in range(len(trees)):
+            for at, rows in naive_visits(trees, tree, training.codes):
+                walked[k, rows] += trees.values[at, 0] * (trees.nodes[at]["column"] < 0)
+    np.testing.assert_allclose(scores, walked)
+    np.testing.assert_allclose(model.predict(training.codes), link(walked, n_classes).T)
+
+
+def best_agreement(column, nominal, sides):
+    known = column > 0
+    if nominal:
+        return sum(np.bincount(sides[column == code]).max() for code in np.unique(column[known]))
+    same = [np.sum((column[known] > cut) == sides[known]) for cut in range(256)]
+    return max(max(same), known.sum() - min(same))
+
+
+def test_surrogates_are_the_best_five_that_beat_the_larger_child():
+    training = naive.training_set(2, n_rows=300, n_codes=(256, 40, 7, 5, 3, 30, 30, 30, 30, 30), gaps=0.05)
+    trees = fit_boosting(training, BoostingSettings(rounds=2, max_depth=4), 0, 1).trees[0]
+    for at, rows in naive_visits(trees, 1, training.codes):
+        if (primary := trees.nodes[at]["column"]) >= 0:
+            codes = training.codes[:, rows[training.codes[primary, rows] > 0]]
+            sides = naive_sides(trees, at, codes)
+            others = [best_agreement(codes[c], training.nominal[c], sides) for c in range(10) if c != primary]
+            expected = sorted((count for count in others if count > np.bincount(sides).max()), reverse=True)[:5]
+            found = []
+            for surrogate in trees.surrogates[trees.surrogates["node"] == at]:
+                own = surrogate_sides(trees, surrogate, codes)
+                undecided = np.sum((own == NO_SIDE) & (codes[surrogate["column"]] > 0))  # levels with an even vote
+                found.append(np.sum(own == sides) + undecided // 2)
+            assert found == expected
+
+
+def test_a_mirrored_column_stands_in_for_a_missing_one():
+    training = numeric(0, 3000)
+    training.codes[5] = 200 - training.codes[0]
+    without_first = training.codes * (np.arange(6) > 0)[:, None].astype(np.uint8)
+    errors = []
+    for surrogates in (5, 0):
+        model = fit_boosting(training, BoostingSettings(rounds=30, max_depth=3, surrogates=surrogates), 0, 1)
+        errors.append(np.abs(model.predict(without_first) - model.predict(training.codes)).mean())
+    assert errors[0] < 0.02 < 0.3 < errors[1]
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_threads_do_not_change_the_model(n_classes):
+    training = numeric(n_classes, 8000, 40)
+    training.codes[np.random.default_rng(0).random(training.codes.shape) < 0.05] = 0
+    one, *more = (fit_boosting(training, BoostingSettings(rounds=2), 0, n).predict(training.codes) for n in (1, 2, 3))
+    assert all(np.array_equal(one, other) for other in more)
+
+
+def test_feature_selection_turns_away_from_noise():
+    training = numeric(2, 300, 200)
+
+    def share_on_noise(feature_selection):
+        settings = BoostingSettings(max_depth=3, feature_selection=feature_selection, surrogates=0)
+        columns = fit_boosting(training, settings, 0, 1).trees[0].nodes["column"]
+        return np.mean(columns[columns >= 0] > 2)
+
+    assert share_on_noise(True) < share_on_noise(False) - 0.1
+
+
+def test_early_stopping_ends_on_noise_and_runs_on_with_a_signal():
+    training = numeric(2, 1000)
+    noise = replace(training, targets=np.random.default_rng(0).permutation(training.targets))
+    on_noise, on_signal = (
+        len(fit_boosting(each, BoostingSettings(rounds=300, patience=5), 0, 1).trees[0]) for each in (noise, training)
+    )
+    assert on_noise < 15 < on_signal < 300
+
+
+def test_merit_is_the_mean_auc():
+    training = replace(numeric(2, 4), targets=np.array([0.0, 0, 1, 1]))
+    second = np.array([0.1, 0.4, 0.4, 0.8])  # Of four pairs, three are in order and one ties.
+    assert merit(training, np.column_stack([1 - second, second])) == 3.5 / 4
