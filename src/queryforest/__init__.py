@@ -7,18 +7,29 @@ from queryforest.errors import QueryForestError, QueryForestWarning
 
 if TYPE_CHECKING:
     from queryforest import strategies
+    from queryforest.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+    from queryforest.estimators.forest import RandomForestClassifier, RandomForestRegressor
+    from queryforest.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
     from queryforest.evaluation.curves import alc
     from queryforest.evaluation.simulation import simulate
     from queryforest.learner import ActiveLearner
+    from queryforest.models.storage import load_model
     from queryforest.strategies.batch import Batch
     from queryforest.table.files import read_table
 
 __all__ = [
     "ActiveLearner",
     "Batch",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "QueryForestError",
     "QueryForestWarning",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "alc",
+    "load_model",
     "read_table",
     "simulate",
     "strategies",
@@ -28,7 +39,14 @@ __all__ = [
 _HOMES = {
     "ActiveLearner": "learner",
     "Batch": "strategies.batch",
+    "DecisionTreeClassifier": "estimators.tree",
+    "DecisionTreeRegressor": "estimators.tree",
+    "GradientBoostingClassifier": "estimators.boosting",
+    "GradientBoostingRegressor": "estimators.boosting",
+    "RandomForestClassifier": "estimators.forest",
+    "RandomForestRegressor": "estimators.forest",
     "alc": "evaluation.curves",
+    "load_model": "models.storage",
     "read_table": "table.files",
     "simulate": "evaluation.simulation",
 }

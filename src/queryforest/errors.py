@@ -9,6 +9,14 @@ class TableError(QueryForestError):
     """A file or frame cannot be read as a table, or does not fit the schema."""
 
 
+class CellTypeError(TableError, TypeError):
+    """A cell is a list or a record. scikit-learn expects a TypeError for that."""
+
+
+class ModelError(QueryForestError):
+    """A file cannot be loaded as a model, or a model cannot be saved as one."""
+
+
 class LabelError(QueryForestError):
     """Labels, or the rows that they are meant for, cannot be accepted."""
 

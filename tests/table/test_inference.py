@@ -75,7 +75,6 @@ def test_an_identifier_is_left_out_and_said_so(cells, sample_rows, monkeypatch):
     with pytest.warns(QueryForestWarning, match='"a".*`kinds`'):
         assert [each.name for each in learn_schema(table).inputs] == ["other"]
     assert len(learn_schema(table, kinds={"a": "nominal"}).inputs) == 2
-    assert len(learn_schema(table, keep_identifiers=True).inputs) == 2
     assert len(learn_schema(table, ignore=["a"]).inputs) == 1
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import queryforest
-from queryforest.cli import demo, simulate
+from queryforest.cli import demo, predict, simulate, train
 from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
 
@@ -17,6 +17,8 @@ _INTERRUPTED = 130
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command(epilog=demo.EXAMPLE)(demo.demo)
 app.command(epilog=simulate.EXAMPLE)(simulate.simulate)
+app.command(epilog=train.EXAMPLE)(train.train)
+app.command(epilog=predict.EXAMPLE)(predict.predict)
 
 
 def _show_version(wanted: bool) -> None:

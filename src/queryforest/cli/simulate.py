@@ -9,6 +9,8 @@ import queryforest as qf
 from queryforest.atomic import check_output
 from queryforest.cli import options
 from queryforest.cli.terminal import show, show_table, tell
+from queryforest.figures import check_plot_ending
+from queryforest.table.options import ReadOptions
 
 if TYPE_CHECKING:
     from queryforest.evaluation.results import Simulation
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 EXAMPLE = "Example: queryforest simulate loans.csv --target Status --budget 200 -o curves.csv --plot curves.png"
 
 
+@options.with_reading
 def simulate(
     data: options.Data,
     target: options.Target,
@@ -42,11 +45,8 @@ def simulate(
     id_column: options.Id = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Replay labelling on a labelled table, and compare how fast the strategies learn."""
     kinds = options.parse_kinds(kind)
@@ -54,16 +54,7 @@ def simulate(
         check_output(output, keep=[data])
     if plot:
         check_plot(plot, keep=[data, output] if output else [data])
-    table = qf.read_table(
-        data,
-        separator=separator,
-        encoding=encoding,
-        sheet=sheet,
-        decimal=decimal,
-        date_order=date_order,
-        kinds=kinds,
-        as_text=[id_column] if id_column else [],
-    )
+    table = options.read(data, reading, kinds, id_column)
     simulation = qf.simulate(
         table,
         target,
@@ -90,8 +81,6 @@ def simulate(
 
 
 def check_plot(plot: Path, keep: list[Path]) -> None:
-    from queryforest.evaluation.plots import check_plot_ending
-
     check_output(plot, keep=keep)
     check_plot_ending(plot)
 

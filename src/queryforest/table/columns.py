@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.errors import TableError
+from queryforest.errors import CellTypeError, TableError
 
 Rows = slice | NDArray[np.int64]
 # What the column's type promises. The cells of a "loose" column (text, objects) have to be looked at.
@@ -63,8 +63,9 @@ class Cells(ABC):
         return index, [None if pandas and (v is pandas.NA or v is pandas.NaT) else v for v in places]
 
     def _nested(self) -> TableError:
-        return TableError(
-            f'Column "{self.name}" holds lists or records. Give each part a column of its own, or name it in `ignore`.'
+        return CellTypeError(
+            f'Column "{self.name}" holds lists or records, but each cell of a table argument must be a string, a '
+            "number or a date. Give each part a column of its own, or name it in `ignore`."
         )
 
 

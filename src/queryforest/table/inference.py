@@ -31,10 +31,15 @@ def learn_schema(
     ignore: Collection[str] = (),
     kinds: Mapping[str, str] | None = None,
     max_bins: int | None = 255,
-    keep_identifiers: bool = False,
+    keep_counters: bool = False,
+    allow_constant: bool = False,
     n_jobs: int | None = None,
 ) -> Schema:
-    """Decide each column's kind, and each input's cuts or levels. `max_bins=None` keeps all distinct values apart."""
+    """Decide each column's kind, and each input's cuts or levels. `max_bins=None` keeps all distinct values apart.
+
+    With `keep_counters`, numbers are never taken for identifiers. With `allow_constant`, a table in which nothing
+    varies has its first constant column as the input, since kernels need one.
+    """
     ignored = {_name(table, name) for name in ([ignore] if isinstance(ignore, str) else ignore)}
     given = _checked_kinds(table, kinds or {})
     if max_bins is not None and (not isinstance(max_bins, Integral) or max_bins < 2):
@@ -45,7 +50,8 @@ def learn_schema(
         len(table) if exact else SAMPLE_ROWS,
         len(table),
         max_bins,
-        find_identifiers=table.named and not keep_identifiers,
+        find_identifiers=table.named,
+        find_counters=table.named and not keep_counters,
     )
 
     def learn(name: str) -> tuple[str, Input | None]:
@@ -58,11 +64,10 @@ def learn_schema(
 
     learned = thread_map(learn, table.names, n_jobs if len(table) >= _THREADED_ROWS else 1)
     columns = tuple(Column(name, kind, name in ignored) for name, (kind, _) in zip(table.names, learned, strict=True))
-    inputs = tuple(
-        each
-        for column, (_, each) in zip(columns, learned, strict=True)
-        if each and not column.ignored and not (column.kind == "constant" and table.named)
-    )
+    coded = [(kind, each) for kind, each in learned if each and each.name not in ignored]
+    inputs = tuple(each for kind, each in coded if not (kind == "constant" and table.named))
+    if allow_constant and not inputs:
+        inputs = tuple(each for _, each in coded[:1])
     for name in sorted(sample.strays.keys() - ignored):
         warnings.warn(
             f'Column "{name}" is nearly all numbers, but cells such as {sample.strays[name][:60]!r} keep it from being '
@@ -122,6 +127,7 @@ class _Sample:
     n_rows: int
     max_bins: int | None
     find_identifiers: bool
+    find_counters: bool
     strays: dict[str, str] = field(default_factory=dict)  # A word from each column that is otherwise numbers.
 
     def learn(self, cells: Cells, given: str | None) -> tuple[str, Input | None]:
@@ -148,7 +154,7 @@ class _Sample:
         numbers = np.sort(read_ordered(cells, self.rows, kind))
         numbers = numbers[: np.searchsorted(numbers, np.nan)]
         values, counts = _runs(numbers)
-        suspect = inferred and kind == "numeric" and self.find_identifiers
+        suspect = inferred and kind == "numeric" and self.find_counters
         if suspect and is_counter(cells, values, self.size, self.n_rows):
             return "identifier", None
         complete = len(numbers) == self.size
@@ -174,7 +180,7 @@ class _Sample:
             if self.find_identifiers:
                 return kind, None
             kind = "nominal"
-        levels = frequent_levels(seen, None if self.max_bins is None else MAX_LEVELS, 2 if kind == "text" else 1)
+        levels = frequent_levels(seen, MAX_LEVELS, 2 if kind == "text" else 1)
         has_other = len(levels) < len(seen) or (n_seen < self.n_rows and self._misses(cells, levels))
         by_key = {level.casefold(): count for level, count in sampled.items()}
         counts = [self.size - sum(sampled.values()), *(by_key.get(level.casefold(), 0) for level in levels)]

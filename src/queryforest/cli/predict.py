@@ -1,0 +1,82 @@
+"""`queryforest predict`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import queryforest as qf
+from queryforest.atomic import check_output
+from queryforest.cli import options
+from queryforest.cli.terminal import tell
+from queryforest.errors import TableError
+from queryforest.table.options import ReadOptions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from queryforest.models.model import Model
+
+EXAMPLE = "Example: queryforest predict loans.qf applications.csv -o predictions.csv"
+
+
+@options.with_reading
+def predict(
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` or `save` wrote.")],
+    data: options.Data,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
+    ],
+    id_column: Annotated[
+        str | None, typer.Option("--id", metavar="COLUMN", help="The column that names a row. Default: as in training.")
+    ] = None,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="The cores to use. Default: all.")] = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Write a saved model's prediction for each row of a table."""
+    from dataclasses import replace
+
+    import polars as pl
+
+    from queryforest import checks
+    from queryforest.table.frames import as_table
+    from queryforest.table.writing import check_table_ending, write_table
+
+    check_output(output, keep=[model_file, data])
+    check_table_ending(output)
+    model = replace(qf.load_model(model_file), n_jobs=checks.jobs(jobs))
+    wanted = id_column or model.id_column
+    frame = options.read(data, reading, model._kinds, wanted)
+    if wanted and not id_column and wanted not in frame.columns:
+        tell(f'{data.name} has no column "{wanted}", so its rows are numbered from 0. Name another id with --id.')
+        wanted = None
+    table = as_table(frame)
+    ids = _ids(frame.to_series(table.position(wanted))) if wanted else pl.Series("row", range(len(frame)))
+    outputs = model._outputs(table.without([wanted]) if wanted and not model.schema.named else table)
+    write_table(_predictions(model, ids, outputs), output)
+    tell(f"The predictions for {len(frame):,} rows are in {output}")
+
+
+def _ids(texts: "pl.Series") -> "pl.Series":
+    """Whole numbers where that changes no id's spelling, else the text."""
+    numbers = texts.cast(int, strict=False)
+    return numbers if numbers.cast(str).equals(texts) else texts
+
+
+def _predictions(model: "Model", ids: "pl.Series", outputs: Any) -> "pl.DataFrame":
+    import polars as pl
+
+    name = model.target or "prediction"
+    if not model._classes:
+        columns = [ids, pl.Series(name, outputs[:, 0])]
+    else:
+        one_type = len({type(each) for each in model._classes}) == 1
+        classes = pl.Series(name, [each if one_type else str(each) for each in model._classes])
+        texts = [str(each).lower() if isinstance(each, bool) else each for each in model._classes]
+        shares = [pl.Series(f"p_{text}", share) for text, share in zip(texts, outputs.T, strict=True)]
+        columns = [ids, classes.gather(outputs.argmax(axis=1)), *shares]
+    names = [column.name for column in columns]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise TableError(f'Two columns of the predictions would be named "{twice[0]}". Name another id with --id.')
+    return pl.DataFrame(columns)

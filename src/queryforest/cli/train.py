@@ -1,0 +1,200 @@
+"""`queryforest train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from queryforest.atomic import atomic_write, check_output
+from queryforest.cli import options
+from queryforest.cli.terminal import show, show_table, tell
+from queryforest.errors import QueryForestError
+from queryforest.table.options import ReadOptions
+
+if TYPE_CHECKING:
+    from queryforest.evaluation.assessment import Assessment
+    from queryforest.models.model import Model
+
+EXAMPLE = "Example: queryforest train loans.csv --target Status -o loans.qf --model tree --max-depth 3 --draw tree.png"
+
+_SHOWN_CLASSES, _SHOWN_COLUMNS = 20, 10
+_DRAWINGS = (".png", ".svg", ".pdf", ".dot", ".txt")
+# For each model, the flags that it takes, and the setting that each gives.
+_SHARED = {"--max-depth": "max_depth", "--min-samples-leaf": "min_leaf"}
+_SPLITS = {"--criterion": "criterion", "--nominal-split": "nominal_split"}
+_FLAGS = {
+    "tree": _SHARED | _SPLITS | {"--split-point": "split_point", "--pruning": "pruning"},
+    "forest": _SHARED | _SPLITS | {"--n-estimators": "n_trees"},
+    "boosting": _SHARED | {"--n-estimators": "rounds", "--learning-rate": "shrinkage"},
+}
+
+
+def _growing(metavar: str, text: str, **limits: Any) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Growing trees", **limits)
+
+
+@options.with_reading
+def train(
+    data: options.Data,
+    target: options.Target,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    model: Annotated[str, typer.Option(metavar="NAME", help="tree, forest or boosting.")] = "forest",
+    task: Annotated[
+        str | None, typer.Option(metavar="NAME", help="classification or regression. Default: by the target's cells.")
+    ] = None,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw a single tree as .png, .svg, .pdf, .dot or .txt.")
+    ] = None,
+    max_depth: Annotated[
+        int | None, _growing("N", "The most splits from the root to a leaf.", min=1, max=2**30)
+    ] = None,
+    min_samples_leaf: Annotated[int | None, _growing("N", "The fewest rows in a leaf.", min=1, max=2**30)] = None,
+    n_estimators: Annotated[
+        int | None, _growing("N", "A forest's trees, or boosting's rounds.", min=1, max=100_000)
+    ] = None,
+    learning_rate: Annotated[float | None, _growing("SHARE", "Boosting: the share of each step to take.")] = None,
+    criterion: Annotated[str | None, _growing("NAME", "Tree or forest: gini, entropy or gain_ratio.")] = None,
+    nominal_split: Annotated[str | None, _growing("NAME", "Tree or forest: binary or multiway.")] = None,
+    split_point: Annotated[str | None, _growing("NAME", "Tree: midpoint, lower or upper.")] = None,
+    pruning: Annotated[str | None, _growing("NAME", "Tree: mdl, or reduced_error on a third of the rows.")] = None,
+    ignore: options.Ignore = None,
+    kind: options.Kinds = None,
+    id_column: options.Id = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Fit a tree, a forest or a boosted model to a labelled table, say how good it is, and save it."""
+    from dataclasses import replace
+
+    from queryforest import checks
+    from queryforest.engine.randomness import make_key
+    from queryforest.evaluation.assessment import assess
+    from queryforest.models.fitting import prepare
+
+    flags = {
+        "--max-depth": max_depth,
+        "--min-samples-leaf": min_samples_leaf,
+        "--n-estimators": n_estimators,
+        "--learning-rate": None if learning_rate is None else checks.share("--learning-rate", learning_rate),
+        "--criterion": criterion and checks.one_of("--criterion", criterion, ("gini", "entropy", "gain_ratio")),
+        "--nominal-split": nominal_split and checks.one_of("--nominal-split", nominal_split, ("binary", "multiway")),
+        "--split-point": split_point,
+        "--pruning": pruning,
+    }
+    settings = _settings(checks.one_of("--model", model, _FLAGS), flags)
+    key, kinds = make_key(checks.seed(seed), "model"), options.parse_kinds(kind)
+    _check_files(data, output, draw, model)
+    table, labels, regression = _read_labelled(data, target, task, kinds, id_column, reading)
+    if regression and criterion:
+        raise QueryForestError("--criterion is for classes. Regression always splits by variance, so leave it out.")
+    labelled = prepare(
+        table,
+        labels,
+        regression=regression,
+        max_bins=None if model == "tree" else 255,
+        ignore=[*(ignore or ()), *([id_column] if id_column else []), target],
+        kinds=kinds,
+        target=target,
+        n_jobs=checks.jobs(jobs),
+    )
+    tell(f"Fitting the {model} model to {len(table):,} rows and {len(labelled.schema.inputs):,} columns.")
+    assessment = assess(labelled, settings, key)
+    replace(assessment.model, id_column=id_column).save(output)
+    _show_scores(assessment)
+    _show_importance(assessment.model)
+    tell(f"The model is in {output}")
+    if draw:
+        _draw(assessment.model, draw)
+        tell(f"The tree is in {draw}")
+    tell(f"Next: queryforest predict {output} DATA -o predictions.csv")
+
+
+def _settings(model: str, flags: dict[str, Any]) -> Any:
+    from queryforest.models.boosting import BoostingSettings
+    from queryforest.models.forest import ForestSettings
+    from queryforest.models.tree import TreeSettings
+
+    given = {flag: value for flag, value in flags.items() if value not in (None, "")}
+    for flag in given:
+        if flag not in _FLAGS[model]:
+            takers = " or ".join(name for name in _FLAGS if flag in _FLAGS[name])
+            raise QueryForestError(f"{flag} does not apply to --model {model}. Leave it out, or give --model {takers}.")
+    kind = {"tree": TreeSettings, "forest": ForestSettings, "boosting": BoostingSettings}[model]
+    return kind(**{_FLAGS[model][flag]: value for flag, value in given.items()})
+
+
+def _check_files(data: Path, output: Path, draw: Path | None, model: str) -> None:
+    check_output(output, keep=[data])
+    if draw:
+        check_output(draw, keep=[data, output])
+        if model != "tree":
+            raise QueryForestError("--draw draws a single tree. Give --model tree, or leave it out.")
+        if draw.suffix.lower() not in _DRAWINGS:
+            raise QueryForestError(f"The ending of {draw} names no drawing. Use one of {', '.join(_DRAWINGS)}.")
+
+
+def _read_labelled(
+    data: Path, target: str, task: str | None, kinds: dict[str, str], id_column: str | None, reading: ReadOptions
+) -> tuple[Any, list[Any], bool]:
+    """The rows that have a label, their labels, and whether the task is regression."""
+    from queryforest import checks
+    from queryforest.models.target import read_target
+    from queryforest.table.frames import as_table
+
+    regression = (
+        None if task is None else checks.one_of("--task", task, ("classification", "regression")) == "regression"
+    )
+    if target == id_column:
+        raise QueryForestError(f'"{target}" cannot be both the target and the id.')
+    table = as_table(options.read(data, reading, kinds | ({target: "numeric"} if regression else {}), id_column))
+    found = read_target(table, target, regression)
+    if found.numeric and task is None:
+        taken, other = ("quantity", "classification") if found.regression else ("set of classes", "regression")
+        values = len(set(found.labels))
+        tell(f'"{target}" has {values:,} different numbers, and is taken as a {taken}. If not, give --task {other}.')
+    return table if len(found.rows) == len(table) else table.subset(found.rows), found.labels, found.regression
+
+
+def _show_scores(assessment: "Assessment") -> None:
+    if not len(assessment.rows):
+        show("There are too few rows to hold any out for a score.")
+        return
+    show(f"Scores on {len(assessment.rows):,} {assessment.method} rows")
+    for name, score in assessment.scores().items():
+        show(f"  {name:<10}{score:.6g}" if name in ("RMSE", "MAE") else f"  {name:<10}{score:.3f}")
+    classes = [str(name) for name in assessment.labelled.classes]
+    if not classes:
+        return
+    counts = assessment.confusion()
+    show()
+    if len(classes) <= _SHOWN_CLASSES:
+        lines = [[name, *(f"{count:,}" for count in line)] for name, line in zip(classes, counts, strict=True)]
+        show_table(["True \\ predicted", *classes], lines)
+        return
+    errors = [
+        (count, i, j) for i, line in enumerate(counts.tolist()) for j, count in enumerate(line) if count and i != j
+    ]
+    commonest = sorted(errors, reverse=True)[:_SHOWN_CLASSES]
+    show_table(["True", "Mistaken for", "Rows"], [[classes[i], classes[j], f"{n:,}"] for n, i, j in commonest])
+
+
+def _show_importance(model: "Model") -> None:
+    from queryforest.models.importance import impurity_importance
+
+    shares = zip(model.schema.inputs, impurity_importance(model), strict=True)
+    ranked = sorted(shares, key=lambda pair: -pair[1])[:_SHOWN_COLUMNS]
+    show()
+    if lines := [[each.name, f"{share:.1%}"] for each, share in ranked if share]:
+        show_table(["Column", "Importance"], lines)
+    else:
+        show("The model has no splits, so it predicts the same for every row.")
+
+
+def _draw(tree: Any, path: Path) -> None:
+    if write := {".txt": tree.to_text, ".dot": tree.to_graphviz}.get(path.suffix.lower()):
+        with atomic_write(path) as temporary:
+            temporary.write_text(write().rstrip("\n") + "\n", "utf-8")
+    else:
+        tree.plot(path)

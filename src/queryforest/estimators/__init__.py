@@ -1,0 +1,1 @@
+"""scikit-learn estimators: thin fronts on the models."""

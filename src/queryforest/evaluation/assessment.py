@@ -1,0 +1,84 @@
+"""A model of all the labelled rows, with predictions for rows that were not learned from, to judge it by."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.randomness import make_key
+from queryforest.engine.trees import Floats, Integers
+from queryforest.models.boosting import BoostingSettings, fit_boosting
+from queryforest.models.fitting import Labelled
+from queryforest.models.folds import assign_folds
+from queryforest.models.forest import ForestSettings, grow_forest
+from queryforest.models.losses import merit
+from queryforest.models.model import Model
+from queryforest.models.out_of_bag import judged_rows, out_of_bag_outputs
+from queryforest.models.tree import TreeSettings, fit_tree
+
+_HELD_OUT = 1 / 4
+_PRUNING = 1 / 3
+
+
+@dataclass(frozen=True)
+class Assessment:
+    model: Model
+    method: str  # "out-of-bag" or "held-out"
+    labelled: Labelled
+    rows: Integers  # Those that are judged. A tiny table may have none.
+    outputs: Floats
+
+    def scores(self) -> dict[str, float]:
+        """Those scores that the judged rows define."""
+        judged = self.labelled.training.take(self.rows)
+        if judged.n_classes:
+            scores = {"Accuracy": float(np.mean(self.outputs.argmax(axis=1) == judged.targets))}
+            name = "AUC" if judged.n_classes == 2 else "Macro AUC"
+            return scores | ({name: merit(judged, self.outputs)} if np.ptp(judged.targets) else {})
+        errors = self.outputs[:, 0] - judged.targets
+        scores = {"RMSE": float(np.sqrt(np.mean(errors**2))), "MAE": float(np.mean(np.abs(errors)))}
+        return scores | ({"R2": 1 - scores["RMSE"] ** 2 / judged.targets.var()} if np.ptp(judged.targets) else {})
+
+    def confusion(self) -> NDArray[np.int64]:
+        """Counts, as (true class, predicted class)."""
+        training = self.labelled.training
+        counts = np.zeros((training.n_classes, training.n_classes), np.int64)
+        np.add.at(counts, (training.targets[self.rows].astype(np.int64), self.outputs.argmax(axis=1)), 1)
+        return counts
+
+
+def assess(labelled: Labelled, settings: TreeSettings | ForestSettings | BoostingSettings, key: int) -> Assessment:
+    """A forest is judged out of bag. Other models are fitted a second time, without a quarter of the rows."""
+    training, n_jobs = labelled.training, labelled.n_jobs
+    if isinstance(settings, ForestSettings):
+        forest = grow_forest(training, settings, key, n_jobs)
+        outputs = out_of_bag_outputs(forest, training, settings, key, n_jobs)
+        rows = judged_rows(training, outputs)
+        return Assessment(labelled.model(forest), "out-of-bag", labelled, rows, outputs[rows])
+    if isinstance(settings, TreeSettings):
+        return _held_out(labelled, lambda part: _tree(part, settings, key), key)
+    return _held_out(labelled, lambda part: part.model(fit_boosting(part.training, settings, key, n_jobs)), key)
+
+
+def _split(labelled: Labelled, share: float, key: int) -> tuple[Labelled, Integers]:
+    held = np.flatnonzero(assign_folds(labelled.training, [1 - share, share], key) == 1)
+    rest = np.delete(np.arange(len(labelled.table)), held)
+    return replace(labelled, table=labelled.table.subset(rest), training=labelled.training.take(rest)), held
+
+
+def _held_out(labelled: Labelled, fit: Callable[[Labelled], Model], key: int) -> Assessment:
+    rest, held = _split(labelled, _HELD_OUT, make_key(key, "held out"))
+    outputs = fit(rest)._outputs(labelled.table.subset(held)) if len(held) else np.empty((0, 1))
+    return Assessment(fit(labelled), "held-out", labelled, held, outputs)
+
+
+def _tree(labelled: Labelled, settings: TreeSettings, key: int) -> Model:
+    """Reduced-error pruning needs rows that the tree was not grown on."""
+    if settings.pruning == "reduced_error":
+        rest, held = _split(labelled, _PRUNING, make_key(key, "pruning"))
+        if len(held):
+            targets = labelled.training.targets[held]
+            labels = [labelled.classes[int(number)] for number in targets] if labelled.classes else targets
+            return fit_tree(rest, settings, key, (labelled.table.subset(held), labels))
+    return fit_tree(labelled, settings, key)

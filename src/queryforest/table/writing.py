@@ -1,0 +1,92 @@
+"""Write a table in the format that its file's ending names. A spreadsheet that opens it runs no cell as a formula."""
+
+import math
+from collections.abc import Callable
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from queryforest.atomic import atomic_write
+from queryforest.errors import TableError
+
+_FORMULA = r"^\s*[=+\-@]"
+_HARMLESS = r"^(?:[=+\-@]+|[+-](?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?)$"  # bare signs, and numbers
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # Excel's limits, the header aside
+_SHEET_DIGITS = 10**15  # Excel rounds whole numbers from here on.
+
+
+def write_table(frame: pl.DataFrame, path: str | PathLike[str]) -> None:
+    """Write the file whole, or leave what was there."""
+    check_table_ending(path)
+    with atomic_write(path) as temporary:
+        _WRITERS[Path(path).suffix.lower()](frame, temporary)
+
+
+def check_table_ending(path: str | PathLike[str]) -> None:
+    if Path(path).suffix.lower() not in _WRITERS:
+        raise TableError(f"The ending of {path} names no table format. Use one of {', '.join(_WRITERS)}.")
+
+
+def _defused(cells: pl.Series) -> pl.Series:
+    """A text file has no types, so only a leading apostrophe keeps a spreadsheet from computing a cell."""
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    text = cells.cast(pl.String)
+    risky = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+    return ("'" + text).zip_with(risky.fill_null(False), text).alias(cells.name)
+
+
+def _write_delimited(frame: pl.DataFrame, path: Path, separator: str) -> None:
+    names = _defused(pl.Series(frame.columns))
+    defused = pl.DataFrame([_defused(cells).alias(name) for cells, name in zip(frame, names, strict=True)])
+    defused.write_csv(path, separator=separator)
+
+
+def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
+    from xlsxwriter import Workbook
+
+    if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
+        raise TableError(
+            f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, and this table has "
+            f"{frame.height:,} and {frame.width:,}. Write .csv or .parquet."
+        )
+    settings = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
+    with path.open("wb") as file, Workbook(file, settings) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        shown = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.String: "@"}
+        formats = {dtype: workbook.add_format({"num_format": pattern}) for dtype, pattern in shown.items()}
+        for column, (name, dtype) in enumerate(frame.schema.items()):
+            sheet.set_column(column, column, min(max(len(name) + 2, 20), 50), formats.get(dtype.base_type()))
+            _write_cell(sheet, 0, column, name)
+        for row, cells in enumerate(frame.iter_rows(), 1):
+            for column, cell in enumerate(cells):
+                if cell is not None:
+                    _write_cell(sheet, row, column, cell)
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
+    if isinstance(cell, bool):
+        sheet.write_boolean(row, column, cell)
+    elif (isinstance(cell, int) and abs(cell) < _SHEET_DIGITS) or (isinstance(cell, float) and math.isfinite(cell)):
+        sheet.write_number(row, column, cell)
+    elif isinstance(cell, date) and cell.year > 1900:
+        sheet.write_datetime(row, column, cell)
+    elif len(text := str(cell)) > _SHEET_CELL:
+        raise TableError(f'A sheet\'s cell holds {_SHEET_CELL:,} characters, and "{text:.30}" has more. Write .csv.')
+    elif text.startswith("<r>"):  # XlsxWriter would take it for ready-made XML.
+        sheet.write_rich_string(row, column, "<", "r", text[2:])
+    else:
+        sheet.write_string(row, column, text)
+
+
+_WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
+    ".csv": lambda frame, path: _write_delimited(frame, path, ","),
+    ".tsv": lambda frame, path: _write_delimited(frame, path, "\t"),
+    ".xlsx": _write_workbook,
+    ".parquet": pl.DataFrame.write_parquet,
+    ".jsonl": pl.DataFrame.write_ndjson,
+}

@@ -1,0 +1,105 @@
+"""`train`, and `predict` on what it wrote."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import queryforest as qf
+
+
+@pytest.fixture
+def days(run):
+    """One sails in a wind above 5, unless it rains."""
+    random = np.random.default_rng(0)
+    wind, sky = random.integers(0, 12, 200), random.choice(["sun", "rain", "fog"], 200)
+    sail = np.where((wind > 5) & (sky != "rain"), "Yes", "No")
+    columns = {"day": [f"{n:04}" for n in range(200)], "wind": wind, "sky": sky, "noise": random.random(200).round(4)}
+    frame = pl.DataFrame(columns | {"sail": sail})
+    frame.write_csv("days.csv")
+    return frame
+
+
+@pytest.mark.parametrize("model", ["tree", "tree --pruning reduced_error", "forest", "boosting"])
+def test_a_trained_model_is_scored_and_predicts_by_id(run, days, model):
+    status, shown, _ = run(f"train days.csv --target sail --id day -o m.qf --model {model}")
+    assert status == 0
+    assert ("200 out-of-bag" if model == "forest" else "held-out") in shown
+    assert float(re.search(r"Accuracy +(\S+)", shown)[1]) > 0.95
+    assert re.search(r"Importance\n.*\n *(wind|sky) ", shown)
+    days.select("sky", "noise", "day", "wind").reverse().write_csv("new.csv", separator=";")
+    assert run("predict m.qf new.csv -o out.csv")[0] == 0
+    out = pl.read_csv("out.csv", schema_overrides={"day": pl.String})
+    assert out.columns == ["day", "sail", "p_No", "p_Yes"]
+    assert out.select("day", "sail").equals(days.select("day", "sail").reverse())
+    np.testing.assert_allclose(out.select("p_No", "p_Yes"), qf.load_model("m.qf").predict_proba("new.csv"))
+
+
+def test_an_accent_stored_after_its_letter_is_the_same_level(run):
+    Path("a.csv").write_text("x,y\n" + "br\u00fbme,a\n" * 4 + "sun,b\n" * 8, "utf-8")
+    Path("new.csv").write_text("x,z\nbru\u0302me,1\n", "utf-8")
+    run("train a.csv --target y -o m.qf --model tree")
+    run("predict m.qf new.csv -o out.csv")
+    assert Path("out.csv").read_text() == "row,y,p_a,p_b\n0,a,1.0,0.0\n"
+
+
+def test_the_command_fits_what_the_estimator_does(run, days):
+    run("train days.csv --target sail --ignore day -o m.qf --model boosting --n-estimators 7 --max-depth 2 --seed 3")
+    fitted = qf.GradientBoostingClassifier(n_estimators=7, max_depth=2, random_state=3)
+    fitted.fit(days.drop("day", "sail"), days["sail"])
+    np.testing.assert_array_equal(qf.load_model("m.qf").predict_proba(days), fitted.predict_proba(days))
+
+
+def test_the_confusion_matrix_has_true_classes_in_rows_and_folds_spellings(run):
+    Path("a.csv").write_text("x,y\n1,YES \n" + "1,Yes\n" * 29 + "1,no\n" * 10 + "1,\n")
+    status, shown, told = run("train a.csv --target y -o m.qf")
+    assert status == 0
+    assert re.search(r"predicted +Yes +no *\n.*\nYes +30 +0 *\nno +10 +0", shown)
+    assert "empty in 1 of 41 rows" in told
+
+
+@pytest.mark.parametrize(
+    ("flags", "told", "columns"),
+    [
+        ("--target noise", "taken as a quantity", ["row", "noise"]),
+        ("--target wind", "taken as a set of classes", ["row", "wind", *(f"p_{n}" for n in range(12))]),
+        ("--target wind --task regression", "", ["row", "wind"]),
+    ],
+)
+def test_a_numeric_target_s_task_is_said_and_can_be_set(run, days, flags, told, columns):
+    _, shown, messages = run(f"train days.csv {flags} -o m.qf --n-estimators 10")
+    assert told in messages
+    assert ("RMSE" in shown) == (len(columns) == 2)
+    run("predict m.qf days.csv -o out.parquet")
+    out = pl.read_parquet("out.parquet")
+    assert (out.columns, out["row"].to_list()) == (columns, list(range(200)))
+
+
+@pytest.mark.parametrize(("name", "content"), [("t.txt", b"wind"), ("t.dot", b"digraph"), ("t.png", b"PNG")])
+def test_a_tree_is_drawn(run, days, name, content):
+    assert run(f"train days.csv --target sail -o m.qf --model tree --draw {name}")[0] == 0
+    assert content in Path(name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train days.csv --target Sail -o m.qf", 'Did you mean "sail"'),
+        ("train days.csv --target sail -o days.csv", "already reads"),
+        ("train days.csv --target day -o m.qf", "measurement or an id"),
+        ("train days.csv --target sail --task regression -o m.qf", "no number"),
+        ("train days.csv --target sail --pruning mdl -o m.qf", "--model tree"),
+        ("train days.csv --target sail --draw t.png -o m.qf", "--model tree"),
+        ("train days.csv --target sail --criterion best -o m.qf", "gain_ratio"),
+        ("predict days.csv days.csv -o out.csv", "not a queryforest model"),
+        ("predict m.qf days.csv -o days.csv", "already reads"),
+        ("predict m.qf days.csv -o out.doc", ".parquet"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_written(run, days, command, message):
+    before = Path("days.csv").read_bytes()
+    status, _, told = run(command)
+    assert (status, message in told) == (1, True)
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"days.csv": before}
