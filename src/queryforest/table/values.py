@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-import unicodedata
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
