@@ -34,9 +34,9 @@ class _Forest(_Estimator):
             _need_left_out_rows("oob_score", settings, training)
         forest = grow_forest(training, settings, key, labelled.n_jobs)
         self._training, self._kept, self._settings, self._key = training, labelled.kept, settings, key
-        for name in _OUT_OF_BAG:
-            vars(self).pop(name, None)
-        model = labelled.model(forest)
+        for name in vars(self).keys() & _OUT_OF_BAG:
+            delattr(self, name)
+        model: Model = labelled.model(forest)
         if self.oob_score:
             self._score_out_of_bag(model, out_of_bag_outputs(forest, training, settings, key, labelled.n_jobs))
         return model
@@ -69,7 +69,8 @@ class _Forest(_Estimator):
                 QueryForestWarning,
                 stacklevel=5,
             )
-        truth, said = training.targets[rows], outputs[rows, 0]
+        truth: NDArray[Any] = training.targets[rows]
+        said: NDArray[Any] = outputs[rows, 0]
         if training.n_classes:
             truth, said = truth.astype(np.int64), outputs[rows].argmax(axis=1)
             self.oob_decision_function_ = self._by_row(outputs)
