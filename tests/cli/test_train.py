@@ -37,6 +37,24 @@ def test_a_trained_model_is_scored_and_predicts_by_id(run, days, model):
     np.testing.assert_allclose(out.select("p_No", "p_Yes"), qf.load_model("m.qf").predict_proba("new.csv"))
 
 
+def test_levels_that_training_never_saw_are_counted_in_a_warning(run, days):
+    run("train days.csv --target sail --id day -o m.qf --model tree")
+    assert "Warning" not in run("predict m.qf days.csv -o out.csv")[2]
+    skies = ["SUN ", "", "hail", "snow", "Snow", "snow", "mist", "sleet"]
+    Path("new.csv").write_text("wind,sky,noise\n" + "".join(f"7,{sky},0.5\n" for sky in skies))
+    status, _, told = run("predict m.qf new.csv -o out.csv")
+    assert status == 0
+    assert 'In 6 of 8 rows, "sky" has a level that the model never saw: "snow" (3), "hail" (1)' in told
+    assert "and 1 more" in told
+
+
+def test_boosting_on_few_rows_suggests_smaller_leaves(run, days):
+    days[:60].write_csv("few.csv")
+    command = "train few.csv --target sail --id day -o m.qf --model boosting"
+    assert "Try a lower --min-samples-leaf" in run(command)[2]
+    assert "Try a lower" not in run(f"{command} --min-samples-leaf 3")[2]
+
+
 def test_an_accent_stored_after_its_letter_is_the_same_level(run):
     Path("a.csv").write_text("x,y\n" + "br\u00fbme,a\n" * 4 + "sun,b\n" * 8, "utf-8")
     Path("new.csv").write_text("x,z\nbru\u0302me,1\n", "utf-8")

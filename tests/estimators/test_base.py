@@ -7,7 +7,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils.estimator_checks import check_class_weight_classifiers, check_estimator
+from sklearn.utils.estimator_checks import check_estimator
 
 import queryforest as qf
 
@@ -29,17 +29,9 @@ def raw(kind, n=200):
 
 def not_applying(kind):
     """The checks that an estimator's defaults do not meet, and why."""
-    reasons, repeats = {}, [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
-    if "Forest" in kind.__name__:
-        reasons |= dict.fromkeys(repeats, "A bootstrap draws a weighted row as one row, and its repeats one by one.")
-    if "Boosting" in kind.__name__:
-        reasons |= dict.fromkeys(repeats, "min_samples_leaf counts a weighted row once, and each of its repeats.")
-    elif kind in CLASSIFIERS:
-        reasons["check_class_weight_classifiers"] = (
-            "A full-grown tree has pure leaves, whatever the weights. The check stops growth with "
-            "min_weight_fraction_leaf, which these do not have."
-        )
-    return reasons
+    repeats = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
+    reason = "A bootstrap draws a weighted row as one row, and its repeats one by one."
+    return dict.fromkeys(repeats, reason) if "Forest" in kind.__name__ else {}
 
 
 @every
@@ -49,9 +41,14 @@ def test_it_passes_the_checks_of_scikit_learn(kind):
     assert {each["check_name"] for each in results if each["status"] == "xfail"} == set(not_applying(kind))
 
 
-@pytest.mark.parametrize("kind", CLASSIFIERS[:2])
-def test_class_weights_rule_a_tree_whose_growth_is_stopped(kind):
-    check_class_weight_classifiers(kind.__name__, kind(min_impurity_decrease=0.01))
+@pytest.mark.parametrize("kind", CLASSIFIERS[:2] + REGRESSORS[:2])
+@pytest.mark.parametrize(("share", "said"), [(0.25, [0, 1]), (0.26, [1, 1])])
+def test_a_leaf_needs_its_share_of_the_weight_and_no_more(kind, share, said):
+    whole = {"bootstrap": False} if "Forest" in kind.__name__ else {}
+    fitted = kind(min_weight_fraction_leaf=share, **whole).fit([[0], [1]], [0, 1], sample_weight=[1, 3])
+    assert fitted.predict([[0], [1]]).round().tolist() == said
+    with pytest.raises(qf.QueryForestError, match="min_weight_fraction_leaf"):
+        kind(min_weight_fraction_leaf=0.6).fit([[0], [1]], [0, 1])
 
 
 @every

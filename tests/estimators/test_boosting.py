@@ -10,6 +10,13 @@ def test_one_stump_takes_the_given_share_of_each_side_s_mean_residual():
     np.testing.assert_allclose(fitted.predict([[0], [1]]), [4, 8])
 
 
+def test_too_few_rows_for_any_split_give_a_warning():
+    rows = np.arange(40.0)[:, None]
+    assert np.ptp(qf.GradientBoostingRegressor().fit(rows, rows[:, 0]).predict(rows)) > 15
+    with pytest.warns(qf.QueryForestWarning, match="39 rows, too few for two leaves of min_samples_leaf=20"):
+        assert np.ptp(qf.GradientBoostingRegressor().fit(rows[1:], rows[1:, 0]).predict(rows)) == 0
+
+
 def test_it_stops_early_only_if_asked():
     random = np.random.default_rng(0)
     noise = random.normal(size=(300, 3)), random.integers(2, size=300)

@@ -57,6 +57,7 @@ def test_out_of_bag_accuracy_on_random_labels_is_chance(days):
         (RandomForestClassifier, {"min_impurity_decrease": 0.01}),
         (RandomForestClassifier, {"min_impurity_decrease": 0.02, "criterion": "entropy"}),
         (RandomForestRegressor, {"min_samples_leaf": 0.1}),
+        (RandomForestRegressor, {"min_weight_fraction_leaf": 0.1}),
         (RandomForestRegressor, {"min_samples_split": 80, "max_depth": 3}),
     ],
 )

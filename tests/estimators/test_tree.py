@@ -9,7 +9,13 @@ from queryforest.estimators.tree import DecisionTreeClassifier, DecisionTreeRegr
 
 @pytest.mark.parametrize(
     "stop",
-    [{"max_depth": 3}, {"min_samples_leaf": 25}, {"min_samples_split": 0.2}, {"min_impurity_decrease": 0.012}],
+    [
+        {"max_depth": 3},
+        {"min_samples_leaf": 25},
+        {"min_samples_split": 0.2},
+        {"min_impurity_decrease": 0.012},
+        {"min_weight_fraction_leaf": 0.05},
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])

@@ -1,5 +1,6 @@
 """`queryforest predict`."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,15 +10,18 @@ import queryforest as qf
 from queryforest.atomic import check_output
 from queryforest.cli import options
 from queryforest.cli.terminal import tell
-from queryforest.errors import TableError
+from queryforest.errors import QueryForestWarning, TableError
 from queryforest.table.options import ReadOptions
 
 if TYPE_CHECKING:
     import polars as pl
 
     from queryforest.models.model import Model
+    from queryforest.table.frames import Table
 
 EXAMPLE = "Example: queryforest predict loans.qf applications.csv -o predictions.csv"
+
+_SHOWN_LEVELS = 3
 
 
 @options.with_reading
@@ -53,9 +57,33 @@ def predict(
         wanted = None
     table = as_table(frame)
     ids = _ids(frame.to_series(table.position(wanted))) if wanted else pl.Series("row", range(len(frame)))
-    outputs = model._outputs(table.without([wanted]) if wanted and not model.schema.named else table)
+    if wanted and not model.schema.named:
+        table = table.without([wanted])
+    outputs = model._outputs(table)
+    _warn_of_new_levels(model, table)
     write_table(_predictions(model, ids, outputs), output)
     tell(f"The predictions for {len(frame):,} rows are in {output}")
+
+
+def _warn_of_new_levels(model: "Model", table: "Table") -> None:
+    """A column that pooled its rare levels is passed over: the model cannot tell those from new ones."""
+    from queryforest.table.coding import _match_columns
+    from queryforest.table.levels import LevelCodes, count_levels, count_values
+
+    for each, name in zip(model.schema.inputs, _match_columns(model.schema, table), strict=True):
+        if not each.nominal or each.has_other:
+            continue
+        known, values = LevelCodes(each.levels, has_other=False), count_values(table.column(name), slice(None))
+        if new := count_levels([(value, rows) for value, rows in values if not known.code(value)]):
+            commonest = sorted(new, key=lambda level: -new[level])[:_SHOWN_LEVELS]
+            listed = ", ".join(f'"{level[:60]}" ({new[level]:,})' for level in commonest)
+            more = f" and {len(new) - _SHOWN_LEVELS:,} more" if len(new) > _SHOWN_LEVELS else ""
+            warnings.warn(
+                f'In {sum(new.values()):,} of {len(table):,} rows, "{name}" has a level that the model never saw: '
+                f"{listed}{more}. They count as gaps. Check the spelling, or train again with such rows.",
+                QueryForestWarning,
+                stacklevel=2,
+            )
 
 
 def _ids(texts: "pl.Series") -> "pl.Series":

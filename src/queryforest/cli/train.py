@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 EXAMPLE = "Example: queryforest train loans.csv --target Status -o loans.qf --model tree --max-depth 3 --draw tree.png"
 
 _SHOWN_CLASSES, _SHOWN_COLUMNS = 20, 10
+_FEW_LEAVES = 10
 _DRAWINGS = (".png", ".svg", ".pdf", ".dot", ".txt")
 # For each model, the flags that it takes, and the setting that each gives.
 _SHARED = {"--max-depth": "max_depth", "--min-samples-leaf": "min_leaf"}
@@ -100,6 +101,8 @@ def train(
         n_jobs=checks.jobs(jobs),
     )
     tell(f"Fitting the {model} model to {len(table):,} rows and {len(labelled.schema.inputs):,} columns.")
+    if model == "boosting" and min_samples_leaf is None and len(table) < _FEW_LEAVES * settings.min_leaf:
+        tell(f"A leaf needs {settings.min_leaf} rows, which is coarse for so few. Try a lower --min-samples-leaf.")
     assessment = assess(labelled, settings, key)
     replace(assessment.model, id_column=id_column).save(output)
     _show_scores(assessment)
@@ -190,6 +193,7 @@ def _show_importance(model: "Model") -> None:
         show_table(["Column", "Importance"], lines)
     else:
         show("The model has no splits, so it predicts the same for every row.")
+        tell("A split needs a column that varies, and rows for two leaves of --min-samples-leaf.")
 
 
 def _draw(tree: Any, path: Path) -> None:

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from queryforest import checks
 from queryforest.engine.randomness import make_key
 from queryforest.engine.trees import Codes, Floats
-from queryforest.errors import LabelError, TableError
+from queryforest.errors import LabelError, QueryForestError, TableError
 from queryforest.models.fitting import Labelled, prepare
 from queryforest.models.importance import impurity_importance
 from queryforest.models.model import Model
@@ -146,6 +146,13 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
 class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     pass
+
+
+def leaf_share(value: Any) -> float:
+    """`min_weight_fraction_leaf`, checked and a hair lower: a leaf may equal it, but must exceed `Rules.min_weight`."""
+    if checks.not_negative("min_weight_fraction_leaf", value) > 0.5:
+        raise QueryForestError(f"min_weight_fraction_leaf must be from 0 to 0.5, not {value!r}.")
+    return float(value) * (1 - 1e-9)
 
 
 def _unwrapped(data: Any) -> Any:

@@ -1,12 +1,13 @@
 """Gradient boosting as scikit-learn estimators."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from queryforest import checks
 from queryforest.engine.rules import UNLIMITED
 from queryforest.engine.surrogates import MOST_SURROGATES
-from queryforest.errors import QueryForestError
+from queryforest.errors import QueryForestError, QueryForestWarning
 from queryforest.estimators.base import _Classifier, _Estimator, _Regressor
 from queryforest.models.boosting import BoostingSettings, fit_boosting
 from queryforest.models.fitting import Labelled
@@ -73,7 +74,15 @@ class _GradientBoosting(_Estimator):
         )
 
     def _fit(self, labelled: Labelled, key: int) -> Model:
-        boosting = fit_boosting(labelled.training, self._settings(), key, labelled.n_jobs)
+        settings = self._settings()
+        boosting = fit_boosting(labelled.training, settings, key, labelled.n_jobs)
+        if (rows := int(boosting.trees[0].nodes["rows"][0])) < 2 * settings.min_leaf:
+            warnings.warn(
+                f"A round has {rows:,} rows, too few for two leaves of min_samples_leaf={settings.min_leaf:,}. "
+                "The model predicts the same for every row. Lower min_samples_leaf.",
+                QueryForestWarning,
+                stacklevel=4,
+            )
         self.n_estimators_ = len(boosting.trees[0])
         return labelled.model(boosting)
 

@@ -14,7 +14,7 @@ from queryforest import checks
 from queryforest.engine.grower import Training
 from queryforest.engine.trees import Floats
 from queryforest.errors import QueryForestError, QueryForestWarning
-from queryforest.estimators.base import _Classifier, _Estimator, _Regressor
+from queryforest.estimators.base import _Classifier, _Estimator, _Regressor, leaf_share
 from queryforest.models import proximity
 from queryforest.models.fitting import Labelled
 from queryforest.models.forest import VOTINGS, Forest, ForestSettings, grow_forest
@@ -51,6 +51,7 @@ class _Forest(_Estimator):
             max_depth=None if self.max_depth is None else checks.whole_number("max_depth", self.max_depth),
             min_split=_count("min_samples_split", self.min_samples_split, n_rows, math.ceil, least=2),
             min_leaf=_count("min_samples_leaf", self.min_samples_leaf, n_rows, math.ceil),
+            min_leaf_share=leaf_share(self.min_weight_fraction_leaf),
             min_decrease=checks.not_negative("min_impurity_decrease", self.min_impurity_decrease),
             columns=_columns(self.max_features, len(training.codes)),
             columns_per=checks.one_of("feature_sampling", self.feature_sampling, ("node", "tree")),
@@ -138,6 +139,7 @@ class RandomForestClassifier(_Classifier, _Forest):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         max_features: float | str | None = "sqrt",
         feature_sampling: str = "node",
@@ -157,6 +159,7 @@ class RandomForestClassifier(_Classifier, _Forest):
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.min_impurity_decrease = min_impurity_decrease
         self.max_features = max_features
         self.feature_sampling = feature_sampling
@@ -187,6 +190,7 @@ class RandomForestRegressor(_Regressor, _Forest):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         max_features: float | str | None = 1.0,
         feature_sampling: str = "node",
@@ -204,6 +208,7 @@ class RandomForestRegressor(_Regressor, _Forest):
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.min_impurity_decrease = min_impurity_decrease
         self.max_features = max_features
         self.feature_sampling = feature_sampling

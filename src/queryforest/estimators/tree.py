@@ -5,7 +5,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from queryforest import checks
-from queryforest.estimators.base import _Classifier, _Estimator, _Regressor
+from queryforest.estimators.base import _Classifier, _Estimator, _Regressor, leaf_share
 from queryforest.models.fitting import Labelled
 from queryforest.models.tree import TreeModel, TreeSettings, fit_tree
 
@@ -20,6 +20,7 @@ class _Tree(_Estimator):
     max_depth: int | None
     min_samples_split: int | float
     min_samples_leaf: int | float
+    min_weight_fraction_leaf: float
     min_impurity_decrease: float
     pruning: str | None
 
@@ -36,6 +37,7 @@ class _Tree(_Estimator):
             max_depth=self.max_depth,
             min_split=_rows("min_samples_split", self.min_samples_split, n_rows, least=2),
             min_leaf=_rows("min_samples_leaf", self.min_samples_leaf, n_rows, least=1),
+            min_leaf_share=leaf_share(self.min_weight_fraction_leaf),
             min_gain=checks.not_negative("min_impurity_decrease", self.min_impurity_decrease),
             pruning=self.pruning,
         )
@@ -103,6 +105,7 @@ class DecisionTreeClassifier(_Classifier, _Tree):
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
         min_samples_leaf: int | float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         pruning: str | None = None,
         class_weight: Any = None,
@@ -116,6 +119,7 @@ class DecisionTreeClassifier(_Classifier, _Tree):
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.min_impurity_decrease = min_impurity_decrease
         self.pruning = pruning
         self.class_weight = class_weight
@@ -140,6 +144,7 @@ class DecisionTreeRegressor(_Regressor, _Tree):
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
         min_samples_leaf: int | float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         pruning: str | None = None,
         max_bins: int | None = None,
@@ -152,6 +157,7 @@ class DecisionTreeRegressor(_Regressor, _Tree):
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.min_impurity_decrease = min_impurity_decrease
         self.pruning = pruning
         self.max_bins = max_bins

@@ -28,7 +28,7 @@ class BoostingSettings:
     rounds: int = 100
     shrinkage: float = 0.1
     max_depth: int = 6
-    min_leaf: int = 10
+    min_leaf: int = 20
     l2: float = 1.0
     subsample: float = 1.0
     surrogates: int = MOST_SURROGATES

@@ -25,6 +25,7 @@ class ForestSettings:
     max_depth: int | None = None
     min_split: int = 2
     min_leaf: int = 1
+    min_leaf_share: float = 0.0  # A leaf needs more than this share of the tree's weight.
     min_decrease: float = 0.0  # of impurity, times the node's share of the weight
     columns: int | None = None  # Breiman's default: the root of their number, or a third for regression.
     columns_per: str = "node"  # or "tree"
@@ -35,12 +36,14 @@ class ForestSettings:
     def rules(self, training: Training) -> Rules:
         n_columns, bag_rows = len(training.codes), self.bag_rows or len(training)
         drawn = self.columns or (math.isqrt(n_columns) if training.n_classes else math.ceil(n_columns / 3))
+        bag_weight = bag_rows * float(training.row_weights.mean())  # on average
         return Rules(
             criterion=_CRITERIA[self.criterion] if training.n_classes else SQUARES,
             max_depth=min(self.max_depth or UNLIMITED, UNLIMITED),
             min_split=min(self.min_split, UNLIMITED),
             min_leaf=min(self.min_leaf, UNLIMITED),
-            min_gain=self.min_decrease and self.min_decrease * bag_rows * float(training.row_weights.mean()),
+            min_weight=self.min_leaf_share * bag_weight,
+            min_gain=self.min_decrease * bag_weight,
             multiway=self.nominal_split == "multiway",
             node_columns=min(drawn, UNLIMITED) if self.columns_per == "node" else UNLIMITED,
             tree_columns=min(drawn, UNLIMITED) if self.columns_per == "tree" else UNLIMITED,

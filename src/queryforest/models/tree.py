@@ -41,6 +41,7 @@ class TreeSettings:
     max_depth: int | None = None
     min_split: int = 2
     min_leaf: int = 1
+    min_leaf_share: float = 0.0  # A leaf needs more than this share of the tree's weight.
     min_gain: float = 0.0  # a split's fall in impurity, times its node's share of all the weight
     node_columns: int | None = None
     pruning: str | None = None
@@ -165,6 +166,7 @@ def _rules(settings: TreeSettings, training: Training) -> Rules:
         max_depth=min(int(settings.max_depth or UNLIMITED), UNLIMITED),
         min_split=min(int(settings.min_split), UNLIMITED),
         min_leaf=min(int(settings.min_leaf), UNLIMITED),
+        min_weight=float(settings.min_leaf_share * training.row_weights.sum()),
         min_gain=float(settings.min_gain * training.row_weights.sum()),
         multiway=settings.nominal_split == "multiway",
         node_columns=min(int(settings.node_columns or UNLIMITED), UNLIMITED),
