@@ -13,6 +13,7 @@ from queryforest.engine.stepwise import (
     DIVIDE,
     LAST,
     NODES,
+    PREPARE,
     ROUTES,
     SEARCH,
     SPAN,
@@ -25,7 +26,7 @@ from queryforest.engine.stepwise import (
     advance,
 )
 from queryforest.engine.surrogates import new_tally
-from queryforest.engine.threads import thread_map
+from queryforest.engine.threads import share_out
 from queryforest.engine.trees import NODE, SURROGATE, Floats, Integers, Records, Trees, plain
 
 _STORE_BYTES = 2**28
@@ -39,7 +40,8 @@ class Booster:
         varying, n_codes = training.varying_columns, np.array(training.n_codes, np.int32)
         offsets = np.concatenate([[0], np.cumsum(n_codes[varying], dtype=np.int64)])
         self.varying, self._rules = varying, rules
-        self._columns = Columns(plain(training.codes), np.array(training.nominal), n_codes, varying, offsets)
+        by_row = plain(training.codes.T if n_surrogates else training.codes[:, :0].T)
+        self._columns = Columns(plain(training.codes), by_row, np.array(training.nominal), n_codes, varying, offsets)
         self._growth = _new_growth(len(training), rules, offsets, n_surrogates, narrow=n_codes.max() <= 256)
         most = int(n_codes.max())
         self._workers = [
@@ -65,16 +67,15 @@ class Booster:
 
         shares, counts = len(self._workers), self._growth.counts
         if shares == 1:
-            return run(0, 4 * min(self._rules.max_depth, len(signal.bag)), 1, 0)
+            run(0, 4 * min(self._rules.max_depth, len(signal.bag)), 1, 0)
+            return
         for level in range(0, 4 * self._rules.max_depth, 4):
-            for step in range(level, level + 4):
-                if step - level in (SEARCH, DIVIDE):
-                    thread_map(partial(run, step, step + 1, shares), range(shares), shares)
-                else:
-                    run(step, step + 1, 1, 0)
-                if step - level == CHOOSE and counts[NODES] == counts[LAST]:
-                    return None
-        return None
+            run(level + PREPARE, level + SEARCH, 1, 0)
+            share_out(partial(run, level + SEARCH, level + CHOOSE, shares), shares)
+            run(level + CHOOSE, level + DIVIDE, 1, 0)
+            if counts[NODES] == counts[LAST]:
+                break
+            share_out(partial(run, level + DIVIDE, level + DIVIDE + 1, shares), shares)
 
     def _surrogates(self, n_nodes: int, routes: Integers) -> tuple[Records, Integers]:
         """The surrogates in use, and `routes` with theirs added."""

@@ -50,6 +50,16 @@ def add_rows(column: Any, rows: Integers, records: Floats, cells: Floats) -> Non
 
 
 @inner
+def add_rows_twice(first: Any, second: Any, rows: Integers, records: Floats, cells: Floats, other: Floats) -> None:
+    """`add_rows` for two columns, with each record read once. More would not fit the nearest cache."""
+    for i in range(len(rows)):
+        row, record = rows[i], load(records, i * RECORD, RECORD)
+        here, there = np.int64(first[row]) * RECORD, np.int64(second[row]) * RECORD
+        store(cells, here, add(load(cells, here, RECORD), record))
+        store(other, there, add(load(other, there, RECORD), record))
+
+
+@inner
 def list_filled(cells: Floats, n_codes: int, seen: Integers) -> int:
     """Write the codes of the cells that hold rows to `seen`, gaps aside, and return their number."""
     n_seen = 0

@@ -11,7 +11,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from queryforest.engine.histogram import RECORD, ROWS, SUMS, WEIGHT, Histogram, add_rows, clear, fill, list_filled
+from queryforest.engine.histogram import (
+    RECORD,
+    ROWS,
+    SUMS,
+    WEIGHT,
+    Histogram,
+    add_rows,
+    add_rows_twice,
+    clear,
+    fill,
+    list_filled,
+)
 from queryforest.engine.jit import inner, kernel
 from queryforest.engine.partition import find_sides, partition, write_leaf, write_split
 from queryforest.engine.randomness import mix
@@ -19,6 +30,7 @@ from queryforest.engine.rules import Rules
 from queryforest.engine.splitter import Scratch, choose, search_column
 from queryforest.engine.surrogates import Tally, find_surrogates, surrogate_side
 from queryforest.engine.trees import Codes, Floats, Integers, Records
+from queryforest.engine.vectors import load, store, subtract, zeros
 
 PREPARE, SEARCH, CHOOSE, DIVIDE = range(4)
 STORED_ROWS = 1024  # In a smaller node, summing its rows again costs less than subtracting histograms.
@@ -30,6 +42,7 @@ FIRST, LAST, NODES, ROUTES, STORES = range(5)
 
 class Columns(NamedTuple):
     codes: Codes
+    by_row: Codes  # their transpose, if there are to be surrogates
     nominal: Any
     n_codes: Integers
     varying: Integers
@@ -72,10 +85,10 @@ class Worker(NamedTuple):
 
 
 @inner
-def _open(growth: Growth, signal: Signal, at: int, start: int, bagged: int, stop: int, store: int) -> None:
+def _open(growth: Growth, signal: Signal, at: int, start: int, bagged: int, stop: int, kept: int) -> None:
     """Make node `at` a leaf of the given rows, and gather their records."""
     span, rows, records = growth.spans[at], growth.rows[start:bagged], growth.records[start:bagged]
-    span.start, span.bagged, span.stop, span.store, span.surrogates = start, bagged, stop, store, 0
+    span.start, span.bagged, span.stop, span.store, span.surrogates = start, bagged, stop, kept, 0
     weight, summed = 0.0, 0.0
     for i in range(len(rows)):
         curvature, residual = signal.curvatures[rows[i]], signal.residuals[rows[i]]
@@ -118,34 +131,38 @@ def _start(rules: Rules, growth: Growth, signal: Signal) -> None:
 
 
 @inner
-def _fill_stores(columns: Columns, growth: Growth, place: int, at: int) -> None:
-    """One column's stored histograms, of the root or of the siblings `at` and `at + 1`."""
-    spans, low, high = growth.spans, columns.offsets[place], columns.offsets[place + 1]
+def _fill_stores(columns: Columns, growth: Growth, place: int, stop: int, at: int) -> None:
+    """The stored histograms of one or two columns from `place`, of the root or of the siblings `at` and `at + 1`."""
+    spans, low, middle, high = growth.spans, columns.offsets[place], columns.offsets[place + 1], columns.offsets[stop]
     small = at + int(at > 0 and growth.nodes[at + 1].rows < growth.nodes[at].rows)
     span = spans[small]
     cells = growth.stores[span.store, low:high]
     for code in range(len(cells)):
-        for k in range(RECORD):
-            cells[code, k] = 0
+        store(cells, code * RECORD, zeros(cells, RECORD))
     rows, records = growth.rows[span.start : span.bagged], growth.records[span.start : span.bagged]
-    add_rows(columns.codes[columns.varying[place]], rows, records, cells)
+    first, second = columns.codes[columns.varying[place]], columns.codes[columns.varying[stop - 1]]
+    if stop == place + 1:
+        add_rows(first, rows, records, cells)
+    else:
+        add_rows_twice(first, second, rows, records, cells, cells[middle - low :])
     if at:
         parent = growth.stores[spans[2 * at + 1 - small].store, low:high]
         for code in range(len(cells)):
-            for k in range(RECORD):
-                parent[code, k] -= cells[code, k]
+            here = code * RECORD
+            store(parent, here, subtract(load(parent, here, RECORD), load(cells, here, RECORD)))
 
 
 @inner
 def _search(rules: Rules, columns: Columns, growth: Growth, worker: Worker, share: int, shares: int) -> None:
     histogram, first, n_columns = worker.histogram, growth.counts[FIRST], len(columns.varying)
-    for place in range(share * n_columns // shares, (share + 1) * n_columns // shares):
+    start, stop = share * n_columns // shares, (share + 1) * n_columns // shares
+    for place in range(start, stop):
         column = columns.varying[place]
         n_codes = columns.n_codes[column]
         for at in range(first, growth.counts[LAST]):
             span, found = growth.spans[at], growth.candidates[at - first, place]
-            if span.store >= 0 and (at == 0 or at % 2):
-                _fill_stores(columns, growth, place, at)
+            if span.store >= 0 and (at == 0 or at % 2) and (place - start) % 2 == 0:
+                _fill_stores(columns, growth, place, min(place + 2, stop), at)
             drawn, found.gain, found.column = found.gain == 0, -1.0, column
             if not drawn or span.bagged - span.start < max(rules.min_split, 2 * rules.min_leaf):
                 continue
@@ -190,7 +207,7 @@ def _divide(columns: Columns, growth: Growth, signal: Signal, worker: Worker, at
     find_sides(node, growth.routes, column, rows, sides)
     if growth.surrogates.shape[1]:
         span.surrogates = find_surrogates(
-            columns.codes,
+            columns.by_row,
             columns.nominal,
             columns.n_codes,
             columns.varying,
@@ -204,7 +221,7 @@ def _divide(columns: Columns, growth: Growth, signal: Signal, worker: Worker, at
         surrogates = growth.surrogates[at, : span.surrogates]
         for i in range(len(rows)):
             if column[rows[i]] == 0:
-                sides[i] = surrogate_side(surrogates, routes, columns.codes, rows[i], node.larger)
+                sides[i] = surrogate_side(surrogates, routes, columns.by_row[rows[i]], node.larger)
     n_right = 0
     for i in range(n_bagged):
         n_right += int(sides[i])

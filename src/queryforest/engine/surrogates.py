@@ -12,7 +12,7 @@ from queryforest.engine.jit import inner
 from queryforest.engine.trees import NO_SIDE, Codes, Integers, Records
 
 MOST_SURROGATES = 5
-SAMPLE_ROWS = 1024  # Larger nodes are judged on a sample, where an agreement's standard error is at most 1.6%.
+SAMPLE_ROWS = 512  # Larger nodes are judged on a sample, where an agreement's standard error is at most 2.2%.
 
 
 class Tally(NamedTuple):
@@ -28,10 +28,10 @@ def new_tally(most_codes: int) -> Tally:
 
 
 @inner
-def surrogate_side(surrogates: Records, routes: Integers, codes: Codes, row: int, larger: int) -> int:
-    """The child, 0 or 1, by the first of a node's surrogates that knows the row."""
+def surrogate_side(surrogates: Records, routes: Integers, row: Integers, larger: int) -> int:
+    """The child, 0 or 1, by the first of a node's surrogates that knows the row with these codes."""
     for surrogate in surrogates:
-        code = codes[surrogate.column, row]
+        code = row[surrogate.column]
         if code and surrogate.route < 0:
             return int((code > surrogate.cut) != (surrogate.reversed == 1))
         if code and routes[surrogate.route + code] != NO_SIDE:
@@ -75,15 +75,11 @@ def _keep(found: Records, agreements: Integers, n_found: int, agreement: int, co
 
 @inner
 def _draw_sample(primary: Any, rows: Integers, sides: Integers, tally: Tally) -> tuple[int, int]:
-    """Evenly spaced rows that have no gap in the split's column. Returns how many, and how many of them go right."""
-    n, n_right, known = 0, 0, 0
-    for i in range(len(rows)):
-        known += primary[rows[i]] != 0
-    wanted, credit = min(known, SAMPLE_ROWS), 0
-    for i in range(len(rows)):
-        credit += wanted * (primary[rows[i]] != 0)
-        if credit >= known:
-            credit -= known
+    """Evenly spaced rows, less those with a gap in the split's column. Returns how many, and how many go right."""
+    n, n_right, wanted = 0, 0, min(len(rows), SAMPLE_ROWS)
+    for step in range(wanted):
+        i = step * len(rows) // wanted
+        if primary[rows[i]]:
             tally.rows[n], tally.votes[n] = rows[i], 1 << 16 * sides[i]
             n, n_right = n + 1, n_right + int(sides[i])
     return n, n_right
@@ -91,7 +87,7 @@ def _draw_sample(primary: Any, rows: Integers, sides: Integers, tally: Tally) ->
 
 @inner
 def find_surrogates(
-    codes: Codes,
+    by_row: Codes,
     nominal: Any,
     n_codes: Integers,
     columns: Integers,
@@ -104,15 +100,15 @@ def find_surrogates(
 ) -> int:
     """Write the best surrogates among `columns` to `found`, and return their number.
 
-    `routes` has 256 bytes for each, which a nominal one uses.
+    The codes are (rows, inputs), so that the sample's stay in the cache. `routes` has 256 bytes for each, which a nominal one uses.
     """
-    n, n_right = _draw_sample(codes[primary], rows, sides, tally)
+    n, n_right = _draw_sample(by_row[:, primary], rows, sides, tally)
     n_found, to_beat = 0, max(n_right, n - n_right)
     for column in columns:
         if column == primary:
             continue
         by_code = tally.by_code[: n_codes[column]]
-        _tally(codes[column], tally, n)
+        _tally(by_row[:, column], tally, n)
         agreement, cut, reverse = 0, 0, 0
         if nominal[column]:
             for code in range(1, len(by_code)):
@@ -131,7 +127,7 @@ def find_surrogates(
         column = found[place].column
         if nominal[column]:
             found[place].route = 256 * place
-            _tally(codes[column], tally, n)
+            _tally(by_row[:, column], tally, n)
             for code in range(n_codes[column]):
                 left, right = tally.by_code[code] & 0xFFFF, tally.by_code[code] >> 16
                 routes[256 * place + code], tally.by_code[code] = NO_SIDE if left == right else int(right > left), 0

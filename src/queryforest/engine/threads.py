@@ -46,6 +46,17 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item], n_jobs
     return list(_executor(threads).map(function, items))
 
 
+def share_out(function: Callable[[int], object], shares: int) -> None:
+    """`function` of each share's number. The caller does the first itself, which saves short steps a wake-up."""
+    if getattr(_this_thread, "is_worker", False):
+        thread_map(function, range(shares), 1)
+        return
+    others = [_executor(shares).submit(function, share) for share in range(1, shares)]
+    function(0)
+    for other in others:
+        other.result()
+
+
 def spans(length: int, step: int) -> list[tuple[int, int]]:
     """Consecutive (start, stop) pairs that cover range(length), each at most `step` long."""
     return [(start, min(start + step, length)) for start in range(0, length, step)]

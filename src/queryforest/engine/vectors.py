@@ -68,6 +68,11 @@ def add(typing: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def subtract(typing: Any, first: Any, second: Any) -> Any:
+    return first(first, second), lambda context, builder, signature, arguments: builder.fsub(*arguments)
+
+
+@intrinsic
 def lane(typing: Any, vector: Any, place: Any) -> Any:
     return vector.element(vector, types.intp), lambda context, builder, signature, both: builder.extract_element(*both)
 

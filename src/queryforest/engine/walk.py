@@ -1,18 +1,20 @@
 """Scoring large trees by walking them.
 
-All the rows of a block take one step, those that have reached a leaf drop out, and the rest step again. The steps of
-different rows do not wait for each other and have no branch, so the processor overlaps many of them.
+Eight rows walk a tree side by side until all have reached a leaf. Their steps do not wait for each other and have no
+branch, so the processor overlaps them. The codes are read by row, so a row's are one cache line.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from queryforest.engine.jit import inner, kernel
 from queryforest.engine.surrogates import surrogate_side
-from queryforest.engine.trees import Codes, Floats, Integers, Records, Trees, plain
+from queryforest.engine.threads import spans
+from queryforest.engine.trees import Codes, Floats, Integers, Records, Trees
 
-BLOCK = 4096  # Its codes and one tree fit the second-level cache together.
+_LANES = 8
+_MOST_LEAVES = 2**18  # rows times trees in one kernel call
 _HOP = np.dtype([("column", "u4"), ("child", "u4"), ("route", "u4"), ("larger", "u4")])
 
 
@@ -41,55 +43,69 @@ def map_trees(trees: Trees) -> Map:
 
 
 @inner
-def _descend(trees: Map, tree: int, codes: Codes, start: int, active: Integers, reached: Integers) -> None:
-    """reached[i] becomes the leaf of row start + i. `active` is (2, BLOCK) scratch."""
-    n, now, then, first = len(reached), active[0], active[1], np.uint64(start)
-    for i in range(n):
-        now[i], reached[i] = i, trees.roots[tree]
-    while n:
-        kept = np.uint64(0)
-        for j in range(n):
-            i = now[j]
-            at = reached[i]
-            hop = trees.hops[at]
-            code = codes[hop.column, first + i]
-            side, larger = np.uint32(trees.routes[hop.route + code]), hop.larger
-            if len(trees.surrogates) and not code:
-                surrogates = trees.surrogates[trees.first_surrogate[at] : trees.first_surrogate[at + 1]]
-                larger = np.uint32(surrogate_side(surrogates, trees.routes, codes, start + i, larger))
-            child = hop.child + (side if code else larger)
-            reached[i], then[kept] = child, i
-            kept += np.uint64(child != at)
-        n, now, then = np.int64(kept), then, now  # type: ignore[assignment]
+def _hop(trees: Map, by_row: Codes, row: int, at: Any, mimic: bool) -> Any:
+    hop = trees.hops[at]
+    code = by_row[row, hop.column]
+    side, larger = np.uint32(trees.routes[hop.route + code]), hop.larger
+    if mimic and not code:
+        surrogates = trees.surrogates[trees.first_surrogate[at] : trees.first_surrogate[at + 1]]
+        larger = np.uint32(surrogate_side(surrogates, trees.routes, by_row[row], larger))
+    return np.uint32(hop.child + (side if code else larger))
+
+
+@inner
+def _descend(trees: Map, tree: int, by_row: Codes, reached: Integers, mimic: bool) -> None:
+    for start in range(0, len(by_row), _LANES):
+        rows = by_row[start:]
+        a = b = c = d = e = f = g = h = np.uint32(trees.roots[tree])
+        before, after = -1, 0
+        while after > before:  # A child's number is higher than its parent's, so the sum rises until all have stopped.
+            a, b = _hop(trees, rows, 0, a, mimic), _hop(trees, rows, 1, b, mimic)
+            c, d = _hop(trees, rows, 2, c, mimic), _hop(trees, rows, 3, d, mimic)
+            e, f = _hop(trees, rows, 4, e, mimic), _hop(trees, rows, 5, f, mimic)
+            g, h = _hop(trees, rows, 6, g, mimic), _hop(trees, rows, 7, h, mimic)
+            before, after = after, np.int64(a + b + c + d + e + f + g + h)  # type: ignore[assignment]
+        for lane, leaf in enumerate((a, b, c, d, e, f, g, h)):
+            reached[start + lane] = leaf
 
 
 @kernel
-def _sum_leaves(trees: Map, entries: Floats, codes: Codes, active: Integers, reached: Integers, out: Floats) -> None:
+def _find_leaves(trees: Map, by_row: Codes, out: Integers) -> None:
+    """out[tree, row] becomes the row's leaf. The number of rows is a multiple of _LANES."""
     for tree in range(len(trees.roots) - 1):
-        for start in range(0, codes.shape[1], BLOCK):
-            leaves, sums = reached[: min(BLOCK, codes.shape[1] - start)], out[start:]
-            _descend(trees, tree, codes, start, active, leaves)
-            for i in range(len(leaves)):
-                for k in range(entries.shape[1]):
-                    sums[i, k] += entries[leaves[i], k]
+        if len(trees.surrogates):  # Two copies of the loop, so that a forest does not pay for surrogates.
+            _descend(trees, tree, by_row, out[tree], True)
+        else:
+            _descend(trees, tree, by_row, out[tree], False)
 
 
 @kernel
-def _find_leaves(trees: Map, codes: Codes, active: Integers, out: Integers) -> None:
-    for tree in range(len(trees.roots) - 1):
-        for start in range(0, codes.shape[1], BLOCK):
-            _descend(trees, tree, codes, start, active, out[tree, start : start + BLOCK])
+def _add_entries(leaves: Integers, entries: Floats, out: Floats) -> None:
+    for tree in range(len(leaves)):
+        for row in range(len(out)):
+            for k in range(entries.shape[1]):
+                out[row, k] += entries[leaves[tree, row], k]
+
+
+def _by_row(codes: Codes) -> Codes:
+    by_row = np.zeros((-(-codes.shape[1] // _LANES) * _LANES, len(codes)), codes.dtype)
+    by_row[: codes.shape[1]] = codes.T
+    return by_row
 
 
 def walk_sums(trees: Map, entries: Floats, codes: Codes) -> Floats:
     """For each row, the sum over the trees of its leaf's line of the (nodes, width) `entries`."""
-    out = np.zeros((codes.shape[1], entries.shape[1]))
-    _sum_leaves(trees, entries, codes, np.empty((2, BLOCK), np.uint32), np.empty(BLOCK, np.uint32), out)
+    by_row, out = _by_row(codes), np.zeros((codes.shape[1], entries.shape[1]))
+    for first, stop in spans(len(trees.roots) - 1, max(_MOST_LEAVES // max(len(by_row), 1), 1)):
+        leaves = np.empty((stop - first, len(by_row)), np.uint32)
+        _find_leaves(trees._replace(roots=trees.roots[first : stop + 1]), by_row, leaves)
+        _add_entries(leaves, entries, out)
     return out
 
 
 def walk_leaves(trees: Map, codes: Codes) -> Integers:
     """The node that each row ends in, as (trees, rows). For a bounded number of rows, or of trees."""
-    out = np.empty((len(trees.roots) - 1, codes.shape[1]), np.uint32)
-    _find_leaves(trees, plain(codes), np.empty((2, BLOCK), np.uint32), out)
-    return out
+    by_row = _by_row(codes)
+    out = np.empty((len(trees.roots) - 1, len(by_row)), np.uint32)
+    _find_leaves(trees, by_row, out)
+    return out[:, : codes.shape[1]]

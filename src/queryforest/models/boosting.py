@@ -29,7 +29,7 @@ class BoostingSettings:
     shrinkage: float = 0.1
     max_depth: int = 6
     min_leaf: int = 20
-    l2: float = 1.0
+    l2: float = 0.1
     subsample: float = 1.0
     surrogates: int = MOST_SURROGATES
     feature_selection: bool = False
