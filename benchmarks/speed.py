@@ -47,10 +47,8 @@ class Ours:
     def votes(self, rows: Rows) -> tuple[int, NDArray[np.float64]]:
         """The number of trees of the last round that have a split, and their mean opinion of these rows."""
         from queryforest.engine.scoring import LeafSums
-        from queryforest.strategies.round import Round
 
-        learner = self.learner
-        last = Round(learner._pool, learner._training(learner._answers), learner._answers.rows, learner._seed)
+        last = self.learner._round(rows[:0])
         trees = self.strategy._committee(last)
         return int(np.sum(np.diff(trees.roots) > 1)), LeafSums(trees, trees.values)(last.pool.take(rows))[:, 1]
 

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,15 +17,18 @@ from queryforest.engine.randomness import make_key
 from queryforest.errors import LabelError, QueryForestError
 from queryforest.labels import Classes, as_array, as_list, as_number, label_key
 from queryforest.models import choices
+from queryforest.models.embedding import Survey
+from queryforest.models.foreign import Foreign, fit_foreign
 from queryforest.models.model import Model
 from queryforest.rows import RowFinder, Rows
 from queryforest.strategies.batch import Batch
-from queryforest.strategies.round import Picks, Round, Strategy
+from queryforest.strategies.round import Job, Picks, Round
 from queryforest.table.coding import build_pool
 from queryforest.table.frames import as_table
 from queryforest.table.inference import learn_schema
 
 TASKS = ("classification", "regression")
+_NO_PICKS = Picks(np.zeros(0, np.int64), np.zeros(0))
 
 _CHANGING = threading.Lock()  # One for all learners, so that a learner can be pickled.
 if hasattr(os, "register_at_fork"):  # Else a child forked while another thread teaches would wait for ever.
@@ -38,7 +42,8 @@ class _Answers:
     classes: Classes
     labels: dict[int, Any] = field(default_factory=dict)
     skipped: frozenset[int] = frozenset()
-    fitted: list[Model] = field(default_factory=list)  # The model of these labels, once it has been asked for.
+    first: tuple[int, ...] = ()  # the rows of the first `teach`
+    fitted: list[Model | Foreign] = field(default_factory=list)  # The model of these labels, once it is asked for.
 
     @property
     def rows(self) -> Rows:
@@ -57,8 +62,9 @@ class ActiveLearner:
         task: "classification" or "regression".
         classes: The classes, in the order of `classes_`. Any other label is then an error. Without it, a class
             appears when it is first taught, and `classes_` is sorted.
-        strategy: A name, such as "sqbf" or "random", or an object from `queryforest.strategies`.
-        model: The predictor. It is fitted only when a prediction is asked for.
+        strategy: A name, such as "sqbf", an object from `queryforest.strategies`, or a function of `Candidates`.
+        model: The predictor: "auto", "forest", "boosting", "cv" or a scikit-learn estimator. It is fitted only when a
+            prediction is asked for.
         id_column: A column that names each row. It is never an input.
         ignore: Columns that people still see, but that are never inputs and are not needed to predict.
         kinds: Overrides of the columns' kinds, such as {"zip": "nominal"}.
@@ -72,7 +78,7 @@ class ActiveLearner:
         *,
         task: str = "classification",
         classes: Any = None,
-        strategy: str | Strategy = "sqbf",
+        strategy: Any = "sqbf",
         model: Any = "auto",
         id_column: str | None = None,
         ignore: Collection[str] = (),
@@ -84,8 +90,7 @@ class ActiveLearner:
         if self._regression and classes is not None:
             raise QueryForestError('Regression has no classes. Leave out either classes or task="regression".')
         self._answers = _Answers(Classes() if classes is None else Classes.given(classes))
-        self._strategy = strategies.resolve(strategy)
-        self._model = checks.one_of("model", model, choices.BY_NAME)
+        self._choose(strategy, model)
         self._seed, self._n_jobs = checks.seed(random_state), checks.jobs(n_jobs)
         id_columns = [] if id_column is None else [str(id_column)]
         self._id_column = id_columns[0] if id_columns else None
@@ -94,6 +99,7 @@ class ActiveLearner:
         ignored = [*([ignore] if isinstance(ignore, str) else () if ignore is None else ignore), *id_columns]
         self.schema = learn_schema(self._table, ignore=ignored, kinds=kinds, n_jobs=self._n_jobs)
         self._pool = build_pool(self.schema, self._table, self._n_jobs)
+        self._survey = Survey(self._pool, self.schema)
 
     def __repr__(self) -> str:
         rows, inputs, labels = len(self._pool), len(self.schema.inputs), len(self._answers.labels)
@@ -109,11 +115,9 @@ class ActiveLearner:
 
         `exclude` is a `Batch` or positions, such as rows that someone else is labelling.
         """
-        n, answers = checks.whole_number("n", n), self._answers
-        excluded = self._finder.find(rows=() if exclude is None else exclude)
-        closed = np.unique(np.concatenate([answers.rows, np.fromiter(answers.skipped, np.int64), excluded]))
-        round = Round(self._pool, self._training(answers), closed, self._seed)
-        picks = self._strategy._pick(round, min(n, round.n_open)) if round.n_open else Picks(closed[:0], np.zeros(0))
+        n = checks.whole_number("n", n)
+        round = self._round(self._finder.find(rows=() if exclude is None else exclude))
+        picks = self._strategy._pick(round, min(n, round.n_open)) if round.n_open else _NO_PICKS
         return Batch(picks.rows, self._finder.ids(picks.rows), self._table.take(picks.rows), picks.scores)
 
     def teach(self, which: Any = None, /, labels: Any = None, *, rows: Any = None, ids: Any = None) -> None:
@@ -138,7 +142,7 @@ class ActiveLearner:
                     raise LabelError(f"Row {row} has two labels, {new[row]!r} and {label!r}. Nothing was saved.")
             merged = answers.labels | new
             classes = answers.classes if self._regression or answers.classes.fixed else Classes.of(merged.values())
-            self._answers = _Answers(classes, merged, answers.skipped.difference(new))
+            self._answers = _Answers(classes, merged, answers.skipped.difference(new), answers.first or tuple(new))
 
     def skip(self, which: Any = None, /, *, rows: Any = None, ids: Any = None) -> None:
         """Never ask for these rows again, and do not train on them. Teaching such a row later takes it back."""
@@ -147,7 +151,8 @@ class ActiveLearner:
             answers = self._answers
             kept = {row: label for row, label in answers.labels.items() if row not in positions}
             classes = answers.classes if self._regression or answers.classes.fixed else Classes.of(kept.values())
-            self._answers = _Answers(classes, kept, answers.skipped | positions)
+            first = tuple(row for row in answers.first if row in kept) or tuple(kept)
+            self._answers = _Answers(classes, kept, answers.skipped | positions, first)
 
     def labelled(self) -> tuple[Any, NDArray[Any]]:
         """The training set, in the table's order: its rows as they were given, and their labels."""
@@ -156,27 +161,48 @@ class ActiveLearner:
 
     def predict(self, new: Any = None) -> NDArray[Any]:
         """The likeliest class, or the predicted number, for each row of the pool or of `new`."""
-        model = self._fitted()
-        return model._decide(self._outputs(model, new))
+        answers = self._answers
+        outputs = self._outputs(answers, new)
+        return outputs[:, 0] if self._regression else as_array(answers.classes.names)[outputs.argmax(axis=1)]
 
     def predict_proba(self, new: Any = None) -> NDArray[np.float64]:
         """Each class's probability for each row of the pool or of `new`. The columns follow `classes_`."""
         if self._regression:
             raise QueryForestError("Regression has no class probabilities. Use predict.")
-        return self._outputs(self._fitted(), new)
+        return self._outputs(self._answers, new)
 
     def save_model(self, path: str | os.PathLike[str]) -> None:
         """Write the current predictor to a file that `load_model` reads. The file holds no rows and no labels."""
-        self._fitted().save(path)
+        self._fitted(self._answers).save(path)
 
     def _restart(self, **settings: Any) -> "ActiveLearner":
         """A learner without labels that shares the coded pool, with another `strategy`, `model` or `random_state`."""
         other, classes = copy.copy(self), self._answers.classes
         other._answers = _Answers(classes if classes.fixed else Classes())
-        other._strategy = strategies.resolve(settings.get("strategy", self._strategy))
-        other._model = checks.one_of("model", settings.get("model", self._model), choices.BY_NAME)
+        other._choose(settings.get("strategy", self._strategy), settings.get("model", self._model))
         other._seed = checks.seed(settings.get("random_state", self._seed))
         return other
+
+    def _choose(self, strategy: Any, model: Any) -> None:
+        self._strategy, self._model = strategies.resolve(strategy), choices.check_model(model, self._regression)
+        self._strategy._check(self._regression, self._answers.classes)
+
+    def _round(self, excluded: Rows) -> Round:
+        answers = self._answers
+        closed = np.unique(np.concatenate([answers.rows, np.fromiter(answers.skipped, np.int64), excluded]))
+        job = Job(
+            self._table,
+            self.schema,
+            tuple(answers.classes.names[number] for number in self._taught(answers)),
+            answers.rows,
+            np.array(answers.first, np.int64),
+            lambda: partial(self._fitted(answers)._of_pool, self._table),
+        )
+        return Round(self._pool, self._training(answers), closed, self._seed, job)
+
+    def _taught(self, answers: _Answers) -> tuple[int, ...]:
+        """The places of the classes that have a label."""
+        return () if self._regression else tuple(np.unique(answers.classes.numbers(answers.values)).tolist())
 
     def _training(self, answers: _Answers) -> Training:
         """The labelled rows. Classes without a label are left out of the numbering."""
@@ -187,19 +213,24 @@ class ActiveLearner:
             targets, n_classes = numbers.astype(np.float64), len(taught)
         return Training(self._pool.take(answers.rows), self.schema.nominal, self.schema.n_codes, targets, n_classes)
 
-    def _fitted(self) -> Model:
-        answers = self._answers
+    def _fitted(self, answers: _Answers) -> Model | Foreign:
         if not answers.labels:
             raise QueryForestError("There are no labels to predict from yet. Query some rows and teach them first.")
         if not answers.fitted:
-            key = make_key(self._seed, "model", len(answers.labels))
-            predictor = choices.BY_NAME[self._model](self._training(answers), key, self._n_jobs)
-            taught = () if self._regression else tuple(np.unique(answers.classes.numbers(answers.values)).tolist())
-            classes = answers.classes.names
-            answers.fitted.append(Model(self.schema, predictor, classes, taught, None, self._id_column, self._n_jobs))
+            answers.fitted.append(self._fit(answers))
         return answers.fitted[0]
 
-    def _outputs(self, model: Model, new: Any) -> NDArray[np.float64]:
+    def _fit(self, answers: _Answers) -> Model | Foreign:
+        key, classes = make_key(self._seed, "model", len(answers.labels)), answers.classes.names
+        if not isinstance(self._model, str):
+            return fit_foreign(self._model, self.schema, self._table.subset(answers.rows), answers.values, classes, key)
+        predictor, outputs = choices.fit_by_name(
+            self._model, self._training(answers), self._taught(answers), len(classes), self._survey, key, self._n_jobs
+        )
+        return Model(self.schema, predictor, classes, outputs, None, self._id_column, self._n_jobs)
+
+    def _outputs(self, answers: _Answers, new: Any) -> NDArray[np.float64]:
+        model = self._fitted(answers)
         if new is None:
-            return np.concatenate(self._pool.map(lambda part: model._of_codes(part.block())))
-        return model._outputs(model._read(new))
+            return np.concatenate(self._pool.map(lambda part: model._of_pool(self._table, part.block(), part.rows)))
+        return model._outputs(as_table(new, kinds=self.schema.input_kinds))

@@ -51,7 +51,7 @@ def predict(
     check_table_ending(output)
     model = replace(qf.load_model(model_file), n_jobs=checks.jobs(jobs))
     wanted = id_column or model.id_column
-    frame = options.read(data, reading, model._kinds, wanted)
+    frame = options.read(data, reading, model.schema.input_kinds, wanted)
     if wanted and not id_column and wanted not in frame.columns:
         tell(f'{data.name} has no column "{wanted}", so its rows are numbered from 0. Name another id with --id.')
         wanted = None
@@ -67,10 +67,14 @@ def predict(
 
 def _warn_of_new_levels(model: "Model", table: "Table") -> None:
     """A column that pooled its rare levels is passed over: the model cannot tell those from new ones."""
-    from queryforest.table.coding import _match_columns
+    from queryforest.table.coding import match_columns
     from queryforest.table.levels import LevelCodes, count_levels, count_values
 
-    for each, name in zip(model.schema.inputs, _match_columns(model.schema, table), strict=True):
+    for each, name in zip(
+        model.schema.inputs,
+        match_columns(model.schema, table, [each.name for each in model.schema.inputs]),
+        strict=True,
+    ):
         if not each.nominal or each.has_other:
             continue
         known, values = LevelCodes(each.levels, has_other=False), count_values(table.column(name), slice(None))

@@ -1,21 +1,43 @@
-"""The predictors that a learner can be given by name."""
+"""The predictors that a learner can be given."""
 
-from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
+from queryforest import checks
 from queryforest.engine.grower import Training
-from queryforest.models.boosting import fit_boosting
-from queryforest.models.forest import fit_forest
+from queryforest.models.embedding import Survey
 from queryforest.models.model import Predictor
-from queryforest.models.selection import boosting_for, fit_by_cv
+
+NAMES = ("auto", "forest", "boosting", "cv")
 
 
-def _boosting(training: Training, key: int, n_jobs: int | None) -> Predictor:
-    return fit_boosting(training, boosting_for(training), key, n_jobs)
+def check_model(model: Any, regression: bool) -> Any:
+    """One of NAMES, or a user's estimator."""
+    if isinstance(model, str | None):
+        return checks.one_of("model", model, NAMES)
+    from queryforest.models.foreign import check_estimator
+
+    check_estimator(model, regression)
+    return model
 
 
-BY_NAME: dict[str, Callable[[Training, int, int | None], Predictor]] = {
-    "auto": fit_forest,
-    "forest": fit_forest,
-    "boosting": _boosting,
-    "cv": fit_by_cv,
-}
+def fit_by_name(
+    name: str, training: Training, taught: tuple[int, ...], n_classes: int, survey: Survey, key: int, n_jobs: int | None
+) -> tuple[Predictor, tuple[int, ...]]:
+    """The predictor, and which of the job's `n_classes` its outputs are. `training` numbers only the `taught` ones."""
+    # Imported here because a query needs none of them, and SciPy is slow to load.
+    from queryforest.models.auto import fit_auto
+    from queryforest.models.boosting import fit_boosting
+    from queryforest.models.forest import fit_forest
+    from queryforest.models.selection import boosting_for, fit_by_cv
+
+    if name == "auto":
+        if len(taught) == 1:  # It ranks rows from one class alone, so it speaks for the others too.
+            training, taught = (
+                replace(training, targets=training.targets + taught[0], n_classes=n_classes),
+                (*range(n_classes),),
+            )
+        return fit_auto(training, survey, key, n_jobs), taught
+    if name == "boosting":
+        return fit_boosting(training, boosting_for(training), key, n_jobs), taught
+    return (fit_by_cv if name == "cv" else fit_forest)(training, key, n_jobs), taught

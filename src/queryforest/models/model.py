@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.threads import spans, thread_count, thread_map
-from queryforest.engine.trees import Codes, Floats
+from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import QueryForestError
 from queryforest.labels import as_array
 from queryforest.table.coding import code_blocks
@@ -65,13 +65,8 @@ class Model:
 
         save_model(self, path)
 
-    @property
-    def _kinds(self) -> dict[str, str]:
-        """A file's columns are read as the kinds that they had in training, whatever they look like there."""
-        return {each.name: each.kind for each in self.schema.inputs}
-
     def _read(self, new: Any) -> Table:
-        return as_table(new, kinds=self._kinds)
+        return as_table(new, kinds=self.schema.input_kinds)
 
     def _outputs(self, table: Table) -> Floats:
         outputs = []
@@ -80,6 +75,10 @@ class Model:
             shares = [codes[:, start:stop] for start, stop in spans(codes.shape[1], step)]
             outputs += thread_map(self._of_codes, shares, self.n_jobs)
         return np.concatenate(outputs)
+
+    def _of_pool(self, table: Table, codes: Codes, rows: Integers) -> Floats:
+        """The outputs for some rows of a learner's table, whose codes are at hand."""
+        return self._of_codes(codes)
 
     def _of_codes(self, codes: Codes) -> Floats:
         outputs = self._predictor.predict(codes)

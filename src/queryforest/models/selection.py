@@ -4,10 +4,11 @@ from collections import deque
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from queryforest.engine.grower import Training
 from queryforest.engine.threads import thread_map
-from queryforest.engine.trees import Floats, Integers
+from queryforest.engine.trees import Floats
 from queryforest.models.boosting import Boosting, BoostingSettings, boost, fit_boosting
 from queryforest.models.folds import assign_folds
 from queryforest.models.forest import Forest, fit_forest
@@ -20,22 +21,21 @@ SHRINKAGES = (0.03, 0.1, 0.3)
 
 def boosting_for(training: Training) -> BoostingSettings:
     """The paper's boosting, with feature selection, and with leaves as small as few labels need."""
-    return BoostingSettings(min_leaf=min(max(len(training) // 40, 1), 10), subsample=0.8, feature_selection=True)
+    return BoostingSettings(
+        min_leaf=min(max(len(training) // 40, 1), 10), l2=1.0, subsample=0.8, feature_selection=True
+    )
 
 
-def _held_out_outputs(training: Training, folds: Integers, settings: BoostingSettings | None, key: int) -> Floats:
-    """Each row's prediction from the other fold, by boosting or, without settings, by the forest."""
-    outputs = np.zeros((len(training), max(training.n_classes, 1)))
-    for fold in (0, 1):
-        held = np.flatnonzero(folds == fold)
-        rest = training.without(held)
-        if settings is None:
-            outputs[held] = fit_forest(rest, key, 1).predict(training.codes[:, held])
-        else:
-            settings = settings if not training.codes.all() else replace(settings, surrogates=0)
-            _, scores = deque(boost(rest, settings, key, 1), maxlen=1)[0]
-            outputs[held] = link(scores[:, held], training.n_classes).T
-    return outputs
+def held_out_outputs(
+    training: Training, held: NDArray[np.bool_], settings: BoostingSettings | None, key: int
+) -> Floats:
+    """The `held` rows' predictions from the others, by boosting or, without settings, by the forest."""
+    rest = training.without(np.flatnonzero(held))
+    if settings is None:
+        return fit_forest(rest, key, 1).predict(training.codes[:, held])
+    settings = replace(settings, surrogates=0) if training.codes.all() else settings  # No gap would use them.
+    _, scores = deque(boost(rest, settings, key, 1), maxlen=1)[0]
+    return link(scores[:, held], training.n_classes).T
 
 
 def choose_settings(training: Training, key: int, n_jobs: int | None) -> BoostingSettings | None:
@@ -48,8 +48,8 @@ def choose_settings(training: Training, key: int, n_jobs: int | None) -> Boostin
     grid = [None, *(replace(base, max_depth=depth, shrinkage=rate) for depth in DEPTHS for rate in SHRINKAGES)]
 
     def judge(settings: BoostingSettings | None) -> float:
-        outputs = _held_out_outputs(training, folds, settings, key)
-        return sum(merit(training.take(half), outputs[half]) for half in halves)
+        outputs = [held_out_outputs(training, folds == fold, settings, key) for fold in (0, 1)]
+        return sum(merit(training.take(half), own) for half, own in zip(halves, outputs, strict=True))
 
     return grid[int(np.argmax(thread_map(judge, grid, n_jobs)))]
 

@@ -21,7 +21,7 @@ def check_array(array: NDArray[Any], what: str, dtype: Any, *shape: int | None) 
     require(array.dtype == dtype and array.ndim == len(shape), f"the {what} have the wrong type")
     fits = [length in (None, found) for length, found in zip(shape, array.shape, strict=True)]
     require(fits, f"the {what} have the wrong shape")
-    require(array.dtype.kind != "f" or np.abs(array) < _LARGEST, f"the {what} are not finite")
+    require(array.dtype.kind != "f" or np.abs(array) < np.float64(_LARGEST), f"the {what} are not finite")
 
 
 def check_trees(trees: Trees, schema: Schema, n_classes: int) -> None:

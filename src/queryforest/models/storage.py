@@ -4,7 +4,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import date, datetime
 from decimal import Decimal
 from os import PathLike
@@ -20,12 +20,14 @@ from queryforest.engine.trees import Trees
 from queryforest.errors import ModelError
 from queryforest.labels import MOST_CLASSES
 from queryforest.models.archive import Members, write_archive
+from queryforest.models.auto import Auto
 from queryforest.models.boosting import Boosting
+from queryforest.models.embedding import Embedding
 from queryforest.models.forest import VOTINGS, Forest
 from queryforest.models.model import Model, Predictor
 from queryforest.models.soundness import check_array, check_trees, require
 from queryforest.models.tree import SingleTree, TreeModel
-from queryforest.table.schema import Schema
+from queryforest.table.schema import Input, Schema
 
 FORMAT = 1
 _PRODUCT = "queryforest model"
@@ -53,6 +55,27 @@ def _check_boosting(boosting: Boosting, schema: Schema, n_classes: int) -> None:
         check_trees(trees, schema, 0)
 
 
+def _check_auto(auto: Auto, schema: Schema, n_classes: int) -> None:
+    embedding, n_outputs = auto.embedding, max(n_classes, 1)
+    n_features, n_members = len(embedding.columns), len(auto.forests) + len(auto.boosted)
+    check_array(embedding.columns, "features", np.int64, None)
+    require((embedding.columns >= 0) & (embedding.columns < len(schema.inputs)), "a feature has no column")
+    check_array(embedding.lookup, "ranks", np.float32, n_features, 256)
+    check_array(embedding.axes, "axes", np.float32, n_features, None)
+    check_array(auto.linear, "coefficients", np.float64, n_features + 1, n_outputs)
+    check_array(auto.weights, "weights", np.float64, 1 + n_members)
+    check_array(auto.bias, "biases", np.float64, n_outputs)
+    scales = np.array([embedding.length_mean, embedding.length_spread, auto.floor])
+    require(np.isfinite(scales).all() and embedding.length_spread > 0 and auto.floor > 0, "its scales are not positive")
+    require(auto.n_classes == n_classes and schema.n_codes.max() <= 256, "the blend does not fit the schema")
+    component = Input("", "numeric", np.zeros(256, np.int64), np.arange(254.0))
+    extended = replace(schema, inputs=schema.inputs + (component,) * embedding.axes.shape[1])
+    for forest in auto.forests:
+        _check_forest(forest, schema if len(forest.trees.n_codes) == len(schema.inputs) else extended, n_classes)
+    for boosting in auto.boosted:
+        _check_boosting(boosting, schema, n_classes)
+
+
 class _Kind(NamedTuple):
     """A frozen dataclass whose fields are scalars, arrays, `Trees`, other predictors, or tuples of those."""
 
@@ -66,8 +89,11 @@ _KINDS = {
     "tree": _Kind(SingleTree, _check_tree, TreeModel),
     "forest": _Kind(Forest, _check_forest),
     "boosting": _Kind(Boosting, _check_boosting),
+    "auto": _Kind(Auto, _check_auto),
 }
-_PARTS: dict[str, type] = {"trees": Trees} | {name: kind.predictor for name, kind in _KINDS.items()}
+_PARTS: dict[str, type] = {"trees": Trees, "embedding": Embedding} | {
+    name: kind.predictor for name, kind in _KINDS.items()
+}
 _PART_NAMES = {part: name for name, part in _PARTS.items()}
 
 # How a class of each type is read back from its text. A subtype comes before its base.

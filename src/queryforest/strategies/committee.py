@@ -14,6 +14,7 @@ from queryforest.engine.trees import Floats, Trees
 from queryforest.strategies.ranking import has_copies, take_any
 from queryforest.strategies.round import PerRow, Picks, Round, Strategy
 
+N_TREES = 700
 BAG_SHARE = 0.6
 
 
@@ -62,7 +63,7 @@ def disagreement(round: Round, committee: Trees) -> PerRow:
 class CommitteeStrategy(Strategy):
     """The settings and first steps that all strategies with a committee share."""
 
-    n_trees: int = 700
+    n_trees: int = N_TREES
     max_depth: int | None = None
     max_candidates: int | None = None
 

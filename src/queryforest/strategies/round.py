@@ -10,17 +10,35 @@ from numpy.typing import NDArray
 
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats
+from queryforest.labels import Classes
+from queryforest.table.frames import Table
 from queryforest.table.pool import Part, Pool
+from queryforest.table.schema import Schema
 
 Rows = NDArray[np.int64]
 PerRow = list[NDArray[Any]]  # one array beside each part of the pool
 CLOSED = -1.0  # in place of the score of a row that cannot be picked
+_MOST_OUTPUTS = 2**17
 
 
 class Picks(NamedTuple):
     rows: Rows
     scores: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What only some strategies need."""
+
+    table: Table
+    schema: Schema
+    classes: tuple[Any, ...]  # the name of each of the training set's classes
+    labelled: Rows  # the position of each of its rows
+    first: Rows  # those of them that were taught first
+    # Fits the learner's model, and returns a function from some rows' codes and positions to its outputs.
+    predictor: Callable[[], Callable[[Codes, Rows], Floats]]
 
 
 @dataclass(frozen=True)
@@ -31,6 +49,8 @@ class Round:
     training: Training  # Its classes are those that have a label.
     closed: Rows  # Sorted positions that may not be picked: labelled, skipped or excluded.
     seed: int
+    job: Job
+    origin: Rows | None = None  # If the pool is a sample, the position of each of its rows in the table.
 
     @property
     def n_open(self) -> int:
@@ -53,6 +73,23 @@ class Round:
         """A function of the rows' codes, as float32 beside each part, with CLOSED for the closed rows."""
         return self.pool.map(lambda part: self.close(part, function(part.block()).astype(np.float32), CLOSED))
 
+    def score_predictions(self, summary: Callable[[Floats], Floats]) -> PerRow:
+        """As `score`, for a function of the outputs of the learner's model."""
+        predict, step = self.job.predictor(), max(_MOST_OUTPUTS // max(self.training.n_classes, 1), 256)
+
+        def in_part(part: Part) -> NDArray[Any]:
+            codes, rows = part.block(), part.rows if self.origin is None else self.origin[part.rows]
+            scores = [summary(predict(codes[:, a:b], rows[a:b])) for a, b in spans(len(part), step)]
+            return self.close(part, np.concatenate(scores), CLOSED)
+
+        return self.pool.map(in_part)
+
+    def gather(self, scores: PerRow, rows: Rows) -> Floats:
+        """The scores of some rows, in their order."""
+        ordered = np.sort(rows)
+        found = self.pool.map(lambda part, own: own[part.locate(ordered)], scores)
+        return np.concatenate(found, dtype=np.float64)[np.searchsorted(ordered, rows)]
+
     def sample_open(self, n: int, purpose: str) -> Rows:
         """Up to n open rows, uniformly and in random order, at a cost that does not depend on the pool's size."""
         places = generator(self.key(purpose)).choice(self.n_open, min(n, self.n_open), replace=False)
@@ -61,13 +98,16 @@ class Round:
 
     def among(self, rows: Rows) -> "Round":
         """The same round on a pool of these open rows alone."""
-        return replace(self, pool=Pool.from_codes(self.pool.take(rows), self.pool.n_jobs), closed=rows[:0])
+        return replace(self, pool=Pool.from_codes(self.pool.take(rows), self.pool.n_jobs), closed=rows[:0], origin=rows)
 
 
 class Strategy(ABC):
     """A rule for choosing rows. It holds settings and no state."""
 
     name: ClassVar[str]
+
+    def _check(self, regression: bool, classes: Classes) -> None:  # noqa: B027
+        """Refuse a job that the strategy cannot serve."""
 
     @abstractmethod
     def _pick(self, round: Round, n: int) -> Picks:

@@ -51,9 +51,8 @@ def _part_rows(n_rows: int, n_jobs: int | None) -> int:
     return min(max(-(-n_rows // (256 * thread_count(n_jobs))) * 256, 1024), PART_ROWS)
 
 
-def _match_columns(schema: Schema, table: Table) -> list[str]:
-    """The table's name for each input."""
-    wanted = [each.name for each in schema.inputs]
+def match_columns(schema: Schema, table: Table, wanted: list[str]) -> list[str]:
+    """The table's name for each of the schema's `wanted` columns."""
     if schema.named and table.named:
         present = set(table.names)
         if missing := [f'"{name}"' for name in wanted if name not in present]:
@@ -74,7 +73,7 @@ class _Coder:
     """A schema bound to the columns of one table."""
 
     def __init__(self, schema: Schema, table: Table) -> None:
-        names = _match_columns(schema, table)
+        names = match_columns(schema, table, [each.name for each in schema.inputs])
         self._inputs = schema.inputs
         self._dtype = np.uint8 if schema.n_codes.max() <= 256 else np.uint32
         self._cuts = np.concatenate([each.cuts for each in schema.inputs])

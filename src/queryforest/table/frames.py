@@ -66,6 +66,10 @@ class Table(ABC):
         kept = [position for position in range(len(self.names)) if position not in dropped]
         return type(self)(self._select(kept), [self.names[position] for position in kept]) if dropped else self
 
+    def select(self, names: Sequence[str]) -> Any:
+        """These columns, in the caller's own type."""
+        return self.data if tuple(names) == self.names else self._select([self.position(name) for name in names])
+
     def with_column(self, name: str, values: Sequence[Any] | NDArray[Any]) -> Any:
         """The rows in the caller's own type, with `values` as the last column. It replaces a column of that name."""
         return (self.without([name]) if name in self._positions else self)._append(name, values)

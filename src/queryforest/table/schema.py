@@ -65,6 +65,11 @@ class Schema:
         """How many codes each input has, with that of the gap."""
         return np.array([each.n_codes for each in self.inputs], np.int32)
 
+    @property
+    def input_kinds(self) -> dict[str, str]:
+        """A file of new rows is read with these, whatever its columns look like there."""
+        return {each.name: each.kind for each in self.inputs}
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self.to_json() == other.to_json()
 

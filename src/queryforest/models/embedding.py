@@ -1,0 +1,100 @@
+"""What `auto` learns from the unlabelled pool: each value's rank, the main directions, and what counts as remote."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.threads import spans
+from queryforest.engine.trees import Codes, Floats, Integers
+from queryforest.table.pool import Pool
+from queryforest.table.schema import Schema
+
+Singles = NDArray[np.float32]
+
+MOST_CELLS = 2**25  # of a feature matrix that is held whole
+_BLOCK_CELLS = 2**20
+_SAMPLE_ROWS = 3000
+_COMPONENTS = 10
+_MOST_LEVELS = 50  # of one column that get a feature
+_LEVEL_SIZE = 1.6  # With two or three levels, a nominal column then varies about as much as a numeric one.
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Feature f of a row is lookup[f, its code in columns[f]]. Features are centred, and their variances sum to 1."""
+
+    columns: Integers
+    lookup: Singles  # (features, 256)
+    axes: Singles  # (features, components), scaled so that each component has variance 1
+    length_mean: float  # of the pool's feature vectors
+    length_spread: float
+
+    def features(self, codes: Codes) -> Singles:
+        """(features + 1, rows). The last is remoteness: the row's standardised distance from the pool's centre."""
+        features = np.empty((len(self.columns) + 1, codes.shape[1]), np.float32)
+        for own, lookup, column in zip(features, self.lookup, self.columns, strict=False):
+            lookup.take(codes[column], out=own, mode="clip")
+        lengths = np.sqrt(np.einsum("fr,fr->r", features[:-1], features[:-1]))
+        features[-1] = (lengths - self.length_mean) / self.length_spread
+        return features
+
+    def project(self, codes: Codes, directions: Floats) -> tuple[Codes, Floats]:
+        """The codes with those of the components below them, and (rows, k) products with (features + 1, k) directions."""
+        n_axes = self.axes.shape[1]
+        both = np.hstack([np.pad(self.axes, ((0, 1), (0, 0))), directions], dtype=np.float32)
+        blocks = spans(codes.shape[1], max(_BLOCK_CELLS // len(both), 2048))
+        # einsum, because BLAS would start threads of its own and round differently from block to block.
+        products = np.hstack([np.einsum("fk,fr->kr", both, self.features(codes[:, a:b])) for a, b in blocks])
+        components = np.rint(128 + 40 * products[:n_axes]).clip(1, 255).astype(np.uint8)
+        return np.vstack([codes, components]), products[n_axes:].T.astype(np.float64)
+
+
+def _lookups(counts: Integers, nominal: bool) -> Floats:
+    """One column's features, as (features, 256): its frequent levels' indicators, or its mid-ranks as normal scores."""
+    if nominal:
+        levels = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+        return np.asarray(_LEVEL_SIZE * (levels[counts[levels] > 1, None] == np.arange(256)))
+    from scipy.special import ndtri  # Slow to load, and a query does not need it.
+
+    known = counts[1:]
+    return np.append(0.0, ndtri((np.cumsum(known) - known / 2 + 0.5) / (known.sum() + 1)))[None]
+
+
+def _main_axes(features: Singles) -> Singles:
+    """The first principal axes of centred (features, rows), by subspace iteration."""
+    basis = generator(0).standard_normal((len(features), min(2 * _COMPONENTS, len(features))), np.float32)
+    for _ in range(3):
+        basis = np.linalg.qr(features @ (features.T @ basis))[0]
+    scores = basis.T @ features
+    variances, rotation = np.linalg.eigh(scores @ scores.T / features.shape[1])
+    kept = np.flatnonzero(variances > 1e-5)[::-1][:_COMPONENTS]
+    return np.asarray(basis @ rotation[:, kept] / np.sqrt(variances[kept]), np.float32)
+
+
+class Survey:
+    """A bounded sample of the pool and its embedding. Neither depends on labels or seeds, so each is made once."""
+
+    def __init__(self, pool: Pool, schema: Schema) -> None:
+        self._pool, self._schema = pool, schema
+
+    @cached_property
+    def sample(self) -> Codes:
+        n_features = np.where(self._schema.nominal, np.minimum(self._schema.n_codes, _MOST_LEVELS), 1).sum()
+        size = min(len(self._pool), _SAMPLE_ROWS, max(MOST_CELLS // int(n_features), 500))
+        return self._pool.take(np.sort(generator(make_key("survey")).choice(len(self._pool), size, replace=False)))
+
+    @cached_property
+    def embedding(self) -> Embedding:
+        counts = np.array([np.bincount(column, minlength=256) for column in self.sample])
+        lookups = [_lookups(own, nominal) for own, nominal in zip(counts, self._schema.nominal, strict=True)]
+        columns = np.repeat(np.arange(len(lookups)), [len(own) for own in lookups])
+        lookup, shares = np.vstack(lookups), counts[columns] / self.sample.shape[1]
+        lookup -= (lookup * shares).sum(axis=1, keepdims=True)
+        lookup = (lookup / np.sqrt(max((lookup**2 * shares).sum(), 1e-12))).astype(np.float32)
+        features = Embedding(columns, lookup, lookup[:, :0], 0.0, 1.0).features(self.sample)
+        # Where all rows are about equally far out, the floor keeps rounding from counting as remoteness.
+        spread = max(float(features[-1].std()), 0.02)
+        return Embedding(columns, lookup, _main_axes(features[:-1]), float(features[-1].mean()), spread)

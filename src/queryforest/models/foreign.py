@@ -1,0 +1,86 @@
+"""A user's own scikit-learn estimator as a learner's model. It gets the original columns, not codes."""
+
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from queryforest.engine.trees import Codes, Floats, Integers
+from queryforest.errors import ModelError, QueryForestError
+from queryforest.labels import as_array
+from queryforest.models.losses import link
+from queryforest.table.coding import match_columns
+from queryforest.table.frames import Table
+from queryforest.table.schema import Schema
+
+
+def check_estimator(estimator: Any, regression: bool) -> None:
+    from sklearn.base import is_classifier, is_regressor
+
+    name = type(estimator).__name__
+    if isinstance(estimator, type):
+        raise QueryForestError(f"The model is the class {estimator.__name__}. Give an object, {estimator.__name__}().")
+    if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
+        raise QueryForestError(f"The model must be a name or a scikit-learn estimator, and {name} is neither.")
+    if hasattr(estimator, "__sklearn_tags__") and (is_classifier if regression else is_regressor)(estimator):
+        raise QueryForestError(
+            f"{name} does not fit the task, which is {'regression' if regression else 'classification'}."
+        )
+    if not (regression or hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")):
+        raise QueryForestError(f"{name} has neither predict_proba nor decision_function, so it cannot score rows.")
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """The part of `Model`'s interface that a learner uses."""
+
+    estimator: Any  # None while only one class has labels, which most estimators refuse.
+    schema: Schema
+    _classes: tuple[Any, ...]
+    taught: tuple[Any, ...]  # the class of each of the estimator's outputs
+
+    def save(self, path: Any) -> NoReturn:
+        raise ModelError("A model file holds only queryforest's own models. Fit your estimator on `labelled()`.")
+
+    def _of_pool(self, table: Table, codes: Codes, rows: Integers) -> Floats:
+        return self._outputs(table.subset(rows))
+
+    def _outputs(self, table: Table) -> Floats:
+        inputs = _inputs(self.schema, table)
+        if not self._classes:
+            return np.asarray(self.estimator.predict(inputs), np.float64).reshape(-1, 1)
+        if self.estimator is None:
+            own = np.ones((len(table), 1))
+        elif hasattr(self.estimator, "predict_proba"):
+            own = self.estimator.predict_proba(inputs)
+        else:
+            own = link(self.estimator.decision_function(inputs).reshape(len(table), -1).T, len(self.taught)).T
+        shares = np.zeros((len(table), len(self._classes)))
+        shares[:, [self._classes.index(name) for name in self.taught]] = own
+        return shares
+
+
+def _inputs(schema: Schema, table: Table) -> Any:
+    wanted = [column.name for column in schema.columns if not column.ignored and column.kind != "identifier"]
+    return table.select(match_columns(schema, table, wanted))
+
+
+def fit_foreign(
+    estimator: Any, schema: Schema, table: Table, labels: list[Any], classes: tuple[Any, ...], key: int
+) -> Foreign:
+    """Fit a clone. Where it has no seed of its own, it follows the learner's."""
+    from sklearn.base import clone
+
+    if classes and len(set(labels)) == 1:
+        return Foreign(None, schema, classes, (labels[0],))
+    fitted = clone(estimator)
+    unseeded = [name for name, value in fitted.get_params().items() if name.endswith("random_state") and value is None]
+    fitted.set_params(**dict.fromkeys(unseeded, key % 2**31))
+    try:
+        fitted.fit(_inputs(schema, table), as_array(labels))
+    except (ValueError, TypeError) as error:
+        raise QueryForestError(
+            f"{type(estimator).__name__} could not be fitted to the {len(labels):,} labelled rows: {error}\n"
+            "It gets the table's own columns, so put any encoding or imputing that it needs in a Pipeline."
+        ) from error
+    return Foreign(fitted, schema, classes, tuple(np.asarray(fitted.classes_).tolist()) if classes else ())

@@ -1,0 +1,44 @@
+"""Weighing `auto`'s members by their held-out predictions, which also calibrates the result.
+
+Each weight is its default times exp(common + own), and the logs have normal priors. So a few labels leave the defaults
+alone, and many overrule them. Rows are chosen by their inputs alone, which leaves P(label | inputs) as it is.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from queryforest.engine.trees import Floats
+
+_COMMON_SPREAD, _OWN_SPREAD, _BIAS_SPREAD = 0.3, 0.4, 0.5
+
+
+def fit_weights(opinions: Floats, targets: Floats, defaults: Floats, regression: bool) -> tuple[Floats, Floats]:
+    """Weights for (members, rows, outputs) `opinions`, and a bias for each output. Classes' scores go into a softmax."""
+    n_members, _, n_outputs = opinions.shape
+    spreads = np.repeat([_COMMON_SPREAD, _OWN_SPREAD, _BIAS_SPREAD], [1, n_members, n_outputs])
+    truth = targets[:, None] if regression else targets[:, None] == np.arange(n_outputs)
+    unit = 1.0
+    if regression:  # In units of the default blend's error.
+        unit = float(np.sqrt(np.mean((np.einsum("m,mrk->rk", defaults, opinions) - truth) ** 2))) or 1.0
+        opinions, truth = opinions / unit, truth / unit
+
+    def unpack(standard: Floats) -> tuple[Floats, Floats]:
+        values = standard * spreads
+        return defaults * np.exp(values[0] + values[1 : 1 + n_members]), values[1 + n_members :]
+
+    def cost(standard: Floats) -> tuple[float, Floats]:
+        weights, bias = unpack(standard)
+        scores = np.einsum("m,mrk->rk", weights, opinions) + bias
+        if regression:
+            loss, errors = np.sum((scores - truth) ** 2) / 2, scores - truth
+        else:
+            logs = log_softmax(scores, axis=1)
+            loss, errors = -logs[truth].sum(), np.exp(logs) - truth
+        by_member = np.einsum("rk,mrk->m", errors, opinions) * weights
+        slope = np.concatenate([[by_member.sum()], by_member, errors.sum(axis=0)]) * spreads
+        return float(loss + standard @ standard / 2), slope + standard
+
+    best = minimize(cost, np.zeros(len(spreads)), jac=True, method="L-BFGS-B", bounds=[(-10, 10)] * len(spreads))
+    weights, bias = unpack(best.x)
+    return weights, bias * unit

@@ -1,0 +1,92 @@
+"""Searching for the few rows of one class, rather than training a model."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest import checks
+from queryforest.engine.grower import Training, grow_trees
+from queryforest.engine.randomness import generator
+from queryforest.engine.rules import Rules
+from queryforest.engine.scoring import LeafSums
+from queryforest.errors import QueryForestError
+from queryforest.labels import Classes, label_key
+from queryforest.models.forest import fit_forest
+from queryforest.strategies.ranking import by_score, take_any, take_first
+from queryforest.strategies.round import PerRow, Picks, Round, Strategy
+from queryforest.strategies.unexplored import take_unexplored
+
+_TREES = 200
+_WEAK_ROWS = 1000
+_WEAK_WEIGHT = 0.1  # of an unlabelled row that stands for "not wanted", where a labelled one has 1
+
+
+@dataclass(frozen=True)
+class Rare(Strategy):
+    """Takes the rows likeliest to be of one class. Known rows of that class alone are enough to start.
+
+    Args:
+        wanted: The class to find. By default the one that the first labels show to be rarest.
+        explore: The share of each batch that goes to regions without labels, where another cluster may lie.
+    """
+
+    name: ClassVar[str] = "rare"
+    wanted: Any = None
+    explore: float = 0.1
+
+    def __post_init__(self) -> None:
+        if checks.not_negative("explore", self.explore):
+            checks.share("explore", self.explore)
+
+    def _check(self, regression: bool, classes: Classes) -> None:
+        if regression:
+            raise QueryForestError('The strategy "rare" looks for a class, and regression has none. Use "sqbf".')
+        if self.wanted is not None and classes.fixed:
+            classes.spell([self.wanted])
+
+    def _pick(self, round: Round, n: int) -> Picks:
+        wanted = self._wanted_labels(round)
+        if not len(wanted):
+            return take_any(round, n)
+        # Rounded at random, so that even batches of one row explore.
+        n_explored = math.floor(n * self.explore + generator(round.key("explore")).random()) if wanted.any() else n
+        scores = _likelihood(round, wanted)
+        rows = take_first(round, n - n_explored, scores, [by_score]).rows
+        if n_explored:
+            rows = np.append(rows, take_unexplored(round, n_explored, rows))
+        return Picks(rows, round.gather(scores, rows))
+
+    def _wanted_labels(self, round: Round) -> NDArray[np.bool_]:
+        """Which labels are of the wanted class.
+
+        A search that goes well makes that class the commonest among the labels, so only the first ones are asked.
+        """
+        training, job = round.training, round.job
+        if self.wanted is not None or not len(training):
+            exact = [name == self.wanted for name in job.classes]
+            matches = exact if any(exact) else [label_key(name) == label_key(self.wanted) for name in job.classes]
+            return np.isin(training.targets, np.flatnonzero(matches))
+        first = training.take(np.flatnonzero(np.isin(job.labelled, job.first)))
+        cold = replace(round, training=training.take(job.first[:0]), closed=job.first[:0])
+        if len(seen := np.unique(first.targets)) > 1:
+            forest = fit_forest(first, cold.key("rarest"), round.pool.n_jobs)
+            shares = forest.predict(round.pool.take(cold.sample_open(_WEAK_ROWS, "rarest"))).mean(axis=0)
+            return np.asarray(training.targets == min(seen, key=lambda number: shares[int(number)]))
+        # One class. Rows that our first, uniform draw found are of the common one. Rows that a user brought are wanted.
+        drawn = np.isin(job.first, take_any(cold, len(job.first)).rows).mean() > 0.5
+        return np.asarray((training.targets == seen[0]) != drawn)
+
+
+def _likelihood(round: Round, wanted: NDArray[np.bool_]) -> PerRow:
+    """The wanted class's share in a forest that takes a sample of the unlabelled rows as weak examples of the others."""
+    labelled, weak = round.training, round.pool.take(round.sample_open(_WEAK_ROWS, "weak"))
+    targets = np.pad(wanted.astype(np.float64), (0, weak.shape[1]))
+    weights = np.append(np.ones(len(wanted)), np.full(weak.shape[1], _WEAK_WEIGHT))
+    training = Training(np.hstack([labelled.codes, weak]), labelled.nominal, labelled.n_codes, targets, 2, weights)
+    rules = Rules(min_leaf=3, node_columns=math.isqrt(len(weak)), bag_rows=math.ceil(0.6 * len(training)))
+    trees = grow_trees(training, rules, _TREES, round.key("rare"), round.pool.n_jobs)
+    shares = LeafSums(trees, trees.values[:, 1:] / _TREES)
+    return round.score(lambda codes: shares(codes)[:, 0])

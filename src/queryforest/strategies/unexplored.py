@@ -1,0 +1,63 @@
+"""Rows in regions that no label has reached."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from queryforest.engine.grower import Training, grow_trees
+from queryforest.engine.rules import Rules
+from queryforest.engine.scoring import LeafCounts, LeafSums
+from queryforest.engine.trees import Integers, Trees
+from queryforest.strategies.leaves import spread_out
+from queryforest.strategies.ranking import by_score, take_first
+from queryforest.strategies.round import Round, Rows
+from queryforest.table.schema import Input
+
+_SAMPLE_ROWS = 4096
+_TREES = 100
+_DEPTH = 7
+_SHORTLIST = 500
+
+
+def _by_value(column: Input) -> Integers:
+    """For each code, one that is spaced as the values are. Codes are ranks, which hide how far off a cluster lies."""
+    codes = np.arange(column.n_codes)
+    if len(column.cuts) < 2:
+        return codes
+    cuts = column.cuts / np.abs(column.cuts).max()
+    middles = np.concatenate(
+        [[1.5 * cuts[0] - cuts[1] / 2], (cuts[1:] + cuts[:-1]) / 2, [1.5 * cuts[-1] - cuts[-2] / 2]]
+    )
+    return np.append(0, np.rint(np.interp(middles, middles[[0, -1]], [1, 255])).astype(np.int64))
+
+
+def _random_partitions(round: Round) -> Trees:
+    """Trees that cut a sample of the pool at random values, and so give a distant cluster leaves of its own."""
+    schema, sample = round.job.schema, round.pool.take(round.sample_open(_SAMPLE_ROWS, "partitions"))
+    spaced = [_by_value(column) for column in schema.inputs]
+    codes = np.array([own[column] for own, column in zip(spaced, sample, strict=True)], np.uint8)
+    n_codes, all_different = np.where(schema.nominal, schema.n_codes, 256), np.arange(codes.shape[1], dtype=np.float64)
+    rules = Rules(max_depth=_DEPTH, node_columns=1, random_cuts=True, bag_rows=-(-codes.shape[1] // 2))
+    training = Training(codes, schema.nominal, n_codes, all_different, 0)
+    trees = grow_trees(training, rules, _TREES, round.key("partitions"), round.pool.n_jobs)
+    nodes = trees.nodes
+    for column in np.unique(nodes["column"][~trees.is_leaf & (nodes["route"] < 0)]):
+        own = np.flatnonzero(nodes["column"] == column)
+        nodes["high"][own] = np.searchsorted(spaced[column], nodes["low"][own], side="right")
+        nodes["low"][own] = nodes["high"][own] - 1
+    return replace(trees, n_codes=schema.n_codes)
+
+
+def take_unexplored(round: Round, n: int, taken: Rows) -> Rows:
+    """n rows, each with more leaves that hold no labelled or picked row than the others have."""
+    trees = _random_partitions(round)
+    labelled = LeafCounts(trees)(np.hstack([round.training.codes, round.pool.take(taken)])) * 1.0
+    # A leaf of one stray row is less worth a label than a leaf of many.
+    worth = np.log(trees.nodes["rows"] + 1.0)
+    empty = LeafSums(trees, (worth / (1 + labelled) ** 2)[:, None])
+    scores = round.score(lambda codes: empty(codes)[:, 0])
+    listed = take_first(round, min(max(_SHORTLIST, n), round.n_open - len(taken)), scores, [by_score], taken).rows
+    places = spread_out(
+        round, trees, listed, taken, n, labelled, lambda at: (worth[at] / (1 + labelled[at]) ** 2).sum(axis=0)
+    )
+    return listed[places]
