@@ -1,10 +1,14 @@
+from dataclasses import fields
+
 import numpy as np
 import polars as pl
 import pytest
 
 import queryforest as qf
+from queryforest.cli import options, strategy_flags
+from queryforest.models import choices
 
-QUICK = "simulate data.csv --target y --budget 20 --repeats 2"
+QUICK = "simulate data.csv --target y --budget 20 --repeats 2 --model forest"
 
 
 @pytest.fixture
@@ -17,12 +21,52 @@ def data(tmp_path):
 
 def test_the_command_equals_the_library(run, data, tmp_path):
     status, out, _ = run(f"{QUICK} --seed 3 --ignore noise -o curves.csv --plot curves.svg")
-    expected = qf.simulate(data, "y", budget=20, repeats=2, ignore=["noise"], random_state=3)
+    expected = qf.simulate(data, "y", budget=20, repeats=2, model="forest", ignore=["noise"], random_state=3)
     assert status == 0
     assert pl.read_csv("curves.csv").equals(expected.curves())
     assert f"{expected.alc['sqbf'].mean():.3f}" in out
     assert "[/big]" in out
     assert "<svg" in (tmp_path / "curves.svg").read_text()
+
+
+def test_a_quantity_is_recognised_said_and_scored_by_rmse(run, data):
+    status, out, err = run(f"{QUICK} --target size -o curves.csv --plot curves.png")
+    expected = qf.simulate(data, "size", task="regression", budget=20, repeats=2, model="forest", random_state=0)
+    assert (status, "taken as a quantity" in err, "Final RMSE" in out) == (0, True, True)
+    assert pl.read_csv("curves.csv").equals(expected.curves())
+
+
+def test_few_whole_numbers_are_classes_unless_the_task_is_given(run, data):
+    data.with_columns(y=(data["size"] * 2.99).floor()).write_csv("data.csv")
+    _, out, err = run(QUICK)
+    assert ("taken as a set of classes" in err, "Final macro AUC" in out) == (True, True)
+    _, out, err = run(f"{QUICK} --task regression")
+    assert (err, "Final RMSE" in out) == ("", True)
+
+
+def test_a_search_equals_the_library(run, data):
+    status, out, _ = run(f"{QUICK} --metric found --wanted small --explore 0.5 -o curves.csv")
+    strategies = [qf.strategies.Rare(explore=0.5), "random"]
+    expected = qf.simulate(
+        data, "y", metric="found", strategies=strategies, positive="small", budget=20, repeats=2, random_state=0
+    )
+    assert (status, "120 in the pool\n" in out) == (0, True)
+    assert pl.read_csv("curves.csv").equals(expected.curves())
+
+
+def test_each_strategy_gets_the_settings_that_it_has(run, data):
+    flags = "--alpha 0.2 --trees 9 --max-depth 1 --max-candidates 30"
+    run(f"{QUICK} --strategy sqbf,qbc --strategy random {flags} -o c.csv")
+    shared = {"n_trees": 9, "max_depth": 1, "max_candidates": 30}
+    strategies = [qf.strategies.SQBF(alpha=0.2, **shared), qf.strategies.QBC(**shared), "random"]
+    expected = qf.simulate(data, "y", strategies=strategies, budget=20, repeats=2, model="forest", random_state=0)
+    assert pl.read_csv("c.csv").equals(expected.curves())
+
+
+def test_the_flags_cover_every_strategy_setting_and_model():
+    settings = {field.name for kind in qf.strategies.BY_NAME.values() for field in fields(kind)}
+    assert settings == {*strategy_flags._SETTINGS, "wanted"}
+    assert (tuple(qf.strategies.BY_NAME), choices.NAMES) == (strategy_flags.NAMES, options.MODELS)
 
 
 def test_a_european_file_gives_the_same_result(run, data):
@@ -33,7 +77,7 @@ def test_a_european_file_gives_the_same_result(run, data):
 
 def test_a_warning_is_one_line_and_is_said_once(run, data):
     data.with_columns(data["y"].scatter([0, 1], None)).write_csv("data.csv")
-    assert run(QUICK)[::2] == (0, "Warning: The target is empty in 2 of 120 rows. Those are left out.\n")
+    assert run(QUICK)[::2] == (0, 'Warning: The target "y" is empty in 2 of 120 rows. Those are left out.\n')
 
 
 def test_one_repeat_claims_no_winner(run, data):
@@ -48,6 +92,11 @@ def test_one_repeat_claims_no_winner(run, data):
         ("--model best", "best"),
         ("--kind size", "NAME=KIND"),
         ("--kind size=huge", "huge"),
+        ("--alpha 2", "at most 1"),
+        ("--strategy random --alpha 0.5", "--strategy sqbf"),
+        ("--metric f1", "found"),
+        ("--task regression", "no number"),
+        ("-o curves.doc", ".csv"),
         ("--jobs 0", "n_jobs"),
         ("-o data.csv", "already reads"),
         ("-o same.png --plot same.png", "already reads or writes"),

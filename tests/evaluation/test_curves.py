@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from queryforest import QueryForestError, alc
-from queryforest.evaluation.curves import mean_interval
+from queryforest.evaluation.curves import mean_interval, mean_r_squared, search_area
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,19 @@ def test_alc_equals_the_area_worked_out_on_paper(labels, scores, total, expected
 def test_alc_refuses_what_is_no_curve(labels, scores, total, cause):
     with pytest.raises(QueryForestError, match=cause):
         alc(labels, scores, total)
+
+
+def test_errors_give_the_mean_r_squared_and_none_counts_below_zero():
+    assert mean_r_squared([1, 2, 8], [9, 1, 0], spread=2) == pytest.approx((0.375 + 2 * 0.875) / 3)
+
+
+@pytest.mark.parametrize(("found", "expected"), [([1, 5, 5], 1), ([1, 2, 3], 0), ([1, 3, 5], 0.5), ([1, 1, 1], -0.5)])
+def test_a_search_is_placed_between_chance_and_the_ideal(found, expected):
+    assert search_area([1, 6, 11], found, positives=5, rows=21) == pytest.approx(expected)
+
+
+def test_one_batch_of_the_whole_table_gains_nothing():
+    assert search_area([1, 21], [1, 5], positives=5, rows=21) == 0
 
 
 def test_the_interval_is_students():

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from queryforest import QueryForestError, QueryForestWarning
-from queryforest.evaluation.oracle import Oracle
+from queryforest.evaluation.oracle import Oracle, QuantityOracle
 
 
 def test_spellings_of_a_class_are_one_and_gaps_are_left_out():
     with pytest.warns(QueryForestWarning, match="empty in 3 of 8 rows"):
         oracle = Oracle.from_labels(["Yes", "no", None, "YES ", "No", np.nan, "no", " "])
-    assert (oracle.classes, oracle.positive) == (("no", "Yes"), 1)
+    assert (oracle.classes, oracle.positive) == (("Yes", "no"), 0)
     split = oracle.split(0.5, np.random.default_rng(0))
     assert sorted([*split.pool, *split.test]) == [0, 1, 3, 4, 6]
 
@@ -44,3 +44,21 @@ def test_the_positive_class_can_be_named_as_it_is_typed():
 def test_labels_that_cannot_be_simulated_are_refused(labels, positive, cause):
     with pytest.raises(QueryForestError, match=cause):
         Oracle.from_labels(labels, positive)
+
+
+@pytest.mark.parametrize(("share", "tested"), [(0.01, 2), (0.5, 5), (0.99, 8)])
+def test_quantities_are_split_without_their_gaps(share, tested):
+    with pytest.warns(QueryForestWarning, match="empty in 2 of 12 rows"):
+        oracle = QuantityOracle.from_labels([None, np.nan, *range(10)])
+    split = oracle.split(share, np.random.default_rng(0))
+    assert len(split.test) == tested
+    assert sorted(oracle.answer(np.append(split.pool, split.test))) == list(range(10))
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [([1, 2, 3, "many"], '"many"'), ([1, 2, 3, np.inf], '"inf"'), ([7] * 9, "same number"), ([1, 2], "4 labelled")],
+)
+def test_quantities_that_cannot_be_simulated_are_refused(labels, cause):
+    with pytest.raises(QueryForestError, match=cause):
+        QuantityOracle.from_labels(labels)

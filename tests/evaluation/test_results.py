@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -27,6 +29,18 @@ def test_the_csv_holds_every_point(simulation, tmp_path):
     written = pl.read_csv(tmp_path / "curves.csv")
     assert written.equals(simulation.curves())
     assert (len(written), written.row(-1)) == (8, ("random", 2, 4, "AUC", 0.9))
+
+
+def test_a_caption_is_no_formula_in_the_csv(simulation, tmp_path):
+    replace(simulation, scores={"=1+1": simulation.scores["random"]}).to_csv(tmp_path / "curves.csv")
+    assert (tmp_path / "curves.csv").read_text().splitlines()[1] == "'=1+1,1,1,AUC,0.5"
+
+
+def test_a_search_is_drawn_on_a_linear_axis_between_the_ideal_and_chance():
+    search = Simulation((1, 11), {"rare": np.array([[1.0, 4.0]])}, "found", {"a": 5, "b": 16}, "a", 21, 0, 0)
+    (axes,) = search.plot().axes
+    _, ideal, chance = (line.get_xydata().tolist() for line in axes.lines)
+    assert (axes.get_xscale(), ideal, chance[-1]) == ("linear", [[1, 1], [5, 5], [11, 5]], [11, 3])
 
 
 def test_the_plot_shows_mean_curves_and_takes_names_as_text(simulation, tmp_path):

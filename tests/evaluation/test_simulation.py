@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
 
 import queryforest as qf
 
-QUICK = {"budget": 30, "batch_size": 15, "repeats": 2, "random_state": 0}
+QUICK = {"budget": 30, "batch_size": 15, "repeats": 2, "random_state": 0, "model": "forest"}
 
 
 @pytest.fixture
@@ -46,7 +47,7 @@ def test_test_rows_never_reach_the_learner(frame, monkeypatch):
 
     monkeypatch.setattr(qf.ActiveLearner, "__init__", spy(make))
     monkeypatch.setattr(qf.ActiveLearner, "predict_proba", spy(predict))
-    qf.simulate(frame, "y", strategies="random", budget=5, repeats=1)
+    qf.simulate(frame, "y", strategies="random", model="forest", budget=5, repeats=1)
     assert seen[0] == set(frame["size"]) - seen[-1]
 
 
@@ -67,6 +68,46 @@ def test_three_classes_are_scored_by_macro_auc_until_the_pool_is_used_up(frame):
     assert simulation.summary()["final"].min() > 0.95
 
 
+def test_regression_learns_a_quantity_with_the_default_model(frame):
+    simulation = qf.simulate(
+        frame.drop(columns="y"), 100 * frame["size"].to_numpy(), task="regression", **QUICK | {"model": "auto"}
+    )
+    assert (simulation.metric, simulation.classes, simulation.positive) == ("RMSE", {}, None)
+    assert simulation.summary()["final"].max() < 10  # The mean's error is 29.
+    assert 0.3 < simulation.summary()["alc"].min() < 1
+
+
+def test_rmse_is_in_the_unit_of_the_target(frame):
+    always_one = DummyRegressor(strategy="constant", constant=1)
+    labels = np.tile([-2.0, 4.0], 100)
+    simulation = qf.simulate(frame, labels, task="regression", strategies="random", **QUICK | {"model": always_one})
+    assert simulation.scores["random"][:, 1:] == pytest.approx(3)
+    assert simulation.alc["random"] == pytest.approx(0)
+
+
+def test_found_counts_positives_in_the_whole_table_and_fits_no_model(frame, monkeypatch):
+    monkeypatch.delattr(qf.ActiveLearner, "_fit")
+    simulation = qf.simulate(frame, "y", metric="found", sizes=[10, 20, 40, 200], repeats=2, random_state=0)
+    rare, random = simulation.scores["rare"], simulation.scores["random"]
+    assert (simulation.pool_rows, simulation.test_rows) == (200, 0)
+    assert rare[:, [0, -1]].tolist() == random[:, [0, -1]].tolist() == [[1, sum(frame["size"] > 0.7)]] * 2
+    assert rare[:, 3].min() > 28 > random[:, 3].max()
+
+
+@pytest.mark.parametrize("aim", [{"positive": "SMALL"}, {"strategies": qf.strategies.Rare(wanted="small")}])
+def test_the_class_that_is_counted_is_the_one_that_rare_looks_for(frame, aim):
+    simulation = qf.simulate(frame, "y", metric="found", budget=50, repeats=1, random_state=0, **aim)
+    assert (simulation.positive, simulation.labels) == ("small", (1, *range(2, 51, 2)))
+    assert simulation.scores["rare"][0, -1] > 42  # Chance finds 33.
+
+
+def test_a_function_is_a_strategy_under_its_own_name(frame):
+    def doubt(candidates):
+        return candidates.disagreement()
+
+    assert qf.simulate(frame, "y", strategies=doubt, **QUICK).scores["doubt"][:, -1].min() > 0.9
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -74,6 +115,15 @@ def test_three_classes_are_scored_by_macro_auc_until_the_pool_is_used_up(frame):
         ({"target": [0, 1]}, "2 labels for 200 rows"),
         ({"strategies": ["best"]}, "best"),
         ({"strategies": []}, "No strategy"),
+        ({"task": "ranking"}, "ranking"),
+        ({"metric": "f1"}, "auc, rmse, found"),
+        ({"metric": "RMSE"}, "needs the task regression"),
+        ({"metric": "found", "task": "regression"}, "needs the task classification"),
+        ({"metric": "found", "test_size": 0.2}, "whole table"),
+        ({"target": "size"}, 'task="regression"'),
+        ({"task": "regression"}, "no number"),
+        ({"target": "size", "task": "regression", "positive": 1}, "no positive class"),
+        ({"target": "size", "task": "regression", "strategies": ["random", "rare"]}, "looks for a class"),
         ({"budget": 1}, "budget"),
         ({"batch_size": 0}, "batch size"),
         ({"batch_size": 5, "sizes": [9]}, "one of them"),

@@ -9,11 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import queryforest as qf
+from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
 from queryforest.table.options import ReadOptions
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from queryforest.table.frames import Table
+
+Command = Callable[..., None]
+MODELS = ("auto", "forest", "boosting", "cv")  # Spelt out because importing the models loads Numba.
 
 
 def _reading(flag: str, metavar: str, text: str) -> Any:
@@ -26,6 +32,10 @@ def _learner(flag: str, metavar: str, text: str) -> Any:
 
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="The table: a CSV, Excel, Parquet or JSON Lines file.")]
 Target = Annotated[str, typer.Option("--target", metavar="COLUMN", help="The column that holds the labels.")]
+Task = Annotated[
+    str | None,
+    typer.Option("--task", metavar="NAME", help="classification or regression. Default: by the target's cells."),
+]
 PLOT = typer.Option("--plot", metavar="FILE", help="Draw the curves as .png, .svg or .pdf.")
 
 _READING = {
@@ -41,35 +51,59 @@ Kinds = Annotated[
     list[str] | None, _learner("--kind", "NAME=KIND", "Set a column's kind, as in zip=nominal. Can be repeated.")
 ]
 Id = Annotated[str | None, _learner("--id", "COLUMN", "The column that identifies a row. It is no input.")]
-Strategies = Annotated[
-    list[str] | None, _learner("--strategy", "NAME", "How rows are picked. Can be repeated. Default: sqbf and random.")
-]
-Model = Annotated[str, _learner("--model", "NAME", "The predictor.")]
+Model = Annotated[str, _learner("--model", "NAME", f"The predictor: {', '.join(MODELS)}.")]
 Seed = Annotated[int, _learner("--seed", "N", "The same seed gives the same result.")]
 Jobs = Annotated[int | None, _learner("--jobs", "N", "The cores to use. Default: all.")]
 
 
-def with_reading(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the flags for reading a file. Their values reach it as its parameter `reading`."""
+def flag_group(name: str, flags: Mapping[str, Any], gather: Callable[..., Any]) -> Callable[[Command], Command]:
+    """A decorator that adds `flags` to a command, and hands it `gather` of their values as its parameter `name`."""
+    added = [Parameter(flag, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for flag, kind in flags.items()]
 
-    @wraps(command)
-    def run(**values: Any) -> None:
-        reading = ReadOptions(**{name: values.pop(name) for name in _READING})
-        command(**values, reading=reading)
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**values: Any) -> None:
+            gathered = gather(**{flag: values.pop(flag) for flag in flags})
+            command(**values, **{name: gathered})
 
-    own = [parameter for parameter in signature(command).parameters.values() if parameter.name != "reading"]
-    flags = [
-        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, flag])
-        for name, flag in _READING.items()
-    ]
-    run.__signature__ = signature(command).replace(parameters=own + flags)  # type: ignore[attr-defined]
-    return run
+        own = [parameter for parameter in signature(command).parameters.values() if parameter.name != name]
+        run.__signature__ = signature(command).replace(parameters=own + added)  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+with_reading = flag_group(
+    "reading", {name: Annotated[str | None, flag] for name, flag in _READING.items()}, ReadOptions
+)
 
 
 def read(data: Path, reading: ReadOptions, kinds: Mapping[str, str], id_column: str | None) -> "pl.DataFrame":
     """The table, with its ids exactly as they are spelt."""
     flags = {name: getattr(reading, name) for name in _READING}
     return qf.read_table(data, **flags, kinds=kinds, as_text=[id_column] if id_column else [])
+
+
+def read_labelled(
+    data: Path, target: str, task: str | None, reading: ReadOptions, kinds: Mapping[str, str], id_column: str | None
+) -> tuple["Table", str]:
+    """The table and the task. Where the task is not given and the target's cells leave room for doubt, it is said."""
+    from queryforest import checks
+    from queryforest.models.target import guess_task, target_cells
+    from queryforest.table.frames import as_table
+
+    if task is not None:
+        checks.one_of("--task", task, ("classification", "regression"))
+    if target == id_column:
+        raise QueryForestError(f'"{target}" cannot be both the target and the id.')
+    table = as_table(read(data, reading, {**kinds, target: "numeric"} if task == "regression" else kinds, id_column))
+    if task is not None:
+        return table, task
+    regression, numbers = guess_task(target_cells(table, target))
+    if numbers:
+        taken, other = ("quantity", "classification") if regression else ("set of classes", "regression")
+        tell(f'"{target}" has {numbers:,} different numbers, and is taken as a {taken}. If not, give --task {other}.')
+    return table, "regression" if regression else "classification"
 
 
 def parse_kinds(pairs: list[str] | None) -> dict[str, str]:

@@ -1,13 +1,13 @@
 """`queryforest simulate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import queryforest as qf
 from queryforest.atomic import check_output
-from queryforest.cli import options
+from queryforest.cli import options, strategy_flags
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.figures import check_plot_ending
 from queryforest.table.options import ReadOptions
@@ -17,28 +17,44 @@ if TYPE_CHECKING:
 
 EXAMPLE = "Example: queryforest simulate loans.csv --target Status --budget 200 -o curves.csv --plot curves.png"
 
+# For each metric but the AUCs: the heading of its final score, that score's format, and what ALC is.
+_WORDING = {
+    "RMSE": (
+        "Final RMSE",
+        ".5g",
+        "ALC is the mean R-squared over the curve: 0 for predicting the mean, 1 for perfect.",
+    ),
+    "found": ("Found", ",.1f", "ALC is the area under the curve of finds: 0 for chance, 1 for the ideal."),
+}
+_AUC_AREA = "ALC is the area under the learning curve: 0 for guessing, 1 for perfect."
+
 
 @options.with_reading
+@strategy_flags.with_settings
 def simulate(
     data: options.Data,
     target: options.Target,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the curves as CSV.")
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the curves as .csv, .xlsx or .parquet.")
     ] = None,
     plot: Annotated[Path | None, options.PLOT] = None,
+    task: options.Task = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="auc, rmse, or found to count the positives found. Default: by the task."),
+    ] = None,
     budget: Annotated[int | None, typer.Option(metavar="N", help="The labels to spend. Default: 500.")] = None,
     batch_size: Annotated[
-        int | None, typer.Option(metavar="N", help="One size for every batch. Default: batches grow from 5.")
+        int | None,
+        typer.Option(metavar="N", help="One size for every batch. Default: growing, or 25 equal ones for found."),
     ] = None,
     repeats: Annotated[int, typer.Option(metavar="N", help="Runs of each strategy, each on a new split.")] = 10,
     test_size: Annotated[
         float | None,
         typer.Option(metavar="SIZE", help="Test rows, as a share or a number. Default: half, at most 20,000."),
     ] = None,
-    positive: Annotated[
-        str | None, typer.Option(metavar="CLASS", help="The class of the first row. Default: the rarest.")
-    ] = None,
-    strategy: options.Strategies = None,
+    strategy: strategy_flags.Names = None,
+    positive: strategy_flags.Positive = None,
     model: options.Model = "auto",
     ignore: options.Ignore = None,
     kind: options.Kinds = None,
@@ -46,19 +62,32 @@ def simulate(
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     *,
+    settings: dict[str, Any],
     reading: ReadOptions,
 ) -> None:
-    """Replay labelling on a labelled table, and compare how fast the strategies learn."""
-    kinds = options.parse_kinds(kind)
-    if output:
-        check_output(output, keep=[data])
+    """Replay labelling on a labelled table, and compare how fast the strategies learn.
+
+    By default it compares sqbf with random or, for --metric found, rare with random.
+    """
+    from queryforest.evaluation.simulation import check_metric, default_strategies
+    from queryforest.table.writing import check_table_ending
+
+    kinds, metric = options.parse_kinds(kind), check_metric(metric)
+    strategies = strategy_flags.build(strategy or default_strategies(metric), settings, positive)
     if plot:
         check_plot(plot, keep=[data, output] if output else [data])
-    table = options.read(data, reading, kinds, id_column)
+    if output:
+        check_output(output, keep=[data])
+        check_table_ending(output)
+    if task is None and metric is not None:
+        task = "regression" if metric == "rmse" else "classification"
+    table, task = options.read_labelled(data, target, task, reading, kinds, id_column)
     simulation = qf.simulate(
         table,
         target,
-        strategies=[name.strip() for names in strategy or ["sqbf,random"] for name in names.split(",")],
+        task=task,
+        metric=metric,
+        strategies=strategies,
         model=model,
         budget=budget,
         batch_size=batch_size,
@@ -76,7 +105,8 @@ def simulate(
         simulation.to_csv(output)
         tell(f"The curves are in {output}")
     if plot:
-        simulation.plot(plot, title=f"Learning {target} in {data.name}")
+        aim = f"Finding {target} = {simulation.positive}" if metric == "found" else f"Learning {target}"
+        simulation.plot(plot, title=f"{aim} in {data.name}")
         tell(f"The plot is in {plot}")
 
 
@@ -87,24 +117,31 @@ def check_plot(plot: Path, keep: list[Path]) -> None:
 
 def show_simulation(simulation: "Simulation") -> None:
     """What was run, the table of ALC, and what can be concluded from it."""
-    classes = [f"{name} ({count:,})" for name, count in simulation.classes.items()]
-    show(f"Classes: {', '.join(classes[:12])}{', ...' if len(classes) > 12 else ''}")
-    show(f"Rows:    {simulation.pool_rows:,} in the pool, {simulation.test_rows:,} held out for testing")
-    show(f'Labels:  from one row of "{simulation.positive}" to {simulation.labels[-1]:,}')
-    show(f"Repeats: {simulation.repeats}, from seed {simulation.random_state}\n")
+    _show_setting(simulation)
+    heading, form, area = _WORDING.get(simulation.metric, (f"Final {simulation.metric}", ".3f", _AUC_AREA))
     summary = list(simulation.summary().iter_rows(named=True))
     show_table(
-        ["Strategy", "ALC", "95% interval", f"Final {simulation.metric}"],
+        ["Strategy", "ALC", "95% interval", heading],
         [
-            [row["strategy"], f"{row['alc']:.3f}", _span(row["alc_low"], row["alc_high"]), f"{row['final']:.3f}"]
+            [row["strategy"], f"{row['alc']:.3f}", _span(row["alc_low"], row["alc_high"]), format(row["final"], form)]
             for row in summary
         ],
     )
-    show("\nALC is the area under the learning curve: 0 for guessing, 1 for perfect.")
+    show(f"\n{area}")
     for row in summary:
         if row["difference"] is not None:
             verdict = _verdict(row["difference_low"], row["difference_high"])
             show(f"{row['strategy']} minus {simulation.reference}: {row['difference']:+.3f} {verdict}.")
+
+
+def _show_setting(simulation: "Simulation") -> None:
+    if classes := [f"{name} ({count:,})" for name, count in simulation.classes.items()]:
+        show(f"Classes: {', '.join(classes[:12])}{', ...' if len(classes) > 12 else ''}")
+    held_out = f", {simulation.test_rows:,} held out for testing" if simulation.test_rows else ""
+    show(f"Rows:    {simulation.pool_rows:,} in the pool{held_out}")
+    first = f'row of "{simulation.positive}"' if classes else "random row"
+    show(f"Labels:  from one {first} to {simulation.labels[-1]:,}")
+    show(f"Repeats: {simulation.repeats}, from seed {simulation.random_state}\n")
 
 
 def _span(low: float | None, high: float | None) -> str:

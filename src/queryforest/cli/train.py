@@ -40,9 +40,7 @@ def train(
     target: options.Target,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     model: Annotated[str, typer.Option(metavar="NAME", help="tree, forest or boosting.")] = "forest",
-    task: Annotated[
-        str | None, typer.Option(metavar="NAME", help="classification or regression. Default: by the target's cells.")
-    ] = None,
+    task: options.Task = None,
     draw: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw a single tree as .png, .svg, .pdf, .dot or .txt.")
     ] = None,
@@ -142,22 +140,11 @@ def _read_labelled(
     data: Path, target: str, task: str | None, kinds: dict[str, str], id_column: str | None, reading: ReadOptions
 ) -> tuple[Any, list[Any], bool]:
     """The rows that have a label, their labels, and whether the task is regression."""
-    from queryforest import checks
-    from queryforest.models.target import read_target
-    from queryforest.table.frames import as_table
+    from queryforest.models.target import read_target, target_cells
 
-    regression = (
-        None if task is None else checks.one_of("--task", task, ("classification", "regression")) == "regression"
-    )
-    if target == id_column:
-        raise QueryForestError(f'"{target}" cannot be both the target and the id.')
-    table = as_table(options.read(data, reading, kinds | ({target: "numeric"} if regression else {}), id_column))
-    found = read_target(table, target, regression)
-    if found.numeric and task is None:
-        taken, other = ("quantity", "classification") if found.regression else ("set of classes", "regression")
-        values = len(set(found.labels))
-        tell(f'"{target}" has {values:,} different numbers, and is taken as a {taken}. If not, give --task {other}.')
-    return table if len(found.rows) == len(table) else table.subset(found.rows), found.labels, found.regression
+    table, task = options.read_labelled(data, target, task, reading, kinds, id_column)
+    found = read_target(target_cells(table, target), target, task == "regression")
+    return table if len(found.rows) == len(table) else table.subset(found.rows), found.labels, task == "regression"
 
 
 def _show_scores(assessment: "Assessment") -> None:

@@ -62,3 +62,25 @@ def mean_interval(values: ArrayLike) -> Interval:
     mean, n = float(sample.mean()), len(sample)
     half = float(stdtrit(n - 1, 0.975) * sample.std(ddof=1) / np.sqrt(n)) if n > 1 else np.nan
     return Interval(mean, mean - half, mean + half)
+
+
+def mean_r_squared(labels: ArrayLike, errors: ArrayLike, spread: float) -> float:
+    """ALC for a curve of RMSE: the mean R² over log2(labels). `spread` is the test labels' standard deviation.
+
+    R² counts as 0 where it is negative. It has no lower bound, so the luck of the first rows would swamp the rest.
+    """
+    r_squared = np.maximum(1 - (np.asarray(errors, float) / spread) ** 2, 0)
+    return alc(labels, (1 + r_squared) / 2)
+
+
+def search_bounds(labels: ArrayLike, positives: int, rows: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The positives that chance finds on average, and the most that can be found. The first label is a positive."""
+    counts = np.asarray(labels, float)
+    return 1 + (counts - 1) * (positives - 1) / (rows - 1), np.minimum(counts, positives)
+
+
+def search_area(labels: ArrayLike, found: ArrayLike, positives: int, rows: int) -> float:
+    """ALC for a curve of positives found: its area above chance, as a share of the ideal's, over a linear axis."""
+    chance, ideal = search_bounds(labels, positives, rows)
+    gained, most = (np.trapezoid(curve - chance, labels) for curve in (np.asarray(found, float), ideal))
+    return float(gained / most) if most else 0.0

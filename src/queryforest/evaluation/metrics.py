@@ -15,3 +15,7 @@ def auc(truth: NDArray[np.int64], probabilities: NDArray[np.float64]) -> float:
     `truth` holds column numbers of `probabilities`. For two classes this is the ordinary AUC.
     """
     return float(np.mean([roc_auc_score(truth == code, probabilities[:, code]) for code in np.unique(truth)]))
+
+
+def rmse(truth: NDArray[np.float64], predictions: NDArray[np.float64]) -> float:
+    return float(np.sqrt(np.mean((predictions - truth) ** 2)))

@@ -1,16 +1,20 @@
-"""The known labels that answer a simulation's queries, and their split into pool and test rows."""
+"""The known labels that answer a simulation's queries, split the rows into pool and test, and score a learner."""
 
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import LabelError, QueryForestWarning
-from queryforest.labels import MOST_CLASSES, label_key
+from queryforest.evaluation.metrics import auc, rmse
+from queryforest.labels import Classes, label_key
+from queryforest.learner import ActiveLearner
+from queryforest.models.target import read_target
+
+_FEWEST_QUANTITIES = 4  # two for the pool and two to test
 
 
 @dataclass(frozen=True)
@@ -19,32 +23,44 @@ class Split:
 
     pool: NDArray[np.int64]
     test: NDArray[np.int64]
-    first: int  # The given positive row, as a position in `pool`.
+    first: int  # The given row, as a position in `pool`.
 
 
 @dataclass(frozen=True)
 class Oracle:
-    classes: tuple[Any, ...]  # Each as it is first spelt.
+    """Knows each row's class."""
+
+    classes: tuple[Any, ...]
     codes: NDArray[np.int64]  # For each row its place in `classes`, or -1 if it has no label.
     positive: int
 
     @classmethod
-    def from_labels(cls, labels: Sequence[Any], positive: Any = None) -> "Oracle":
+    def from_labels(cls, labels: list[Any], positive: Any = None, name: str | None = None) -> "Oracle":
         """Sort labels into classes. The positive one is by default the rarest that has two rows."""
-        keys, classes, codes = _code_labels(labels)
-        counts = np.bincount(codes[codes >= 0], minlength=len(classes))
-        _check_classes(classes, counts)
+        target = read_target(labels, name, regression=False)
+        classes = Classes.of(target.labels)
+        codes = np.full(len(labels), -1, np.int64)
+        codes[target.rows] = classes.numbers(target.labels)
+        counts = np.bincount(codes[target.rows])
+        if np.sum(counts > 1) < 2:
+            found = _listed([f"{each} ({count:,})" for each, count in zip(classes.names, counts, strict=True)])
+            raise LabelError(f"A simulation needs two classes with at least two rows each. The target has: {found}.")
+        keys = [label_key(each) for each in classes.names]
         if positive is None:
             chosen = int(np.argmin(np.where(counts > 1, counts, len(codes))))
         elif (key := label_key(positive)) in keys:
             chosen = keys.index(key)
         else:
-            raise LabelError(f'The positive class "{positive}" is not one of the target\'s: {_listed(classes)}.')
-        if gaps := int(np.sum(codes < 0)):
-            _warn(f"The target is empty in {gaps:,} of {len(codes):,} rows. Those are left out.")
-        if lone := [name for name, count in zip(classes, counts, strict=True) if count == 1]:
-            _warn(f"A class with one row stays in the pool and is not scored: {_listed(lone)}. Is it misspelt?")
-        return cls(tuple(classes), codes, chosen)
+            raise LabelError(f'The positive class "{positive}" is not one of the target\'s: {_listed(classes.names)}.')
+        if lone := [each for each, count in zip(classes.names, counts, strict=True) if count == 1]:
+            message = f"A class with one row stays in the pool and is not scored: {_listed(lone)}. Is it misspelt?"
+            warnings.warn(message, QueryForestWarning, stacklevel=3)
+        return cls(classes.names, codes, chosen)
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """Those that have a label."""
+        return np.flatnonzero(self.codes >= 0)
 
     @property
     def counts(self) -> NDArray[np.int64]:
@@ -53,47 +69,71 @@ class Oracle:
     def answer(self, rows: NDArray[np.int64]) -> list[Any]:
         return [self.classes[code] for code in self.codes[rows]]
 
-    def test_counts(self, share: float) -> NDArray[np.int64]:
-        """The test rows of each class. A class with two rows or more is on both sides, however rare."""
-        counts = self.counts
-        return np.asarray(np.minimum(np.maximum(np.rint(share * counts), 1), counts - 1), np.int64)
+    def score(self, learner: ActiveLearner, rows: NDArray[np.int64], table: Any) -> float:
+        """The AUC on `table`, which holds these rows."""
+        return auc(self.codes[rows], learner.predict_proba(table))
+
+    def test_rows(self, share: float) -> int:
+        return int(self._test_counts(share).sum())
 
     def split(self, share: float, generator: np.random.Generator) -> Split:
         """Hold out about `share` of each class, and draw the positive row that labelling starts from."""
         held_out = [
             generator.choice(np.flatnonzero(self.codes == code), count, replace=False)
-            for code, count in enumerate(self.test_counts(share))
+            for code, count in enumerate(self._test_counts(share))
         ]
         test = np.sort(np.concatenate(held_out))
-        pool = np.setdiff1d(np.flatnonzero(self.codes >= 0), test, assume_unique=True)
+        pool = np.setdiff1d(self.rows, test, assume_unique=True)
         return Split(pool, test, int(generator.choice(np.flatnonzero(self.codes[pool] == self.positive))))
 
-
-def _code_labels(labels: Sequence[Any]) -> tuple[list[str], list[Any], NDArray[np.int64]]:
-    """The classes' sorted keys, a spelling of each, and each row's class."""
-    row_keys = list(map(lru_cache(MOST_CLASSES, typed=True)(label_key), labels))
-    spellings = dict(zip(reversed(row_keys), reversed(labels), strict=True))
-    keys = sorted(key for key in spellings if key is not None)
-    places = {None: -1} | {key: place for place, key in enumerate(keys)}
-    return keys, [spellings[key] for key in keys], np.array([places[key] for key in row_keys], np.int64)
+    def _test_counts(self, share: float) -> NDArray[np.int64]:
+        """Unless none is held out, a class with two rows or more is on both sides, however rare."""
+        counts = self.counts
+        return np.asarray(np.minimum(np.maximum(np.rint(share * counts), share > 0), counts - 1), np.int64)
 
 
-def _check_classes(classes: list[Any], counts: NDArray[np.int64]) -> None:
-    if not classes:
-        raise LabelError("The target is empty in every row. A simulation needs a table that is already labelled.")
-    if len(classes) > MOST_CLASSES or len(classes) > max(10, counts.sum() / 4):
-        raise LabelError(
-            f"The target has {len(classes):,} different values in {counts.sum():,} rows, so it looks like a "
-            f"measurement or an id. Choose a column of at most {MOST_CLASSES:,} classes, each with several rows."
-        )
-    if np.sum(counts > 1) < 2:
-        found = _listed([f"{name} ({count:,})" for name, count in zip(classes, counts, strict=True)])
-        raise LabelError(f"A simulation needs two classes with at least two rows each. The target has: {found}.")
+@dataclass(frozen=True)
+class QuantityOracle:
+    """Knows each row's number. Its methods are `Oracle`'s."""
+
+    values: NDArray[np.float64]  # NaN for a row with no label
+
+    @classmethod
+    def from_labels(cls, labels: list[Any], name: str | None = None) -> "QuantityOracle":
+        target = read_target(labels, name, regression=True)
+        if len(target.rows) < _FEWEST_QUANTITIES:
+            raise LabelError(
+                f"A simulation needs {_FEWEST_QUANTITIES} labelled rows, and there are {len(target.rows)}."
+            )
+        if not np.ptp(target.labels):
+            raise LabelError("The target has the same number in every labelled row, so there is nothing to learn.")
+        values = np.full(len(labels), np.nan)
+        values[target.rows] = target.labels
+        return cls(values)
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        return np.flatnonzero(~np.isnan(self.values))
+
+    def answer(self, rows: NDArray[np.int64]) -> list[Any]:
+        return list(self.values[rows].tolist())
+
+    def score(self, learner: ActiveLearner, rows: NDArray[np.int64], table: Any) -> float:
+        return rmse(self.values[rows], learner.predict(table))
+
+    def spread(self, rows: NDArray[np.int64]) -> float:
+        """The RMSE of predicting these rows' mean. If they are all equal, that of all rows stands in."""
+        return float(np.std(self.values[rows if np.ptp(self.values[rows]) else self.rows]))
+
+    def test_rows(self, share: float) -> int:
+        rows = len(self.rows)
+        return min(max(round(share * rows), 2), rows - 2)
+
+    def split(self, share: float, generator: np.random.Generator) -> Split:
+        """Hold out `share` of the rows, and draw the row that labelling starts from, both uniformly."""
+        test, pool = map(np.sort, np.split(generator.permutation(self.rows), [self.test_rows(share)]))
+        return Split(pool, test, int(generator.integers(len(pool))))
 
 
 def _listed(names: Sequence[Any]) -> str:
     return ", ".join(map(str, names[:10])) + (", ..." if len(names) > 10 else "")
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, QueryForestWarning, stacklevel=4)

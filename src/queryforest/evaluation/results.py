@@ -1,6 +1,5 @@
 """What a simulation measured."""
 
-import csv
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
@@ -9,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.atomic import atomic_write
-from queryforest.evaluation.curves import alc, mean_interval
+from queryforest.evaluation.curves import alc, mean_interval, mean_r_squared, search_area
 from queryforest.figures import save_figure
 
 if TYPE_CHECKING:
@@ -26,12 +24,13 @@ class Simulation:
 
     labels: tuple[int, ...]  # The number of labels at each point.
     scores: Mapping[str, NDArray[np.float64]] = field(repr=False)  # For each strategy, (repeats, points).
-    metric: str
-    classes: Mapping[Any, int]  # The rows of each class.
+    metric: str  # "AUC", "macro AUC", "RMSE" or "found"
+    classes: Mapping[Any, int]  # The rows of each class. Regression has none.
     positive: Any
     pool_rows: int
     test_rows: int
     random_state: int  # Repeats this simulation, also if it was given no seed.
+    _spreads: tuple[float, ...] = field(default=(), repr=False)  # For RMSE, each repeat's test standard deviation.
 
     @property
     def repeats(self) -> int:
@@ -44,8 +43,11 @@ class Simulation:
 
     @property
     def alc(self) -> dict[str, NDArray[np.float64]]:
-        """For each strategy, the ALC of each repeat."""
-        return {name: np.array([alc(self.labels, curve) for curve in curves]) for name, curves in self.scores.items()}
+        """For each strategy, the ALC of each repeat. With every metric, 0 is no skill and 1 is perfect."""
+        return {
+            name: np.array([self._area(repeat, curve) for repeat, curve in enumerate(curves)])
+            for name, curves in self.scores.items()
+        }
 
     def summary(self) -> "pl.DataFrame":
         """A row a strategy: mean ALC and its paired difference from `reference`, with 95% intervals."""
@@ -71,18 +73,27 @@ class Simulation:
         return pl.DataFrame(list(self._points()), schema=_CURVE_COLUMNS, orient="row")
 
     def to_csv(self, path: str | PathLike[str]) -> None:
-        """Write the table that `curves` returns."""
-        with atomic_write(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file, lineterminator="\n").writerows([_CURVE_COLUMNS, *self._points()])
+        """Write the table that `curves` returns. A name that ends in .xlsx or .parquet gives that format."""
+        from queryforest.table.writing import write_table
 
-    def plot(self, path: str | PathLike[str] | None = None, *, title: str = "Learning curves") -> "Figure":
+        write_table(self.curves(), path)
+
+    def plot(self, path: str | PathLike[str] | None = None, *, title: str | None = None) -> "Figure":
         """Draw the mean curves with their 95% bands and, given a path, save them as PNG, SVG or PDF."""
         from queryforest.evaluation.plots import draw_curves
 
-        figure = draw_curves(self, title)
+        usual = "Positives found" if self.metric == "found" else "Learning curves"
+        figure = draw_curves(self, usual if title is None else title)
         if path is not None:
             save_figure(figure, path)
         return figure
+
+    def _area(self, repeat: int, curve: NDArray[np.float64]) -> float:
+        if self.metric == "found":
+            return search_area(self.labels, curve, self.classes[self.positive], self.pool_rows)
+        if self.metric == "RMSE":
+            return mean_r_squared(self.labels, curve, self._spreads[repeat])
+        return alc(self.labels, curve)
 
     def _points(self) -> Iterator[tuple[str, int, int, str, float]]:
         for name, curves in self.scores.items():

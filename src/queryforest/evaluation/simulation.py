@@ -1,34 +1,43 @@
 """Replay labelling on a table whose labels are known, by the protocol of the 2010 Active Learning Challenge."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import Progress
 
 from queryforest import checks
-from queryforest.errors import LabelError, QueryForestError, TableError
-from queryforest.evaluation.metrics import auc, auc_name
-from queryforest.evaluation.oracle import Oracle, Split
+from queryforest.errors import LabelError, QueryForestError
+from queryforest.evaluation.metrics import auc_name
+from queryforest.evaluation.oracle import Oracle, QuantityOracle, Split
 from queryforest.evaluation.results import Simulation
 from queryforest.evaluation.schedules import fixed_schedule, given_schedule, growing_schedule
 from queryforest.labels import as_list
-from queryforest.learner import ActiveLearner
-from queryforest.strategies import resolve
-from queryforest.table.frames import Table, as_table, suggestion
+from queryforest.learner import TASKS, ActiveLearner
+from queryforest.models.target import target_cells
+from queryforest.strategies import Rare, resolve
+from queryforest.table.frames import Table, as_table
 from queryforest.table.inference import learn_schema
 
 DEFAULT_BUDGET = 500
 DEFAULT_TEST_ROWS = 20_000  # More would barely steady the score, and every point of every curve predicts them all.
+SEARCH_BATCHES = 25
+
+_METRICS = {"auc": "classification", "rmse": "regression", "found": "classification"}  # and the task of each
 
 
 def simulate(
     table: Any,
     target: Any,
     *,
-    strategies: Any = ("sqbf", "random"),
+    task: str = "classification",
+    metric: str | None = None,
+    strategies: Any = None,
     model: Any = "auto",
     budget: int | None = None,
     batch_size: int | None = None,
@@ -45,61 +54,128 @@ def simulate(
 ) -> Simulation:
     """Measure how fast each strategy learns `target`, a column of `table` or one label for each of its rows.
 
-    Each repeat holds out test rows, and gives each strategy the same pool and the same first positive row.
+    Each repeat holds out test rows, and gives each strategy the same pool and the same first row.
 
-    strategies: Names or strategy objects, or a mapping from captions to them.
+    metric: By default "auc" for classes and "rmse" for regression. "found" counts the positive rows among the labels
+        instead of testing a model, and takes the whole table as the pool.
+    strategies: Names, strategy objects or functions, or a mapping from captions to them. By default "sqbf" and
+        "random" or, for "found", "rare" and "random".
     budget: The labels at which a curve ends: by default 500, or the last of `sizes`. Never more than the pool.
-    batch_size: One size for every batch. By default batches grow, as in the paper.
+    batch_size: One size for every batch. By default batches grow, as in the paper, and "found" has 25 equal ones.
     sizes: The numbers of labels to measure at, in place of `batch_size`.
     test_size: A share of the rows, or their number. By default half, and at most 20,000.
-    positive: The class of the first row. By default the rarest.
+    positive: The class of the first row, and the one to find. By default the rarest.
     progress: Whether to show a bar on a terminal.
 
     The other arguments are `ActiveLearner`'s.
     """
-    named = _name_strategies(strategies)
+    metric = check_metric(metric)
+    regression, search = checks.one_of("task", task, TASKS) == "regression", metric == "found"
+    _check_aim(task, metric, positive, test_size)
+    named = _name_strategies(default_strategies(metric) if strategies is None else strategies)
     repeats = checks.whole_number("repeats", repeats, most=10_000)
     seed = checks.seed(random_state)
-    table = as_table(table, kinds=kinds, as_text=[id_column] if id_column else ())
-    inputs, labels = _separate(table, target)
-    oracle = Oracle.from_labels(labels, positive)
-    rows = int(oracle.counts.sum())
-    share = _test_share(test_size, rows)
-    test_rows = int(oracle.test_counts(share).sum())
-    schedule = _schedule(rows - test_rows, budget, batch_size, sizes)
-    roles = _column_roles(table, inputs, ignore, kinds, id_column)
+    numeric = {target: "numeric"} if regression and isinstance(target, str) else {}
+    table = as_table(table, kinds={**(kinds or {}), **numeric}, as_text=[id_column] if id_column else ())
+    inputs, labels, column = _separate(table, target)
+    oracle: Oracle | QuantityOracle
+    if regression:
+        oracle, classes = QuantityOracle.from_labels(labels, column), {}
+    else:
+        oracle = Oracle.from_labels(labels, _wanted(named) if positive is None else positive, column)
+        classes = dict(zip(oracle.classes, oracle.counts.tolist(), strict=True))
+        positive = oracle.classes[oracle.positive]
+        named = {name: _aim_at(strategy, positive) for name, strategy in named.items()}
+    rows = len(oracle.rows)
+    share = 0.0 if search else _test_share(test_size, rows)
+    test_rows = oracle.test_rows(share)
+    schedule = _schedule(rows - test_rows, budget, batch_size, sizes, search)
+    options = {"task": task, "classes": list(classes) or None, "model": model, "n_jobs": n_jobs}
+    options |= _column_roles(table, inputs, ignore, kinds, id_column)
 
-    scores = {name: np.empty((repeats, len(schedule))) for name in named}
+    scores, spreads = {name: np.empty((repeats, len(schedule))) for name in named}, []
     with _progress_bar(progress) as bar:
-        task = bar.add_task("Simulating", total=len(named) * repeats * len(schedule))
+        steps = bar.add_task("Simulating", total=len(named) * repeats * len(schedule))
         for repeat in range(repeats):
             generator = np.random.default_rng([seed, repeat])
             split, learner_seed = oracle.split(share, generator), int(generator.integers(2**31))
-            pool, test = inputs.subset(split.pool), inputs.subset(split.test)
-            coded = ActiveLearner(pool, classes=list(oracle.classes), model=model, n_jobs=n_jobs, **roles)
-            for name, strategy in named.items():
-                learner = coded._restart(strategy=strategy, random_state=learner_seed)
-                for point, score in enumerate(replay(learner, oracle, split, test, schedule)):
+            if not (search and repeat):  # A search has the same pool every time.
+                coded = ActiveLearner(inputs.subset(split.pool), **options)
+            if isinstance(oracle, QuantityOracle):
+                spreads.append(oracle.spread(split.test))
+            learners = [coded._restart(strategy=strategy, random_state=learner_seed) for strategy in named.values()]
+            for name, learner in zip(named, learners, strict=True):
+                for point, score in enumerate(_curve(learner, oracle, split, inputs, schedule)):
                     scores[name][repeat, point] = score
-                    bar.advance(task)
+                    bar.advance(steps)
     return Simulation(
         labels=tuple(schedule),
         scores=scores,
-        metric=auc_name(len(oracle.classes)),
-        classes=dict(zip(oracle.classes, oracle.counts.tolist(), strict=True)),
-        positive=oracle.classes[oracle.positive],
+        metric="found" if search else "RMSE" if regression else auc_name(len(classes)),
+        classes=classes,
+        positive=positive,
         pool_rows=rows - test_rows,
         test_rows=test_rows,
         random_state=seed,
+        _spreads=tuple(spreads),
     )
 
 
-def replay(learner: ActiveLearner, oracle: Oracle, split: Split, test: Any, schedule: Sequence[int]) -> Iterator[float]:
+def check_metric(metric: Any) -> str | None:
+    """Any case will do, since results spell AUC and RMSE in capitals."""
+    return None if metric is None else str(checks.one_of("metric", str(metric).lower(), _METRICS))
+
+
+def default_strategies(metric: str | None) -> tuple[str, ...]:
+    return "rare" if metric == "found" else "sqbf", "random"
+
+
+def replay(
+    learner: ActiveLearner, oracle: Oracle | QuantityOracle, split: Split, test: Any, schedule: Sequence[int]
+) -> Iterator[float]:
     """One learning curve: a fresh learner's score on the `test` rows at each number of labels in the schedule."""
+    for _ in _label(learner, oracle, split, schedule):
+        yield oracle.score(learner, split.test, test)
+
+
+def _curve(
+    learner: ActiveLearner, oracle: Oracle | QuantityOracle, split: Split, inputs: Table, schedule: Sequence[int]
+) -> Iterator[float]:
+    """A learning curve or, where no row is held out, the running count of positives."""
+    if isinstance(oracle, Oracle) and not len(split.test):
+        wanted = oracle.codes == oracle.positive
+        return accumulate(float(wanted[rows].sum()) for rows in _label(learner, oracle, split, schedule))
+    return replay(learner, oracle, split, inputs.subset(split.test), schedule)
+
+
+def _label(
+    learner: ActiveLearner, oracle: Oracle | QuantityOracle, split: Split, schedule: Sequence[int]
+) -> Iterator[NDArray[np.int64]]:
+    """Teach the first row and then batch after batch. Yields each one's positions in the table."""
     for point, size in enumerate(schedule):
         rows = learner.query(size - schedule[point - 1]).rows if point else np.array([split.first])
         learner.teach(rows=rows, labels=oracle.answer(split.pool[rows]))
-        yield auc(oracle.codes[split.test], learner.predict_proba(test))
+        yield split.pool[rows]
+
+
+def _check_aim(task: str, metric: str | None, positive: Any, test_size: float | None) -> None:
+    if metric is not None and _METRICS[metric] != task:
+        raise QueryForestError(f'The metric "{metric}" needs the task {_METRICS[metric]}, and the task is {task}.')
+    if task == "regression" and positive is not None:
+        raise QueryForestError("Regression has no positive class. Leave it out, or choose the task classification.")
+    if metric == "found" and test_size is not None:
+        raise QueryForestError(
+            'The metric "found" searches the whole table and tests nothing. Leave out the test size.'
+        )
+
+
+def _wanted(named: Mapping[str, Any]) -> Any:
+    """The class that a `Rare` among the strategies names, if any does."""
+    return next((each.wanted for each in named.values() if isinstance(each, Rare) and each.wanted is not None), None)
+
+
+def _aim_at(strategy: Any, positive: Any) -> Any:
+    return replace(strategy, wanted=positive) if isinstance(strategy, Rare) and strategy.wanted is None else strategy
 
 
 def _name_strategies(strategies: Any) -> dict[str, Any]:
@@ -115,19 +191,19 @@ def _name_strategies(strategies: Any) -> dict[str, Any]:
     return named
 
 
-def _separate(table: Table, target: Any) -> tuple[Table, list[Any]]:
-    """The columns that the learner may see, and the labels."""
+def _separate(table: Table, target: Any) -> tuple[Table, list[Any], str | None]:
+    """The columns that the learner may see, the labels, and the name of their column."""
     if isinstance(target, str) or not isinstance(target, Iterable):
         name = str(target)
-        if name not in table.names:
-            raise TableError(f'The target "{name}" is not a column of the table. {suggestion(name, table.names)}')
-        return table.without([name]), as_list(table.cells(name), "the target")
+        labels = target_cells(table, name)
+        return table.without([name]), labels, name
     labels = as_list(target, "the target")
     if len(labels) != len(table):
         raise LabelError(f"There are {len(labels):,} labels for {len(table):,} rows. Give one for each row.")
     if (column := getattr(target, "name", None)) is not None and str(column) in table.names:
-        return table.without([str(column)]), labels  # As in simulate(frame, frame["y"]): it would give itself away.
-    return table, labels
+        # As in simulate(frame, frame["y"]): the column would give itself away.
+        return table.without([str(column)]), labels, str(column)
+    return table, labels, None
 
 
 def _column_roles(
@@ -158,11 +234,15 @@ def _test_share(test_size: float | None, rows: int) -> float:
     )
 
 
-def _schedule(pool_rows: int, budget: int | None, batch_size: int | None, sizes: Iterable[int] | None) -> list[int]:
+def _schedule(
+    pool_rows: int, budget: int | None, batch_size: int | None, sizes: Iterable[int] | None, search: bool
+) -> list[int]:
     if budget is not None:
         budget = checks.whole_number("The budget", budget, 2)
     if sizes is None:
         end = min(budget or DEFAULT_BUDGET, pool_rows)
+        if batch_size is None and search:
+            return given_schedule([-(-end * step // SEARCH_BATCHES) for step in range(1, SEARCH_BATCHES + 1)], end)
         if batch_size is None:
             return growing_schedule(pool_rows, end)
         return fixed_schedule(checks.whole_number("The batch size", batch_size, 1), end)

@@ -3,14 +3,14 @@
 import warnings
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.errors import LabelError, QueryForestWarning
-from queryforest.labels import MOST_CLASSES, Classes, as_list, label_key
-from queryforest.table.frames import Table
+from queryforest.errors import LabelError, QueryForestWarning, TableError
+from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes, as_list, as_number, label_key
+from queryforest.table.frames import Table, suggestion
 
 FEW_NUMBERS = 20  # A column of up to this many different whole numbers, each in two rows on average, holds classes.
 
@@ -19,38 +19,74 @@ FEW_NUMBERS = 20  # A column of up to this many different whole numbers, each in
 class Target:
     rows: NDArray[np.int64]  # those that have a label
     labels: list[Any]
+
+
+class Guess(NamedTuple):
     regression: bool
-    numeric: bool
+    numbers: int  # How many different numbers there are, or 0 if a cell is no number, which leaves no doubt.
 
 
-def read_target(table: Table, name: str, regression: bool | None = None) -> Target:
-    """With `regression` left open, text and a few whole numbers are classes. `Yes` and `YES ` are one class."""
-    cells = as_list(table.cells(name), "the labels")
-    counts = Counter({cell: count for cell, count in Counter(cells).items() if label_key(cell) is not None})
+def target_cells(table: Table, name: str) -> list[Any]:
+    if name not in table.names:
+        raise TableError(f'The target "{name}" is not a column of the table. {suggestion(name, table.names)}')
+    return as_list(table.cells(name), "the target")
+
+
+def guess_task(cells: list[Any]) -> Guess:
+    """Text and a few whole numbers are classes."""
+    counts = _count(cells)
+    if not (counts and _numeric(counts)):
+        return Guess(False, 0)
+    few = len(counts) <= min(FEW_NUMBERS, max(counts.total() // 2, 2))
+    return Guess(not (few and _whole(counts)), len(counts))
+
+
+def read_target(cells: list[Any], name: str | None, regression: bool) -> Target:
+    """`Yes` and `YES ` are one class, spelt as it most often is."""
+    subject = "The target" if name is None else f'The target "{name}"'
+    counts = _count(cells)
     if not counts:
-        raise LabelError(f'The target "{name}" is empty in every row. Training needs labelled rows.')
+        raise LabelError(f"{subject} is empty in every row. Give a table that is already labelled.")
     rows = np.flatnonzero([cell in counts for cell in cells])
     if gaps := len(cells) - len(rows):
-        message = f'The target "{name}" is empty in {gaps:,} of {len(cells):,} rows. Those are left out.'
+        message = f"{subject} is empty in {gaps:,} of {len(cells):,} rows. Those are left out."
         warnings.warn(message, QueryForestWarning, stacklevel=2)
-    numeric = all(type(cell) in (int, float) for cell in counts)
-    whole = numeric and all(cell % 1 == 0 for cell in counts)
-    if regression is None:
-        regression = numeric and not (whole and len(counts) <= min(FEW_NUMBERS, max(len(rows) // 2, 2)))
-    spelt = {cell: int(cell) if whole else cell for cell in counts}
-    if not regression:
-        if not numeric:
-            commonest_first = [cell for cell, _ in counts.most_common()]
-            spelt = dict(zip(commonest_first, Classes().spell(commonest_first), strict=True))
-        _check_classes(name, len(set(spelt.values())), len(rows))
-    return Target(rows, [spelt[cells[row]] for row in rows.tolist()], regression, numeric)
+    spelt = {cell: _quantity(cell, subject) for cell in counts} if regression else _spell_classes(counts, subject)
+    return Target(rows, [spelt[cells[row]] for row in rows.tolist()])
 
 
-def _check_classes(name: str, n_classes: int, n_rows: int) -> None:
+def _count(cells: list[Any]) -> Counter[Any]:
+    return Counter({cell: count for cell, count in Counter(cells).items() if label_key(cell) is not None})
+
+
+def _numeric(counts: Counter[Any]) -> bool:
+    return all(type(cell) in (int, float) for cell in counts)
+
+
+def _whole(counts: Counter[Any]) -> bool:
+    return all(cell % 1 == 0 for cell in counts)
+
+
+def _quantity(cell: Any, subject: str) -> float:
+    try:
+        return as_number(cell)
+    except LabelError:
+        raise LabelError(
+            f'{subject} has the cell "{cell}", which is no number within ±{LARGEST_NUMBER:g}. '
+            "Mend it, or choose the task classification."
+        ) from None
+
+
+def _spell_classes(counts: Counter[Any], subject: str) -> dict[Any, Any]:
+    cells = [cell for cell, _ in counts.most_common()]
+    names = list(map(int, cells)) if _numeric(counts) and _whole(counts) else Classes().spell(cells)
+    n_classes, n_rows = len(set(names)), counts.total()
     if n_classes > min(MOST_CLASSES, max(FEW_NUMBERS, n_rows / 2)):
         raise LabelError(
-            f'The target "{name}" has {n_classes:,} different values in {n_rows:,} rows, so it looks like a '
-            f"measurement or an id. Give --task regression, or choose a column of at most {MOST_CLASSES:,} classes."
+            f"{subject} has {n_classes:,} different values in {n_rows:,} rows, so it looks like a measurement or an "
+            f'id. Give --task regression (in Python, task="regression"), or a column of at most {MOST_CLASSES:,} '
+            "classes."
         )
     if n_classes == 1:
-        raise LabelError(f'The target "{name}" has the same class in every labelled row, so there is nothing to learn.')
+        raise LabelError(f"{subject} has the same class in every labelled row, so there is nothing to learn.")
+    return dict(zip(cells, names, strict=True))
