@@ -13,6 +13,8 @@ from queryforest.table.coding import match_columns
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
 
+_ADVICE = "It gets the table's own columns, so put any encoding or imputing that it needs in a Pipeline."
+
 
 def check_estimator(estimator: Any, regression: bool) -> None:
     from sklearn.base import is_classifier, is_regressor
@@ -46,18 +48,37 @@ class Foreign:
         return self._outputs(table.subset(rows))
 
     def _outputs(self, table: Table) -> Floats:
-        inputs = _inputs(self.schema, table)
+        inputs, name = _inputs(self.schema, table), type(self.estimator).__name__
+        try:
+            own = np.ones((len(table), 1)) if self.estimator is None else self._predict(inputs)
+        except (ValueError, TypeError) as error:
+            raise QueryForestError(f"{name} was fitted, but could not predict: {error}\n{_ADVICE}") from error
+        if own.shape != (len(table), max(len(self.taught), 1)) or not np.isfinite(own).all():
+            raise QueryForestError(
+                f"{name} must give one finite number for each row{' and class' if self._classes else ''}. "
+                "Check its settings, or use another model."
+            )
         if not self._classes:
-            return np.asarray(self.estimator.predict(inputs), np.float64).reshape(-1, 1)
-        if self.estimator is None:
-            own = np.ones((len(table), 1))
-        elif hasattr(self.estimator, "predict_proba"):
-            own = self.estimator.predict_proba(inputs)
-        else:
-            own = link(self.estimator.decision_function(inputs).reshape(len(table), -1).T, len(self.taught)).T
+            return own
         shares = np.zeros((len(table), len(self._classes)))
         shares[:, [self._classes.index(name) for name in self.taught]] = own
         return shares
+
+    def _predict(self, inputs: Any) -> Floats:
+        if not self._classes:
+            return np.asarray(self.estimator.predict(inputs), np.float64).reshape(-1, 1)
+        if hasattr(self.estimator, "predict_proba"):
+            return np.asarray(self.estimator.predict_proba(inputs), np.float64)
+        scores = np.asarray(self.estimator.decision_function(inputs), np.float64)
+        return link(scores.reshape(len(scores), -1).T, len(self.taught)).T
+
+
+def _takes_as_they_are(classes: set[Any]) -> bool:
+    """scikit-learn refuses classes of mixed types, and fractions. Others keep their names, for `class_weight`."""
+    return len({type(name) for name in classes}) == 1 and all(
+        isinstance(name, str) or (isinstance(name, int | float) and abs(name) < 2**53 and name % 1 == 0)
+        for name in classes
+    )
 
 
 def _inputs(schema: Schema, table: Table) -> Any:
@@ -76,11 +97,12 @@ def fit_foreign(
     fitted = clone(estimator)
     unseeded = [name for name, value in fitted.get_params().items() if name.endswith("random_state") and value is None]
     fitted.set_params(**dict.fromkeys(unseeded, key % 2**31))
+    numbers = {} if _takes_as_they_are(set(labels)) else {name: place for place, name in enumerate(classes)}
     try:
-        fitted.fit(_inputs(schema, table), as_array(labels))
+        fitted.fit(_inputs(schema, table), as_array([numbers.get(label, label) for label in labels]))
     except (ValueError, TypeError) as error:
         raise QueryForestError(
-            f"{type(estimator).__name__} could not be fitted to the {len(labels):,} labelled rows: {error}\n"
-            "It gets the table's own columns, so put any encoding or imputing that it needs in a Pipeline."
+            f"{type(estimator).__name__} could not be fitted to the {len(labels):,} labelled rows: {error}\n{_ADVICE}"
         ) from error
-    return Foreign(fitted, schema, classes, tuple(np.asarray(fitted.classes_).tolist()) if classes else ())
+    taught = np.asarray(fitted.classes_).tolist() if classes else []
+    return Foreign(fitted, schema, classes, tuple(classes[own] if numbers else own for own in taught))

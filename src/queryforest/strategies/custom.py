@@ -27,7 +27,9 @@ class Candidates:
     @cached_property
     def rows(self) -> Rows:
         """Their positions in the table."""
-        return np.delete(np.arange(len(self._round.pool)), self._round.closed)
+        rows = np.delete(np.arange(len(self._round.pool)), self._round.closed)
+        rows.flags.writeable = False  # Scores are matched to rows by this order.
+        return rows
 
     @cached_property
     def table(self) -> Any:
@@ -66,10 +68,15 @@ class Custom(Strategy):
             return take_any(round, n)
         candidates = Candidates(round)
         returned = np.asarray(self.function(candidates))
-        if returned.shape != (len(candidates),) or returned.dtype.kind not in "biuf" or not np.isfinite(returned).all():
+        if returned.shape != (len(candidates),) or returned.dtype.kind not in "biuf":
             raise QueryForestError(
-                f"The strategy {self.name} must return one finite number for each of the {len(candidates):,} "
+                f"The strategy {self.name} must return one number for each of the {len(candidates):,} "
                 f"candidates. It returned {returned.dtype} values of shape {returned.shape}."
+            )
+        if not (finite := np.isfinite(returned)).all():
+            raise QueryForestError(
+                f"The strategy {self.name} gave row {candidates.rows[finite.argmin()]} the score "
+                f"{returned[finite.argmin()]}. Scores must be finite, so fill any gaps."
             )
         scores = np.zeros(len(round.pool))
         scores[candidates.rows] = returned

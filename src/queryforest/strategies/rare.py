@@ -1,6 +1,7 @@
 """Searching for the few rows of one class, rather than training a model."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -12,16 +13,19 @@ from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.randomness import generator
 from queryforest.engine.rules import Rules
 from queryforest.engine.scoring import LeafSums
+from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import QueryForestError
 from queryforest.labels import Classes, label_key
 from queryforest.models.forest import fit_forest
 from queryforest.strategies.ranking import by_score, take_any, take_first
-from queryforest.strategies.round import PerRow, Picks, Round, Strategy
+from queryforest.strategies.round import Picks, Round, Strategy
 from queryforest.strategies.unexplored import take_unexplored
 
 _TREES = 200
 _WEAK_ROWS = 1000
+_FEWEST_WEAK_ROWS = 100
 _WEAK_WEIGHT = 0.1  # of an unlabelled row that stands for "not wanted", where a labelled one has 1
+_ROWS_TO_BOUND = 10
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class Rare(Strategy):
             return take_any(round, n)
         # Rounded at random, so that even batches of one row explore.
         n_explored = math.floor(n * self.explore + generator(round.key("explore")).random()) if wanted.any() else n
-        scores = _likelihood(round, wanted)
+        scores = round.score(_likeness(round, wanted))
         rows = take_first(round, n - n_explored, scores, [by_score]).rows
         if n_explored:
             rows = np.append(rows, take_unexplored(round, n_explored, rows))
@@ -72,21 +76,38 @@ class Rare(Strategy):
         first = training.take(np.flatnonzero(np.isin(job.labelled, job.first)))
         cold = replace(round, training=training.take(job.first[:0]), closed=job.first[:0])
         if len(seen := np.unique(first.targets)) > 1:
-            forest = fit_forest(first, cold.key("rarest"), round.pool.n_jobs)
-            shares = forest.predict(round.pool.take(cold.sample_open(_WEAK_ROWS, "rarest"))).mean(axis=0)
-            return np.asarray(training.targets == min(seen, key=lambda number: shares[int(number)]))
+            return np.asarray(training.targets == _rarest(cold, first))
         # One class. Rows that our first, uniform draw found are of the common one. Rows that a user brought are wanted.
         drawn = np.isin(job.first, take_any(cold, len(job.first)).rows).mean() > 0.5
         return np.asarray((training.targets == seen[0]) != drawn)
 
 
-def _likelihood(round: Round, wanted: NDArray[np.bool_]) -> PerRow:
-    """The wanted class's share in a forest that takes a sample of the unlabelled rows as weak examples of the others."""
-    labelled, weak = round.training, round.pool.take(round.sample_open(_WEAK_ROWS, "weak"))
+def _rarest(cold: Round, labelled: Training) -> int:
+    """The labelled class that seems to have the smallest share of the pool."""
+    sample = cold.pool.take(cold.sample_open(_WEAK_ROWS, "rarest"))
+    shares = fit_forest(labelled, cold.key("rarest"), cold.pool.n_jobs).predict(sample).mean(axis=0)
+    seen, counts = np.unique(labelled.targets.astype(np.int64), return_counts=True)
+    # The forest overrates a class of which a user brought many rows. Half of a class scores above its own median,
+    # so twice the pool's share above that median bounds the class's share, however the labels were gathered.
+    if counts.max() >= _ROWS_TO_BOUND:
+        commonest = seen[counts.argmax()]
+        own = generator(cold.key("halves")).permutation(np.flatnonzero(labelled.targets == commonest))
+        fitted, held_out = labelled.take(own[::2]), labelled.take(own[1::2])
+        likeness = _likeness(replace(cold, training=fitted), np.ones(len(fitted), np.bool_))
+        bound = 2 * np.mean(likeness(sample) >= np.median(likeness(held_out.codes)))
+        shares[commonest] = min(shares[commonest], bound)
+    return int(seen[shares[seen].argmin()])
+
+
+def _likeness(round: Round, wanted: NDArray[np.bool_]) -> Callable[[Codes], Floats]:
+    """The wanted class's share in a forest that takes some unlabelled rows as weak examples of the others."""
+    # They hide the very rows that are sought, so they give way as real examples come in.
+    n_weak = max(_WEAK_ROWS * 3 // (3 + int(np.sum(~wanted))), _FEWEST_WEAK_ROWS)
+    labelled, weak = round.training, round.pool.take(round.sample_open(n_weak, "weak"))
     targets = np.pad(wanted.astype(np.float64), (0, weak.shape[1]))
     weights = np.append(np.ones(len(wanted)), np.full(weak.shape[1], _WEAK_WEIGHT))
     training = Training(np.hstack([labelled.codes, weak]), labelled.nominal, labelled.n_codes, targets, 2, weights)
     rules = Rules(min_leaf=3, node_columns=math.isqrt(len(weak)), bag_rows=math.ceil(0.6 * len(training)))
     trees = grow_trees(training, rules, _TREES, round.key("rare"), round.pool.n_jobs)
     shares = LeafSums(trees, trees.values[:, 1:] / _TREES)
-    return round.score(lambda codes: shares(codes)[:, 0])
+    return lambda codes: shares(codes)[:, 0]

@@ -7,9 +7,9 @@ import numpy as np
 from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.rules import Rules
 from queryforest.engine.scoring import LeafCounts, LeafSums
-from queryforest.engine.trees import Integers, Trees
+from queryforest.engine.trees import Floats, Integers, Trees
 from queryforest.strategies.leaves import spread_out
-from queryforest.strategies.ranking import by_score, take_first
+from queryforest.strategies.ranking import by_score, take_first, weighted_draw
 from queryforest.strategies.round import Round, Rows
 from queryforest.table.schema import Input
 
@@ -17,6 +17,7 @@ _SAMPLE_ROWS = 4096
 _TREES = 100
 _DEPTH = 7
 _SHORTLIST = 500
+_MOST_SPREAD = 200  # Each such pick costs a pass over the shortlist.
 
 
 def _by_value(column: Input) -> Integers:
@@ -49,15 +50,21 @@ def _random_partitions(round: Round) -> Trees:
 
 
 def take_unexplored(round: Round, n: int, taken: Rows) -> Rows:
-    """n rows, each with more leaves that hold no labelled or picked row than the others have."""
+    """n rows, each with more leaves that hold no labelled or picked row than the others have.
+
+    Past the first few hundred, rows are drawn in proportion to that score, which spreads them at less cost.
+    """
     trees = _random_partitions(round)
     labelled = LeafCounts(trees)(np.hstack([round.training.codes, round.pool.take(taken)])) * 1.0
     # A leaf of one stray row is less worth a label than a leaf of many.
     worth = np.log(trees.nodes["rows"] + 1.0)
     empty = LeafSums(trees, (worth / (1 + labelled) ** 2)[:, None])
     scores = round.score(lambda codes: empty(codes)[:, 0])
-    listed = take_first(round, min(max(_SHORTLIST, n), round.n_open - len(taken)), scores, [by_score], taken).rows
-    places = spread_out(
-        round, trees, listed, taken, n, labelled, lambda at: (worth[at] / (1 + labelled[at]) ** 2).sum(axis=0)
-    )
-    return listed[places]
+    listed = take_first(round, min(_SHORTLIST, round.n_open - len(taken)), scores, [by_score], taken).rows
+
+    def merit(leaves: Integers) -> Floats:
+        return np.asarray((worth / (1 + labelled) ** 2)[leaves].sum(axis=0))
+
+    rows = listed[spread_out(round, trees, listed, taken, min(n, _MOST_SPREAD), labelled, merit)]
+    rankings = [weighted_draw(round.key("unexplored"), np.asarray), by_score]
+    return np.append(rows, take_first(round, n - len(rows), scores, rankings, np.append(taken, rows)).rows)

@@ -1,0 +1,127 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, softmax
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+
+import queryforest as qf
+
+RNG = np.random.default_rng(0)
+NUMBERS = RNG.normal(size=(120, 3))
+FRAME = pd.DataFrame({"x": NUMBERS[:, 0], "y": NUMBERS[:, 1], "colour": RNG.choice(["red", "green", "blue"], 120)})
+SIGNAL = NUMBERS[:, 0] + RNG.normal(0, 0.5, 120)
+LABELS = np.where(SIGNAL > 0, "yes", "no")
+
+
+def pipeline(last):
+    return make_pipeline(make_column_transformer((OneHotEncoder(), ["colour"]), remainder=StandardScaler()), last)
+
+
+def taught(table, model, labels=LABELS, n=40, **options):
+    learner = qf.ActiveLearner(table, model=model, random_state=0, **options)
+    learner.teach(range(n), labels[:n])
+    return learner
+
+
+@pytest.mark.parametrize(("table", "model"), [(NUMBERS, LogisticRegression()), (FRAME, pipeline(LogisticRegression()))])
+@pytest.mark.parametrize("strategy", ["uncertainty", "margin", "entropy"])
+def test_predictions_and_scores_are_those_of_the_estimator_fitted_by_hand(table, model, strategy):
+    learner = taught(table, model, strategy=strategy)
+    expected = clone(model).fit(table[:40], LABELS[:40]).predict_proba(table)
+    np.testing.assert_allclose(learner.predict_proba(), expected)
+    assert learner.query(10).rows.tolist() == (40 + np.argsort(expected[40:].max(axis=1))[:10]).tolist()
+    assert not hasattr(model, "classes_")
+
+
+def test_the_estimator_sees_neither_ids_nor_ignored_columns_and_new_rows_in_any_order():
+    table = FRAME.assign(key=[f"k{row}" for row in range(120)], note="text")
+    learner = qf.ActiveLearner(table, model=pipeline(LogisticRegression()), id_column="key", ignore=["note"])
+    learner.teach(rows=range(40), labels=LABELS[:40])
+    expected = pipeline(LogisticRegression()).fit(FRAME[:40], LABELS[:40]).predict(FRAME)
+    assert learner.predict(FRAME[["colour", "y", "x"]].assign(extra=1)).tolist() == expected.tolist()
+
+
+def test_a_pipeline_reads_the_columns_of_a_file(tmp_path):
+    FRAME.to_csv(tmp_path / "rows.csv", index=False)
+    expected = pipeline(LogisticRegression()).fit(FRAME[:40], LABELS[:40]).predict_proba(FRAME)
+    np.testing.assert_allclose(taught(tmp_path / "rows.csv", pipeline(LogisticRegression())).predict_proba(), expected)
+
+
+def test_columns_follow_the_given_classes_and_one_without_labels_gets_zero():
+    model = LogisticRegression(class_weight={"yes": 5, "no": 1})
+    no, yes = clone(model).fit(NUMBERS[:40], LABELS[:40]).predict_proba(NUMBERS).T
+    shares = taught(NUMBERS, model, classes=["yes", "maybe", "no"]).predict_proba()
+    np.testing.assert_allclose(shares, np.column_stack([yes, 0 * yes, no]))
+
+
+@pytest.mark.parametrize("names", [(False, True), (3, 20), (0.0, 1.0), (0.5, 1.5), (3, "other"), (1, 2.5)], ids=str)
+def test_classes_of_any_type_come_back_as_given(names):
+    learner = taught(NUMBERS, LogisticRegression(), [names[int(value > 0)] for value in SIGNAL])
+    expected = LogisticRegression().fit(NUMBERS[:40], SIGNAL[:40] > 0).predict(NUMBERS)
+    assert learner.predict().tolist() == [names[int(value)] for value in expected]
+
+
+def test_one_class_alone_is_predicted_for_every_row():
+    assert set(taught(NUMBERS, LogisticRegression(), ["yes"] * 3, n=3, classes=["no", "yes"]).predict()) == {"yes"}
+
+
+@pytest.mark.parametrize("cuts", [[0], [-0.5, 0.5]])
+def test_a_decision_function_stands_in_for_probabilities(cuts):
+    labels = np.digitize(SIGNAL, cuts)
+    scores = RidgeClassifier().fit(NUMBERS[:40], labels[:40]).decision_function(NUMBERS)
+    expected = softmax(scores, axis=1) if len(cuts) > 1 else np.column_stack([expit(-scores), expit(scores)])
+    np.testing.assert_allclose(taught(NUMBERS, RidgeClassifier(), labels).predict_proba(), expected)
+
+
+def test_a_regressor_predicts_numbers():
+    expected = pipeline(Ridge()).fit(FRAME[:40], SIGNAL[:40]).predict(FRAME)
+    np.testing.assert_allclose(taught(FRAME, pipeline(Ridge()), SIGNAL, task="regression").predict(), expected)
+
+
+def test_an_estimator_without_a_seed_follows_the_learners_and_one_with_a_seed_keeps_it():
+    first, second = (taught(FRAME, pipeline(RandomForestClassifier(5))).predict_proba() for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+    seeded = RandomForestClassifier(5, random_state=3)
+    expected = clone(seeded).fit(NUMBERS[:40], LABELS[:40]).predict_proba(NUMBERS)
+    np.testing.assert_array_equal(taught(NUMBERS, seeded).predict_proba(), expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "task", "message"),
+    [
+        (LogisticRegression, "classification", r"Give an object, LogisticRegression\(\)"),
+        (StandardScaler(), "classification", "StandardScaler is neither"),
+        (pipeline(Ridge()), "classification", "does not fit the task"),
+        (LogisticRegression(), "regression", "does not fit the task"),
+    ],
+)
+def test_a_model_that_cannot_serve_is_refused_at_once(model, task, message):
+    with pytest.raises(qf.QueryForestError, match=message):
+        qf.ActiveLearner(NUMBERS, model=model, task=task)
+
+
+@pytest.mark.parametrize(
+    ("table", "model", "message"),
+    [
+        (FRAME, LogisticRegression(), "(?s)could not be fitted to the 40 labelled rows.*Pipeline"),
+        (FRAME.assign(colour=[*FRAME["colour"][:-1], "pink"]), pipeline(LogisticRegression()), "predict.*pink"),
+        (NUMBERS, KNeighborsClassifier(50), "could not predict.*n_neighbors"),
+        (NUMBERS, SVC(decision_function_shape="ovo"), "one finite number for each row and class"),
+    ],
+)
+def test_an_estimators_failure_is_explained(table, model, message):
+    with pytest.raises(qf.QueryForestError, match=message):
+        taught(table, model, np.digitize(SIGNAL, [-0.5, 0, 0.5]), strategy="margin").query(5)
+
+
+def test_an_estimator_is_not_saved(tmp_path):
+    with pytest.raises(qf.QueryForestError, match="only queryforest's own models"):
+        taught(NUMBERS, LogisticRegression()).save_model(tmp_path / "model.qf")
+    assert not any(tmp_path.iterdir())
