@@ -25,7 +25,9 @@ def demo(
     check_plot(plot, keep=[_LOANS])
     loans = qf.read_table(_LOANS)
     tell(f"Which of {len(loans):,} loans went bad? Each strategy picks rows to label, and the table answers.")
-    simulation = qf.simulate(loans, "Status", sizes=[4, 8, 16, 32, 64, 128, 256], random_state=seed, n_jobs=jobs)
+    simulation = qf.simulate(
+        loans, "Status", sizes=[4, 8, 16, 32, 64, 128, 256], repeats=6, random_state=seed, n_jobs=jobs
+    )
     show()
     show_simulation(simulation)
     simulation.plot(plot, title="Learning which loans go bad")

@@ -81,6 +81,7 @@ def search_bounds(labels: ArrayLike, positives: int, rows: int) -> tuple[NDArray
 
 def search_area(labels: ArrayLike, found: ArrayLike, positives: int, rows: int) -> float:
     """ALC for a curve of positives found: its area above chance, as a share of the ideal's, over a linear axis."""
-    chance, ideal = search_bounds(labels, positives, rows)
-    gained, most = (np.trapezoid(curve - chance, labels) for curve in (np.asarray(found, float), ideal))
+    counts = np.asarray(labels, float)
+    chance, ideal = search_bounds(counts, positives, rows)
+    gained, most = (np.trapezoid(curve - chance, counts) for curve in (np.asarray(found, float), ideal))
     return float(gained / most) if most else 0.0

@@ -1,7 +1,7 @@
 """Pictures of learning curves. They are drawn without pyplot, so they need no display and leave no global state."""
 
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _COLOURS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F3C8D", "#8C6D31")
 _REFERENCE_COLOUR = "#D55E00"
-_EMPTY_CORNERS = {"RMSE": "upper right", "found": "upper left"}
+_EMPTY_CORNERS: dict[str, Any] = {"RMSE": "upper right", "found": "upper left"}
 
 
 def draw_curves(simulation: "Simulation", title: str) -> Figure:
