@@ -101,8 +101,9 @@ def _rarest(cold: Round, labelled: Training) -> int:
 
 def _likeness(round: Round, wanted: NDArray[np.bool_]) -> Callable[[Codes], Floats]:
     """The wanted class's share in a forest that takes some unlabelled rows as weak examples of the others."""
-    # They hide the very rows that are sought, so they give way as real examples come in.
-    n_weak = max(_WEAK_ROWS * 3 // (3 + int(np.sum(~wanted))), _FEWEST_WEAK_ROWS)
+    # In a small pool they hide the very rows that are sought, so there they give way as real examples come in.
+    fewest = min(max(len(round.pool) // 200, _FEWEST_WEAK_ROWS), _WEAK_ROWS)
+    n_weak = max(_WEAK_ROWS * 3 // (3 + int(np.sum(~wanted))), fewest)
     labelled, weak = round.training, round.pool.take(round.sample_open(n_weak, "weak"))
     targets = np.pad(wanted.astype(np.float64), (0, weak.shape[1]))
     weights = np.append(np.ones(len(wanted)), np.full(weak.shape[1], _WEAK_WEIGHT))
