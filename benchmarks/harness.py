@@ -35,6 +35,8 @@ SUITE = (
     "sick",
     "spambase",
 )
+CLASSES = ("letter", "pendigits", "satimage", "segment", "shuttle", "splice")
+REGRESSION = ("abalone", "ames", "california_housing", "concrete", "diamonds")
 POSITIVE = {"covertype_50k": "Krummholz"}  # One class against six. Elsewhere the rarer of two is the positive one.
 
 

@@ -23,7 +23,7 @@ from sklearn.metrics import roc_auc_score
 
 import queryforest as qf
 
-PARTS = ("compile", "numeric", "mixed", "large", "covertype_rare_286k", "adult")
+PARTS = ("compile", "numeric", "mixed", "large", "beyond", "covertype_rare_286k", "adult")
 DEPTH = 6
 BATCH = 100
 WARM_UP_ROWS = 2_000
@@ -167,6 +167,25 @@ def measure(library: str, file: Path, options: argparse.Namespace) -> Result:
     return Result(table.size, min(times), min(codings), pool_bytes, max(additions), peak, int(min(grown)), aucs.mean())
 
 
+def beyond_the_round(frame: pd.DataFrame, target: Rows, options: argparse.Namespace) -> dict[str, tuple[float, float]]:
+    """The least seconds, and the most megabytes added, of a `density` round and of `auto` on the whole pool."""
+    strategy = qf.strategies.Density(n_trees=options.trees, max_depth=DEPTH)
+    coded, results = qf.ActiveLearner(frame, classes=[0, 1], strategy=strategy), {}
+    jobs = {
+        "A round of density": lambda one: one.query(BATCH),
+        "Fitting auto and predicting": lambda one: one.predict(),
+    }
+    for name, job in jobs.items():
+        runs = []
+        for seed in range(options.repeats + 1):  # The first is the warm-up.
+            learner, rows = coded._restart(random_state=seed), draw_labelled(target, options.labels, seed)
+            learner.teach(rows, target[rows])
+            before = restart_peak()
+            runs.append((timed(job, learner)[0], peak_megabytes() - before))
+        results[name] = min(seconds for seconds, _ in runs[1:]), max(added for _, added in runs[1:])
+    return results
+
+
 def compile_seconds(folder: str, options: argparse.Namespace) -> float:
     """How much longer the first round takes than the second, with no compiled kernel on disk."""
     os.environ["NUMBA_CACHE_DIR"] = folder
@@ -237,8 +256,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--trees", type=int, default=700)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    options.parts = options.parts or (PARTS if options.data else PARTS[:4])
-    if not options.data and set(options.parts) & set(PARTS[4:]):
+    options.parts = options.parts or (PARTS if options.data else PARTS[:5])
+    if not options.data and set(options.parts) & set(PARTS[5:]):
         parser.error("the public sets need --data")
     return options
 
@@ -251,7 +270,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             print(f"\nCompiling a round's kernels, once: {in_own_process(compile_seconds, folder, options):.1f} s")
     results = {}
-    if set(options.parts) & {"numeric", "mixed", "large"}:
+    if set(options.parts) & {"numeric", "mixed", "large", "beyond"}:
         frame, target = generated(options.rows)
         results["numeric"] = compare(
             "numeric", frame, target, options.peers if "numeric" in options.parts else [], options
@@ -261,7 +280,13 @@ def main() -> None:
         if "large" in options.parts:
             results["large"] = compare("large", *tenfold(frame, target), [], options)
         summarise(results)
-    for name in PARTS[4:]:
+        if "beyond" in options.parts:
+            modal = results["numeric"].get("modAL")
+            unit = modal.round_seconds / UNITS_PER_MODAL_ROUND if modal else np.nan
+            timings = in_own_process(beyond_the_round, frame, target, options).items()
+            rows = [[name, f"{took:.2f} s", f"{took / unit:.2f}", f"{added:.0f} MB"] for name, (took, added) in timings]
+            print_table("Beyond the round", ["Work", "Time", "Units", "Adds"], rows)
+    for name in PARTS[5:]:
         if name in options.parts:
             compare(name, *load_set(options.data, name), options.peers, options)
 

@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from harness import (
+    CLASSES,
+    REGRESSION,
     SUITE,
     cores,
     fresh_processes,
@@ -156,8 +158,8 @@ RACES = {"forest": ("scikit-learn", "ydf"), "boosting": ("lightgbm",)}
 # For each part: its measure, its sets, and the pairs of methods that it compares.
 CONTESTS = {
     "suite": ("AUC", SUITE, PEERS),
-    "classes": ("Error", ("letter", "pendigits", "satimage", "segment", "shuttle", "splice"), PEERS),
-    "regression": ("RMSE", ("abalone", "ames", "california_housing", "concrete", "diamonds"), PEERS),
+    "classes": ("Error", CLASSES, PEERS),
+    "regression": ("RMSE", REGRESSION, PEERS),
     "madelon": ("AUC", ("madelon",), [("Feature selection", "No selection")]),
     "surrogates": ("Error", (COPIES, "satimage", "segment"), [("Surrogates", "Larger child")]),
 }
