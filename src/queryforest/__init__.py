@@ -7,6 +7,7 @@ from queryforest.errors import QueryForestError, QueryForestWarning
 
 if TYPE_CHECKING:
     from queryforest import strategies
+    from queryforest.batch import Batch
     from queryforest.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
     from queryforest.estimators.forest import RandomForestClassifier, RandomForestRegressor
     from queryforest.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from queryforest.evaluation.simulation import simulate
     from queryforest.learner import ActiveLearner
     from queryforest.models.storage import load_model
-    from queryforest.strategies.batch import Batch
+    from queryforest.project.project import Project
     from queryforest.table.files import read_table
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "DecisionTreeRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
+    "Project",
     "QueryForestError",
     "QueryForestWarning",
     "RandomForestClassifier",
@@ -38,7 +40,8 @@ __all__ = [
 # Names load on first use, so that `queryforest --help` imports neither Numba nor scikit-learn.
 _HOMES = {
     "ActiveLearner": "learner",
-    "Batch": "strategies.batch",
+    "Batch": "batch",
+    "Project": "project.project",
     "DecisionTreeClassifier": "estimators.tree",
     "DecisionTreeRegressor": "estimators.tree",
     "GradientBoostingClassifier": "estimators.boosting",

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from uuid import uuid4
@@ -40,7 +40,18 @@ def atomic_write(path: str | PathLike[str]) -> Iterator[Path]:
         if file.exists():
             shutil.copymode(file, temporary)
         temporary.replace(file)
+        sync_folder(file.parent)
     except OSError as error:
         raise QueryForestError(f"{path} cannot be written: {error.strerror or error}.") from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder outlast a power cut, on the systems that offer that."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -9,6 +9,8 @@ import numpy as np
 
 from queryforest.errors import QueryForestError
 
+LONGEST_NAME = 1_000
+
 
 def whole_number(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or value < least or (most and int(value) > most):
@@ -33,6 +35,17 @@ def one_of(name: str, value: Any, choices: Collection[str | None]) -> Any:
     if not isinstance(value, str | None) or value not in choices:
         raise QueryForestError(f"Unknown {name} {value!r}. Choose from {', '.join(map(str, choices))}.")
     return value
+
+
+def name(what: str, value: Any) -> str:
+    if not isinstance(value, str) or not 0 < len(value.strip()) <= LONGEST_NAME:
+        raise QueryForestError(f"The {what} must be a name of 1 to {LONGEST_NAME} characters, not {value!r:.80}.")
+    return value.strip()
+
+
+def names(value: Any) -> list[Any]:
+    """One name, several, or None, as a list."""
+    return [value] if isinstance(value, str) else [] if value is None else list(value)
 
 
 def jobs(n_jobs: Any) -> int | None:

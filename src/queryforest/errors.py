@@ -21,5 +21,9 @@ class LabelError(QueryForestError):
     """Labels, or the rows that they are meant for, cannot be accepted."""
 
 
+class ProjectError(QueryForestError):
+    """A project cannot be made, opened or changed as asked."""
+
+
 class QueryForestWarning(UserWarning):
     """Something was decided about the input that the user should know of."""

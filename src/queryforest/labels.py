@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from queryforest.errors import LabelError
 from queryforest.table.values import level_key
 
+TASKS = ("classification", "regression")
 MOST_CLASSES = 1_000
 LARGEST_NUMBER = 1e30  # Disagreement is in the labels' unit, and is kept as float32.
 
@@ -117,3 +118,37 @@ class Classes:
         """The place in `names` of each label that `spell` has returned."""
         place = {name: number for number, name in enumerate(self.names)}
         return np.array([place[label] for label in labels], np.int64)
+
+
+def checked_labels(rows: Sequence[int], labels: Sequence[Any], classes: Classes | None) -> dict[int, Any]:
+    """Each row's label as its class is spelt or, without `classes`, as a number."""
+    if len(labels) != len(rows):
+        raise LabelError(f"There are {len(rows):,} rows and {len(labels):,} labels. Nothing was saved.")
+    if any(label_key(label) is None for label in {id(label): label for label in labels}.values()):
+        row = next(row for row, label in zip(rows, labels, strict=True) if label_key(label) is None)
+        raise LabelError(f"The label of row {row} is missing. Leave it out, or skip it. Nothing was saved.")
+    spelt = [as_number(label) for label in labels] if classes is None else classes.spell(labels)
+    checked: dict[int, Any] = {}
+    for row, label in zip(rows, spelt, strict=True):
+        if checked.setdefault(row, label) != label:
+            raise LabelError(f"Row {row} has two labels, {checked[row]!r} and {label!r}. Nothing was saved.")
+    return checked
+
+
+@dataclass(frozen=True)
+class Answers:
+    """All that has been taught. A change replaces it whole, so a reader on another thread never sees half of one."""
+
+    classes: Classes
+    labels: dict[int, Any] = field(default_factory=dict)
+    skipped: frozenset[int] = frozenset()
+    first: tuple[int, ...] = ()  # the rows of the first `teach`
+    fitted: list[Any] = field(default_factory=list)  # The model of these labels, once it is asked for.
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        return np.sort(np.fromiter(self.labels, np.int64, len(self.labels)))
+
+    @property
+    def values(self) -> list[Any]:
+        return [self.labels[row] for row in self.rows.tolist()]

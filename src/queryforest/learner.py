@@ -4,7 +4,7 @@ import copy
 import os
 import threading
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,46 +12,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest import checks, strategies
+from queryforest.batch import Batch
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import make_key
-from queryforest.errors import LabelError, QueryForestError
-from queryforest.labels import Classes, as_array, as_list, as_number, label_key
+from queryforest.errors import QueryForestError
+from queryforest.labels import TASKS, Answers, Classes, as_array, as_list, checked_labels
 from queryforest.models import choices
 from queryforest.models.embedding import Survey
 from queryforest.models.foreign import Foreign, fit_foreign
 from queryforest.models.model import Model
 from queryforest.rows import RowFinder, Rows
-from queryforest.strategies.batch import Batch
 from queryforest.strategies.round import Job, Picks, Round
 from queryforest.table.coding import build_pool
-from queryforest.table.frames import as_table
+from queryforest.table.frames import Table, as_table
 from queryforest.table.inference import learn_schema
+from queryforest.table.pool import Pool
+from queryforest.table.schema import Schema
 
-TASKS = ("classification", "regression")
 _NO_PICKS = Picks(np.zeros(0, np.int64), np.zeros(0))
 
 _CHANGING = threading.Lock()  # One for all learners, so that a learner can be pickled.
 if hasattr(os, "register_at_fork"):  # Else a child forked while another thread teaches would wait for ever.
     os.register_at_fork(before=_CHANGING.acquire, after_in_parent=_CHANGING.release, after_in_child=_CHANGING.release)
-
-
-@dataclass(frozen=True)
-class _Answers:
-    """All that has been taught. A change replaces it whole, so a reader on another thread never sees half of one."""
-
-    classes: Classes
-    labels: dict[int, Any] = field(default_factory=dict)
-    skipped: frozenset[int] = frozenset()
-    first: tuple[int, ...] = ()  # the rows of the first `teach`
-    fitted: list[Model | Foreign] = field(default_factory=list)  # The model of these labels, once it is asked for.
-
-    @property
-    def rows(self) -> Rows:
-        return np.sort(np.fromiter(self.labels, np.int64, len(self.labels)))
-
-    @property
-    def values(self) -> list[Any]:
-        return [self.labels[row] for row in self.rows.tolist()]
 
 
 class ActiveLearner:
@@ -89,17 +71,40 @@ class ActiveLearner:
         self._regression = checks.one_of("task", task, TASKS) == "regression"
         if self._regression and classes is not None:
             raise QueryForestError('Regression has no classes. Leave out either classes or task="regression".')
-        self._answers = _Answers(Classes() if classes is None else Classes.given(classes))
+        self._answers = Answers(Classes() if classes is None else Classes.given(classes))
         self._choose(strategy, model)
         self._seed, self._n_jobs = checks.seed(random_state), checks.jobs(n_jobs)
         id_columns = [] if id_column is None else [str(id_column)]
         self._id_column = id_columns[0] if id_columns else None
         self._table = as_table(table, kinds=kinds, as_text=id_columns)
         self._finder = RowFinder(self._table, self._id_column)
-        ignored = [*([ignore] if isinstance(ignore, str) else () if ignore is None else ignore), *id_columns]
+        ignored = [*checks.names(ignore), *id_columns]
         self.schema = learn_schema(self._table, ignore=ignored, kinds=kinds, n_jobs=self._n_jobs)
         self._pool = build_pool(self.schema, self._table, self._n_jobs)
         self._survey = Survey(self._pool, self.schema)
+        self._target: str | None = None
+
+    @classmethod
+    def _around(
+        cls,
+        table: Table,
+        schema: Schema,
+        pool: Pool,
+        finder: RowFinder,
+        *,
+        regression: bool,
+        strategy: Any,
+        model: Any,
+        seed: int,
+        target: str,
+    ) -> "ActiveLearner":
+        """A learner of rows that are coded already."""
+        self = cls.__new__(cls)
+        self._regression, self._answers, self._seed, self._n_jobs = regression, Answers(Classes()), seed, pool.n_jobs
+        self._table, self._finder, self._id_column, self._target = table, finder, finder._id_column, target
+        self.schema, self._pool, self._survey = schema, pool, Survey(pool, schema)
+        self._choose(strategy, model)
+        return self
 
     def __repr__(self) -> str:
         rows, inputs, labels = len(self._pool), len(self.schema.inputs), len(self._answers.labels)
@@ -126,23 +131,13 @@ class ActiveLearner:
         A row that is taught again takes the new label. With an id column, name positions as `rows=`.
         """
         positions = self._finder.find(which, rows, ids).tolist()
-        given = as_list(labels, "the labels")
-        if labels is None or len(given) != len(positions):
-            count = 0 if labels is None else len(given)
-            raise LabelError(f"There are {len(positions):,} rows and {count:,} labels. Nothing was saved.")
-        for row, label in zip(positions, given, strict=True):
-            if label_key(label) is None:
-                raise LabelError(f"The label of row {row} is missing. Leave it out, or skip it. Nothing was saved.")
+        given = [] if labels is None else as_list(labels, "the labels")
         with _CHANGING:
             answers = self._answers
-            spelt = [as_number(label) for label in given] if self._regression else answers.classes.spell(given)
-            new: dict[int, Any] = {}
-            for row, label in zip(positions, spelt, strict=True):
-                if new.setdefault(row, label) != label:
-                    raise LabelError(f"Row {row} has two labels, {new[row]!r} and {label!r}. Nothing was saved.")
+            new = checked_labels(positions, given, None if self._regression else answers.classes)
             merged = answers.labels | new
             classes = answers.classes if self._regression or answers.classes.fixed else Classes.of(merged.values())
-            self._answers = _Answers(classes, merged, answers.skipped.difference(new), answers.first or tuple(new))
+            self._answers = Answers(classes, merged, answers.skipped.difference(new), answers.first or tuple(new))
 
     def skip(self, which: Any = None, /, *, rows: Any = None, ids: Any = None) -> None:
         """Never ask for these rows again, and do not train on them. Teaching such a row later takes it back."""
@@ -152,7 +147,7 @@ class ActiveLearner:
             kept = {row: label for row, label in answers.labels.items() if row not in positions}
             classes = answers.classes if self._regression or answers.classes.fixed else Classes.of(kept.values())
             first = tuple(row for row in answers.first if row in kept) or tuple(kept)
-            self._answers = _Answers(classes, kept, answers.skipped | positions, first)
+            self._answers = Answers(classes, kept, answers.skipped | positions, first)
 
     def labelled(self) -> tuple[Any, NDArray[Any]]:
         """The training set, in the table's order: its rows as they were given, and their labels."""
@@ -178,9 +173,16 @@ class ActiveLearner:
     def _restart(self, **settings: Any) -> "ActiveLearner":
         """A learner without labels that shares the coded pool, with another `strategy`, `model` or `random_state`."""
         other, classes = copy.copy(self), self._answers.classes
-        other._answers = _Answers(classes if classes.fixed else Classes())
+        other._answers = Answers(classes if classes.fixed else Classes())
         other._choose(settings.get("strategy", self._strategy), settings.get("model", self._model))
         other._seed = checks.seed(settings.get("random_state", self._seed))
+        return other
+
+    def _with(self, answers: Answers | None = None, seed: int | None = None) -> "ActiveLearner":
+        """A learner that shares the coded pool, with other labels or another seed."""
+        other = copy.copy(self)
+        other._answers = replace(answers or self._answers, fitted=[])
+        other._seed = self._seed if seed is None else seed
         return other
 
     def _choose(self, strategy: Any, model: Any) -> None:
@@ -200,11 +202,11 @@ class ActiveLearner:
         )
         return Round(self._pool, self._training(answers), closed, self._seed, job)
 
-    def _taught(self, answers: _Answers) -> tuple[int, ...]:
+    def _taught(self, answers: Answers) -> tuple[int, ...]:
         """The places of the classes that have a label."""
         return () if self._regression else tuple(np.unique(answers.classes.numbers(answers.values)).tolist())
 
-    def _training(self, answers: _Answers) -> Training:
+    def _training(self, answers: Answers) -> Training:
         """The labelled rows. Classes without a label are left out of the numbering."""
         if self._regression:
             targets, n_classes = np.array(answers.values, np.float64), 0
@@ -213,23 +215,24 @@ class ActiveLearner:
             targets, n_classes = numbers.astype(np.float64), len(taught)
         return Training(self._pool.take(answers.rows), self.schema.nominal, self.schema.n_codes, targets, n_classes)
 
-    def _fitted(self, answers: _Answers) -> Model | Foreign:
+    def _fitted(self, answers: Answers) -> Model | Foreign:
         if not answers.labels:
             raise QueryForestError("There are no labels to predict from yet. Query some rows and teach them first.")
         if not answers.fitted:
             answers.fitted.append(self._fit(answers))
-        return answers.fitted[0]
+        model: Model | Foreign = answers.fitted[0]
+        return model
 
-    def _fit(self, answers: _Answers) -> Model | Foreign:
+    def _fit(self, answers: Answers) -> Model | Foreign:
         key, classes = make_key(self._seed, "model", len(answers.labels)), answers.classes.names
         if not isinstance(self._model, str):
             return fit_foreign(self._model, self.schema, self._table.subset(answers.rows), answers.values, classes, key)
         predictor, outputs = choices.fit_by_name(
             self._model, self._training(answers), self._taught(answers), len(classes), self._survey, key, self._n_jobs
         )
-        return Model(self.schema, predictor, classes, outputs, None, self._id_column, self._n_jobs)
+        return Model(self.schema, predictor, classes, outputs, self._target, self._id_column, self._n_jobs)
 
-    def _outputs(self, answers: _Answers, new: Any) -> NDArray[np.float64]:
+    def _outputs(self, answers: Answers, new: Any) -> NDArray[np.float64]:
         model = self._fitted(answers)
         if new is None:
             return np.concatenate(self._pool.map(lambda part: model._of_pool(self._table, part.block(), part.rows)))

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest.batch import Batch
 from queryforest.errors import LabelError, TableError
 from queryforest.labels import as_list
-from queryforest.strategies.batch import Batch
 from queryforest.table.frames import Table
 
 Rows = NDArray[np.int64]
 
 
-def _id_text(value: Any) -> str:
+def id_text(value: Any) -> str:
     """7, 7.0 and "7" are one id, and "007" is another. Empty for a gap."""
     if isinstance(value, str):
         return value.strip()
@@ -29,7 +29,7 @@ def _id_keys(values: NDArray[Any]) -> NDArray[Any]:
     return (
         values
         if values.dtype.kind in "iu"
-        else np.array([_id_text(v) for v in values.tolist()], np.dtypes.StringDType())
+        else np.array([id_text(v) for v in values.tolist()], np.dtypes.StringDType())
     )
 
 
@@ -86,7 +86,7 @@ class RowFinder:
         keys, order = self._sorted_ids
         positions = []
         for value in as_list(list(given) if isinstance(given, set | frozenset) else given, "the ids"):
-            key: Any = _id_text(value)
+            key: Any = id_text(value)
             if keys.dtype.kind != "T":
                 fits = key.removeprefix("-").isdecimal() and str(int(key)) == key
                 limits = np.iinfo(keys.dtype)

@@ -100,7 +100,8 @@ def find_surrogates(
 ) -> int:
     """Write the best surrogates among `columns` to `found`, and return their number.
 
-    The codes are (rows, inputs), so that the sample's stay in the cache. `routes` has 256 bytes for each, which a nominal one uses.
+    The codes are (rows, inputs), so that the sample's stay in the cache. `routes` has 256 bytes for each, which a
+    nominal one uses.
     """
     n, n_right = _draw_sample(by_row[:, primary], rows, sides, tally)
     n_found, to_beat = 0, max(n_right, n - n_right)

@@ -17,8 +17,8 @@ from queryforest.evaluation.metrics import auc_name
 from queryforest.evaluation.oracle import Oracle, QuantityOracle, Split
 from queryforest.evaluation.results import Simulation
 from queryforest.evaluation.schedules import fixed_schedule, given_schedule, growing_schedule
-from queryforest.labels import as_list
-from queryforest.learner import TASKS, ActiveLearner
+from queryforest.labels import TASKS, as_list
+from queryforest.learner import ActiveLearner
 from queryforest.models.target import target_cells
 from queryforest.strategies import Rare, resolve
 from queryforest.table.frames import Table, as_table

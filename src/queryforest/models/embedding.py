@@ -42,7 +42,7 @@ class Embedding:
         return features
 
     def project(self, codes: Codes, directions: Floats) -> tuple[Codes, Floats]:
-        """The codes with those of the components below them, and (rows, k) products with (features + 1, k) directions."""
+        """The codes with the components' below them, and (rows, k) products with (features + 1, k) directions."""
         n_axes = self.axes.shape[1]
         both = np.hstack([np.pad(self.axes, ((0, 1), (0, 0))), directions], dtype=np.float32)
         blocks = spans(codes.shape[1], max(_BLOCK_CELLS // len(both), 2048))

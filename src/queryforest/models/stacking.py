@@ -14,7 +14,7 @@ _COMMON_SPREAD, _OWN_SPREAD, _BIAS_SPREAD = 0.3, 0.4, 0.5
 
 
 def fit_weights(opinions: Floats, targets: Floats, defaults: Floats, regression: bool) -> tuple[Floats, Floats]:
-    """Weights for (members, rows, outputs) `opinions`, and a bias for each output. Classes' scores go into a softmax."""
+    """Weights for (members, rows, outputs) `opinions`, and a bias for each output. Class scores go into a softmax."""
     n_members, _, n_outputs = opinions.shape
     spreads = np.repeat([_COMMON_SPREAD, _OWN_SPREAD, _BIAS_SPREAD], [1, n_members, n_outputs])
     truth = targets[:, None] if regression else targets[:, None] == np.arange(n_outputs)

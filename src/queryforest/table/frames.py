@@ -180,6 +180,13 @@ def as_table(data: Any, *, kinds: Mapping[str, str] | None = None, as_text: Coll
     return table
 
 
+def wrap_polars(frame: Any, named: bool) -> Table:
+    """A polars frame of our own, which needs no checks. It is not `named` if its rows came from an array."""
+    table = _PolarsTable(frame, frame.columns)
+    table.named = named
+    return table
+
+
 def _is(data: Any, library: str, *classes: str) -> bool:
     # A library that nobody has imported cannot have made the object.
     return any(isinstance(data, getattr(sys.modules.get(library), name, ())) for name in classes)

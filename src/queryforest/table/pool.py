@@ -16,15 +16,15 @@ Result = TypeVar("Result")
 PART_ROWS = 64_000
 
 
-@dataclass(frozen=True)
 class Part:
     """Consecutive rows of a pool. Kernels reach the codes only through `block` and `take`."""
 
-    start: int
-    dense: NDArray[np.uint8]  # (inputs, rows), C order. Code 0 is a gap.
+    def __init__(self, start: int, dense: NDArray[np.uint8]) -> None:
+        self.start, self.shape = start, dense.shape
+        self._dense = dense  # (inputs, rows), C order. Code 0 is a gap.
 
     def __len__(self) -> int:
-        return int(self.dense.shape[1])
+        return int(self.shape[1])
 
     @property
     def rows(self) -> NDArray[np.int64]:
@@ -33,11 +33,11 @@ class Part:
 
     def block(self) -> NDArray[np.uint8]:
         """The codes of all its rows, as (inputs, rows)."""
-        return self.dense
+        return self._dense
 
     def take(self, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
         """The codes of some of its rows, given by their positions in the table."""
-        return self.dense.take(rows - self.start, axis=1)
+        return self.block().take(rows - self.start, axis=1)
 
     def locate(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         """Where in this part those of the sorted positions `rows` lie that belong to it."""
@@ -63,7 +63,7 @@ class Pool:
 
     @property
     def nbytes(self) -> int:
-        return sum(part.dense.nbytes for part in self.parts)
+        return sum(part.shape[0] * part.shape[1] for part in self.parts)
 
     def map(self, function: Callable[..., Result], *beside: Sequence[Any]) -> list[Result]:
         """`function(part, *values)` for each part. Each of `beside` is the result of an earlier map, such as q."""
@@ -73,7 +73,7 @@ class Pool:
         """The codes of the given positions, in their order, as (inputs, rows)."""
         order = np.argsort(rows, kind="stable")
         bounds = np.searchsorted(rows[order], [part.start for part in self.parts] + [len(self)])
-        codes = np.empty((self.parts[0].dense.shape[0], len(rows)), np.uint8)
+        codes = np.empty((self.parts[0].shape[0], len(rows)), np.uint8)
         for part, (low, high) in zip(self.parts, pairwise(bounds), strict=True):
             if high > low:
                 codes[:, order[low:high]] = part.take(rows[order[low:high]])

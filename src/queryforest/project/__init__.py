@@ -1,0 +1,1 @@
+"""A labelling job on disk, around the same `ActiveLearner`."""

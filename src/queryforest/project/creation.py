@@ -1,0 +1,100 @@
+"""Making a project. It is built under a temporary name, so it is there whole or not at all."""
+
+import glob
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any
+from uuid import uuid4
+
+import polars as pl
+
+from queryforest.atomic import sync_folder
+from queryforest.engine.threads import thread_map
+from queryforest.errors import ProjectError
+from queryforest.project import cache, database, files, log, store
+from queryforest.project.intake import Intake, take_in
+from queryforest.project.settings import Settings, put
+from queryforest.project.store import PartFile
+from queryforest.table.coding import code_table
+from queryforest.table.frames import Table, wrap_polars
+from queryforest.table.inference import learn_schema
+from queryforest.table.options import ReadOptions
+from queryforest.table.pool import PART_ROWS
+from queryforest.table.schema import Schema
+
+_STAGING = ".unfinished-"
+
+
+def create(folder: Path, data: Any, settings: Settings, reading: ReadOptions, n_jobs: int | None) -> None:
+    _require_free(folder)
+    intake = take_in(data, settings.target, settings.regression, settings.id_column, reading)
+    settings = replace(settings, columns=intake.rows.columns, named=intake.named)
+    schema = schema_of(wrap_polars(intake.rows, intake.named), settings, n_jobs)
+    with _staged(folder) as staging, database.Database.create(staging).write() as db:
+        lesson = intake.lesson(0, None if settings.regression else log.classes(db, settings))
+        settings.save(db)
+        put(db, "schema", schema.to_json())
+        put(db, "edition", "0")
+        register(db, store_rows(staging, intake.rows, schema, n_jobs), intake)
+        log.record(db, settings, lesson)
+
+
+def schema_of(table: Table, settings: Settings, n_jobs: int | None) -> Schema:
+    ignore = [*settings.ignore, *([] if settings.id_column is None else [settings.id_column])]
+    return learn_schema(table, ignore=ignore, kinds=settings.kinds, n_jobs=n_jobs)
+
+
+def store_rows(folder: Path, rows: pl.DataFrame, schema: Schema, n_jobs: int | None) -> list[PartFile]:
+    """Write the rows and their codes. Coding them shows that they fit the schema."""
+    parts, codes = store.write_parts(folder, rows, n_jobs), cache.CodeCache(folder, schema)
+
+    def code(number: int) -> None:
+        codes.keep(parts[number], code_table(schema, wrap_polars(rows.slice(number * PART_ROWS, PART_ROWS), True), 1))
+
+    try:
+        thread_map(code, range(len(parts)), n_jobs)
+    except BaseException:
+        store.discard(folder, parts)
+        raise
+    return parts
+
+
+def register(db: Connection, parts: list[PartFile], intake: Intake) -> None:
+    db.executemany("INSERT INTO parts VALUES (NULL, ?, ?, ?, ?)", parts)
+    if intake.path:
+        files.remember(db, files.SOURCE, intake.path)
+
+
+def _require_free(folder: Path) -> None:
+    if (folder / database.FILE).exists():
+        raise ProjectError(f"{folder} is a project already, and was left as it is. Use `add` for more rows.")
+    if folder.exists() and not (folder.is_dir() and all(each.name.startswith(".") for each in folder.iterdir())):
+        raise ProjectError(f"{folder} exists and is not an empty folder. Give the project a folder of its own.")
+
+
+@contextmanager
+def _staged(folder: Path) -> Iterator[Path]:
+    inside = folder.exists()  # It may be someone's working folder or a mount, which cannot be replaced.
+    prefix = folder / _STAGING if inside else folder.with_name(f".{folder.name}{_STAGING}")
+    staging = Path(f"{prefix}{uuid4().hex[:8]}")
+    try:
+        staging.mkdir(parents=True)
+        yield staging
+        sync_folder(staging)
+        _require_free(folder)
+        if inside:
+            for each in sorted(staging.iterdir(), key=lambda path: path.name == database.FILE):
+                each.rename(folder / each.name)
+        else:
+            staging.rename(folder)
+        sync_folder(staging.parent)
+        for abandoned in staging.parent.glob(f"{glob.escape(prefix.name)}*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+    except OSError as error:
+        raise ProjectError(f"{folder} cannot be made: {error.strerror or error}. Nothing was changed.") from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)

@@ -1,0 +1,48 @@
+"""A project's labels as tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from queryforest.project.log import Entry
+from queryforest.project.state import State
+from queryforest.project.status import class_text
+
+_PROVENANCE = {
+    "labelled_by": ("person", pl.String),
+    "labelled_at": ("time", pl.String),
+    "batch": ("batch", pl.Int64),
+    "strategy": ("strategy", pl.String),
+    "note": ("note", pl.String),
+}
+_PURPOSE = {"purpose": ("purpose", pl.String)}
+_HISTORY = {"teaching": ("teaching", pl.Int64), "undone": ("undone", pl.Boolean)}
+
+
+def labels(state: State, entries: Sequence[Entry], *, cells: bool = False, purpose: bool = False) -> pl.DataFrame:
+    """The id and label of each entry, and who gave it when. `cells` adds the row's own columns."""
+    return _table(state, entries, _PROVENANCE | (_PURPOSE if purpose else {}), cells)
+
+
+def history(state: State, entries: Sequence[Entry], *, cells: bool = False) -> pl.DataFrame:
+    """As `labels`, with each entry's teaching and whether that was undone. A skip has no label."""
+    return _table(state, entries, _PROVENANCE | _PURPOSE | _HISTORY, cells)
+
+
+def label_column(name: str, values: Sequence[Any]) -> pl.Series:
+    if len({type(each) for each in values} - {type(None)}) == 1:
+        return pl.Series(name, values)
+    return pl.Series(name, [None if each is None else class_text(each) for each in values], pl.String)
+
+
+def _table(state: State, entries: Sequence[Entry], fields: dict[str, Any], cells: bool) -> pl.DataFrame:
+    settings, rows = state.settings, [entry.row for entry in entries]
+    first = [state.ids.series(settings.id_name, rows), label_column(settings.target, [each.label for each in entries])]
+    own = [column for column in state.table.take(rows) if column.name != settings.id_column] if cells else []
+    taken = {column.name for column in (*first, *own)}
+    for name, (field, dtype) in fields.items():
+        while name in taken:  # The user's columns keep their names.
+            name += "_"
+        first.append(pl.Series(name, [getattr(entry, field) for entry in entries], dtype))
+    return pl.DataFrame([*first, *own])

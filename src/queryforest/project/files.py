@@ -1,0 +1,37 @@
+"""The files that a project was made from and those that it wrote, known again by content or by path."""
+
+import hashlib
+import os
+from pathlib import Path
+from sqlite3 import Connection
+
+SOURCE, OUTPUT = "source", "output"
+_WHOLE = 2**24  # bytes. A larger file is known by its size and by evenly spread pieces.
+_PIECES = 256
+
+
+def digest(path: Path) -> str:
+    size = path.stat().st_size
+    found, step = hashlib.sha256(str(size).encode()), max(size, _WHOLE) // _PIECES
+    with path.open("rb") as file:
+        for start in range(0, size, step):
+            file.seek(start)
+            found.update(file.read(_WHOLE // _PIECES))
+    return found.hexdigest()
+
+
+def remember(db: Connection, role: str, path: Path) -> None:
+    db.execute("INSERT OR IGNORE INTO files VALUES (?, ?, ?)", [role, digest(path), _place(path)])
+
+
+def has_content(db: Connection, role: str, path: Path) -> bool:
+    return db.execute("SELECT 1 FROM files WHERE role = ? AND digest = ?", [role, digest(path)]).fetchone() is not None
+
+
+def has_path(db: Connection, role: str, path: Path) -> bool:
+    return db.execute("SELECT 1 FROM files WHERE role = ? AND path = ?", [role, _place(path)]).fetchone() is not None
+
+
+def _place(path: Path) -> str:
+    """A hash, since projects are passed on and a path tells about its owner."""
+    return hashlib.sha256(os.fsencode(path.resolve())).hexdigest()

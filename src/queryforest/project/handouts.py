@@ -1,0 +1,92 @@
+"""Batches that were handed out. A row is pending until it is answered or released."""
+
+import json
+from collections.abc import Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from queryforest.errors import ProjectError
+from queryforest.project.database import now
+
+
+class Handout(NamedTuple):
+    batch: int
+    row: int
+    score: float
+    purpose: str
+    person: str | None
+    pending: bool
+
+
+class OpenBatch(NamedTuple):
+    number: int
+    purpose: str
+    person: str | None
+    time: str
+    pending: int
+
+
+_SELECT = """SELECT batch, row, score, purpose, person, teaching IS NULL AND NOT released
+    FROM handouts JOIN batches ON number = batch"""
+
+
+def hand_out(
+    db: Connection, rows: Sequence[int], scores: Sequence[float], purpose: str, strategy: str | None, person: str | None
+) -> int:
+    """Record a batch, and return its number."""
+    insert = "INSERT INTO batches (purpose, strategy, person, time) VALUES (?, ?, ?, ?)"
+    number = db.execute(insert, [purpose, strategy, person, now()]).lastrowid or 0
+    db.executemany(
+        "INSERT INTO handouts (batch, row, place, score) VALUES (?, ?, ?, ?)",
+        ((number, row, place, score) for place, (row, score) in enumerate(zip(rows, scores, strict=True))),
+    )
+    return number
+
+
+def withdraw(db: Connection, batch: int) -> None:
+    """Forget a batch that never reached anyone."""
+    if not db.execute("SELECT 1 FROM handouts WHERE batch = ? AND teaching IS NOT NULL", [batch]).fetchone():
+        db.execute("DELETE FROM handouts WHERE batch = ?", [batch])
+        db.execute("DELETE FROM batches WHERE number = ?", [batch])
+
+
+def pending(db: Connection, batch: int | None = None) -> list[Handout]:
+    """In the order in which they were handed out."""
+    _require(db, batch)
+    where = "WHERE teaching IS NULL AND NOT released AND coalesce(batch = ?, 1) ORDER BY batch, place"
+    return [Handout(*each) for each in db.execute(f"{_SELECT} {where}", [batch])]
+
+
+def of_rows(db: Connection, rows: Sequence[int]) -> dict[int, list[Handout]]:
+    """Each time that one of these rows was handed out, the earliest first."""
+    found: dict[int, list[Handout]] = {}
+    where = "WHERE row IN (SELECT value FROM json_each(?)) ORDER BY batch"
+    for each in db.execute(f"{_SELECT} {where}", [json.dumps(rows)]):
+        found.setdefault(each[1], []).append(Handout(*each))
+    return found
+
+
+def open_batches(db: Connection) -> list[OpenBatch]:
+    select = """SELECT number, purpose, person, time, count(*) FROM pending JOIN batches ON number = batch
+        GROUP BY batch ORDER BY batch"""
+    return [OpenBatch(*each) for each in db.execute(select)]
+
+
+def release(db: Connection, rows: Sequence[int] | None, batch: int | None) -> int:
+    """Release the pending rows that are among `rows` and in `batch`, where None is no limit. Returns how many."""
+    _require(db, batch)
+    update = """UPDATE handouts SET released = 1 WHERE teaching IS NULL AND NOT released AND coalesce(batch = :batch, 1)
+        AND (:rows IS NULL OR row IN (SELECT value FROM json_each(:rows)))"""
+    return db.execute(update, {"batch": batch, "rows": None if rows is None else json.dumps(rows)}).rowcount
+
+
+def any_taken(db: Connection, rows: Sequence[int]) -> bool:
+    """Whether one of these rows is pending, labelled or skipped."""
+    select = """SELECT 1 FROM json_each(?) WHERE EXISTS (SELECT 1 FROM latest WHERE row = value)
+        OR EXISTS (SELECT 1 FROM pending WHERE row = value)"""
+    return db.execute(select, [json.dumps(rows)]).fetchone() is not None
+
+
+def _require(db: Connection, batch: int | None) -> None:
+    if batch is not None and batch not in {number for (number,) in db.execute("SELECT number FROM batches")}:
+        raise ProjectError(f"There is no batch {batch}. `status` lists those with pending rows.")

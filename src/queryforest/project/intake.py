@@ -1,0 +1,139 @@
+"""A file or a frame as a project takes it in: its rows in polars, and the labels in its target column."""
+
+import os
+import warnings
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from queryforest.errors import LabelError, QueryForestWarning, TableError
+from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes, label_key
+from queryforest.project.ids import check_ids
+from queryforest.project.log import FIRST_LABELS, Lesson
+from queryforest.table.cells import MISSING
+from queryforest.table.files import read_file
+from queryforest.table.frames import Table, as_table, suggestion
+from queryforest.table.options import ReadOptions
+from queryforest.table.values import as_number, spelling
+
+_NO_LABEL = frozenset({"na", "n/a", "nan", "null", "<na>", "\\n", "?", "#n/a"})  # unless named as classes
+_FEW_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Intake:
+    rows: pl.DataFrame  # without the target
+    named: bool
+    cells: pl.Series | None  # of the target
+    path: Path | None
+
+    def keep(self, wanted: pl.Series) -> "Intake":
+        return replace(
+            self, rows=self.rows.filter(wanted), cells=None if self.cells is None else self.cells.filter(wanted)
+        )
+
+    def lesson(self, start: int, classes: Classes | None) -> Lesson:
+        """The target's filled cells, for rows that will begin at position `start`. Regression has no `classes`."""
+        if self.cells is None:
+            return Lesson()
+        places = self.cells.is_not_null().arg_true()
+        cells = self.cells.gather(places).to_list()
+        meaning = _meanings(Counter(cells), classes, self.cells.name, typed=self.path is None)
+        given = [(start + place, meaning[cell]) for place, cell in zip(places, cells, strict=True) if cell in meaning]
+        source = self.path.name if self.path else None
+        return Lesson([row for row, _ in given], [label for _, label in given], person=FIRST_LABELS, source=source)
+
+
+def take_in(data: Any, target: str, regression: bool, id_column: str | None, reading: ReadOptions) -> Intake:
+    if target == id_column:
+        raise TableError(f'"{target}" cannot be both the target and the id.')
+    path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+    if path is None:
+        table = as_table(data)
+        frame, named = _as_polars(table), table.named
+    else:
+        kinds = {**reading.kinds, target: "numeric" if regression else "nominal"}
+        read = read_file(path, replace(reading, kinds=kinds, as_text=() if id_column is None else (id_column,)))
+        for message in read.warnings:
+            warnings.warn(message, QueryForestWarning, stacklevel=2)
+        frame, named = read.frame, True
+    if target not in frame.columns and (near := [n for n in frame.columns if _folded(n) == _folded(target)]):
+        raise TableError(f'The table has no column "{target}", but one named "{near[0]}". Spell both the same way.')
+    if id_column is not None:
+        if id_column not in frame.columns:
+            raise TableError(f'The table has no id column "{id_column}". {suggestion(id_column, frame.columns)}')
+        check_ids(frame[id_column])
+    rows = pl.DataFrame([column for column in frame if column.name != target])
+    return Intake(rows, named, frame[target] if target in frame.columns else None, path)
+
+
+def natural(names: list[str]) -> list[Any]:
+    """Classes typed as text: whole numbers if all of them are spelt as such."""
+    whole = all(name.removeprefix("-").isdecimal() and len(name) < 16 and str(int(name)) == name for name in names)
+    return [int(name) for name in names] if whole else names
+
+
+def _folded(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def _meanings(counts: Counter[Any], classes: Classes | None, name: str, typed: bool) -> dict[Any, Any]:
+    """The label of each different cell that holds one. A new class is spelt as it most often is."""
+    named = {label_key(each) for each in (classes.names if classes else ())}
+    cells = [cell for cell, _ in counts.most_common() if label_key(cell) is not None]
+    numeric = classes is None or (any(cells) and all(as_number(cell) is not None for cell in cells))
+    gaps = [cell for cell in cells if label_key(cell) in (MISSING if numeric else _NO_LABEL) - named]
+    if gaps and len(gaps) + len(named) and not (typed and classes and not classes.fixed):
+        listed = ", ".join(f'"{cell}"' for cell in gaps)
+        message = f'In "{name}", {listed} counts as no label. If it is a class, name it in classes= (--classes).'
+        warnings.warn(message, QueryForestWarning, stacklevel=2)
+        cells = [cell for cell in cells if cell not in gaps]
+    if classes is None:
+        numbers = {cell: as_number(cell) for cell in cells}
+        _refuse([c for c, n in numbers.items() if n is None or not abs(n) <= LARGEST_NUMBER], counts, name, "a number")
+        return numbers
+    if classes.fixed:
+        listed = ", ".join(map(str, classes.names[:20]))
+        _refuse([cell for cell in cells if label_key(cell) not in named], counts, name, f"a class ({listed})")
+        return dict(zip(cells, cells, strict=True))
+    if (n := len(set(map(label_key, cells)))) > min(MOST_CLASSES, max(_FEW_CLASSES, counts.total() // 2)):
+        raise LabelError(
+            f'"{name}" has {n:,} different values in {counts.total():,} rows, so it looks like a measurement or an id. '
+            f'Give task="regression" (--task regression), or name at most {MOST_CLASSES:,} classes with --classes.'
+        )
+    if not typed:
+        labels = natural([spelling(cell) for cell in cells])
+    else:  # A column of whole numbers with gaps is one of floats in pandas.
+        labels = [int(c) for c in cells] if all(isinstance(c, float) and c.is_integer() for c in cells) else cells
+    return dict(zip(cells, classes.spell(labels), strict=True))
+
+
+def _refuse(strays: list[Any], counts: Counter[Any], name: str, expected: str) -> None:
+    if strays:
+        listed = ", ".join(f'"{cell!s:.60}" ({counts[cell]:,})' for cell in strays[:10])
+        more = f" and {len(strays) - 10:,} more" if len(strays) > 10 else ""
+        raise LabelError(f'"{name}" has cells that are not {expected}: {listed}{more}. Nothing was saved.')
+
+
+def _as_polars(table: Table) -> pl.DataFrame:
+    if isinstance(table.data, pl.DataFrame) and pl.Object not in table.data.dtypes:
+        return table.data
+    return pl.DataFrame([_as_series(name, table.cells(name)) for name in table.names])
+
+
+def _as_series(name: str, values: np.ndarray[Any, Any]) -> pl.Series:
+    if values.dtype.kind in "Mm":
+        return pl.Series(name, values.astype(f"{values.dtype.kind}8[us]"))
+    if values.dtype.kind in "iufb":
+        return pl.Series(name, values.astype(np.float32) if values.dtype == np.float16 else values, nan_to_null=True)
+    cells = [None if label_key(cell) is None else cell for cell in values.tolist()]
+    types = set(map(type, cells)) - {type(None)}
+    if types == {int, float} or len(types) == 1:
+        series = pl.Series(name, cells, pl.Float64 if float in types else None, strict=False)
+        if series.dtype != pl.Object and series.null_count() == cells.count(None):
+            return series
+    return pl.Series(name, [None if cell is None else spelling(cell) for cell in cells], pl.String)

@@ -1,0 +1,96 @@
+"""A project as its database describes it at one moment, with the objects that are costly to make from that."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from sqlite3 import Connection
+from typing import TYPE_CHECKING, Any
+
+from queryforest.project.settings import Settings, fetch, put
+
+if TYPE_CHECKING:
+    from queryforest.learner import ActiveLearner
+    from queryforest.project.ids import StoredIds
+    from queryforest.project.store import StoredTable
+    from queryforest.table.pool import Pool
+    from queryforest.table.schema import Schema
+
+
+def edition(db: Connection) -> int:
+    """It rises when the rows, the schema or the settings change, and not with the labels."""
+    return int(fetch(db, "edition"))
+
+
+def next_edition(db: Connection) -> None:
+    put(db, "edition", str(edition(db) + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """Each property imports what it needs, so that `status` loads no polars and `teach` no kernels."""
+
+    folder: Path
+    edition: int
+    settings: Settings
+    parts: list[tuple[str, int, int, int]]
+    schema_text: str = field(repr=False)
+    n_jobs: int | None
+
+    @classmethod
+    def load(cls, db: Connection, folder: Path, n_jobs: int | None) -> "State":
+        parts = db.execute("SELECT file, rows, bytes, checksum FROM parts ORDER BY number").fetchall()
+        return cls(folder, edition(db), Settings.load(db), parts, fetch(db, "schema"), n_jobs)
+
+    @property
+    def n_rows(self) -> int:
+        return sum(rows for _, rows, _, _ in self.parts)
+
+    @cached_property
+    def schema(self) -> "Schema":
+        from queryforest.table.schema import Schema
+
+        return Schema.from_json(self.schema_text)
+
+    @cached_property
+    def table(self) -> "StoredTable":
+        from queryforest.project.store import PartFile, StoredTable
+
+        parts = [PartFile(Path(file).name, *rest) for file, *rest in self.parts]
+        return StoredTable(self.folder, parts, self.settings.columns, self.settings.named)
+
+    @cached_property
+    def ids(self) -> "StoredIds":
+        from queryforest.project.ids import StoredIds
+
+        return StoredIds(self.table, self.settings.id_column)
+
+    @cached_property
+    def pool(self) -> "Pool":
+        from queryforest.project.cache import CodeCache
+
+        return CodeCache(self.folder, self.schema).pool(self.table, self.n_jobs)
+
+    @cached_property
+    def learner(self) -> "ActiveLearner":
+        """One without labels."""
+        from queryforest.learner import ActiveLearner
+
+        settings = self.settings
+        return ActiveLearner._around(
+            self.table,
+            self.schema,
+            self.pool,
+            self.ids,
+            regression=settings.regression,
+            strategy=stored_strategy(settings),
+            model=settings.model,
+            seed=settings.seed,
+            target=settings.target,
+        )
+
+
+def stored_strategy(settings: Settings) -> Any:
+    from queryforest import checks
+    from queryforest.strategies import BY_NAME
+
+    return BY_NAME[checks.one_of("strategy", settings.strategy, BY_NAME)](**settings.strategy_settings)

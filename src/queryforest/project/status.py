@@ -1,0 +1,50 @@
+"""Where a job stands, from the database alone."""
+
+from sqlite3 import Connection
+from typing import Any
+
+from queryforest.project import handouts, log
+from queryforest.project.state import State
+
+
+def status_of(db: Connection, state: State) -> dict[str, Any]:
+    settings = state.settings
+    counts = log.tallies(db, settings)
+    skipped = counts.pop(None, 0)
+    status = {
+        "rows": state.n_rows,
+        "labelled": counts.total(),
+        "pending": db.execute("SELECT count(DISTINCT row) FROM pending").fetchone()[0],
+        "skipped": skipped,
+        "classes": {class_text(name): counts[name] for name in log.classes(db, settings).names},
+        "target": settings.target,
+        "task": settings.task,
+        "id": settings.id_name,
+        "strategy": settings.strategy,
+        "model": settings.model,
+        "ignore": list(settings.ignore),
+        "batches": [batch._asdict() for batch in handouts.open_batches(db)],
+    }
+    return status | {"hints": _hints(status), "next": _next(status)}
+
+
+def class_text(name: Any) -> str:
+    """A class as the project's files spell it."""
+    return str(name).lower() if isinstance(name, bool) else str(name)
+
+
+def _hints(status: dict[str, Any]) -> list[str]:
+    seen = [name for name, count in status["classes"].items() if count]
+    if len(seen) != 1 or status["strategy"] == "rare":
+        return []
+    return [
+        f'All labels so far are "{seen[0]}", so rows are picked at random until another class turns up. To search '
+        "for the few rows of one class, which works from known positives alone, use `configure --strategy rare`."
+    ]
+
+
+def _next(status: dict[str, Any]) -> str:
+    """The command to run next."""
+    if status["pending"]:
+        return "teach"
+    return "query" if status["labelled"] + status["skipped"] < status["rows"] else "predict"
