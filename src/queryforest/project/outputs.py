@@ -1,8 +1,36 @@
 """Which files a command may write over."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from queryforest import atomic
 from queryforest.errors import ProjectError
+from queryforest.project import files
+
+if TYPE_CHECKING:
+    from queryforest.project.project import Project
+
+
+def check_output(project: "Project", path: Path, force: bool = False) -> None:
+    """Refuse a path where writing would lose something. `force` gives up a file that the project does not know."""
+    check_outside(project.path, path)
+    atomic.check_output(path)
+    if not path.exists() or not path.stat().st_size:
+        return
+    with project._reading() as (db, _):
+        if files.has_path(db, files.SOURCE, path) or files.has_content(db, files.SOURCE, path):
+            raise ProjectError(f"{path} cannot be written: the project's rows came from it. Choose another path.")
+        if files.has_content(db, files.OUTPUT, path):
+            return
+    if not force:
+        raise ProjectError(f"{path} exists. Choose another path, or give --force to write over it.")
+
+
+def remember_output(project: "Project", path: Path) -> None:
+    """Let the file be written over for as long as nobody changes it."""
+    if project._database.writable:
+        with project._database.write() as db:
+            files.remember(db, files.OUTPUT, path)
 
 
 def check_outside(folder: Path, path: Path) -> None:
