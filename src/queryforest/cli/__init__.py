@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import queryforest
-from queryforest.cli import demo, predict, simulate, train
+from queryforest.cli import demo, init, predict, simulate, status, train
 from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
 
@@ -16,6 +16,8 @@ _INTERRUPTED = 130
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command(epilog=demo.EXAMPLE)(demo.demo)
+app.command(epilog=init.EXAMPLE)(init.init)
+app.command(epilog=status.EXAMPLE)(status.status)
 app.command(epilog=simulate.EXAMPLE)(simulate.simulate)
 app.command(epilog=train.EXAMPLE)(train.train)
 app.command(epilog=predict.EXAMPLE)(predict.predict)

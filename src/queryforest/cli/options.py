@@ -1,5 +1,6 @@
 """Options that several commands share, so that each is spelt and explained once."""
 
+import csv
 from collections.abc import Callable, Mapping
 from functools import wraps
 from inspect import Parameter, signature
@@ -35,6 +36,10 @@ Target = Annotated[str, typer.Option("--target", metavar="COLUMN", help="The col
 Task = Annotated[
     str | None,
     typer.Option("--task", metavar="NAME", help="classification or regression. Default: by the target's cells."),
+]
+Classes = Annotated[
+    str | None,
+    typer.Option("--classes", metavar="A,B", help="The only labels allowed. Default: any, as they are taught."),
 ]
 PLOT = typer.Option("--plot", metavar="FILE", help="Draw the curves as .png, .svg or .pdf.")
 
@@ -80,8 +85,12 @@ with_reading = flag_group(
 
 def read(data: Path, reading: ReadOptions, kinds: Mapping[str, str], id_column: str | None) -> "pl.DataFrame":
     """The table, with its ids exactly as they are spelt."""
-    flags = {name: getattr(reading, name) for name in _READING}
-    return qf.read_table(data, **flags, kinds=kinds, as_text=[id_column] if id_column else [])
+    return qf.read_table(data, **reading_flags(reading), kinds=kinds, as_text=[id_column] if id_column else [])
+
+
+def reading_flags(reading: ReadOptions) -> dict[str, Any]:
+    """The flags' values, as the library's keyword arguments."""
+    return {name: getattr(reading, name) for name in _READING}
 
 
 def read_labelled(
@@ -104,6 +113,16 @@ def read_labelled(
         taken, other = ("quantity", "classification") if regression else ("set of classes", "regression")
         tell(f'"{target}" has {numbers:,} different numbers, and is taken as a {taken}. If not, give --task {other}.')
     return table, "regression" if regression else "classification"
+
+
+def parse_classes(listed: str | None) -> list[Any] | None:
+    """The value of `--classes`, which is a line of CSV, so that a class can hold a comma inside quotes."""
+    from queryforest.project.intake import natural
+
+    if listed is None:
+        return None
+    names = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True), [])
+    return natural([name.strip() for name in names if name.strip()])
 
 
 def parse_kinds(pairs: list[str] | None) -> dict[str, str]:

@@ -42,6 +42,7 @@ Names = Annotated[
     list[str] | None,
     _option("--strategy", metavar="NAME", text=f"How rows are picked: {', '.join(NAMES)}. Can be repeated."),
 ]
+Name = Annotated[str | None, _option("--strategy", metavar="NAME", text=f"How rows are picked: {', '.join(NAMES)}.")]
 Positive = Annotated[
     str | None, _option("--positive", "--wanted", metavar="CLASS", text="The class to find. Default: the rarest.")
 ]
@@ -73,6 +74,16 @@ def build(names: Iterable[str], settings: Mapping[str, Any], wanted: str | None 
             )
     given = {**settings, "wanted": wanted}
     return [BY_NAME[name](**{key: given[key] for key in known[name] if key in given}) for name in chosen]
+
+
+def build_one(name: str, settings: Mapping[str, Any], wanted: str | None) -> "Strategy":
+    """A project's strategy."""
+    strategy, *others = build([name], settings, wanted)
+    if others:
+        raise QueryForestError("A project has one strategy at a time. To compare several, use `simulate`.")
+    if wanted is not None and "wanted" not in _settings_of(strategy):
+        raise QueryForestError(f"--positive does not apply to {name}. Leave it out, or give --strategy rare.")
+    return strategy
 
 
 def _settings_of(kind: Any) -> list[str]:

@@ -1,0 +1,75 @@
+"""`queryforest init`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import queryforest as qf
+from queryforest.cli import options, steps, strategy_flags
+from queryforest.cli.status import show_counts
+from queryforest.cli.terminal import tell
+from queryforest.table.options import ReadOptions
+
+EXAMPLE = "Example: queryforest init job loans.csv --target Status --classes good,bad"
+
+
+@options.with_reading
+@strategy_flags.with_settings
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="PROJECT", help="The folder to make.")],
+    data: options.Data,
+    target: Annotated[
+        str,
+        typer.Option(metavar="COLUMN", help="What to predict. If DATA has this column, it holds the first labels."),
+    ],
+    classes: options.Classes = None,
+    task: Annotated[str, typer.Option(metavar="NAME", help="classification or regression.")] = "classification",
+    id_column: options.Id = None,
+    ignore: options.Ignore = None,
+    kind: options.Kinds = None,
+    model: options.Model = "auto",
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    strategy: strategy_flags.Name = "sqbf",
+    positive: strategy_flags.Positive = None,
+    *,
+    settings: dict[str, Any],
+    reading: ReadOptions,
+) -> None:
+    """Start a labelling job in a new folder, with a copy of a table's rows."""
+    with steps.working("Reading and coding the table"):
+        project = qf.Project.create(
+            folder,
+            data,
+            target,
+            task=task,
+            classes=options.parse_classes(classes),
+            strategy=strategy_flags.build_one(strategy or "sqbf", settings, positive),
+            model=model,
+            id_column=id_column,
+            ignore=ignore or (),
+            kinds=options.parse_kinds(kind),
+            random_state=seed,
+            n_jobs=jobs,
+            **options.reading_flags(reading),
+        )
+    status = project.status()
+    show_counts(status)
+    if not status["labelled"]:
+        tell(f'{data.name} has no labels in a column "{target}", so the job starts without any.')
+    tell_inputs(project)
+    steps.tell_next(folder, status)
+
+
+def tell_inputs(project: "qf.Project") -> None:
+    """Say which columns are learned from, and why others are not."""
+    schema = project.schema
+    tell(f"Learning from {steps.counted(len(schema.inputs), 'column')}.")
+    for kind, remedy in (
+        ("identifier", " To learn from one, give --kind NAME=numeric or NAME=nominal."),
+        ("constant", ""),
+    ):
+        if names := [f'"{each.name}"' for each in schema.columns if each.kind == kind and not each.ignored]:
+            more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
+            tell(f"Left out as {kind}s: {', '.join(names[:10])}{more}.{remedy}")

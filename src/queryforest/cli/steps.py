@@ -1,0 +1,62 @@
+"""What the commands on a project share: its argument, a sign of work, and the command to run next."""
+
+import shlex
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from queryforest.cli.terminal import tell
+
+Folder = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
+Output = Annotated[
+    Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Write over a file that this project did not write.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+
+
+def command(*words: object) -> str:
+    """A command that can be pasted into a shell."""
+    spelt = (f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words)
+    return shlex.join(["queryforest", *spelt])
+
+
+def unused(stem: str, ending: str) -> str:
+    """A file name that is free in the working folder."""
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}{ending}" for number in count(1))
+    return next(name for name in names if not Path(name).exists())
+
+
+def tell_next(folder: Path, status: Mapping[str, Any]) -> None:
+    """End a command with the job's hints and its next step."""
+    for hint in status["hints"]:
+        tell(hint)
+    if status["next"] == "teach":
+        tell(f"Next, with the name of a batch that is filled in: {command('teach', folder, 'batch.csv')}")
+    elif status["next"] == "query":
+        tell(f"Next: {command('query', folder, '-n', 20, '-o', unused('batch', '.csv'))}")
+    else:
+        tell(f"Next: {command('predict', folder, '-o', unused('predictions', '.csv'))}")
+
+
+@contextmanager
+def working(text: str) -> Iterator[None]:
+    """On a terminal, show what is being done and for how long."""
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    if not sys.stderr.isatty():
+        yield
+        return
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        progress.add_task(text, total=None)
+        yield
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
