@@ -8,19 +8,46 @@ from typing import Annotated, NoReturn
 import typer
 
 import queryforest
-from queryforest.cli import demo, init, predict, simulate, status, train
+from queryforest.cli import (
+    add,
+    configure,
+    demo,
+    export,
+    history,
+    init,
+    inspect,
+    predict,
+    release,
+    save_model,
+    simulate,
+    status,
+    train,
+    undo,
+)
 from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
 
 _INTERRUPTED = 130
+_LOOK = "Looking at a table"
+_LOOP = "A labelling job"
+_CARE = "Changing a job"
+_LABELLED = "With a table that has its labels"
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command(epilog=demo.EXAMPLE)(demo.demo)
-app.command(epilog=init.EXAMPLE)(init.init)
-app.command(epilog=status.EXAMPLE)(status.status)
-app.command(epilog=simulate.EXAMPLE)(simulate.simulate)
-app.command(epilog=train.EXAMPLE)(train.train)
-app.command(epilog=predict.EXAMPLE)(predict.predict)
+app.command(epilog=demo.EXAMPLE, rich_help_panel=_LOOK)(demo.demo)
+app.command(epilog=inspect.EXAMPLE, rich_help_panel=_LOOK)(inspect.inspect)
+app.command(epilog=init.EXAMPLE, rich_help_panel=_LOOP)(init.init)
+app.command(epilog=status.EXAMPLE, rich_help_panel=_LOOP)(status.status)
+app.command(epilog=predict.EXAMPLE, rich_help_panel=_LOOP)(predict.predict)
+app.command(epilog=export.EXAMPLE, rich_help_panel=_LOOP)(export.export)
+app.command(epilog=save_model.EXAMPLE, rich_help_panel=_LOOP)(save_model.save_model)
+app.command(epilog=add.EXAMPLE, rich_help_panel=_CARE)(add.add)
+app.command(epilog=configure.EXAMPLE, rich_help_panel=_CARE)(configure.configure)
+app.command(epilog=release.EXAMPLE, rich_help_panel=_CARE)(release.release)
+app.command(epilog=undo.EXAMPLE, rich_help_panel=_CARE)(undo.undo)
+app.command(epilog=history.EXAMPLE, rich_help_panel=_CARE)(history.history)
+app.command(epilog=simulate.EXAMPLE, rich_help_panel=_LABELLED)(simulate.simulate)
+app.command(epilog=train.EXAMPLE, rich_help_panel=_LABELLED)(train.train)
 
 
 def _show_version(wanted: bool) -> None:

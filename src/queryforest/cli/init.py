@@ -13,6 +13,8 @@ from queryforest.table.options import ReadOptions
 
 EXAMPLE = "Example: queryforest init job loans.csv --target Status --classes good,bad"
 
+_SHOWN = 10
+
 
 @options.with_reading
 @strategy_flags.with_settings
@@ -38,6 +40,8 @@ def init(
     reading: ReadOptions,
 ) -> None:
     """Start a labelling job in a new folder, with a copy of a table's rows."""
+    from queryforest.project import leaks
+
     with steps.working("Reading and coding the table"):
         project = qf.Project.create(
             folder,
@@ -58,18 +62,9 @@ def init(
     show_counts(status)
     if not status["labelled"]:
         tell(f'{data.name} has no labels in a column "{target}", so the job starts without any.')
-    tell_inputs(project)
+    tell(f"Learning from {steps.counted(len(project.schema.inputs), 'column')}.")
+    if names := [f'"{each.name}"' for each in project.schema.columns if each.kind == "constant" and not each.ignored]:
+        more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
+        tell(f"Left out as constant: {', '.join(names[:_SHOWN])}{more}.")
+    leaks.check(project)
     steps.tell_next(folder, status)
-
-
-def tell_inputs(project: "qf.Project") -> None:
-    """Say which columns are learned from, and why others are not."""
-    schema = project.schema
-    tell(f"Learning from {steps.counted(len(schema.inputs), 'column')}.")
-    for kind, remedy in (
-        ("identifier", " To learn from one, give --kind NAME=numeric or NAME=nominal."),
-        ("constant", ""),
-    ):
-        if names := [f'"{each.name}"' for each in schema.columns if each.kind == kind and not each.ignored]:
-            more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
-            tell(f"Left out as {kind}s: {', '.join(names[:10])}{more}.{remedy}")

@@ -58,6 +58,7 @@ Kinds = Annotated[
 Id = Annotated[str | None, _learner("--id", "COLUMN", "The column that identifies a row. It is no input.")]
 Model = Annotated[str, _learner("--model", "NAME", f"The predictor: {', '.join(MODELS)}.")]
 Seed = Annotated[int, _learner("--seed", "N", "The same seed gives the same result.")]
+Relearn = Annotated[bool, typer.Option("--relearn", help="Learn the columns' cuts and levels afresh, from all rows.")]
 Jobs = Annotated[int | None, _learner("--jobs", "N", "The cores to use. Default: all.")]
 
 

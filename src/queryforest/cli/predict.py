@@ -1,16 +1,17 @@
 """`queryforest predict`."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 import queryforest as qf
 from queryforest.atomic import check_output
-from queryforest.cli import options
+from queryforest.cli import options, steps
 from queryforest.cli.terminal import tell
-from queryforest.errors import QueryForestWarning, TableError
+from queryforest.errors import QueryForestError, QueryForestWarning, TableError
 from queryforest.table.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -19,37 +20,71 @@ if TYPE_CHECKING:
     from queryforest.models.model import Model
     from queryforest.table.frames import Table
 
-EXAMPLE = "Example: queryforest predict loans.qf applications.csv -o predictions.csv"
+EXAMPLE = "Example: queryforest predict job -o predictions.csv, or: queryforest predict loans.qf new.csv -o new.xlsx"
 
 _SHOWN_LEVELS = 3
 
 
 @options.with_reading
 def predict(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` or `save` wrote.")],
-    data: options.Data,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
+    source: Annotated[
+        Path, typer.Argument(metavar="PROJECT_OR_MODEL", help="A project, or a file of `train` or `save-model`.")
     ],
+    output: steps.Output,
+    data: Annotated[
+        Path | None, typer.Argument(metavar="[DATA]", help="A table of new rows. Default: the project's own rows.")
+    ] = None,
     id_column: Annotated[
         str | None, typer.Option("--id", metavar="COLUMN", help="The column that names a row. Default: as in training.")
     ] = None,
+    force: steps.Force = False,
     jobs: Annotated[int | None, typer.Option(metavar="N", help="The cores to use. Default: all.")] = None,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Write a saved model's prediction for each row of a table."""
-    from dataclasses import replace
-
-    import polars as pl
-
+    """Write the prediction of a project or of a saved model for each row."""
     from queryforest import checks
-    from queryforest.table.frames import as_table
+    from queryforest.project import outputs
     from queryforest.table.writing import check_table_ending, write_table
 
-    check_output(output, keep=[model_file, data])
+    project = qf.Project.open(source, n_jobs=jobs) if source.is_dir() else None
+    check_output(output, keep=[source, data] if data else [source])
     check_table_ending(output)
-    model = replace(qf.load_model(model_file), n_jobs=checks.jobs(jobs))
+    if project is not None:
+        outputs.check_output(project, output, force)
+    with steps.working("Predicting"):
+        if project is not None:
+            predictions = _of_project(project, data, id_column, reading)
+        else:
+            model = replace(qf.load_model(source), n_jobs=checks.jobs(jobs))
+            if data is None:
+                raise QueryForestError(f"A model file holds no rows. Name the table to predict after {source}.")
+            predictions = _of_file(model, data, id_column, reading)
+        write_table(predictions, output)
+    tell(f"The predictions for {len(predictions):,} rows are in {output}")
+    if project is not None:
+        outputs.remember_output(project, output)
+        tell(f"Next, to keep this model: {steps.command('save-model', source, '-o', steps.unused('model', '.qf'))}")
+
+
+def _of_project(
+    project: "qf.Project", data: Path | None, id_column: str | None, reading: ReadOptions
+) -> "pl.DataFrame":
+    with project._reading() as (db, state):
+        learner, settings = project._learner_of(db, state), state.settings
+    model = cast("Model", learner._fitted(learner._answers))  # A project keeps no foreign estimator.
+    if data is not None:
+        stored: dict[str, Any] = {name: getattr(reading, name) or value for name, value in settings.reading.items()}
+        return _of_file(model, data, id_column, replace(reading, **stored))
+    ids = state.table.frame([id_column]).to_series() if id_column else state.ids.series(settings.id_name)
+    return _predictions(model, ids, learner._outputs(learner._answers, None))
+
+
+def _of_file(model: "Model", data: Path, id_column: str | None, reading: ReadOptions) -> "pl.DataFrame":
+    import polars as pl
+
+    from queryforest.table.frames import as_table
+
     wanted = id_column or model.id_column
     frame = options.read(data, reading, model.schema.input_kinds, wanted)
     if wanted and not id_column and wanted not in frame.columns:
@@ -61,8 +96,7 @@ def predict(
         table = table.without([wanted])
     outputs = model._outputs(table)
     _warn_of_new_levels(model, table)
-    write_table(_predictions(model, ids, outputs), output)
-    tell(f"The predictions for {len(frame):,} rows are in {output}")
+    return _predictions(model, ids, outputs)
 
 
 def _warn_of_new_levels(model: "Model", table: "Table") -> None:

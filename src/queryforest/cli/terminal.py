@@ -20,10 +20,11 @@ def tell(message: str) -> None:
     print(_printable(message), file=sys.stderr)
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = ()) -> None:
+    """The first column, and those at the places `left`, are set flush left."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, name in enumerate(header):
-        table.add_column(Text(_printable(name)), justify="right" if place else "left", overflow="fold")
+        table.add_column(Text(_printable(name)), justify="left" if place in (0, *left) else "right", overflow="fold")
     for row in rows:
         table.add_row(*(Text(_printable(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 1_000).print(table)

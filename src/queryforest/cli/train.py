@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from queryforest.atomic import atomic_write, check_output
-from queryforest.cli import options
+from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.errors import QueryForestError
 from queryforest.table.options import ReadOptions
@@ -71,6 +71,7 @@ def train(
     from queryforest.engine.randomness import make_key
     from queryforest.evaluation.assessment import assess
     from queryforest.models.fitting import prepare
+    from queryforest.project import leaks
 
     flags = {
         "--max-depth": max_depth,
@@ -101,7 +102,11 @@ def train(
     tell(f"Fitting the {model} model to {len(table):,} rows and {len(labelled.schema.inputs):,} columns.")
     if model == "boosting" and min_samples_leaf is None and len(table) < _FEW_LEAVES * settings.min_leaf:
         tell(f"A leaf needs {settings.min_leaf} rows, which is coarse for so few. Try a lower --min-samples-leaf.")
-    assessment = assess(labelled, settings, key)
+    leaks.warn(
+        leaks.among_labels(labelled.schema.inputs, labelled.training.codes, labelled.training.targets, regression)
+    )
+    with steps.working("Fitting and scoring"):
+        assessment = assess(labelled, settings, key)
     replace(assessment.model, id_column=id_column).save(output)
     _show_scores(assessment)
     _show_importance(assessment.model)
@@ -109,7 +114,7 @@ def train(
     if draw:
         _draw(assessment.model, draw)
         tell(f"The tree is in {draw}")
-    tell(f"Next: queryforest predict {output} DATA -o predictions.csv")
+    tell(f"Next: {steps.command('predict', output, 'DATA', '-o', 'predictions.csv')}")
 
 
 def _settings(model: str, flags: dict[str, Any]) -> Any:

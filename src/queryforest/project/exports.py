@@ -1,13 +1,17 @@
 """A project's labels as tables."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from queryforest.project import log
 from queryforest.project.log import Entry
 from queryforest.project.state import State
 from queryforest.project.status import class_text
+
+if TYPE_CHECKING:
+    from queryforest.project.project import Project
 
 _PROVENANCE = {
     "labelled_by": ("person", pl.String),
@@ -18,6 +22,16 @@ _PROVENANCE = {
 }
 _PURPOSE = {"purpose": ("purpose", pl.String)}
 _HISTORY = {"teaching": ("teaching", pl.Int64), "undone": ("undone", pl.Boolean)}
+
+
+def of_project(project: "Project", *, cells: bool, audit: bool, everything: bool) -> pl.DataFrame:
+    """The training rows' labels, with `audit` those of the audit rows too, or with `everything` the whole log."""
+    with project._reading() as (db, state):
+        entries = (log.entries if everything else log.current)(db, state.settings)
+    if everything:
+        return history(state, entries, cells=cells)
+    wanted = [each for each in entries if each.label is not None and (audit or each.purpose == "training")]
+    return labels(state, wanted, cells=cells, purpose=audit)
 
 
 def labels(state: State, entries: Sequence[Entry], *, cells: bool = False, purpose: bool = False) -> pl.DataFrame:

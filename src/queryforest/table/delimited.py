@@ -74,7 +74,9 @@ def read_delimited(path: Path, file: str, options: ReadOptions) -> Grid:
         cells, lines = _collect(body, types, _careful_batches)
     found = {} if separator == _NO_SEPARATOR else {"separator": separator}
     return layout.tidied(
-        Grid(file, cells, lines, separator=separator, found=found), names, head[at - 1][1] if at else ()
+        Grid(file, cells, lines, separator=separator, found=found, header_line=line),
+        names,
+        head[at - 1][1] if at else (),
     )
 
 

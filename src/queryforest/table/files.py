@@ -39,6 +39,7 @@ class Reading:
     file: str
     lines: pl.Series  # where each row starts in the file, from 1
     unit: str  # "line" in a text file, else "row"
+    header_line: int | None = None
 
     def place(self, row: int) -> str:
         """The start of a message about the frame's row at this position: `batch.csv, line 7`."""
@@ -95,6 +96,7 @@ def read_file(path: str | PathLike[str], options: ReadOptions | None = None) -> 
         file=grid.file,
         lines=grid.lines,
         unit=grid.unit,
+        header_line=grid.header_line,
     )
 
 

@@ -33,12 +33,14 @@ def learn_schema(
     max_bins: int | None = 255,
     keep_counters: bool = False,
     allow_constant: bool = False,
+    report: bool = True,
     n_jobs: int | None = None,
 ) -> Schema:
     """Decide each column's kind, and each input's cuts or levels. `max_bins=None` keeps all distinct values apart.
 
     With `keep_counters`, numbers are never taken for identifiers. With `allow_constant`, a table in which nothing
-    varies has its first constant column as the input, since kernels need one.
+    varies has its first constant column as the input, since kernels need one. Without `report`, a table may have no
+    input, and identifiers give no warning.
     """
     ignored = {_name(table, name) for name in ([ignore] if isinstance(ignore, str) else ignore)}
     given = _checked_kinds(table, kinds or {})
@@ -75,7 +77,8 @@ def learn_schema(
             QueryForestWarning,
             stacklevel=3,
         )
-    _report(columns, inputs, given)
+    if report:
+        _report(columns, inputs, given)
     return Schema(columns, inputs, table.named)
 
 
@@ -112,7 +115,7 @@ def _report(columns: tuple[Column, ...], inputs: tuple[Input, ...], given: Mappi
         names = ", ".join(f'"{name}"' for name in found)
         warnings.warn(
             f"Left out as an identifier, since it differs in every row: {names}. "
-            'To learn from such a column, set it to "numeric" or "nominal" in `kinds`.',
+            'To learn from such a column, set it to "numeric" or "nominal" in `kinds` (--kind NAME=KIND).',
             QueryForestWarning,
             stacklevel=4,
         )

@@ -32,6 +32,7 @@ class Grid:
     pointed: frozenset[str] = frozenset()  # text columns in which we spelled the file's typed numbers, with a point
     found: dict[str, str] = field(default_factory=dict)  # format, encoding, separator, sheet
     warnings: tuple[str, ...] = ()
+    header_line: int | None = None
 
     def place(self, row: int) -> str:
         return f"{self.file}, {self.unit} {self.lines[row]}"

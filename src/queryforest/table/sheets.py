@@ -39,6 +39,7 @@ def read_sheet(path: Path, file: str, sheet: str | int | None) -> Grid:
         unit="row",
         pointed=frozenset(labels[column] for column in pointed if column in labels),
         found={"sheet": name},
+        header_line=at + 1,
     )
     return layout.tidied(grid, names, head[at - 1] if at else ())
 

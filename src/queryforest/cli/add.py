@@ -1,0 +1,32 @@
+"""`queryforest add`."""
+
+import queryforest as qf
+from queryforest.cli import options, steps
+from queryforest.cli.status import show_counts
+from queryforest.cli.terminal import show
+from queryforest.table.options import ReadOptions
+
+EXAMPLE = "Example: queryforest add job next-week.csv"
+
+
+@options.with_reading
+def add(
+    folder: steps.Folder,
+    data: options.Data,
+    relearn: options.Relearn = False,
+    jobs: options.Jobs = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Put more rows into the pool. Old ids keep their meaning, and known ids are not doubled."""
+    from queryforest.project import leaks
+
+    project = qf.Project.open(folder, n_jobs=jobs)
+    with steps.working("Reading and coding the rows"):
+        added = project.add(data, relearn=relearn, **options.reading_flags(reading))
+    known = f" Left out {steps.counted(added.known, 'row')} that the project has already." if added.known else ""
+    show(f"Added {steps.counted(added.rows, 'row')}, with {steps.counted(added.labels, 'label')}.{known}")
+    status = project.status()
+    show_counts(status)
+    leaks.check(project)
+    steps.tell_next(folder, status)

@@ -1,0 +1,116 @@
+"""`queryforest configure`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import queryforest as qf
+from queryforest.cli import options, steps, strategy_flags
+from queryforest.cli.terminal import show
+from queryforest.errors import QueryForestError
+
+if TYPE_CHECKING:
+    from queryforest.project.settings import Settings
+    from queryforest.strategies.round import Strategy
+
+EXAMPLE = "Example: queryforest configure job --strategy rare --positive bad --ignore Records"
+
+
+def _option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="The learner")
+
+
+@strategy_flags.with_settings
+def configure(
+    folder: steps.Folder,
+    classes: options.Classes = None,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a class, or merge it. Can be repeated.")
+    ] = None,
+    id_column: options.Id = None,
+    ignore: options.Ignore = None,
+    use: Annotated[list[str] | None, _option("--use", "COLUMN", "Stop ignoring a column. Can be repeated.")] = None,
+    kind: options.Kinds = None,
+    model: Annotated[str | None, _option("--model", "NAME", f"The predictor: {', '.join(options.MODELS)}.")] = None,
+    seed: Annotated[int | None, _option("--seed", "N", "The same seed gives the same result.")] = None,
+    relearn: options.Relearn = False,
+    jobs: options.Jobs = None,
+    strategy: strategy_flags.Name = None,
+    positive: strategy_flags.Positive = None,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Change the strategy, the model, the classes or the columns' roles, or show them. The labels stay."""
+    project = qf.Project.open(folder, n_jobs=jobs)
+    old, present = project._state().settings, project.classes_.tolist()
+    changes: dict[str, Any] = {
+        "strategy": _strategy(old, strategy, settings, positive),
+        "model": model,
+        "classes": options.parse_classes(classes),
+        "rename": _renaming(rename, present) if rename else None,
+        "id_column": id_column,
+        "ignore": _ignored(old, ignore or [], use or []) if ignore or use else None,
+        "kinds": old.kinds | options.parse_kinds(kind) if kind else None,
+        "random_state": seed,
+    }
+    if relearn or any(value is not None for value in changes.values()):
+        with steps.working("Changing the settings"):
+            project.configure(**changes, relearn=relearn)
+    _show(project)
+    steps.tell_next(folder, project.status())
+
+
+def _strategy(old: "Settings", name: str | None, settings: dict[str, Any], wanted: str | None) -> "Strategy | None":
+    """A strategy that stays keeps the settings that are not given again."""
+    if name is None and wanted is None and not settings:
+        return None
+    name = old.strategy if name is None else name
+    kept = dict(old.strategy_settings) if name == old.strategy else {}
+    wanted_before = kept.pop("wanted", None)
+    return strategy_flags.build_one(name, kept | settings, wanted_before if wanted is None else wanted)
+
+
+def _renaming(pairs: list[str], present: list[Any]) -> dict[str, Any]:
+    """A class may itself hold an equals sign, as `<=50K` does."""
+    from queryforest.labels import label_key
+    from queryforest.project.intake import natural
+
+    known, moves = set(map(label_key, present)), {}
+    for pair in pairs:
+        splits = [(pair[:at].strip(), pair[at + 1 :].strip()) for at, sign in enumerate(pair) if sign == "="]
+        if not splits:
+            raise QueryForestError(f'--rename takes OLD=NEW, such as bad=default, and was given "{pair}".')
+        old, new = next((split for split in splits if label_key(split[0]) in known), splits[0])
+        moves[old] = natural([new])[0] if all(isinstance(name, int) for name in present) else new
+    return moves
+
+
+def _ignored(old: "Settings", ignore: list[str], use: list[str]) -> list[str]:
+    if strays := [name for name in use if name not in old.ignore or name in ignore]:
+        raise QueryForestError(
+            f'--use takes back an earlier --ignore, and there is none to take back for "{strays[0]}". '
+            "To learn from an identifier, give it a kind with --kind."
+        )
+    return [name for name in dict.fromkeys([*old.ignore, *ignore]) if name not in (*use, old.target)]
+
+
+def _show(project: "qf.Project") -> None:
+    settings = project._state().settings
+    tuning = ", ".join(
+        f"{name}={f'{value:.4g}' if isinstance(value, float) else value}"
+        for name, value in settings.strategy_settings.items()
+        if value is not None
+    )
+    lines = {
+        "target": f"{settings.target} ({settings.task})",
+        "classes": ", ".join(project.status()["classes"]) + ("" if settings.classes else " (more can be taught)"),
+        "id": settings.id_column or "none, so rows are numbered from 0",
+        "ignore": ", ".join(settings.ignore) or "none",
+        "kinds": ", ".join(f"{name}={kind}" for name, kind in settings.kinds.items()) or "by the cells",
+        "strategy": settings.strategy + (f" ({tuning})" if tuning else ""),
+        "model": settings.model,
+        "seed": str(settings.seed),
+    }
+    for name, text in lines.items():
+        if not (name == "classes" and settings.regression):
+            show(f"{name:<10}{text.strip()}")

@@ -1,0 +1,46 @@
+"""`queryforest inspect`."""
+
+import json
+from dataclasses import replace
+
+from queryforest.cli import options, steps
+from queryforest.cli.terminal import show, show_table, tell
+from queryforest.table.options import ReadOptions
+
+EXAMPLE = "Example: queryforest inspect loans.csv --kind Time=nominal"
+
+_OVERRIDDEN = ("encoding", "separator", "sheet")
+
+
+@options.with_reading
+def inspect(
+    data: options.Data, kind: options.Kinds = None, as_json: steps.Json = False, *, reading: ReadOptions
+) -> None:
+    """Show how a file is read, what each column is taken for, and which option changes that."""
+    from queryforest.table.description import describe
+
+    with steps.working("Reading the table"):
+        found = describe(data, replace(reading, kinds=options.parse_kinds(kind)))
+    if as_json:
+        print(json.dumps(found, indent=2))
+    else:
+        show(f"{data.name}: {steps.counted(found['rows'], 'row')}, {steps.counted(len(found['columns']), 'column')}")
+        for name, value in found["found"].items():
+            shown = repr(value) if name == "separator" else value
+            show(f"  {name.replace('_', ' '):<13}{shown}{f'  (--{name})' if name in _OVERRIDDEN else ''}")
+        show()
+        lines = [
+            [
+                *(each["name"], each["kind"], f"{each['missing']:,}", f"{each['distinct']:,}"),
+                *(" | ".join(each["examples"]), each["reason"], each["option"].partition(" (--")[2][:-1]),
+            ]
+            for each in found["columns"]
+        ]
+        header = ["Column", "Kind", "Missing", "Distinct", "Examples", "Read as", "To change it"]
+        show_table(header, [[*line[:-1], f"--{line[-1]}"] for line in lines], left=(1, 4, 5, 6))
+    for message in found["warnings"]:
+        tell(f"Warning: {message}")
+    flags = {f"--{name.replace('_', '-')}": value for name, value in options.reading_flags(reading).items() if value}
+    typed = [word for pair in (*flags.items(), *(("--kind", each) for each in kind or ())) for word in pair]
+    start = steps.command("init", steps.unused("job", ""), data, "--target", "label", *typed)
+    tell(f"Next, with the name of what you want to predict as the target: {start}")

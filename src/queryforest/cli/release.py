@@ -1,0 +1,37 @@
+"""`queryforest release`."""
+
+from typing import Annotated
+
+import typer
+
+import queryforest as qf
+from queryforest.cli import steps
+from queryforest.cli.status import show_counts
+from queryforest.cli.terminal import show
+from queryforest.errors import QueryForestError
+
+EXAMPLE = "Example: queryforest release job --batch 2"
+
+
+def release(
+    folder: steps.Folder,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Rows, as a batch names them.")] = None,
+    batch: Annotated[int | None, typer.Option(metavar="N", help="A batch, as `status` numbers it.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every pending row.")] = False,
+) -> None:
+    """Let pending rows be handed out again, when their batch will not come back."""
+    if everything == (bool(ids) or batch is not None):
+        raise QueryForestError("Give either --all, or the rows to release: --batch N or their ids.")
+    project = qf.Project.open(folder)
+    if not ids:
+        released = project.release(batch=batch)
+    elif project._state().settings.id_column is not None:
+        released = project.release(ids=ids, batch=batch)
+    elif strays := [each for each in ids if not (each.isdecimal() and len(each) < 16)]:
+        raise QueryForestError(f'"{strays[0]}" is no row number, and this project has no id column.')
+    else:
+        released = project.release(rows=[int(each) for each in ids], batch=batch)
+    show(f"Released {steps.counted(released, 'pending row')}.")
+    status = project.status()
+    show_counts(status)
+    steps.tell_next(folder, status)

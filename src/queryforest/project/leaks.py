@@ -1,0 +1,141 @@
+"""Finds a column that all but gives the label away, as one does that is filled in after the outcome is known."""
+
+import json
+import shlex
+import warnings
+from collections.abc import Sequence
+from sqlite3 import Connection
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.errors import QueryForestWarning
+from queryforest.project import log
+from queryforest.project.state import State
+from queryforest.project.status import class_text
+from queryforest.table.schema import Input
+
+if TYPE_CHECKING:
+    from queryforest.project.project import Project
+
+Codes = NDArray[Any]  # (inputs, rows)
+
+_MOST_ROWS = 20_000  # More would not change a verdict.
+_FEWEST_LABELS, _FEWEST_OF_A_CLASS = 30, 10  # With fewer, an honest column often separates them by chance.
+_RECALL = 0.98  # the mean over the classes
+_CORRELATION = 0.99  # of ranks
+_OF_POSITIVES, _OF_POOL = 0.95, 0.1  # The pool's share allows for the positives that hide in it.
+_SHOWN = 3
+
+
+def check(project: "Project") -> None:
+    """Warn of each such column among a project's inputs. It reads a sample of the cached codes, and runs no kernel."""
+    with project._reading() as (db, state):
+        rows, labels = _some_labels(db, state)
+        one_class = len(set(labels)) == 1 and not state.settings.regression
+        others = _some_unlabelled(db, state) if one_class else rows[:0]
+    if len(rows) < _FEWEST_OF_A_CLASS:
+        return
+    inputs, codes = state.schema.inputs, state.pool.take(rows)
+    if one_class:
+        found = among_positives(inputs, codes, state.pool.take(others), class_text(labels[0]))
+    else:
+        found = among_labels(inputs, codes, np.array(labels), state.settings.regression)
+    warn(found, f"queryforest configure {shlex.quote(str(project.path))} ")
+
+
+def warn(found: dict[str, str], command: str = "") -> None:
+    """`command` is what stands before `--ignore` in the remedy."""
+    for place, (name, evidence) in enumerate(list(found.items())[:_SHOWN], 1):
+        more = f" The same goes for {len(found) - place:,} more." if place == _SHOWN < len(found) else ""
+        warnings.warn(
+            f'Column "{name}" all but gives the label away: {evidence}.{more} If it is known only once the label is, '
+            f"the model will fail on new rows. Leave it out with: {command}--ignore {shlex.quote(name)}",
+            QueryForestWarning,
+            stacklevel=3,
+        )
+
+
+def among_labels(inputs: Sequence[Input], codes: Codes, labels: NDArray[Any], regression: bool) -> dict[str, str]:
+    """The evidence against each column that alone predicts the labels."""
+    if len(labels) > _MOST_ROWS:
+        some = np.random.default_rng(0).choice(len(labels), _MOST_ROWS, replace=False)
+        codes, labels = codes[:, some], labels[some]
+    _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if len(labels) < _FEWEST_LABELS or len(sizes) < 2:
+        return {}
+    if regression:
+        ranks = _ranks(numbers)
+        verdicts = [None if each.nominal else _follows(own, ranks) for each, own in zip(inputs, codes, strict=True)]
+    else:
+        kept = sizes[numbers] >= _FEWEST_OF_A_CLASS
+        common, numbers = np.unique(numbers[kept], return_inverse=True)
+        if len(common) < 2 or 2 * len(numbers) < len(labels):
+            return {}
+        verdicts = [_separates(own[kept], numbers, each.nominal) for each, own in zip(inputs, codes, strict=True)]
+    return {each.name: verdict for each, verdict in zip(inputs, verdicts, strict=True) if verdict}
+
+
+def among_positives(inputs: Sequence[Input], positives: Codes, pool: Codes, name: str) -> dict[str, str]:
+    """The evidence against each column that marks the one known class off from the unlabelled rows."""
+    found = {}
+    for each, own, others in zip(inputs, positives, pool, strict=True) if pool.shape[1] >= _FEWEST_LABELS else ():
+        usual = np.bincount(own).argmax()
+        alike = "has one value" if usual else "is empty"
+        for what, here, there in (("is filled", own > 0, others > 0), (alike, own == usual, others == usual)):
+            if here.mean() >= _OF_POSITIVES and there.mean() <= _OF_POOL:
+                shares = f'{here.mean():.0%} of the rows labelled "{name}", and {there.mean():.0%} of the unlabelled'
+                found[each.name] = f"it {what} in {shares}"
+                break
+    return found
+
+
+def _separates(codes: NDArray[Any], classes: NDArray[np.int64], nominal: bool) -> str | None:
+    sizes = np.bincount(classes)
+    present, places = np.unique(codes, return_inverse=True)
+    counts = np.bincount(places * len(sizes) + classes, minlength=len(present) * len(sizes)).reshape(-1, len(sizes))
+    gaps = counts[0] * (present[0] == 0)
+    elsewhere = (gaps.sum() - gaps) / (len(classes) - sizes)
+    if (1 + np.abs(gaps / sizes - elsewhere).max()) / 2 >= _RECALL:
+        return f"its gaps alone tell a class from the rest in {len(classes):,} labelled rows"
+    shares = counts / sizes
+    # Each row is judged by the other rows of its code, so that rare codes earn nothing.
+    second, first = np.sort(shares)[:, -2:].T
+    rivals = np.where(shares == first[:, None], second[:, None], first[:, None])
+    recall = shares[(counts - 1) / sizes > rivals].sum() / len(sizes)
+    if not nominal and len(sizes) == 2:
+        lead = np.cumsum(shares[:, 0] - shares[:, 1])
+        gap_lead = lead[0] * (present[0] == 0)  # Gaps may go to either side of the cut.
+        recall = max(recall, (1 + np.abs([lead, lead - gap_lead]).max()) / 2)
+    return f"it alone tells the class of {recall:.0%} of {len(classes):,} labelled rows" if recall >= _RECALL else None
+
+
+def _follows(codes: NDArray[Any], ranks: NDArray[np.float64]) -> str | None:
+    filled = codes > 0
+    if filled.sum() < max(_FEWEST_LABELS, len(codes) / 2) or not np.ptp(codes[filled]) or not np.ptp(ranks[filled]):
+        return None
+    correlation = np.corrcoef(_ranks(codes[filled]), ranks[filled])[0, 1]
+    return f"its rank correlation with the target is {correlation:.3f}" if abs(correlation) >= _CORRELATION else None
+
+
+def _ranks(numbers: NDArray[Any]) -> NDArray[np.float64]:
+    """Of small whole numbers. Equal ones share their mean rank."""
+    counts = np.bincount(numbers)
+    ranks: NDArray[np.float64] = (np.cumsum(counts) - counts / 2)[numbers]
+    return ranks
+
+
+def _some_labels(db: Connection, state: State) -> tuple[NDArray[np.int64], list[Any]]:
+    share = _MOST_ROWS / max(log.tallies(db, state.settings).total(), 1)
+    select = """SELECT row, label FROM latest WHERE purpose = 'training' AND label IS NOT NULL
+        AND row * 2654435761 % 4294967296 < ? * 4294967296"""  # Knuth's multiplicative hash
+    found = db.execute(select, [share]).fetchall()
+    names = state.settings.labels(label for _, label in found)
+    return np.array([row for row, _ in found], np.int64), [names[label] for _, label in found]
+
+
+def _some_unlabelled(db: Connection, state: State) -> NDArray[np.int64]:
+    rows = np.random.default_rng(0).choice(state.n_rows, min(state.n_rows, _MOST_ROWS // 4), replace=False)
+    select = "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM latest WHERE row = value)"
+    return np.array([row for (row,) in db.execute(select, [json.dumps(rows.tolist())])], np.int64)
