@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
 from typing import Any
@@ -78,9 +79,14 @@ def add(database: Database, state: State, data: Any, reading: ReadOptions, relea
             _commit(db, state, settings, schema)
             creation.register(db, parts, intake)
             log.record(db, settings, lesson)
+            # Listed before the commit, which overtakes any other `add` that has begun to write.
+            abandoned = store.unlisted(state.folder, {part[0] for part in (*state.parts, *parts)})
     except (Overtaken, LabelError):  # After any other error it is not certain that the database lacks them.
         store.discard(state.folder, parts)
         raise
+    for path in abandoned:
+        with suppress(OSError):
+            path.unlink()
     CodeCache(state.folder, schema).drop_others()
     return Added(len(intake.rows), len(whole.rows) - len(intake.rows), len(lesson.rows))
 
@@ -192,10 +198,22 @@ def _like(new: pl.Series, old: pl.Series) -> pl.Series:
 _FAMILIES = (lambda dtype: dtype.is_numeric(), lambda dtype: dtype in (pl.Date, pl.Datetime))
 
 
+def _starts_alike(state: State, rows: pl.DataFrame) -> bool:
+    """Whether the rows look like a later export of the same table."""
+    count = min(state.n_rows, 20)
+    return rows.head(count).equals(state.table.frame(None, range(count)))
+
+
 def _unknown_rows(database: Database, state: State, intake: Intake) -> Intake:
     if state.settings.id_column is None:
         with database.read() as db:
             again = intake.path is not None and files.has_content(db, files.SOURCE, intake.path)
+        if not again and _starts_alike(state, intake.rows):
+            message = (
+                "The new rows begin with the same rows as the project, and these are now in it twice. "
+                "Only with an id column (`configure --id`) does `add` know a row again."
+            )
+            warnings.warn(message, QueryForestWarning, stacklevel=2)
         return intake.keep(pl.repeat(not again, len(intake.rows), eager=True))
     known = id_texts(intake.rows[state.settings.id_column]).is_in(state.ids.texts.implode())
     if intake.cells is not None and (labelled := intake.cells.filter(known).count()):

@@ -52,7 +52,7 @@ def withdraw(db: Connection, batch: int) -> None:
 
 def pending(db: Connection, batch: int | None = None) -> list[Handout]:
     """In the order in which they were handed out."""
-    _require(db, batch)
+    batch = _existing(db, batch)
     where = "WHERE teaching IS NULL AND NOT released AND coalesce(batch = ?, 1) ORDER BY batch, place"
     return [Handout(*each) for each in db.execute(f"{_SELECT} {where}", [batch])]
 
@@ -74,7 +74,7 @@ def open_batches(db: Connection) -> list[OpenBatch]:
 
 def release(db: Connection, rows: Sequence[int] | None, batch: int | None) -> int:
     """Release the pending rows that are among `rows` and in `batch`, where None is no limit. Returns how many."""
-    _require(db, batch)
+    batch = _existing(db, batch)
     update = """UPDATE handouts SET released = 1 WHERE teaching IS NULL AND NOT released AND coalesce(batch = :batch, 1)
         AND (:rows IS NULL OR row IN (SELECT value FROM json_each(:rows)))"""
     return db.execute(update, {"batch": batch, "rows": None if rows is None else json.dumps(rows)}).rowcount
@@ -87,6 +87,7 @@ def any_taken(db: Connection, rows: Sequence[int]) -> bool:
     return db.execute(select, [json.dumps(rows)]).fetchone() is not None
 
 
-def _require(db: Connection, batch: int | None) -> None:
+def _existing(db: Connection, batch: int | None) -> int | None:
     if batch is not None and batch not in {number for (number,) in db.execute("SELECT number FROM batches")}:
         raise ProjectError(f"There is no batch {batch}. `status` lists those with pending rows.")
+    return None if batch is None else int(batch)  # SQLite takes a NumPy integer for bytes, which equal no number.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from queryforest.errors import ProjectError
-from queryforest.labels import Answers, Classes, checked_labels
+from queryforest.labels import Answers, Classes, checked_labels, label_key
 from queryforest.project import handouts
 from queryforest.project.database import now
 from queryforest.project.handouts import Handout
@@ -81,7 +81,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 def record(db: Connection, settings: Settings, lesson: Lesson, *, dry_run: bool = False) -> Outcome:
     """Check a lesson, and append those of its answers that add something."""
     known = classes(db, settings)
-    given = [settings.present_name(label) for label in lesson.labels] if settings.renamed else lesson.labels
+    given = _under_present_names(lesson.labels, settings, known) if settings.renamed else lesson.labels
     labels = checked_labels(lesson.rows, given, None if settings.regression else known)
     grown = known if settings.regression or known.fixed else Classes.of([*known.names, *labels.values()])
     answers = dict.fromkeys(lesson.skips) | labels
@@ -203,6 +203,13 @@ def _read(db: Connection, settings: Settings, select: str, values: list[str]) ->
     found = db.execute(select, values).fetchall()
     names = settings.labels(each[1] for each in found)
     return [Entry(row, names[label], *rest, bool(undone)) for row, label, *rest, undone in found]  # type: ignore[call-arg]
+
+
+def _under_present_names(labels: Sequence[Any], settings: Settings, known: Classes) -> list[Any]:
+    """A batch that went out before a class was renamed comes back with the old name, in any spelling."""
+    taken = set(map(label_key, known.names))
+    moved = {label_key(old): new for old, new in settings.renamed if label_key(old) not in taken}
+    return [moved.get(label_key(label), settings.present_name(label)) for label in labels]
 
 
 def _by_row(history: list[Entry]) -> dict[int, list[Entry]]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from queryforest import checks
 from queryforest.batch import Batch
 from queryforest.errors import LabelError
-from queryforest.labels import TASKS, Classes, as_array, as_list
+from queryforest.labels import TASKS, Classes, as_array, as_list, label_key
 from queryforest.project import handouts, log
 from queryforest.project.database import Database
 from queryforest.project.log import Lesson, Outcome
@@ -155,7 +155,7 @@ class Project:
         texts = [None] * len(positions) if notes is None else as_list(notes, "the notes")
         if len(texts) != len(positions):
             raise LabelError(f"There are {len(positions):,} rows and {len(texts):,} notes. Nothing was saved.")
-        noted = {row: text for row, text in zip(positions, texts, strict=True) if isinstance(text, str)}
+        noted = {row: str(text) for row, text in zip(positions, texts, strict=True) if label_key(text) is not None}
         given = [] if labels is None else as_list(labels, "the labels")
         return self._record(Lesson(positions, given, notes=noted, person=person))
 
@@ -194,8 +194,8 @@ class Project:
         """Write the current predictor to a file that `load_model` reads."""
         from queryforest.project.outputs import check_outside
 
-        check_outside(self.path, Path(path))
-        self._learner().save_model(path)
+        check_outside(self.path, file := Path(path).expanduser())
+        self._learner().save_model(file)
 
     def add(self, table: Any, *, relearn: bool = False, **reading: Any) -> "Added":
         """Put more rows at the end of the pool, except those whose id it has. `relearn` learns the schema afresh."""
@@ -219,11 +219,12 @@ class Project:
         """Replace the settings that are given. The labels stay. `rename` gives classes new names, or merges them."""
         from queryforest.project import changes
 
+        target = self._state().settings.target
         given: dict[str, Any] = {
             "classes": None if classes is None else list(Classes.given(classes).names),
             "id_column": None if id_column is None else str(id_column),
-            "ignore": None if ignore is None else checks.names(ignore),
-            "kinds": None if kinds is None else dict(kinds),
+            "ignore": None if ignore is None else [name for name in checks.names(ignore) if name != target],
+            "kinds": None if kinds is None else {name: kind for name, kind in kinds.items() if name != target},
             "seed": None if random_state is None else checks.seed(random_state),
         }
 

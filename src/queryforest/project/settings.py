@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from numbers import Real
 from sqlite3 import Connection
 from typing import Any
 
@@ -46,7 +47,7 @@ class Settings:
         return {each: self.label(each) for each in set(stored)}
 
     def present_name(self, label: Any) -> Any:
-        return next((new for old, new in self.renamed if old == label), label)
+        return next((new for old, new in self.renamed if isinstance(label, str | Real) and old == label), label)
 
     @classmethod
     def load(cls, db: Connection) -> "Settings":

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from itertools import accumulate
@@ -23,6 +23,7 @@ from queryforest.table.pool import PART_ROWS
 
 FOLDER = "rows"
 _GROUP_ROWS = 4_000  # A batch's rows are fetched a group at a time.
+_CHECKED_TO_FETCH = 2**26  # bytes. A larger table's checksums are tested only when all of it is read.
 
 
 class PartFile(NamedTuple):
@@ -61,6 +62,11 @@ def discard(folder: Path, parts: Sequence[PartFile]) -> None:
         (folder / FOLDER / part.file).unlink(missing_ok=True)
 
 
+def unlisted(folder: Path, listed: Collection[str]) -> list[Path]:
+    """The parts that an `add` left behind when it was killed."""
+    return [path for path in (folder / FOLDER).glob(f"{'[0-9a-f]' * 16}-*.parquet") if path.name not in listed]
+
+
 class StoredTable(Table):
     """A project's rows. It reads only the columns and rows that are asked for, and gives them as polars frames."""
 
@@ -68,6 +74,7 @@ class StoredTable(Table):
         super().__init__(None, names)
         self.folder, self.parts, self.named = folder, tuple(parts), named
         self.starts = [0, *accumulate(part.rows for part in parts)]
+        self._small, self._sound = sum(part.bytes for part in parts) <= _CHECKED_TO_FETCH, set[int]()
 
     def __len__(self) -> int:
         return self.starts[-1]
@@ -82,7 +89,8 @@ class StoredTable(Table):
         """Some columns of some rows, in the order given. None means all."""
         places = list(range(len(self.names))) if names is None else [self.position(name) for name in names]
         if rows is None:
-            return self._joined(lambda part: self._scan(part, places).collect(), range(len(self.parts)))
+            every = range(len(self.parts))
+            return self._joined(lambda part: self._scan(part, places).collect(), every, self._small or names is None)
         wanted, order = np.unique(np.asarray(rows, np.int64), return_inverse=True)
         bounds = np.searchsorted(wanted, self.starts)
 
@@ -94,19 +102,25 @@ class StoredTable(Table):
             slices = [scan.slice(group * _GROUP_ROWS, _GROUP_ROWS) for group in groups.tolist()] or [scan.head(0)]
             return pl.concat(slices).collect()[which * _GROUP_ROWS + own % _GROUP_ROWS]
 
-        return self._joined(fetch, np.flatnonzero(np.diff(bounds)).tolist() or [0])[order]
+        return self._joined(fetch, np.flatnonzero(np.diff(bounds)).tolist() or [0], self._small)[order]
 
     def part(self, number: int) -> Table:
         """One whole part, checked against its checksum."""
         with self._reading(number) as path:
-            content = path.read_bytes()
-            if zlib.crc32(content) != self.parts[number].checksum:
-                raise self._damaged(number)
-            return wrap_polars(pl.read_parquet(content), self.named)
+            return wrap_polars(pl.read_parquet(self._content(number, path)), self.named)
 
-    def _joined(self, read: Callable[[int], pl.DataFrame], parts: Sequence[int]) -> pl.DataFrame:
+    def _content(self, part: int, path: Path) -> bytes:
+        content = path.read_bytes()
+        if zlib.crc32(content) != self.parts[part].checksum:
+            raise self._damaged(part)
+        self._sound.add(part)
+        return content
+
+    def _joined(self, read: Callable[[int], pl.DataFrame], parts: Sequence[int], check: bool) -> pl.DataFrame:
         def guarded(part: int) -> pl.DataFrame:
-            with self._reading(part):
+            with self._reading(part) as path:
+                if check and part not in self._sound:  # Parquet itself gives a changed byte back as another value.
+                    self._content(part, path)
                 return read(part)
 
         return pl.concat(thread_map(guarded, parts, None), how="vertical_relaxed")
