@@ -105,7 +105,18 @@ def test_a_doubtful_header_is_announced(saved, content, message):
 
 
 def test_a_short_last_line_is_a_row_with_gaps(saved):
-    assert read_table(saved(CLEAN + "Bo\n")).row(3) == ("Bo", None, None)
+    with pytest.warns(QueryForestWarning, match="line 5 has fewer cells"):
+        assert read_table(saved(CLEAN + "Bo\n")).row(3) == ("Bo", None, None)
+
+
+def test_a_line_that_ends_in_an_empty_cell_is_not_short(saved):
+    assert read_file(saved('a,b,c\n1,x,\n2,"y\nz",\n3,x,4\n')).warnings == ()
+
+
+@pytest.mark.parametrize(("words", "encoding"), [(["Москва", "Казань"], "cp1251"), (["Αθήνα", "Πάτρα"], "cp1253")])
+def test_another_script_is_not_taken_for_windows_1252_in_silence(saved, words, encoding):
+    with pytest.warns(QueryForestWarning, match="--encoding"):
+        read_table(saved("\n".join(["city", *words]).encode(encoding)))
 
 
 def test_options_override_encoding_and_separator(saved):

@@ -108,7 +108,8 @@ def _separates(codes: NDArray[Any], classes: NDArray[np.int64], nominal: bool) -
         lead = np.cumsum(shares[:, 0] - shares[:, 1])
         gap_lead = lead[0] * (present[0] == 0)  # Gaps may go to either side of the cut.
         recall = max(recall, (1 + np.abs([lead, lead - gap_lead]).max()) / 2)
-    return f"it alone tells the class of {recall:.0%} of {len(classes):,} labelled rows" if recall >= _RECALL else None
+    evidence = f"it alone has a balanced accuracy of {recall:.0%} on {len(classes):,} labelled rows"
+    return evidence if recall >= _RECALL else None
 
 
 def _follows(codes: NDArray[Any], ranks: NDArray[np.float64]) -> str | None:

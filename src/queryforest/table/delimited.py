@@ -73,10 +73,32 @@ def read_delimited(path: Path, file: str, options: ReadOptions) -> Grid:
     except pl.exceptions.PolarsError:
         cells, lines = _collect(body, types, _careful_batches)
     found = {} if separator == _NO_SEPARATOR else {"separator": separator}
-    return layout.tidied(
+    grid = layout.tidied(
         Grid(file, cells, lines, separator=separator, found=found, header_line=line),
         names,
         head[at - 1][1] if at else (),
+    )
+    return grid if options.all_text else _with_short_lines(grid, body)
+
+
+def _with_short_lines(grid: Grid, body: _Body) -> Grid:
+    """A line that lacks cells may be cut off, or have lost one in its middle. Only those that end in a gap are read."""
+    last = grid.cells.get_column(body.labels[-1], default=None)
+    if last is None or not last.has_nulls():
+        return grid
+    suspects, separators = set(grid.lines.filter(last.is_null())), len(body.labels) - 1
+    with body.path.open(encoding="utf-8-sig", newline="") as source:
+        short = [
+            line
+            for line, text in enumerate(islice(source, max(suspects)), 1)
+            if line in suspects and text.count(body.separator) < separators and text.count('"') % 2 == 0
+        ]
+    if not short:
+        return grid
+    more = f", as do {len(short) - 1:,} more" if len(short) > 1 else ""
+    return grid.warn(
+        f"{grid.file}, line {short[0]} has fewer cells than the header names{more}. The last cells count as missing. "
+        "Check that the file is whole, and that no separator was lost."
     )
 
 

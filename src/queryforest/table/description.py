@@ -10,6 +10,7 @@ from queryforest.table.files import read_file
 from queryforest.table.frames import Table, wrap_polars
 from queryforest.table.inference import learn_schema
 from queryforest.table.levels import count_levels, count_values
+from queryforest.table.numbers import resembles_number
 from queryforest.table.options import ReadOptions, kind_option
 
 _EXAMPLES, _EXAMPLE_LENGTH = 3, 40
@@ -50,6 +51,8 @@ def _column(table: Table, cells: pl.Series, kind: str, note: Note, given: bool) 
         reason = f"{reason}: {_REASONS[kind]}"
         if kind != "nominal":
             option = kind_option(cells.name, "numeric" if cells.dtype.is_numeric() else "nominal")
+        elif cells.dtype == pl.String and not any(map(resembles_number, distinct.head(_EXAMPLES))):
+            option = kind_option(cells.name, "text")
     return {
         "name": cells.name,
         "kind": kind,

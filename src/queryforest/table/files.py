@@ -128,14 +128,22 @@ def _read_by_format(path: Path, file: str, scratch: Path, options: ReadOptions) 
     if signature == b"PAR1" and not _starts_as_text(path):
         return _with_found(read_parquet(path, file), format="Parquet")
     encoding = options.encoding or unpacking.find_encoding(path, file)
+    garbled = unpacking.garbled(path) if encoding == "cp1252" and not options.encoding else None
     path = unpacking.as_utf8(path, encoding, scratch / "decoded")
     with path.open(encoding="utf-8-sig") as source:
         start = source.read(4096)
     if _NOT_TEXT.search(start):
         raise unpacking.not_text(file)
     if _JSON.match(start):
-        return _with_found(read_json_lines(path, file), format="JSON Lines", encoding=encoding)
-    return _with_found(read_delimited(path, file, options), format="CSV", encoding=encoding)
+        grid = _with_found(read_json_lines(path, file), format="JSON Lines", encoding=encoding)
+    else:
+        grid = _with_found(read_delimited(path, file, options), format="CSV", encoding=encoding)
+    if garbled:
+        return grid.warn(
+            f'{file} is not UTF-8, and was read as Windows-1252, which gives "{garbled}". '
+            "If that is wrong, name its encoding with encoding= (--encoding), or save it again as UTF-8."
+        )
+    return grid
 
 
 def _signature(path: Path) -> bytes:

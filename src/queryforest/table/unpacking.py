@@ -2,15 +2,19 @@
 
 import codecs
 import gzip
+import re
 import shutil
+from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
+from charset_normalizer.md import mess_ratio
 
 from queryforest.errors import TableError
 from queryforest.table import limits
 
 _CHUNK = 2**18  # bytes
+_GARBLED = 0.8  # Western words score near 0, and Cyrillic or Japanese ones above 1.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # in order of preference; short files fit many others by chance
 
 
@@ -31,6 +35,14 @@ def find_encoding(path: Path, file: str) -> str:
     if not fitting:
         raise not_text(file)
     return codecs.lookup(fitting[0]).name
+
+
+def garbled(path: Path) -> str | None:
+    """Some words of a file as Windows-1252 reads them, if they look like another script's bytes."""
+    text = _telling_bytes(path).decode("cp1252", "replace")
+    words = dict.fromkeys(word for word in re.split(r"[\s,;|]+", text) if not word.isascii())
+    sample = " ".join(islice(words, 100))
+    return sample[:40] if mess_ratio(sample, maximum_threshold=100) >= _GARBLED else None
 
 
 def as_utf8(path: Path, encoding: str, target: Path) -> Path:
