@@ -28,7 +28,9 @@ NOBODY = 65_534
 def processes():
     """Children that start with the imports done."""
     context = get_context("forkserver")
-    context.set_forkserver_preload(["queryforest.project.project", "queryforest.project.changes", "queryforest.learner"])
+    context.set_forkserver_preload(
+        ["queryforest.project.project", "queryforest.project.changes", "queryforest.learner"]
+    )
     return context
 
 

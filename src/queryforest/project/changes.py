@@ -175,9 +175,24 @@ def _aligned(state: State, intake: Intake) -> pl.DataFrame:
     if extra := [name for name in rows.columns if name not in empty.columns]:
         listed = ", ".join(f'"{name}"' for name in extra[:8])
         warnings.warn(f"Left out, since the project has no such column: {listed}.", QueryForestWarning, stacklevel=2)
+    if (name := state.settings.id_column) and rows[name].dtype != empty[name].dtype:
+        rows = rows.with_columns(_ids_like(rows[name], empty[name]))
     return pl.DataFrame(
         [_like(rows[old.name], old) if old.name in rows.columns else old.clear(len(rows)) for old in empty]
     )
+
+
+def _ids_like(new: pl.Series, old: pl.Series) -> pl.Series:
+    """Ids of two types meet as text, which rounds none of them."""
+    texts = id_texts(new)
+    with suppress(pl.exceptions.PolarsError):
+        if id_texts(cast := new.cast(old.dtype)).equals(texts):
+            return cast
+    if old.dtype.is_float() or old.dtype.is_temporal():
+        raise TableError(
+            f'The ids in "{new.name}" are {new.dtype}, and the project has {old.dtype}. Nothing was added.'
+        )
+    return texts
 
 
 def _like(new: pl.Series, old: pl.Series) -> pl.Series:

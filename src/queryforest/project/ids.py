@@ -20,6 +20,14 @@ def id_texts(ids: pl.Series) -> pl.Series:
     return pl.Series(ids.name, [id_text(value) for value in ids], pl.String)
 
 
+def exact_ids(ids: pl.Series) -> pl.Series:
+    """Floats as whole numbers or as text. They would change their spelling when ids of another type join them."""
+    if not ids.dtype.is_float():
+        return ids
+    whole = ids.cast(pl.Int64, strict=False)
+    return whole if whole.cast(ids.dtype).equals(ids) else id_texts(ids)
+
+
 def check_ids(ids: pl.Series) -> None:
     texts = id_texts(ids)
     if len(empty := (texts == "").arg_true()):

@@ -12,7 +12,7 @@ import polars as pl
 
 from queryforest.errors import LabelError, QueryForestWarning, TableError
 from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes, label_key
-from queryforest.project.ids import check_ids
+from queryforest.project.ids import check_ids, exact_ids
 from queryforest.project.log import FIRST_LABELS, Lesson
 from queryforest.table.cells import MISSING
 from queryforest.table.files import read_file
@@ -67,6 +67,7 @@ def take_in(data: Any, target: str, regression: bool, id_column: str | None, rea
         if id_column not in frame.columns:
             raise TableError(f'The table has no id column "{id_column}". {suggestion(id_column, frame.columns)}')
         check_ids(frame[id_column])
+        frame = frame.with_columns(exact_ids(frame[id_column]))
     rows = pl.DataFrame([column for column in frame if column.name != target])
     return Intake(rows, named, frame[target] if target in frame.columns else None, path)
 

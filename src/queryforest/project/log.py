@@ -132,7 +132,7 @@ def undo(db: Connection, settings: Settings, number: int | None, person: str | N
     _refresh(db, settings, last.number)
     # A row that was taught again since then stays answered.
     db.execute(
-        """UPDATE handouts SET teaching = (SELECT max(teaching) FROM live WHERE live.row = handouts.row
+        """UPDATE handouts SET teaching = (SELECT min(teaching) FROM live WHERE live.row = handouts.row
         AND live.teaching > :number) WHERE teaching = :number""",
         {"number": last.number},
     )
