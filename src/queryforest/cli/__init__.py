@@ -17,10 +17,12 @@ from queryforest.cli import (
     init,
     inspect,
     predict,
+    query,
     release,
     save_model,
     simulate,
     status,
+    teach,
     train,
     undo,
 )
@@ -37,6 +39,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command(epilog=demo.EXAMPLE, rich_help_panel=_LOOK)(demo.demo)
 app.command(epilog=inspect.EXAMPLE, rich_help_panel=_LOOK)(inspect.inspect)
 app.command(epilog=init.EXAMPLE, rich_help_panel=_LOOP)(init.init)
+app.command(epilog=query.EXAMPLE)(query.query)
+app.command(epilog=teach.EXAMPLE)(teach.teach)
 app.command(epilog=status.EXAMPLE, rich_help_panel=_LOOP)(status.status)
 app.command(epilog=predict.EXAMPLE, rich_help_panel=_LOOP)(predict.predict)
 app.command(epilog=export.EXAMPLE, rich_help_panel=_LOOP)(export.export)

@@ -17,10 +17,14 @@ def check_output(project: "Project", path: Path, force: bool = False) -> None:
     atomic.check_output(path)
     if not path.exists() or not path.stat().st_size:
         return
-    with project._reading() as (db, _):
+    from queryforest.project.returned import is_spent_batch
+
+    with project._reading() as (db, state):
         if files.has_path(db, files.SOURCE, path) or files.has_content(db, files.SOURCE, path):
             raise ProjectError(f"{path} cannot be written: the project's rows came from it. Choose another path.")
         if files.has_content(db, files.OUTPUT, path):
+            return
+        if is_spent_batch(db, state, path):
             return
     if not force:
         raise ProjectError(f"{path} exists. Choose another path, or give --force to write over it.")

@@ -13,6 +13,12 @@ from queryforest.table.layout import Grid
 from queryforest.table.numbers import EXACT_DIGITS
 
 
+class SeveralSheets(TableError):
+    """A workbook has several sheets, and none was chosen."""
+
+    names: tuple[str, ...] = ()
+
+
 def read_sheet(path: Path, file: str, sheet: str | int | None) -> Grid:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
@@ -50,7 +56,9 @@ def _only_sheet(book: fastexcel.ExcelReader, file: str) -> str:
         sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
         names = [sheet.name for sheet in sheets if sheet.visible == "visible" and sheet.height > 1] or names[:1]
     if len(names) != 1:
-        raise TableError(f"{file} has several sheets ({_listed(names)}). Choose one with sheet= (--sheet).")
+        error = SeveralSheets(f"{file} has several sheets ({_listed(names)}). Choose one with sheet= (--sheet).")
+        error.names = tuple(names)
+        raise error
     return names[0]
 
 

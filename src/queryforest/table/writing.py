@@ -1,7 +1,9 @@
 """Write a table in the format that its file's ending names. A spreadsheet that opens it runs no cell as a formula."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import date
 from os import PathLike
 from pathlib import Path
@@ -16,18 +18,34 @@ _FORMULA = r"^\s*[=+\-@]"
 _HARMLESS = r"^(?:[=+\-@]+|[+-](?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?)$"  # bare signs, and numbers
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # Excel's limits, the header aside
 _SHEET_DIGITS = 10**15  # Excel rounds whole numbers from here on.
+_DEFUSED = re.compile(r"'(?=\s*[=+\-@])")
+_MEASURED_ROWS = 200
 
 
-def write_table(frame: pl.DataFrame, path: str | PathLike[str]) -> None:
+@dataclass(frozen=True)
+class Form:
+    """Makes a table one that a person fills in. In a workbook, the cells of `column` offer the `choices`."""
+
+    column: str
+    choices: Sequence[str] = ()
+    closed: bool = False  # whether nothing else may be typed
+
+
+def write_table(frame: pl.DataFrame, path: str | PathLike[str], form: Form | None = None) -> None:
     """Write the file whole, or leave what was there."""
     check_table_ending(path)
     with atomic_write(path) as temporary:
-        _WRITERS[Path(path).suffix.lower()](frame, temporary)
+        _WRITERS[Path(path).suffix.lower()](frame, temporary, form)
 
 
 def check_table_ending(path: str | PathLike[str]) -> None:
     if Path(path).suffix.lower() not in _WRITERS:
         raise TableError(f"The ending of {path} names no table format. Use one of {', '.join(_WRITERS)}.")
+
+
+def restored(cell: str) -> str:
+    """A cell without the apostrophe that `write_table` puts before what would run as a formula."""
+    return cell[1:].strip() if _DEFUSED.match(cell) else cell
 
 
 def _defused(cells: pl.Series) -> pl.Series:
@@ -39,13 +57,15 @@ def _defused(cells: pl.Series) -> pl.Series:
     return ("'" + text).zip_with(risky.fill_null(False), text).alias(cells.name)
 
 
-def _write_delimited(frame: pl.DataFrame, path: Path, separator: str) -> None:
+def _write_delimited(frame: pl.DataFrame, path: Path, separator: str, form: Form | None) -> None:
     names = _defused(pl.Series(frame.columns))
     defused = pl.DataFrame([_defused(cells).alias(name) for cells, name in zip(frame, names, strict=True)])
-    defused.write_csv(path, separator=separator)
+    # Without the mark Excel takes the file for a local encoding, and saves typed accents in that one.
+    marked = form is not None and not (defused.write_csv() + "".join(form.choices)).isascii()
+    defused.write_csv(path, separator=separator, include_bom=marked)
 
 
-def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
+def _write_workbook(frame: pl.DataFrame, path: Path, form: Form | None) -> None:
     from xlsxwriter import Workbook
 
     if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
@@ -56,16 +76,31 @@ def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
     settings = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
     with path.open("wb") as file, Workbook(file, settings) as workbook:
         sheet = workbook.add_worksheet()
-        sheet.freeze_panes(1, 0)
+        sheet.freeze_panes(1, frame.get_column_index(form.column) + 1 if form else 0)
         shown = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.String: "@"}
         formats = {dtype: workbook.add_format({"num_format": pattern}) for dtype, pattern in shown.items()}
         for column, (name, dtype) in enumerate(frame.schema.items()):
-            sheet.set_column(column, column, min(max(len(name) + 2, 20), 50), formats.get(dtype.base_type()))
+            sample = form.choices if form and name == form.column else frame[:_MEASURED_ROWS, column]
+            width = max(len(str(cell)) for cell in (name, *sample)) + 3
+            sheet.set_column(column, column, min(max(width, 10), 50), formats.get(dtype.base_type()))
             _write_cell(sheet, 0, column, name)
         for row, cells in enumerate(frame.iter_rows(), 1):
             for column, cell in enumerate(cells):
                 if cell is not None:
                     _write_cell(sheet, row, column, cell)
+        if form and form.choices:
+            _offer_choices(workbook, sheet, frame, form)
+
+
+def _offer_choices(workbook: Any, sheet: Any, frame: pl.DataFrame, form: Form) -> None:
+    """They stand on a hidden sheet, since a list inside the rule holds 255 characters and no comma."""
+    listed = workbook.add_worksheet("choices")
+    listed.hide()
+    for row, choice in enumerate(form.choices):
+        _write_cell(listed, row, 0, choice)
+    column = frame.get_column_index(form.column)
+    rule = {"validate": "list", "source": f"=choices!$A$1:$A${len(form.choices)}", "show_error": form.closed}
+    sheet.data_validation(1, column, frame.height, column, rule)
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
@@ -83,10 +118,10 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
         sheet.write_string(row, column, text)
 
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
-    ".csv": lambda frame, path: _write_delimited(frame, path, ","),
-    ".tsv": lambda frame, path: _write_delimited(frame, path, "\t"),
+_WRITERS: dict[str, Callable[[pl.DataFrame, Path, Form | None], object]] = {
+    ".csv": lambda frame, path, form: _write_delimited(frame, path, ",", form),
+    ".tsv": lambda frame, path, form: _write_delimited(frame, path, "\t", form),
     ".xlsx": _write_workbook,
-    ".parquet": pl.DataFrame.write_parquet,
-    ".jsonl": pl.DataFrame.write_ndjson,
+    ".parquet": lambda frame, path, _: frame.write_parquet(path),
+    ".jsonl": lambda frame, path, _: frame.write_ndjson(path),
 }

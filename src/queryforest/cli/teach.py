@@ -1,0 +1,94 @@
+"""`queryforest teach`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import queryforest as qf
+from queryforest.cli import options, steps
+from queryforest.cli.terminal import show, tell
+from queryforest.errors import LabelError
+from queryforest.table.options import ReadOptions
+
+if TYPE_CHECKING:
+    from queryforest.project.log import Outcome
+
+EXAMPLE = "Example: queryforest teach job batch.xlsx --by reviewer"
+
+_SHOWN_CHANGES = 50
+
+
+@options.with_reading
+def teach(
+    folder: steps.Folder,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A filled-in batch, or any table of ids and labels.")],
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="Who labelled. Default: your login name.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be saved, and save nothing.")] = False,
+    id_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="The file's column of ids.")] = None,
+    label_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="The file's column of labels.")] = None,
+    skip_unknown: Annotated[bool, typer.Option("--skip-unknown", help="Leave out lines with unknown ids.")] = False,
+    average: Annotated[bool, typer.Option("--average", help="Take the mean of an id's repeated numbers.")] = False,
+    new_class: Annotated[bool, typer.Option("--new-class", help="Accept new classes that look like slips.")] = False,
+    ignore_cells: Annotated[
+        bool, typer.Option("--ignore-cells", help="Do not compare the file's other cells with the project's rows.")
+    ] = False,
+    again: Annotated[bool, typer.Option("--again", help="Teach a file that was taught before.")] = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Save the labels in a file: all of them, or none if a line is wrong."""
+    from dataclasses import replace
+
+    from queryforest.project.returned import Rules, parse, read_text
+
+    project = qf.Project.open(folder)
+    rules = Rules(id_column, label_column, skip_unknown, average, new_class, ignore_cells, reading.decimal)
+    with steps.working("Reading the labels"):
+        table = read_text(file, reading)
+        with project._reading() as (db, state):
+            returned = parse(db, state, table, rules)
+    for remark in returned.remarks:
+        tell(f"Warning: {remark}")
+    lesson = replace(returned.lesson, person=by, once=not again)
+    if not (lesson.rows or lesson.skips):
+        raise LabelError(
+            f'{file.name} has no labels for this project in "{label_column or state.settings.target}". '
+            "Fill in that column and save the file. Nothing was saved."
+        )
+    with steps.working("Saving the labels"):
+        outcome = project._record(lesson, dry_run=dry_run)
+    _report(project, outcome, file, dry_run)
+    if returned.empty:
+        show(f"{steps.counted(returned.empty, 'row')} without a label stayed as before.")
+    if dry_run:
+        tell("Nothing was saved. Next: run the same command without --dry-run.")
+        return
+    steps.tell_next(folder, project.status())
+
+
+def _report(project: "qf.Project", outcome: "Outcome", file: Path, dry_run: bool) -> None:
+    from queryforest.project.status import class_text
+
+    if outcome.repeats:
+        show(f"No change: {file.name} was taught before, as teaching {outcome.repeats}. To repeat that, give --again.")
+        return
+    if not (outcome.new or outcome.changed or outcome.skipped or outcome.confirmed):
+        show(f"No change: the project already has the labels in {file.name}.")
+        return
+    counts = {
+        "changed": len(outcome.changed),
+        "skipped": outcome.skipped,
+        "confirmed": outcome.confirmed,
+        "unchanged": outcome.unchanged,
+    }
+    parts = [steps.counted(outcome.new, "new label"), *(f"{n:,} {name}" for name, n in counts.items() if n)]
+    show(f"{'Would save' if dry_run else f'Saved as teaching {outcome.number}'}: {', '.join(parts)}.")
+    if changed := outcome.changed[: None if dry_run else _SHOWN_CHANGES]:
+        ids = project._state().ids.series("id", [row for row, _, _ in changed])
+        for name, (_, old, new) in zip(ids, changed, strict=True):
+            show(f"  {name}: {class_text(old)} -> {'skip' if new is None else class_text(new)}")
+    if more := len(outcome.changed) - len(changed):
+        show(f"  and {more:,} more, which `history` lists.")
+    if outcome.new_classes:
+        show(f"New classes: {', '.join(map(class_text, outcome.new_classes))}")

@@ -1,0 +1,62 @@
+"""Rows as a file that a person fills in: the id, the label's column, and the row's cells."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from queryforest.project import log
+from queryforest.project.ids import id_texts
+from queryforest.project.outputs import remember_output
+from queryforest.project.returned_labels import SKIP
+from queryforest.project.status import class_text
+from queryforest.table.values import spelling
+from queryforest.table.writing import Form, write_table
+
+if TYPE_CHECKING:
+    from queryforest.project.project import Project
+
+
+def write_batch(
+    project: "Project",
+    path: Path,
+    rows: Sequence[int],
+    *,
+    show: Sequence[str] | None = None,
+    extra: Sequence[pl.Series] = (),
+    labels: Sequence[Any] | None = None,
+) -> None:
+    """Write these rows so that `teach` can read them back. Call `outputs.check_output` first.
+
+    `show` limits the row's cells, `extra` columns follow the label, and `labels` fill that in (None for a gap).
+    """
+    with project._reading() as (db, state):
+        settings = state.settings
+        classes = log.classes(db, settings)
+    ids = state.ids.series(settings.id_name, rows)
+    if path.suffix.lower() == ".xlsx" or not ids.dtype.is_integer():
+        ids = id_texts(ids)
+    given = [None] * len(rows) if labels is None else labels
+    if settings.regression:
+        filled = pl.Series(settings.target, given, pl.Float64)
+    else:
+        filled = pl.Series(settings.target, [None if each is None else class_text(each) for each in given], pl.String)
+    names = [name for name in dict.fromkeys(show or settings.columns) if name != settings.id_column]
+    cells = [_plain(column) for column in state.table.frame(names, rows)] if names else []
+    taken, added = {settings.id_name, settings.target, *settings.columns}, []
+    for column in extra:
+        name = column.name
+        while name in taken:  # The user's columns keep their names.
+            name += "_"
+        added.append(column.alias(name))
+    choices = list(dict.fromkeys([*map(class_text, classes.names), SKIP])) if classes.names else []
+    write_table(pl.DataFrame([ids, filled, *added, *cells]), path, Form(settings.target, choices, classes.fixed))
+    remember_output(project, path)
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """Text for the types that a CSV file cannot hold."""
+    if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):
+        return pl.Series(column.name, [spelling(cell) or None for cell in column.to_list()], pl.String)
+    return column

@@ -1,0 +1,128 @@
+"""The rows that a file's ids name, also after a spreadsheet has taken the ids for numbers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from sqlite3 import Connection
+
+import numpy as np
+import polars as pl
+
+from queryforest.project.returned_cells import compare
+from queryforest.project.state import State
+from queryforest.table.numbers import EXACT_DIGITS, read_numbers
+from queryforest.table.writing import restored
+
+_AS_SAVED = re.compile(
+    r"-?(?:0|[1-9][0-9]*)(?:[.,' \u00a0\u202f][0-9]+)*|-?[0-9](?:[.,]([0-9]+))?[eE]([+-]?[0-9]{1,3})"
+)
+_PADDED = re.compile(r"0[0-9]+")
+_SHORTENED_FROM = 1e11  # A spreadsheet shows a longer number as 1.23E+11, and saves it so.
+_MOST_PAIRS = 500_000  # of a line and a row that it may name
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Each by the id's place in the file."""
+
+    rows: dict[int, int] = field(default_factory=dict)
+    unknown: dict[int, str] = field(default_factory=dict)  # with the message
+    ambiguous: dict[int, str] = field(default_factory=dict)
+    respelt: list[int] = field(default_factory=list)  # those among `rows` that are not spelt as in the project
+
+
+def match_ids(db: Connection, state: State, ids: Sequence[str | None], cells: pl.DataFrame) -> Matches:
+    """`cells` has the file's columns that the table has too. They settle which of several rows an id names."""
+    texts, found = [each or "" for each in ids], Matches()
+    known = state.ids.positions([*texts, *(text[1:] for text in texts if text.startswith("'"))])
+    exact = [known.get(text, known.get(text.removeprefix("'"))) for text in texts]
+    # Ids that are all known, some with their zeros, show that no spreadsheet has been at the column.
+    intact = None not in exact and any(map(_PADDED.fullmatch, texts))
+    handed = {row for (row,) in db.execute("SELECT DISTINCT row FROM handouts")}
+    doubtful = {at: text for at, text in enumerate(texts) if _is_doubtful(text, exact[at] is not None, intact)}
+    options, cut = _look_alikes(state, doubtful, handed)
+    for at, (text, row) in enumerate(zip(texts, exact, strict=True)):
+        spelt = (row, known.get(restored(text)))
+        options[at] = sorted({*options.get(at, ()), *(each for each in spelt if each is not None)})
+    fitting = _fitting(state, {at: rows for at, rows in options.items() if len(rows) > 1 and at not in cut}, cells)
+    for at, text in enumerate(texts):
+        rows, row = fitting.get(at) or options[at], exact[at]
+        if len(rows) > 1 and at not in cut:
+            out = [each for each in rows if each in handed]
+            if row not in rows:
+                rows = out or rows
+            elif set(out) <= {row}:
+                rows = [row]
+        if len(rows) == 1:
+            found.rows[at] = rows[0]
+            if rows[0] != row:
+                found.respelt.append(at)
+        elif rows:
+            listed = " or ".join(f'"{state.ids.texts[each]}"' for each in rows[:3]) + " or others" * (len(rows) > 3)
+            found.ambiguous[at] = (
+                f'"{text}" can be {listed}, since a spreadsheet changes ids that look like numbers. '
+                "Type the id with ' before it, or use an .xlsx batch."
+            )
+        else:
+            name = state.settings.id_name
+            found.unknown[at] = f'no row has "{text:.60}" as its "{name}".' if text else f'"{name}" is empty.'
+    return found
+
+
+def _is_doubtful(text: str, known: bool, intact: bool) -> bool:
+    """Whether a spreadsheet may have made this text of another id."""
+    if not _AS_SAVED.fullmatch(text):
+        return False
+    beyond = text[EXACT_DIGITS:].strip("0") if text.isdecimal() else ""
+    return not (known and (intact or beyond or "E" in text.replace("E+", "")))
+
+
+def _look_alikes(state: State, texts: dict[int, str], handed: set[int]) -> tuple[dict[int, list[int]], set[int]]:
+    """The rows whose id is the same number, as far as its digits were kept, and the lines that have too many."""
+    if not texts:
+        return {}, set()
+    stored = state.ids.texts.cast(pl.Float64, strict=False).fill_null(np.nan).to_numpy()
+    order = np.argsort(stored, kind="stable")
+    out = order[np.isin(order, list(handed))]
+    values, out_values = stored[order], stored[out]
+    numbers = read_numbers(pl.Series(list(texts.values()), dtype=pl.String))
+    found: dict[int, list[int]] = {}
+    cut: set[int] = set()
+    most = max(4, _MOST_PAIRS // len(texts))
+    for (at, text), point, comma in zip(texts.items(), numbers.point, numbers.comma, strict=True):
+        rows: list[int] = []
+        for value in {point, comma} - {None, np.inf, -np.inf}:
+            slack = _lost(text, value)
+            near = order[values.searchsorted(value - slack) : values.searchsorted(value + slack, "right")]
+            if slack:  # Digits are missing, so the rows of our own batches come first.
+                ours = out[out_values.searchsorted(value - slack) : out_values.searchsorted(value + slack, "right")]
+                near = ours if len(ours) else near
+            elif abs(value) >= 10.0**EXACT_DIGITS:
+                continue  # Nothing was cut off, so it is no other id.
+            rows += near[:most].tolist()
+        if len(rows) >= most:
+            cut.add(at)
+        found[at] = rows
+    return found, cut
+
+
+def _lost(text: str, value: float) -> float:
+    """How far the id can be from this number."""
+    if (shape := _AS_SAVED.fullmatch(text)) and shape[2] and abs(value) >= _SHORTENED_FROM:
+        return float(max(0.5 * 10.0 ** (min(int(shape[2]), 300) - len(shape[1] or "")), abs(value) * 1e-14))
+    if text.isdecimal() and not text[EXACT_DIGITS:].strip("0") and len(text) > EXACT_DIGITS:
+        return abs(value) * 1e-14
+    return 0.0
+
+
+def _fitting(state: State, options: dict[int, list[int]], cells: pl.DataFrame) -> dict[int, list[int]]:
+    """Of the rows that each line may name, those that have its cells."""
+    pairs = [(at, row) for at, rows in options.items() for row in rows]
+    if not pairs or not cells.width:
+        return {}
+    _, differs = compare(cells[[at for at, _ in pairs]], state.table.frame(cells.columns, [row for _, row in pairs]))
+    fitting: dict[int, list[int]] = {}
+    for (at, row), wrong in zip(pairs, differs.any(axis=1), strict=True):
+        if not wrong:
+            fitting.setdefault(at, []).append(row)
+    return fitting
