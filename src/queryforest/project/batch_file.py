@@ -52,7 +52,7 @@ def write_batch(
         added.append(column.alias(name))
     choices = list(dict.fromkeys([*map(class_text, classes.names), SKIP])) if classes.names else []
     write_table(pl.DataFrame([ids, filled, *added, *cells]), path, Form(settings.target, choices, classes.fixed))
-    remember_output(project, path)
+    remember_output(project, path, batch=True)
 
 
 def _plain(column: pl.Series) -> pl.Series:

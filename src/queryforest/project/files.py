@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from sqlite3 import Connection
 
-SOURCE, OUTPUT = "source", "output"
+SOURCE, OUTPUT, BATCH = "source", "output", "batch"  # A batch is an output too.
 _WHOLE = 2**24  # bytes. A larger file is known by its size and by evenly spread pieces.
 _PIECES = 256
 

@@ -30,11 +30,13 @@ def check_output(project: "Project", path: Path, force: bool = False) -> None:
         raise ProjectError(f"{path} exists. Choose another path, or give --force to write over it.")
 
 
-def remember_output(project: "Project", path: Path) -> None:
+def remember_output(project: "Project", path: Path, *, batch: bool = False) -> None:
     """Let the file be written over for as long as nobody changes it."""
     if project._database.writable:
         with project._database.write() as db:
             files.remember(db, files.OUTPUT, path)
+            if batch:
+                files.remember(db, files.BATCH, path)
 
 
 def check_outside(folder: Path, path: Path) -> None:

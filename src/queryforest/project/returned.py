@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from queryforest.errors import LabelError, ProjectError, TableError
-from queryforest.project import handouts, log
+from queryforest.project import files, handouts, log
 from queryforest.project.log import Lesson
 from queryforest.project.returned_cells import compare
 from queryforest.project.returned_ids import match_ids
@@ -25,6 +25,7 @@ from queryforest.table.sheets import SeveralSheets
 from queryforest.table.writing import restored
 
 _NOTE_NAMES = ("note", "notes", "note_")
+_MISREAD_MARK = "\ufeff".encode().decode("latin-1")  # A spreadsheet that took our UTF-8 for Latin-1 keeps it.
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def is_spent_batch(db: Connection, state: State, path: Path) -> bool:
     refusal = ProjectError(
         f"{path} cannot be written: it holds labels that have not been taught. Teach it first, or choose another path."
     )
-    spent = []
+    spent, batches = [], 0
     for reading in _sheets(path):
         try:
             lesson = parse(db, state, reading, Rules(new_class=True, ignore_cells=True)).lesson
@@ -130,6 +131,7 @@ def is_spent_batch(db: Connection, state: State, path: Path) -> bool:
             continue
         except LabelError:
             raise refusal from None
+        batches += 1
         answers = dict.fromkeys(lesson.skips) | dict(zip(lesson.rows, lesson.labels, strict=True))
         taught = [entry for entry in log.entries(db, state.settings, list(answers)) if not entry.undone]
         if not set(answers.items()) <= {(entry.row, entry.label) for entry in taught}:
@@ -137,6 +139,11 @@ def is_spent_batch(db: Connection, state: State, path: Path) -> bool:
         noted = set(lesson.notes.items()) <= {(entry.row, entry.note) for entry in taught}
         handed = len(handouts.of_rows(db, list(answers))) == len(answers) == len(reading.frame)
         spent.append(noted and handed)
+    if not batches and files.has_path(db, files.BATCH, path):
+        raise ProjectError(
+            f"{path} cannot be written: it was a batch, was changed since, and may hold labels. "
+            "Delete it, or choose another path."
+        )
     return spent == [True]
 
 
@@ -156,7 +163,7 @@ def own_columns(settings: Settings, frame: pl.DataFrame, besides: Sequence[str])
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+(?=.)", "", restored(name).casefold())
+    return re.sub(r"[\s_-]+(?=.)", "", restored(name.removeprefix(_MISREAD_MARK)).casefold())
 
 
 def _sheets(path: Path) -> list[Reading]:
@@ -245,9 +252,7 @@ def _one_label_each(
 
 
 def _notes(texts: list[str | None], given: dict[int, dict[int, Any]]) -> dict[int, str]:
-    written = {
-        row: dict.fromkeys(restored(text) for at in lines if (text := texts[at])) for row, lines in given.items()
-    }
+    kept = {row: dict.fromkeys(restored(text) for at in lines if (text := texts[at])) for row, lines in given.items()}
     return {row: "; ".join(notes) for row, notes in kept.items() if notes}
 
 

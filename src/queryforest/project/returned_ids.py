@@ -122,7 +122,7 @@ def _fitting(state: State, options: dict[int, list[int]], cells: pl.DataFrame) -
         return {}
     _, differs = compare(cells[[at for at, _ in pairs]], state.table.frame(cells.columns, [row for _, row in pairs]))
     fitting: dict[int, list[int]] = {}
-    for (at, row), wrong in zip(pairs, differs.any(axis=1), strict=True):
+    for (at, row), wrong in zip(pairs, differs.sum(axis=1).tolist(), strict=True):
         if not wrong:
             fitting.setdefault(at, []).append(row)
     return fitting
