@@ -30,7 +30,8 @@ def job(run):
 
 def test_a_batch_has_the_id_an_empty_label_and_the_cells(run, job):
     code, _, said = run("query job -n 4 -o b.csv --by A")
-    assert code == 0 and "queryforest teach job b.csv --by A" in said
+    assert code == 0
+    assert "queryforest teach job b.csv --by A" in said
     assert list(lines("b.csv")[0]) == ["id", "y", "age", "region", "seen"]
     assert [(line["y"], line["id"]) for line in lines("b.csv")] == [("", f"r{line['age']}") for line in lines("b.csv")]
     assert [(batch["person"], batch["pending"]) for batch in job.status()["batches"]] == [("A", 4)]
@@ -41,7 +42,9 @@ def test_batches_do_not_overlap_and_the_end_of_the_pool_is_said(run, job):
     assert "No more rows" in run("query job -n 20 -o b.csv")[2]
     assert sorted(ids("a.csv") + ids("b.csv")) == list(range(30))
     code, _, said = run("query job -o c.csv")
-    assert code == 1 and "No rows are left" in said and not Path("c.csv").exists()
+    assert code == 1
+    assert "No rows are left" in said
+    assert not Path("c.csv").exists()
 
 
 @pytest.mark.parametrize(
@@ -63,7 +66,8 @@ def test_where_limits_the_rows(run, job, flags, expected):
 def test_only_takes_ids_with_or_without_a_header(run, job, text):
     Path("ids.csv").write_text(text)
     run("query job -o b.csv --only ids.csv --show region")
-    assert ids("b.csv") == [4, 7, 9] and list(lines("b.csv")[0]) == ["id", "y", "region"]
+    assert ids("b.csv") == [4, 7, 9]
+    assert list(lines("b.csv")[0]) == ["id", "y", "region"]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +90,9 @@ def test_only_takes_ids_with_or_without_a_header(run, job, text):
 )
 def test_a_bad_request_hands_out_nothing(run, job, flags, cause):
     code, _, said = run(f"query job -o b.csv {flags}")
-    assert code == 1 and cause in said and job.status()["pending"] == 0
+    assert code == 1
+    assert cause in said
+    assert job.status()["pending"] == 0
 
 
 def test_a_batch_that_cannot_be_written_is_withdrawn(run, job, monkeypatch):
@@ -94,7 +100,8 @@ def test_a_batch_that_cannot_be_written_is_withdrawn(run, job, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(batch_file, "write_table", full)
-    assert run("query job -o b.csv")[0] == 1 and job.status()["pending"] == 0
+    assert run("query job -o b.csv")[0] == 1
+    assert job.status()["pending"] == 0
 
 
 def test_again_writes_what_is_still_pending(run, job):
@@ -108,7 +115,8 @@ def test_a_batch_is_written_over_only_when_nothing_is_lost(run, job):
     run("query job -n 3 -o b.csv")
     assert run("query job -n 3 -o b.csv")[0] == 0
     Path("b.csv").write_text(filled := Path("b.csv").read_text().replace(",,", ",NO,"))
-    assert "not been taught" in run("query job -o b.csv --force")[2] and Path("b.csv").read_text() == filled
+    assert "not been taught" in run("query job -o b.csv --force")[2]
+    assert Path("b.csv").read_text() == filled
     run("teach job b.csv")
     assert run("query job -n 3 -o b.csv")[0] == 0
     Path("b.csv").write_text(Path("b.csv").read_text().replace(",,", ",nope,"))
@@ -141,7 +149,8 @@ def test_a_workbook_has_a_drop_down_a_frozen_header_and_ids_as_text(run):
     run("query job -o b.xlsx")
     with zipfile.ZipFile("b.xlsx") as book:
         sheet = book.read("xl/worksheets/sheet1.xml").decode()
-    assert 'sqref="B2:B4"><formula1>choices!$A$1:$A$41<' in sheet and 'state="frozen"' in sheet
+    assert 'sqref="B2:B4"><formula1>choices!$A$1:$A$41<' in sheet
+    assert 'state="frozen"' in sheet
     assert pl.read_excel("b.xlsx", sheet_name="choices", has_header=False)[:, 0].to_list() == [*classes, "skip"]
     assert pl.read_excel("b.xlsx")["row"].sort().to_list() == ["0", "1", "2"]
 

@@ -92,6 +92,7 @@ def test_classes_that_a_spreadsheet_merges_are_not_guessed(teach):
         (LONG, "id,y\n9.87654E+18,no", LONG[2]),
         (LONG, "id;y\n9,88E+18;no", LONG[2]),
         (LONG, "id,y,x\n1234567890123450000,no,2.25", LONG[1]),
+        (LONG, "id,y,x\n1234567890123460096,no,1.25", LONG[0]),
         (LONG, f"id,y\n{LONG[1]},no", LONG[1]),
         (["007", "7"], "id,y\n7,no", None),
         (LONG, "id,y\n1.23457E+18,no", None),
@@ -115,7 +116,8 @@ def test_the_rows_handed_out_settle_a_rounded_id(teach):
 def test_every_bad_line_is_listed_and_nothing_is_saved(teach):
     project = make(classes=["no", "yes"])
     code, said = teach("id,y\na,yes\nb,Yse\n\nz,no\na,no\n,no\nc,no\n")
-    assert code == 1 and labels(project) == {}
+    assert code == 1
+    assert labels(project) == {}
     assert said.splitlines()[1:5] == [
         'b.csv, line 3: "Yse" is not a class of "y" (no, yes).',
         'b.csv, line 5: no row has "z" as its "id".',
@@ -152,7 +154,8 @@ def test_a_labs_export(teach):
     said = teach(text, flags)[1]
     assert all(part in said for part in ("--average", "--skip-unknown", '"<0,01" is a bound'))
     flags += " --skip-unknown --average"
-    assert "Would save: 2 new labels" in teach(text, f"{flags} --dry-run")[1] and labels(project) == {}
+    assert "Would save: 2 new labels" in teach(text, f"{flags} --dry-run")[1]
+    assert labels(project) == {}
     teach(text, flags)
     assert labels(project) == {"a": 2.0, "b": 1234.0}
 
@@ -168,7 +171,8 @@ def test_a_file_taught_twice_does_not_revert_a_correction(teach):
     project = make()
     teach("id,y\na,yes\nb,no")
     assert "a: yes -> no" in teach("id,y\na,no")[1]
-    assert "No change" in teach("id,y\nb,no\na,yes")[1] and labels(project)["a"] == "no"
+    assert "No change" in teach("id,y\nb,no\na,yes")[1]
+    assert labels(project)["a"] == "no"
     assert "a: no -> yes" in teach("id,y\nb,no\na,yes", "--again")[1]
 
 
@@ -176,9 +180,13 @@ def test_cells_of_other_rows_are_refused_and_one_edit_is_not(teach):
     project = make(cells={"town": ["Ely", "Rye", "Ayr", "Wick"], "note": list("pqrs")})
     moved = "id,y,x,town\na,no,2.25,Rye\nb,yes,1.25,Ely\n"
     code, said = teach(moved)
-    assert code == 1 and 'line 2: "x" is "2.25" here, and "1.25"' in said and labels(project) == {}
+    assert code == 1
+    assert 'line 2: "x" is "2.25" here, and "1.25"' in said
+    assert labels(project) == {}
     code, said = teach("id,y,x,town,note\nc,no,3.25,Air,r\n")
-    assert code == 0 and "Changed cells are not saved" in said and project.history()["note"].to_list() == [None]
+    assert code == 0
+    assert "Changed cells are not saved" in said
+    assert project.history()["note"].to_list() == [None]
     assert teach(moved, "--ignore-cells")[0] == 0
 
 
@@ -186,14 +194,16 @@ def test_what_a_spreadsheet_does_to_cells_is_no_alarm(teach):
     cells = {"day": [date(2024, 1, 2)] * 2, "zip": ["01234"] * 2, "span": ["1-2"] * 2, "town": ["Łódź"] * 2}
     make("ab", cells | {"big": [123456789012345] * 2, "ok": [True, False], "sum": ["=1+1"] * 2, "share": [0.126] * 2})
     code, said = teach("id;y;day;zip;span;town;big;ok;sum;share\na;no;1/2/24;1234;2-Jan;?ód?;1,23E+14;WAHR;'=1+1;13%")
-    assert code == 0 and "Warning" not in said
+    assert code == 0
+    assert "Warning" not in said
 
 
 def test_a_batch_without_labels_is_an_error(run):
     make()
     run("query job -o b.csv")
     code, _, said = run("teach job b.csv")
-    assert code == 1 and "has no labels" in said
+    assert code == 1
+    assert "has no labels" in said
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")

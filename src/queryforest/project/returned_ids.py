@@ -110,9 +110,15 @@ def _lost(text: str, value: float) -> float:
     """How far the id can be from this number."""
     if (shape := _AS_SAVED.fullmatch(text)) and shape[2] and abs(value) >= _SHORTENED_FROM:
         return float(max(0.5 * 10.0 ** (min(int(shape[2]), 300) - len(shape[1] or "")), abs(value) * 1e-14))
-    if text.isdecimal() and not text[EXACT_DIGITS:].strip("0") and len(text) > EXACT_DIGITS:
+    # The last digits are zeros, or those of a float spelt in full.
+    if text.isdecimal() and text[EXACT_DIGITS:] and (not text[EXACT_DIGITS:].strip("0") or _is_float(text, value)):
         return abs(value) * 1e-14
     return 0.0
+
+
+def _is_float(text: str, value: float) -> bool:
+    """Small floats spell every whole number, so it tells only if the float has 15 digits or is one of few."""
+    return text == f"{value:.0f}" and (value == float(f"{value:.15g}") or value > 2.0**57)
 
 
 def _fitting(state: State, options: dict[int, list[int]], cells: pl.DataFrame) -> dict[int, list[int]]:
