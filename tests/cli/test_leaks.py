@@ -57,3 +57,10 @@ def test_few_labels_prove_nothing_until_more_are_added(run):
     assert "--ignore after" in run("add job second.csv")[2]
     run("configure job --ignore after")
     assert "--ignore" not in run("add job third.csv")[2]
+
+
+def test_teach_warns_once_the_labels_show_it(run):
+    TABLE.drop("y").with_columns(after=LEAKS["gaps"]).write_csv("data.csv")
+    TABLE.select("y").with_row_index("row")[:60].write_csv("labels.csv")
+    run("init job data.csv --target y")
+    assert "--ignore after" in run("teach job labels.csv")[2]

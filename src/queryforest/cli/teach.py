@@ -40,6 +40,7 @@ def teach(
     """Save the labels in a file: all of them, or none if a line is wrong."""
     from dataclasses import replace
 
+    from queryforest.project import leaks
     from queryforest.project.returned import Rules, parse, read_text
 
     project = qf.Project.open(folder)
@@ -64,6 +65,7 @@ def teach(
     if dry_run:
         tell("Nothing was saved. Next: run the same command without --dry-run.")
         return
+    leaks.check(project)
     steps.tell_next(folder, project.status())
 
 
@@ -89,6 +91,6 @@ def _report(project: "qf.Project", outcome: "Outcome", file: Path, dry_run: bool
         for name, (_, old, new) in zip(ids, changed, strict=True):
             show(f"  {name}: {class_text(old)} -> {'skip' if new is None else class_text(new)}")
     if more := len(outcome.changed) - len(changed):
-        show(f"  and {more:,} more, which `history` lists.")
+        show(f"  and {more:,} more, which `export --history` lists.")
     if outcome.new_classes:
         show(f"New classes: {', '.join(map(class_text, outcome.new_classes))}")
