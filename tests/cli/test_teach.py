@@ -219,7 +219,7 @@ def test_a_round_trip_through_libreoffice(run, tmp_path):
         subprocess.run(command, check=True, capture_output=True, timeout=120)
     for name in ("a.csv", "b.csv", "a.xlsx", "b.xlsx"):
         code, _, said = run(f"teach job saved/{name}")
-        assert code == 0 and "Changed cells" not in said, said
+        assert (code, "Changed cells" in said) == (0, False), said
         assert labels(project) == expected
         assert [cell.lstrip("'") for cell in qf.read_table(f"saved/{name}")["text"][:4]] == texts[:4]
         project.undo()
