@@ -4,6 +4,7 @@ Each trial asserts what must hold, and returns a count of what it saw.
 """
 
 import os
+import re
 import resource
 import shutil
 import time
@@ -156,6 +157,10 @@ def full_disk(folder, times, seed):
     return in_child(_fill, folder, [0, *np.random.default_rng(seed).integers(0, 120_000, times - 1).tolist()])
 
 
+def _require_words(error, pattern):
+    assert re.search(pattern, str(error)), error
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -177,7 +182,7 @@ def _without_rights(folder):
         try:
             operate(project.path, operation, 0)
         except ProjectError as error:
-            assert "read-only" in str(error) or "Permission denied" in str(error), error
+            _require_words(error, "read-only|Permission denied")
             seen[f"{operation} refused"] += 1
         assert done(project.path, operation) == 0
     assert contents(folder) == before
@@ -221,7 +226,7 @@ def damage(folder, times, seed):
         try:
             batch = qf.Project.open(home).query(STEP)
         except ProjectError as error:
-            assert "damaged" in str(error) or "no project.db" in str(error), error
+            _require_words(error, "damaged|no project.db")
             assert not pattern.startswith("cache")
             assert contents(home).items() >= before.items()
             seen[f"{pattern} refused"] += 1

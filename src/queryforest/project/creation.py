@@ -44,8 +44,8 @@ def create(folder: Path, data: Any, settings: Settings, reading: ReadOptions, n_
 
 
 def schema_of(table: Table, settings: Settings, n_jobs: int | None) -> Schema:
-    ignore = [*settings.ignore, *([] if settings.id_column is None else [settings.id_column])]
-    return learn_schema(table, ignore=ignore, kinds=settings.kinds, n_jobs=n_jobs)
+    ids = {} if settings.id_column is None else {settings.id_column: "identifier"}  # Judging it would parse every id.
+    return learn_schema(table, ignore=[*settings.ignore, *ids], kinds=settings.kinds | ids, n_jobs=n_jobs)
 
 
 def store_rows(folder: Path, rows: pl.DataFrame, schema: Schema, n_jobs: int | None) -> list[PartFile]:

@@ -54,7 +54,7 @@ class Settings:
         try:
             return cls(**decoded(fetch(db, "job")))
         except TypeError as error:
-            raise _damaged(error) from error
+            raise damaged(error) from error
 
     def save(self, db: Connection) -> None:
         put(db, "job", encoded(asdict(self)))
@@ -62,7 +62,7 @@ class Settings:
 
 def fetch(db: Connection, name: str) -> str:
     if (found := db.execute("SELECT value FROM settings WHERE name = ?", [name]).fetchone()) is None:
-        raise _damaged(f'"{name}" is missing')
+        raise damaged(f'"{name}" is missing')
     return str(found[0])
 
 
@@ -84,8 +84,8 @@ def decoded(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, TypeError) as error:
-        raise _damaged(error) from error
+        raise damaged(error) from error
 
 
-def _damaged(how: object) -> ProjectError:
+def damaged(how: object) -> ProjectError:
     return ProjectError(f"project.db is damaged ({how}), and was left as it is. Restore the folder from a copy.")

@@ -6,7 +6,8 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any
 
-from queryforest.project.settings import Settings, fetch, put
+from queryforest.errors import TableError
+from queryforest.project.settings import Settings, damaged, fetch, put
 
 if TYPE_CHECKING:
     from queryforest.learner import ActiveLearner
@@ -49,7 +50,10 @@ class State:
     def schema(self) -> "Schema":
         from queryforest.table.schema import Schema
 
-        return Schema.from_json(self.schema_text)
+        try:
+            return Schema.from_json(self.schema_text)
+        except TableError as error:
+            raise damaged("its schema cannot be read") from error
 
     @cached_property
     def table(self) -> "StoredTable":

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -86,7 +87,17 @@ def _with_short_lines(grid: Grid, body: _Body) -> Grid:
     last = grid.cells.get_column(body.labels[-1], default=None)
     if last is None or not last.has_nulls():
         return grid
-    suspects, separators = set(grid.lines.filter(last.is_null())), len(body.labels) - 1
+    separators, whole = len(body.labels) - 1, pl.col("line").str
+    doubtful = (whole.count_matches(body.separator, literal=True) < separators) | whole.contains("\r.")
+    with suppress(pl.exceptions.PolarsError):  # Most files have no such line, and polars tells that sooner.
+        if (
+            not pl.scan_lines(body.path, name="line", glob=False)
+            .select(doubtful.any())
+            .collect(engine="streaming")
+            .item()
+        ):
+            return grid
+    suspects = set(grid.lines.filter(last.is_null()))
     with body.path.open(encoding="utf-8-sig", newline="") as source:
         short = [
             line
