@@ -194,3 +194,17 @@ def test_a_mistake_is_named_and_changes_nothing(job, run, command, message):
     assert status == 1
     assert message in told
     assert job.status() == before
+
+
+def test_add_refuses_known_ids_that_gained_a_decimal_point(job, run):
+    table(50, 70).with_columns(pl.col("id") + ".0").write_csv("more.csv")
+    assert '"0050.0", and the project has "0050"' in run("add job more.csv")[2]
+    assert job.status()["rows"] == 60
+
+
+def test_a_level_with_a_no_break_space_is_the_same_level_in_new_rows(run):
+    table().with_columns(pl.col("colour") + "\u00a0paint").write_csv("data.csv")
+    run("init job data.csv --target y --id id --model forest")
+    status, _, told = run("predict job data.csv -o out.csv")
+    assert status == 0
+    assert "never saw" not in told

@@ -230,8 +230,21 @@ def _unknown_rows(database: Database, state: State, intake: Intake) -> Intake:
             )
             warnings.warn(message, QueryForestWarning, stacklevel=2)
         return intake.keep(pl.repeat(not again, len(intake.rows), eager=True))
-    known = id_texts(intake.rows[state.settings.id_column]).is_in(state.ids.texts.implode())
+    ids = id_texts(intake.rows[state.settings.id_column])
+    known = ids.is_in(state.ids.texts.implode())
+    _refuse_respelt(ids.filter(~known), state.ids.texts)
     if intake.cells is not None and (labelled := intake.cells.filter(known).count()):
         message = f"{labelled:,} rows that the project has already carry a label. `add` leaves those: use `teach`."
         warnings.warn(message, QueryForestWarning, stacklevel=2)
     return intake.keep(~known)
+
+
+def _refuse_respelt(new: pl.Series, old: pl.Series) -> None:
+    """An export that writes the id 100 as 100.0 would put every known row in a second time."""
+    bare_new, bare_old = (ids.str.replace(r"^([0-9]+)\.0+$", "$1") for ids in (new, old))
+    if len(twice := bare_new.is_in(bare_old.implode()).arg_true()):
+        spelt, before = new[twice[0]], old.filter(bare_old == bare_new[twice[0]])[0]
+        raise TableError(
+            f'The new rows have the id "{spelt}", and the project has "{before}". Spell the ids as before, so that no '
+            "row is doubled. Nothing was added."
+        )

@@ -56,7 +56,9 @@ class _Undecided:
 def _draft(cells: pl.Series, grid: Grid, options: ReadOptions) -> Column | _Undecided:
     name, kind = cells.name, options.kinds.get(cells.name)
     if options.keeps_text(name):
-        return Column(_as_text(cells, grid), Note("text, as asked", kind_option(name, "numeric")))
+        kept = _as_text(cells, grid)
+        exact = options.all_text or name in options.as_text
+        return Column(kept if exact else _plain_spaces(kept), Note("text, as asked", kind_option(name, "numeric")))
     if kind is None and isinstance(cells.dtype, pl.Categorical | pl.Enum):
         return Column(_as_text(cells, grid), Note("text, stored as categories", kind_option(name, "numeric")))
     if cells.dtype != pl.String:
@@ -64,7 +66,7 @@ def _draft(cells: pl.Series, grid: Grid, options: ReadOptions) -> Column | _Unde
         if kind is None or fits:
             return Column(cells, Note(_typed_decision(cells), kind_option(name, "nominal")))
         cells = _as_text(cells, grid)
-    text = Column(cells.str.replace_all("\u00a0", " ", literal=True), Note("text", kind_option(name, "numeric")))
+    text = Column(_plain_spaces(cells), Note("text", kind_option(name, "numeric")))
     likely = kind or _glance(cells)
     if likely is None:
         return text
@@ -78,6 +80,10 @@ def _draft(cells: pl.Series, grid: Grid, options: ReadOptions) -> Column | _Unde
         return text
     _require_some(filled, numbers.readable, "number", grid)
     return _Undecided(filled, numbers, numbers.marks)
+
+
+def _plain_spaces(cells: pl.Series) -> pl.Series:
+    return cells.str.replace_all("\u00a0", " ", literal=True)
 
 
 def _typed_decision(cells: pl.Series) -> str:
