@@ -44,12 +44,14 @@ def predict(
 ) -> None:
     """Write the prediction of a project or of a saved model for each row."""
     from queryforest import checks
-    from queryforest.project import outputs
+    from queryforest.project import files, outputs
     from queryforest.table.writing import check_table_ending, write_table
 
     project = qf.Project.open(source, n_jobs=jobs) if source.is_dir() else None
     check_output(output, keep=[source, data] if data else [source])
     check_table_ending(output)
+    if not source.exists():
+        raise QueryForestError(f"There is no project or model file {source}. Check the path.")
     if project is not None:
         outputs.check_output(project, output, force)
     with steps.working("Predicting"):
@@ -60,11 +62,18 @@ def predict(
             if data is None:
                 raise QueryForestError(f"A model file holds no rows. Name the table to predict after {source}.")
             predictions = _of_file(model, data, id_column, reading)
+            steps.check_replaceable(output, force, lambda: _holds_predictions(output, predictions))
         write_table(predictions, output)
     tell(f"The predictions for {len(predictions):,} rows are in {output}")
     if project is not None:
-        outputs.remember_output(project, output)
+        outputs.remember_output(project, output, files.PREDICTIONS)
         tell(f"Next, to keep this model: {steps.command('save-model', source, '-o', steps.unused('model', '.qf'))}")
+
+
+def _holds_predictions(file: Path, predictions: "pl.DataFrame") -> bool:
+    """Only the probabilities tell predictions from a person's labels, so a file of regression never counts."""
+    with warnings.catch_warnings(action="ignore"):
+        return predictions.width > 2 and qf.read_table(file).columns[1:] == predictions.columns[1:]
 
 
 def _of_project(

@@ -40,7 +40,7 @@ def query(
     reading: ReadOptions,
 ) -> None:
     """Write the rows that are most worth labelling to a file, to be filled in."""
-    from queryforest.project import handouts, outputs
+    from queryforest.project import files, handouts, outputs
     from queryforest.project.batch_file import write_batch
     from queryforest.table.writing import check_table_ending
 
@@ -69,6 +69,7 @@ def query(
             with project._database.write() as db:
                 handouts.withdraw(db, number)
         raise
+    outputs.remember_output(project, output, files.of_batch(number))
     if again is None and len(rows) < (n or _USUAL_ROWS):
         tell("No more rows than these are left to choose from.")
     tell(f"Batch {number}, with {steps.counted(len(rows), 'row')}, is in {output}")

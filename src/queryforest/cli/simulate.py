@@ -7,7 +7,7 @@ import typer
 
 import queryforest as qf
 from queryforest.atomic import check_output
-from queryforest.cli import options, strategy_flags
+from queryforest.cli import options, steps, strategy_flags
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.figures import check_plot_ending
 from queryforest.table.options import ReadOptions
@@ -59,6 +59,7 @@ def simulate(
     ignore: options.Ignore = None,
     kind: options.Kinds = None,
     id_column: options.Id = None,
+    force: steps.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     *,
@@ -79,6 +80,7 @@ def simulate(
     if output:
         check_output(output, keep=[data])
         check_table_ending(output)
+        steps.check_replaceable(output, force, lambda: {"strategy", "repeat"} <= set(qf.read_table(output).columns))
     if task is None and metric is not None:
         task = "regression" if metric == "rmse" else "classification"
     table, task = options.read_labelled(data, target, task, reading, kinds, id_column)

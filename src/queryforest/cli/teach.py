@@ -33,14 +33,16 @@ def teach(
     ignore_cells: Annotated[
         bool, typer.Option("--ignore-cells", help="Do not compare the file's other cells with the project's rows.")
     ] = False,
-    again: Annotated[bool, typer.Option("--again", help="Teach a file that was taught before.")] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="Teach a file that was taught before, or predictions.")
+    ] = False,
     *,
     reading: ReadOptions,
 ) -> None:
     """Save the labels in a file: all of them, or none if a line is wrong."""
     from dataclasses import replace
 
-    from queryforest.project import leaks
+    from queryforest.project import files, leaks
     from queryforest.project.returned import Rules, parse, read_text
 
     project = qf.Project.open(folder)
@@ -48,6 +50,11 @@ def teach(
     with steps.working("Reading the labels"):
         table = read_text(file, reading)
         with project._reading() as (db, state):
+            if not again and files.has_content(db, files.PREDICTIONS, file):
+                raise LabelError(
+                    f"{file.name} holds the model's own predictions, unchanged. Nothing was saved. "
+                    "Give a filled-in batch or, to take the predictions as labels, --again."
+                )
             returned = parse(db, state, table, rules)
     for remark in returned.remarks:
         tell(f"Warning: {remark}")

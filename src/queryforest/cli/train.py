@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import queryforest as qf
 from queryforest.atomic import atomic_write, check_output
 from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, show_table, tell
@@ -59,6 +60,7 @@ def train(
     ignore: options.Ignore = None,
     kind: options.Kinds = None,
     id_column: options.Id = None,
+    force: steps.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     *,
@@ -86,6 +88,7 @@ def train(
     settings = _settings(checks.one_of("--model", model, _FLAGS), flags)
     key, kinds = make_key(checks.seed(seed), "model"), options.parse_kinds(kind)
     _check_files(data, output, draw, model)
+    steps.check_replaceable(output, force, lambda: qf.load_model(output))
     table, labels, regression = _read_labelled(data, target, task, kinds, id_column, reading)
     if regression and criterion:
         raise QueryForestError("--criterion is for classes. Regression always splits by variance, so leave it out.")
@@ -114,7 +117,7 @@ def train(
     if draw:
         _draw(assessment.model, draw)
         tell(f"The tree is in {draw}")
-    tell(f"Next: {steps.command('predict', output, 'DATA', '-o', 'predictions.csv')}")
+    tell(f"Next: {steps.command('predict', output, 'DATA', '-o', steps.unused('predictions', '.csv'))}")
 
 
 def _settings(model: str, flags: dict[str, Any]) -> Any:

@@ -16,7 +16,7 @@ from queryforest.models.choices import NAMES
 from queryforest.project import creation, files, handouts, log, store
 from queryforest.project.cache import CodeCache
 from queryforest.project.database import Database
-from queryforest.project.ids import check_ids, id_texts
+from queryforest.project.ids import check_ids, id_texts, warn_of_lost_zeros
 from queryforest.project.intake import Intake, take_in
 from queryforest.project.settings import Settings, encoded, put
 from queryforest.project.state import State, edition, next_edition, stored_strategy
@@ -65,6 +65,8 @@ def add(database: Database, state: State, data: Any, reading: ReadOptions, relea
     reading = replace(reading, kinds=_kinds_to_read(state), **stored)
     whole = take_in(data, settings.target, settings.regression, settings.id_column, reading)
     intake = _unknown_rows(database, state, replace(whole, rows=_aligned(state, whole)))
+    if settings.id_column is not None:
+        warn_of_lost_zeros(state.ids.texts, intake.rows[settings.id_column])
     with database.read() as db:
         lesson = intake.lesson(state.n_rows, None if settings.regression else _with_old_names(db, settings))
     if relearn:

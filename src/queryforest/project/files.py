@@ -6,8 +6,14 @@ from pathlib import Path
 from sqlite3 import Connection
 
 SOURCE, OUTPUT, BATCH = "source", "output", "batch"  # A batch is an output too.
+PREDICTIONS = "predictions"  # an output too
 _WHOLE = 2**24  # bytes. A larger file is known by its size and by evenly spread pieces.
 _PIECES = 256
+
+
+def of_batch(number: int) -> str:
+    """The role of the file that one batch was written to."""
+    return f"{BATCH} {number}"
 
 
 def digest(path: Path) -> str:

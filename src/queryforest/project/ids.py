@@ -1,5 +1,6 @@
 """The ids of a project's rows. They are read from disk only when one has to be looked up."""
 
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from queryforest.errors import LabelError, TableError
+from queryforest.errors import LabelError, QueryForestWarning, TableError
 from queryforest.labels import as_list
 from queryforest.project.store import StoredTable
 from queryforest.rows import RowFinder, Rows, id_text
@@ -35,6 +36,19 @@ def check_ids(ids: pl.Series) -> None:
     if texts.n_unique() < len(texts):
         twice = texts.filter(texts.is_duplicated())[0]
         raise TableError(f'The id column "{ids.name}" holds {twice} more than once. Ids must differ.')
+
+
+def warn_of_lost_zeros(known: pl.Series, new: pl.Series) -> None:
+    """A spreadsheet saves 007 as 7, which would pass for a new row."""
+    padded, texts = known.filter(known.str.contains(r"^0[0-9]+$")), id_texts(new)
+    bare = padded.str.replace(r"^0+([0-9])", "$1")
+    if len(alike := bare.is_in(texts.implode()).arg_true()):
+        warnings.warn(
+            f"The id {bare[alike[0]]} is added as a new row, though the project has {padded[alike[0]]} "
+            f"({len(alike):,} such in all). If a spreadsheet dropped the zeros, teach `skip` for the doubles.",
+            QueryForestWarning,
+            stacklevel=2,
+        )
 
 
 class StoredIds(RowFinder):

@@ -30,11 +30,12 @@ def check_output(project: "Project", path: Path, force: bool = False) -> None:
         raise ProjectError(f"{path} exists. Choose another path, or give --force to write over it.")
 
 
-def remember_output(project: "Project", path: Path, *, batch: bool = False) -> None:
+def remember_output(project: "Project", path: Path, *roles: str, batch: bool = False) -> None:
     """Let the file be written over for as long as nobody changes it."""
     if project._database.writable:
         with project._database.write() as db:
-            files.remember(db, files.OUTPUT, path)
+            for role in (files.OUTPUT, *roles):
+                files.remember(db, role, path)
             if batch:
                 files.remember(db, files.BATCH, path)
 
