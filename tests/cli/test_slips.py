@@ -55,3 +55,11 @@ def test_the_next_step_names_the_file_of_a_pending_batch(run):
 def test_added_ids_that_lost_their_zeros_are_pointed_out(run):
     Path("new.csv").write_text("id,x\n7,1.5\n100,2.5\n")
     assert "id 7 is added as a new row, though the project has 007 (1 such" in run("add job new.csv")[2]
+
+
+@pytest.mark.parametrize(("pair", "typed"), [(("true", "false"), "1"), (("1", "0"), "TRUE"), (("Yes", "No"), "true")])
+def test_another_word_for_yes_is_no_third_class(run, pair, typed):
+    run(f"configure job --rename a={pair[0]} --rename b={pair[1]}")
+    Path("more.csv").write_text(f"id,y\n030,{typed}\n")
+    assert f'"{typed}" looks like a slip for "{pair[0]}"' in run("teach job more.csv")[2]
+    assert run("teach job more.csv --new-class")[0] == 0

@@ -21,6 +21,7 @@ from queryforest.table.writing import restored
 
 SKIP = "skip"
 _NO_CLASS = MISSING - {"-", "none"}
+_ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _SHOWN_CLASSES = 12
 _ESTABLISHED = 3  # So many cells make a class that is new in this file one that can be misspelt.
 
@@ -110,6 +111,8 @@ def _add_classes(
     known = [*map(class_text, classes.names), SKIP]
     for (key, texts), name in zip(fresh.items(), names, strict=True):
         near = None if wanted else next((each for each in known if _is_slip(key, level_key(each))), None)
+        if not wanted and not near and len(classes.names) == 2:
+            near = next((each for each in known if _ANSWERS.get(level_key(each), -1) == _ANSWERS.get(key)), None)
         if near or (key in _NO_CLASS and not wanted):
             doubt = f'looks like a slip for "{near}"' if near else "looks like no label"
             for text in texts:
