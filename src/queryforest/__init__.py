@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from queryforest.estimators.forest import RandomForestClassifier, RandomForestRegressor
     from queryforest.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
     from queryforest.evaluation.curves import alc
+    from queryforest.evaluation.estimates import estimate
     from queryforest.evaluation.simulation import simulate
     from queryforest.learner import ActiveLearner
     from queryforest.models.storage import load_model
@@ -31,6 +32,7 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
     "alc",
+    "estimate",
     "load_model",
     "read_table",
     "simulate",
@@ -49,6 +51,7 @@ _HOMES = {
     "RandomForestClassifier": "estimators.forest",
     "RandomForestRegressor": "estimators.forest",
     "alc": "evaluation.curves",
+    "estimate": "evaluation.estimates",
     "load_model": "models.storage",
     "read_table": "table.files",
     "simulate": "evaluation.simulation",

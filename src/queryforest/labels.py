@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,11 @@ def label_key(value: Any) -> str | None:
     if type(value).__name__ in ("NAType", "MaskedConstant"):  # Comparing these gives no truth value.
         return None
     return level_key(value) or None
+
+
+def class_text(name: Any) -> str:
+    """A class as files and messages spell it."""
+    return str(name).lower() if isinstance(name, bool) else str(name)
 
 
 def as_list(values: Any, what: str) -> list[Any]:
@@ -135,14 +140,24 @@ def checked_labels(rows: Sequence[int], labels: Sequence[Any], classes: Classes 
     return checked
 
 
+class Drawn(NamedTuple):
+    """How a row came into an audit."""
+
+    audit: int  # tells one audit from another
+    weight: float  # the rows that it stands for
+    table_rows: int  # that the table had then
+
+
 @dataclass(frozen=True)
 class Answers:
     """All that has been taught. A change replaces it whole, so a reader on another thread never sees half of one."""
 
     classes: Classes
-    labels: dict[int, Any] = field(default_factory=dict)
+    labels: dict[int, Any] = field(default_factory=dict)  # in the order in which the rows were first taught
     skipped: frozenset[int] = frozenset()
     first: tuple[int, ...] = ()  # the rows of the first `teach`
+    drawn: dict[int, Drawn] = field(default_factory=dict)  # Audit rows, which are never among `labels` or `skipped`.
+    audited: dict[int, Any] = field(default_factory=dict)  # their labels, with None for a skip
     fitted: list[Any] = field(default_factory=list)  # The model of these labels, once it is asked for.
 
     @property
@@ -152,3 +167,24 @@ class Answers:
     @property
     def values(self) -> list[Any]:
         return [self.labels[row] for row in self.rows.tolist()]
+
+    def updated(self, given: Mapping[int, Any], regression: bool) -> "Answers":
+        """With these rows' checked labels, where None is a skip."""
+        own = {row: label for row, label in given.items() if row not in self.drawn}
+        audited = self.audited | {row: label for row, label in given.items() if row in self.drawn}
+        labels = {row: label for row, label in (self.labels | own).items() if label is not None}
+        classes = self.classes
+        if not (regression or classes.fixed):
+            classes = Classes.of({*labels.values(), *audited.values()} - {None})
+        skipped = self.skipped.difference(own).union(row for row, label in own.items() if label is None)
+        first = tuple(row for row in self.first if row in labels) or tuple(labels)
+        fitted = self.fitted if not own and classes == self.classes else []
+        return Answers(classes, labels, skipped, first, self.drawn, audited, fitted)
+
+    def same_training(self, other: "Answers") -> bool:
+        return self.classes == other.classes and self.labels == other.labels
+
+    def earlier(self, n: int) -> "Answers":
+        """With only the first n training labels."""
+        labels = dict(list(self.labels.items())[:n])
+        return replace(self, labels=labels, first=tuple(row for row in self.first if row in labels), fitted=[])

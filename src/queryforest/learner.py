@@ -3,7 +3,7 @@
 import copy
 import os
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,13 +15,15 @@ from queryforest import checks, strategies
 from queryforest.batch import Batch
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import make_key
+from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import QueryForestError
-from queryforest.labels import TASKS, Answers, Classes, as_array, as_list, checked_labels
+from queryforest.labels import TASKS, Answers, Classes, Drawn, as_array, as_list, checked_labels
 from queryforest.models import choices
 from queryforest.models.embedding import Survey
 from queryforest.models.foreign import Foreign, fit_foreign
 from queryforest.models.model import Model
 from queryforest.rows import RowFinder, Rows
+from queryforest.strategies import audit as audits
 from queryforest.strategies.round import Job, Picks, Round
 from queryforest.table.coding import build_pool
 from queryforest.table.frames import Table, as_table
@@ -135,19 +137,37 @@ class ActiveLearner:
         with _CHANGING:
             answers = self._answers
             new = checked_labels(positions, given, None if self._regression else answers.classes)
-            merged = answers.labels | new
-            classes = answers.classes if self._regression or answers.classes.fixed else Classes.of(merged.values())
-            self._answers = Answers(classes, merged, answers.skipped.difference(new), answers.first or tuple(new))
+            self._answers = answers.updated(new, self._regression)
 
     def skip(self, which: Any = None, /, *, rows: Any = None, ids: Any = None) -> None:
         """Never ask for these rows again, and do not train on them. Teaching such a row later takes it back."""
-        positions = set(self._finder.find(which, rows, ids).tolist())
+        positions = self._finder.find(which, rows, ids).tolist()
         with _CHANGING:
+            self._answers = self._answers.updated(dict.fromkeys(positions), self._regression)
+
+    def audit(self, n: int, *, stratify: Any = None, exclude: Any = ()) -> Batch:
+        """Draw at most n rows at random, to measure the model. They are never trained on, and never queried.
+
+        Their labels come back through `teach`, and `queryforest.estimate` gives the figures. For a rare class,
+        `stratify=` that class draws more of the rows that the model suspects, and `stratify=True` does so for the
+        class that it takes for the rarest. The batch's `scores` are the number of rows that each row stands for.
+        """
+        while True:
             answers = self._answers
-            kept = {row: label for row, label in answers.labels.items() if row not in positions}
-            classes = answers.classes if self._regression or answers.classes.fixed else Classes.of(kept.values())
-            first = tuple(row for row in answers.first if row in kept) or tuple(kept)
-            self._answers = Answers(classes, kept, answers.skipped | positions, first)
+            batch, number = self._draw_audit(n, stratify, exclude), len(answers.drawn)
+            pairs = zip(batch.rows.tolist(), batch.scores.tolist(), strict=True)
+            drawn = {row: Drawn(number, weight, len(self._pool)) for row, weight in pairs}
+            with _CHANGING:
+                if self._answers is answers:
+                    self._answers = replace(answers, drawn=answers.drawn | drawn)
+                    return batch
+
+    def preview_audit(self, n: int, *, stratify: Any = None) -> dict[Any, float]:
+        """How many rows of each class the model expects such an audit to hold. It changes no state."""
+        round = self._round(np.zeros(0, np.int64))
+        n, names = min(checks.whole_number("n", n), round.n_open), self._answers.classes.names
+        expected = self._plan_audit(round, n, stratify).expected.tolist() if n else [0.0] * len(names)
+        return dict(zip(names, expected, strict=True))
 
     def labelled(self) -> tuple[Any, NDArray[Any]]:
         """The training set, in the table's order: its rows as they were given, and their labels."""
@@ -185,20 +205,49 @@ class ActiveLearner:
         other._seed = self._seed if seed is None else seed
         return other
 
+    def _draw_audit(self, n: int, stratify: Any, exclude: Any) -> Batch:
+        round = self._round(self._finder.find(rows=() if exclude is None else exclude))
+        n, purpose = min(checks.whole_number("n", n), round.n_open), f"audit {len(self._answers.drawn)}"
+        if n and stratify is not None and stratify is not False:
+            rows, weights = audits.draw_stratified(round, n, purpose, self._plan_audit(round, n, stratify))
+        else:
+            rows, weights = audits.draw_uniform(round, n, purpose)
+        return Batch(rows, self._finder.ids(rows), self._table.take(rows), weights)
+
+    def _plan_audit(self, round: Round, n: int, stratify: Any) -> audits.AuditPlan:
+        classes, wanted = replace(self._answers.classes, fixed=True), None
+        if self._regression:
+            raise QueryForestError("Regression has no classes, so its audits are uniform.")
+        if not self._answers.labels:
+            raise QueryForestError(
+                "That takes a model's scores, and there are no labels yet. A uniform audit does not."
+            )
+        if stratify is not None and not isinstance(stratify, bool):
+            if len(named := as_list(stratify, "stratify")) != 1:
+                raise QueryForestError("stratify takes True or one class.")
+            wanted = int(classes.numbers(classes.spell(named))[0])
+        return audits.plan_audit(round, n, stratify is not None and stratify is not False, wanted)
+
+    def _predictor(self, answers: Answers) -> Callable[[Codes, Rows], Floats]:
+        """A function from some of the pool's codes and positions to the outputs of these labels' model."""
+        return partial(self._fitted(answers)._of_pool, self._table)
+
     def _choose(self, strategy: Any, model: Any) -> None:
         self._strategy, self._model = strategies.resolve(strategy), choices.check_model(model, self._regression)
         self._strategy._check(self._regression, self._answers.classes)
 
     def _round(self, excluded: Rows) -> Round:
         answers = self._answers
-        closed = np.unique(np.concatenate([answers.rows, np.fromiter(answers.skipped, np.int64), excluded]))
+        closed = np.unique(
+            np.concatenate([answers.rows, np.array([*answers.skipped, *answers.drawn], np.int64), excluded])
+        )
         job = Job(
             self._table,
             self.schema,
             tuple(answers.classes.names[number] for number in self._taught(answers)),
             answers.rows,
             np.array(answers.first, np.int64),
-            lambda: partial(self._fitted(answers)._of_pool, self._table),
+            partial(self._predictor, answers),
         )
         return Round(self._pool, self._training(answers), closed, self._seed, job)
 
@@ -237,3 +286,11 @@ class ActiveLearner:
         if new is None:
             return np.concatenate(self._pool.map(lambda part: model._of_pool(self._table, part.block(), part.rows)))
         return model._outputs(as_table(new, kinds=self.schema.input_kinds))
+
+
+def learner_of(job: Any) -> ActiveLearner:
+    """The learner itself, or a project's as it stands."""
+    learner = job._learner() if hasattr(job, "_learner") else job
+    if not isinstance(learner, ActiveLearner):
+        raise QueryForestError(f"Give an ActiveLearner or a Project, not a {type(job).__name__}.")
+    return learner

@@ -77,7 +77,7 @@ def teach(
 
 
 def _report(project: "qf.Project", outcome: "Outcome", file: Path, dry_run: bool) -> None:
-    from queryforest.project.status import class_text
+    from queryforest.labels import class_text
 
     if outcome.repeats:
         show(f"No change: {file.name} was taught before, as teaching {outcome.repeats}. To repeat that, give --again.")

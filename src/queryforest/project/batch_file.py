@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from queryforest.labels import class_text
 from queryforest.project import log
 from queryforest.project.ids import id_texts
 from queryforest.project.outputs import remember_output
 from queryforest.project.returned_labels import SKIP
-from queryforest.project.status import class_text
 from queryforest.table.values import spelling
 from queryforest.table.writing import Form, write_table
 

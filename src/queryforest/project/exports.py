@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from queryforest.labels import class_text
 from queryforest.project import log
 from queryforest.project.log import Entry
 from queryforest.project.state import State
-from queryforest.project.status import class_text
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project

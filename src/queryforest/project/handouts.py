@@ -6,6 +6,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from queryforest.errors import ProjectError
+from queryforest.labels import Drawn
 from queryforest.project.database import now
 
 
@@ -28,6 +29,7 @@ class OpenBatch(NamedTuple):
 
 _SELECT = """SELECT batch, row, score, purpose, person, teaching IS NULL AND NOT released
     FROM handouts JOIN batches ON number = batch"""
+_AUDITS = "FROM batches CROSS JOIN handouts ON batch = number WHERE purpose = 'audit'"
 
 
 def hand_out(
@@ -41,6 +43,28 @@ def hand_out(
         ((number, row, place, score) for place, (row, score) in enumerate(zip(rows, scores, strict=True))),
     )
     return number
+
+
+def hand_out_audit(
+    db: Connection, rows: Sequence[int], weights: Sequence[float], table_rows: int, person: str | None
+) -> int:
+    """As `hand_out`, with what an estimate needs to know of the draw."""
+    number = hand_out(db, rows, weights, "audit", None, person)
+    db.execute("UPDATE handouts SET weight = score WHERE batch = ?", [number])
+    db.execute("UPDATE batches SET design = ? WHERE number = ?", [json.dumps({"table_rows": table_rows}), number])
+    return number
+
+
+def drawn(db: Connection) -> dict[int, Drawn]:
+    """The audit rows. One that is released stays one, so that it counts as unanswered and is never trained on."""
+    select = f"SELECT row, batch, weight, json_extract(design, '$.table_rows') {_AUDITS} AND weight IS NOT NULL"
+    return {row: Drawn(*rest) for row, *rest in db.execute(f"{select} ORDER BY batch, place")}
+
+
+def audit_count(db: Connection) -> tuple[int, int]:
+    """The number of audit rows, and the sum of their positions. The pair tells whether they have changed."""
+    count, total = db.execute(f"SELECT count(DISTINCT row), coalesce(sum(row), 0) {_AUDITS}").fetchone()
+    return count, total
 
 
 def withdraw(db: Connection, batch: int) -> None:
@@ -81,9 +105,10 @@ def release(db: Connection, rows: Sequence[int] | None, batch: int | None) -> in
 
 
 def any_taken(db: Connection, rows: Sequence[int]) -> bool:
-    """Whether one of these rows is pending, labelled or skipped."""
+    """Whether one of these rows is pending, labelled, skipped or in an audit."""
     select = """SELECT 1 FROM json_each(?) WHERE EXISTS (SELECT 1 FROM latest WHERE row = value)
-        OR EXISTS (SELECT 1 FROM pending WHERE row = value)"""
+        OR EXISTS (SELECT 1 FROM pending WHERE row = value)
+        OR EXISTS (SELECT 1 FROM handouts WHERE row = value AND weight IS NOT NULL)"""
     return db.execute(select, [json.dumps(rows)]).fetchone() is not None
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import QueryForestWarning
+from queryforest.labels import class_text
 from queryforest.project import log
 from queryforest.project.state import State
-from queryforest.project.status import class_text
 from queryforest.table.schema import Input
 
 if TYPE_CHECKING:

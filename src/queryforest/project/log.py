@@ -166,12 +166,18 @@ def classes(db: Connection, settings: Settings) -> Classes:
 
 def answers(db: Connection, settings: Settings) -> Answers:
     """The state that the learner works from."""
-    latest = db.execute("SELECT row, label FROM latest WHERE purpose = 'training'").fetchall()
-    names = settings.labels(label for _, label in latest)
-    labels = {row: names[label] for row, label in latest if label is not None}
-    select = "SELECT row FROM live WHERE teaching = (SELECT min(teaching) FROM live WHERE label IS NOT NULL)"
+    order = "(SELECT min(teaching) FROM live WHERE live.row = latest.row), row"
+    latest = db.execute(f"SELECT row, label, purpose FROM latest ORDER BY {order}").fetchall()
+    names = settings.labels(label for _, label, _ in latest)
+    given = {row: names[label] for row, label, purpose in latest if purpose == "training"}
+    audited = {row: names[label] for row, label, purpose in latest if purpose == "audit"}
+    labels = {row: label for row, label in given.items() if label is not None}
+    select = """SELECT row FROM live
+        WHERE teaching = (SELECT min(teaching) FROM live WHERE label IS NOT NULL AND purpose = 'training')"""
     first = tuple(row for (row,) in db.execute(select) if row in labels) or tuple(labels)
-    return Answers(classes(db, settings), labels, frozenset(row for row, label in latest if label is None), first)
+    return Answers(
+        classes(db, settings), labels, frozenset(given).difference(labels), first, handouts.drawn(db), audited
+    )
 
 
 def entries(db: Connection, settings: Settings, rows: Sequence[int] | None = None) -> list[Entry]:

@@ -46,7 +46,7 @@ class Project:
         self._database, self._n_jobs = Database.open(self.path), checks.jobs(n_jobs)
         with self._database.read() as db:
             self._last_state = State.load(db, self.path, self._n_jobs)
-        self._last_learner: tuple[State, int, ActiveLearner] | None = None
+        self._last_learner: tuple[State, object, ActiveLearner] | None = None
 
     @classmethod
     def open(cls, path: Location, *, n_jobs: int | None = None) -> "Project":
@@ -124,6 +124,14 @@ class Project:
     def query(self, n: int, *, exclude: Any = (), person: str | None = None, random_state: int | None = None) -> Batch:
         """Hand out at most n rows. They are pending, and are not handed out again, until taught or released."""
         return self._hand_out(n, exclude, person, random_state)[1]
+
+    def audit(self, n: int, *, stratify: Any = None, exclude: Any = (), person: str | None = None) -> Batch:
+        """As `ActiveLearner.audit`. The rows are pending until they are taught."""
+        return self._hand_out(n, exclude, person, None, audit=True, stratify=stratify)[1]
+
+    def preview_audit(self, n: int, *, stratify: Any = None) -> dict[Any, float]:
+        """How many rows of each class the model expects such an audit to hold. It changes no state."""
+        return self._learner().preview_audit(n, stratify=stratify)
 
     def pending(self, batch: int | None = None) -> Batch:
         """The rows that were handed out and have not come back: all, or those of the batch with this number."""
@@ -243,7 +251,9 @@ class Project:
             with suppress(Overtaken), self._turn():
                 return work(self._state())
 
-    def _hand_out(self, n: int, exclude: Any, person: str | None, seed: int | None) -> tuple[int | None, Batch]:
+    def _hand_out(
+        self, n: int, exclude: Any, person: str | None, seed: int | None, *, audit: bool = False, stratify: Any = None
+    ) -> tuple[int | None, Batch]:
         """A batch and its number. The round runs outside any transaction, so that it holds up no `teach`."""
         self._database.require_writable()
         person = _person(person)
@@ -254,14 +264,17 @@ class Project:
                     learner = self._learner_of(db, state)
                 if seed is not None:
                     learner = learner._with(seed=checks.seed(seed))
-                barred = state.ids.find(rows=() if exclude is None else exclude)
-                batch = learner.query(n, exclude=np.concatenate([out, barred]))
+                barred = np.concatenate([out, state.ids.find(rows=() if exclude is None else exclude)])
+                batch = learner._draw_audit(n, stratify, barred) if audit else learner.query(n, exclude=barred)
                 if not len(batch):
                     return None, batch
+                rows, scores = batch.rows.tolist(), np.nan_to_num(batch.scores).tolist()
                 with self._database.write() as db:
-                    if not handouts.any_taken(db, rows := batch.rows.tolist()):
-                        strategy, scores = state.settings.strategy, np.nan_to_num(batch.scores).tolist()
-                        return handouts.hand_out(db, rows, scores, "training", strategy, person), batch
+                    if handouts.any_taken(db, rows):
+                        continue
+                    if audit:
+                        return handouts.hand_out_audit(db, rows, scores, state.n_rows, person), batch
+                    return handouts.hand_out(db, rows, scores, "training", state.settings.strategy, person), batch
 
     def _record(self, lesson: Lesson, *, dry_run: bool = False) -> Outcome:
         lesson = replace(lesson, person=_person(lesson.person))
@@ -304,9 +317,12 @@ class Project:
 
     def _learner_of(self, db: Connection, state: State) -> "ActiveLearner":
         """The learner of these labels. It is kept, with its fitted model, until they change."""
-        last, revision = self._last_learner, log.revision(db)
+        last, revision = self._last_learner, (log.revision(db), handouts.audit_count(db))
         if last is None or last[:2] != (state, revision):
-            last = self._last_learner = state, revision, state.learner._with(answers=log.answers(db, state.settings))
+            learner = state.learner._with(answers=log.answers(db, state.settings))
+            if last is not None and last[0] is state and last[2]._answers.same_training(learner._answers):
+                learner._answers.fitted.extend(last[2]._answers.fitted[:1])
+            last = self._last_learner = state, revision, learner
         return last[2]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from queryforest.errors import LabelError, ProjectError, TableError
+from queryforest.labels import class_text
 from queryforest.project import files, handouts, log
 from queryforest.project.log import Lesson
 from queryforest.project.returned_cells import compare
@@ -18,7 +19,6 @@ from queryforest.project.returned_ids import match_ids
 from queryforest.project.returned_labels import Meanings, read_classes, read_quantities
 from queryforest.project.settings import Settings
 from queryforest.project.state import State
-from queryforest.project.status import class_text
 from queryforest.table.files import Reading, ReadOptions, read_file
 from queryforest.table.frames import suggestion
 from queryforest.table.sheets import SeveralSheets

@@ -10,10 +10,9 @@ from typing import Any
 import polars as pl
 
 from queryforest.errors import LabelError
-from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes
+from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes, class_text
 from queryforest.project.intake import natural
 from queryforest.project.settings import Settings
-from queryforest.project.status import class_text
 from queryforest.table.cells import MISSING
 from queryforest.table.numbers import read_numbers
 from queryforest.table.values import level_key, spelling

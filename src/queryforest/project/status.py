@@ -3,6 +3,7 @@
 from sqlite3 import Connection
 from typing import Any
 
+from queryforest.labels import class_text
 from queryforest.project import handouts, log
 from queryforest.project.state import State
 
@@ -17,6 +18,8 @@ def status_of(db: Connection, state: State) -> dict[str, Any]:
         "pending": db.execute("SELECT count(DISTINCT row) FROM pending").fetchone()[0],
         "skipped": skipped,
         "classes": {class_text(name): counts[name] for name in log.classes(db, settings).names},
+        "audit_rows": handouts.audit_count(db)[0],
+        "audited": sum(count for name, count in log.tallies(db, settings, "audit").items() if name is not None),
         "target": settings.target,
         "task": settings.task,
         "id": settings.id_name,
@@ -26,11 +29,6 @@ def status_of(db: Connection, state: State) -> dict[str, Any]:
         "batches": [batch._asdict() for batch in handouts.open_batches(db)],
     }
     return status | {"hints": _hints(status), "next": _next(status)}
-
-
-def class_text(name: Any) -> str:
-    """A class as the project's files spell it."""
-    return str(name).lower() if isinstance(name, bool) else str(name)
 
 
 def _hints(status: dict[str, Any]) -> list[str]:
@@ -47,4 +45,4 @@ def _next(status: dict[str, Any]) -> str:
     """The command to run next."""
     if status["pending"]:
         return "teach"
-    return "query" if status["labelled"] + status["skipped"] < status["rows"] else "predict"
+    return "query" if status["labelled"] + status["skipped"] + status["audit_rows"] < status["rows"] else "predict"

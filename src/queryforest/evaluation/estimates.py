@@ -1,0 +1,287 @@
+"""How good the model is and how common each class, from the audit rows alone."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from queryforest.engine.randomness import make_key
+from queryforest.engine.threads import spans
+from queryforest.engine.trees import Codes, Floats
+from queryforest.errors import QueryForestError
+from queryforest.evaluation import intervals
+from queryforest.evaluation.intervals import Figure, Sample, Tally
+from queryforest.labels import Answers, Classes, class_text
+from queryforest.learner import ActiveLearner, learner_of
+from queryforest.rows import Rows
+from queryforest.strategies import Rare
+from queryforest.table.pool import Part
+
+LEAST_ROWS = 5  # of a class in the audit, for the figures that are about its rows
+_MOST_OUTPUTS = 2**18
+
+# The model's outputs for some rows in, and for each question a key a row out, which orders the rows into strata.
+Keys = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Estimate(Mapping[str, Figure]):
+    """Figures by name, each with `value`, `low` and `high`.
+
+    Attributes:
+        withheld: For each figure that the audit cannot give, the reason and what would help.
+        notes: What the figures speak for, and what could bias them.
+        audited: The number of audit rows with a label.
+        population: The number of rows that the model's figures speak for.
+        positive: With two classes, the one that "precision" and "recall" are about.
+    """
+
+    _figures: dict[str, Figure] = field(default_factory=dict)
+    withheld: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    audited: int = 0
+    population: int = 0
+    positive: Any = None
+
+    def __getitem__(self, name: str) -> Figure:
+        if name in self.withheld:
+            raise KeyError(f"{name} is withheld. {self.withheld[name]}")
+        return self._figures[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._figures)
+
+    def __len__(self) -> int:
+        return len(self._figures)
+
+    def __repr__(self) -> str:
+        width = max(map(len, [*self, *self.withheld]), default=0)
+        lines = [
+            f"{name:{width}}  {own.value:.4g} (95%: {own.low:.4g} to {own.high:.4g})" for name, own in self.items()
+        ]
+        return "\n".join([*lines, *(f"{name:{width}}  {why}" for name, why in self.withheld.items()), *self.notes])
+
+    def _give(self, name: str, draws: Floats | str) -> None:
+        if isinstance(draws, str):
+            self.withheld[name] = draws
+        else:
+            self._figures[name] = Figure.of(draws)
+
+
+def estimate(learner: Any, *, positive: Any = None) -> Estimate:
+    """Measure a learner's or a project's model on its audit rows. Without any, it raises an error that says so.
+
+    For classes the figures are "accuracy", "auc", "precision" and "recall", and "share_C", "precision_C" and "recall_C"
+    for each class C. With two classes, "precision" and "recall" are those of `positive`, by default the last class or
+    the one that `rare` is told to seek. With more they are means over the classes, as "auc" is. For regression the
+    figures are "mae" and "rmse".
+    """
+    audit = Audit.of(learner_of(learner))
+    answers, strategy = audit.answers, audit.learner._strategy
+    names, sought = answers.classes.names, strategy.wanted if isinstance(strategy, Rare) else None
+    if positive is not None or sought in names:
+        positive = Classes(names, fixed=True).spell([sought if positive is None else positive])[0]
+    positive = (names[-1] if positive is None else positive) if len(names) == 2 else None
+    result = Estimate(notes=audit.notes(), audited=len(audit.rows), population=audit.population, positive=positive)
+    if audit.learner._regression:
+        _of_quantity(audit, result)
+    else:
+        _of_classes(audit, result)
+    return result
+
+
+@dataclass(frozen=True)
+class Audit:
+    """All of a job's audits, as one weighted sample of the rows that are not trained on or skipped."""
+
+    learner: ActiveLearner
+    answers: Answers
+    rows: Rows  # those with a label, sorted
+    weights: Floats
+    outside: Rows  # sorted training and skipped rows
+    reach: int  # Rows from here on were added after the last audit.
+
+    @classmethod
+    def of(cls, learner: ActiveLearner) -> "Audit":
+        answers = learner._answers
+        if not answers.drawn:
+            raise QueryForestError(
+                "There is no audit yet, and the training rows cannot measure the model: they were chosen for being "
+                "hard. Draw about 200 rows with `audit`, and label and teach them."
+            )
+        rows = sorted(row for row, label in answers.audited.items() if label is not None)
+        if not rows:
+            raise QueryForestError(f"None of the {len(answers.drawn):,} audit rows has a label yet. Teach them first.")
+        outside = np.union1d(answers.rows, np.fromiter(answers.skipped, np.int64))
+        reach = max(answers.drawn[row].table_rows for row in rows)
+        return cls(learner, answers, np.array(rows, np.int64), _weights(answers, rows), outside[outside < reach], reach)
+
+    @property
+    def population(self) -> int:
+        return self.reach - len(self.outside)
+
+    @property
+    def labels(self) -> list[Any]:
+        return [self.answers.audited[row] for row in self.rows.tolist()]
+
+    def notes(self) -> tuple[str, ...]:
+        answers, later = self.answers, len(self.learner._pool) - self.reach
+        skipped, unanswered = len(answers.audited) - len(self.rows), len(answers.drawn) - len(answers.audited)
+        notes = [
+            f"From {len(self.rows):,} audit rows. The model's figures speak for the {self.population:,} rows that it "
+            f"was not trained on, and not for the {len(self.outside):,} labelled or skipped in training."
+        ]
+        if answers.classes.names and answers.labels:
+            notes.append("The shares are of the whole pool, training labels included and skipped rows left out.")
+        if skipped or unanswered:
+            notes.append(
+                f"Of {len(answers.drawn):,} audit rows, {skipped:,} were skipped and {unanswered:,} are unanswered. "
+                "If those are the harder ones, the figures are biased."
+            )
+        if later:
+            notes.append(f"{later:,} rows were added after the last answered audit, and no figure speaks for them.")
+        return tuple(notes)
+
+    def predictor(self) -> Callable[[Codes, Rows], Floats]:
+        """Before any training label, a model that knows nothing."""
+        if self.answers.labels:
+            return self.learner._predictor(self.answers)
+        width = len(self.answers.classes.names)
+        return lambda _, rows: np.full((len(rows), width), 0.5)
+
+    def stratify(self, keys: Keys, cut: Callable[[Floats], Floats]) -> list["Strata"]:
+        """Each question's strata, from one pass over the pool."""
+        predict, pool, outside, reach = self.predictor(), self.learner._pool, self.outside, self.reach
+        own = keys(predict(pool.take(self.rows), self.rows))
+        cuts = [cut(each) for each in own]
+
+        def in_part(part: Part) -> list[Floats]:
+            codes, rows, totals = part.block(), part.rows, [np.zeros((2, len(each) + 1)) for each in cuts]
+            inside = rows < reach
+            inside[part.locate(outside)] = False
+            for a, b in spans(len(part), max(_MOST_OUTPUTS // len(cuts), 256)):
+                found = keys(predict(codes[:, a:b], rows[a:b]))[:, inside[a:b]]
+                for total, values, bounds in zip(totals, found, cuts, strict=True):
+                    strata = np.searchsorted(bounds, values)
+                    total += [np.bincount(strata, each, len(bounds) + 1) for each in (None, values)]
+            return totals
+
+        key, result = make_key(self.learner._seed, "estimate"), []
+        for question, totals in enumerate(zip(*pool.map(in_part), strict=True)):
+            (sizes, sums), strata = np.sum(totals, axis=0), np.searchsorted(cuts[question], own[question])
+            sizes = np.maximum(sizes, np.bincount(strata, minlength=len(sizes)))  # Rounding may differ at a cut.
+            sample = Sample(self.weights, strata, sizes, key, question)
+            result.append(Strata(sample, own[question], np.append(0, cuts[question]), sums / np.maximum(sizes, 1)))
+        return result
+
+
+@dataclass(frozen=True)
+class Strata:
+    sample: Sample
+    keys: Floats  # of the audit rows
+    floors: Floats  # each stratum's lower cut
+    means: Floats  # of its keys in the population
+
+    @property
+    def said(self) -> int:
+        """The rows of the population for which the model says yes."""
+        return int(self.sample.sizes[self.floors > 1].sum())
+
+    def tally(self, truth: intervals.Flags, doubt: float = 1) -> Tally:
+        said = self.floors > 1
+        means = np.clip(self.means - 2 * said, 1e-6, 1 - 1e-6)
+        return intervals.tally(self.sample, truth, self.keys % 2, said, means, doubt)
+
+
+def class_keys(chances: Floats) -> Floats:
+    """For each class, whether a row is of it. Last, whether the model is right about the row."""
+    said = chances.argmax(axis=1) == np.arange(chances.shape[1])[:, None]
+    return np.vstack([chances.T + 2 * said, chances.max(axis=1)])
+
+
+def _weights(answers: Answers, rows: list[int]) -> Floats:
+    """Each audit counts by its size. Rows that were added later could be drawn by fewer audits, and so weigh more."""
+    counts: Counter[int] = Counter()
+    totals: dict[int, float] = {}
+    for each in answers.drawn.values():
+        totals[each.audit] = totals.get(each.audit, 0) + each.weight
+        counts[each.audit] += 1
+    drawn = [answers.drawn[row] for row in rows]
+    rates = np.array([1 / totals[each.audit] for each in drawn])
+    reaches, which = np.unique([each.table_rows for each in drawn], return_inverse=True)
+    chances = np.cumsum(np.bincount(which, rates)[::-1])[::-1][np.searchsorted(reaches, rows, side="right")]
+    return np.asarray(np.array([each.weight * counts[each.audit] for each in drawn]) * rates / chances)
+
+
+_UNTRAINED = "There is no model yet, since no training row has a label."
+
+
+def _of_quantity(audit: Audit, result: Estimate) -> None:
+    figures: tuple[Floats | str, ...] = (_UNTRAINED,) * 2
+    if len(audit.rows) < 2 * LEAST_ROWS:
+        figures = (f"It takes {2 * LEAST_ROWS - len(audit.rows)} more audit rows, and about 200 are advisable.",) * 2
+    elif audit.answers.labels:
+        (strata,) = audit.stratify(np.transpose, intervals.quantity_cuts)
+        figures = intervals.errors(strata.sample, np.abs(strata.keys - audit.labels))
+    for name, draws in zip(("mae", "rmse"), figures, strict=True):
+        result._give(name, draws)
+
+
+def _of_classes(audit: Audit, result: Estimate) -> None:
+    answers, total = audit.answers, audit.population
+    names, truth = answers.classes.names, answers.classes.numbers(audit.labels)
+    *by_class, overall = audit.stratify(class_keys, intervals.chance_cuts)
+    tallies = [strata.tally(truth == place) for place, strata in enumerate(by_class)]
+    if len(names) == 2:  # One question answers both, so that their figures agree.
+        yes = tallies[1]
+        tallies[0] = Tally(total - yes.present, by_class[0].said - (yes.present - yes.hits), yes.auc)
+        right = tallies[0].hits + yes.hits
+    else:
+        right = overall.tally(np.array([own.keys for own in by_class]).argmax(axis=0) == truth).present
+    result._give("accuracy", np.clip(right / total, 0, 1) if answers.labels else _UNTRAINED)
+    figures = [_of_class(audit, place, by_class[place], tallies[place], truth) for place in range(len(names))]
+    if len(names) > 2:
+        shared = [strata.tally(truth == place, 2 / len(names)) for place, strata in enumerate(by_class)]
+        averaged = [_of_class(audit, place, by_class[place], shared[place], truth) for place in range(len(names))]
+    else:
+        averaged = figures
+    for figure in ("auc", "precision", "recall"):
+        one = len(names) == 2 and figure != "auc"
+        result._give(figure, figures[names.index(result.positive)][figure] if one else _mean(figure, averaged))
+    known = Counter(label for row, label in answers.labels.items() if row < audit.reach)
+    for name, tally, own in zip(names, tallies, figures, strict=True):
+        own["share"] = np.clip((tally.present + known[name]) / (total + known.total()), 0, 1)
+        for figure in ("share", "precision", "recall"):
+            result._give(f"{figure}_{class_text(name)}", own[figure])
+
+
+def _of_class(audit: Audit, place: int, strata: Strata, tally: Tally, truth: Rows) -> dict[str, Floats | str]:
+    names, total = audit.answers.classes.names, audit.population
+    if not audit.answers.labels:
+        return dict.fromkeys(("auc", "precision", "recall"), _UNTRAINED)
+    text = class_text(names[place])
+    few = _too_few(int(np.sum(truth == place)), tally.present.mean() / total, f'are "{text}"', audit)
+    unsaid = _too_few(int(np.sum(strata.keys > 1.5)), strata.said / total, f'are predicted as "{text}"', audit)
+    return {
+        "auc": few or (tally.auc if len(names) > 1 else "Only one class is known."),
+        "precision": unsaid or np.clip(tally.hits / strata.said, 0, 1),
+        "recall": few or np.clip(tally.hits / np.maximum(tally.present, 1e-9), 0, 1),
+    }
+
+
+def _mean(figure: str, classes: list[dict[str, Floats | str]]) -> Floats | str:
+    reasons = [own for each in classes if isinstance(own := each[figure], str)]
+    return reasons[0] if reasons else np.mean(np.array([each[figure] for each in classes]), axis=0)
+
+
+def _too_few(count: int, share: float, what: str, audit: Audit) -> str | None:
+    if count >= LEAST_ROWS:
+        return None
+    if share <= 0:
+        return f"No rows {what}."
+    more = min(math.ceil((LEAST_ROWS + 1 - count) / share), audit.population - len(audit.rows))
+    other = ", or far fewer in a stratified audit" if share < 0.05 and more > 200 else ""
+    return f"{count} audit rows {what}, and it takes {LEAST_ROWS}. About {more:,} more audit rows would help{other}."
