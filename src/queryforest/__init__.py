@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from queryforest.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
     from queryforest.estimators.forest import RandomForestClassifier, RandomForestRegressor
     from queryforest.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from queryforest.evaluation.advice import advise
     from queryforest.evaluation.curves import alc
     from queryforest.evaluation.estimates import estimate
     from queryforest.evaluation.simulation import simulate
@@ -31,6 +32,7 @@ __all__ = [
     "QueryForestWarning",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "advise",
     "alc",
     "estimate",
     "load_model",
@@ -50,6 +52,7 @@ _HOMES = {
     "GradientBoostingRegressor": "estimators.boosting",
     "RandomForestClassifier": "estimators.forest",
     "RandomForestRegressor": "estimators.forest",
+    "advise": "evaluation.advice",
     "alc": "evaluation.curves",
     "estimate": "evaluation.estimates",
     "load_model": "models.storage",

@@ -1,0 +1,127 @@
+"""How the model has changed as labels came in. No figure here is measured on training rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.trees import Floats
+from queryforest.evaluation.estimates import Audit, estimate
+from queryforest.evaluation.intervals import Figure
+from queryforest.learner import ActiveLearner, learner_of
+from queryforest.rows import Rows
+
+_FEWEST_LABELS = 5  # of a curve's first model
+_MOST_POINTS = 8
+_SAMPLE_ROWS = 4000
+_DRAWS = 400
+
+
+class Point(NamedTuple):
+    labels: int
+    value: float
+    low: float  # of the 95% band. For "change" there is none, and both ends are the value.
+    high: float
+
+
+@dataclass(frozen=True)
+class Curve:
+    """`figure` is "auc", "accuracy" or "rmse" from the audit, or else "change".
+
+    "change" compares each model with that of half its labels, on a fixed sample of the pool. For classes it is the
+    share of rows whose likeliest class differs. For regression it is the root mean square difference.
+    """
+
+    figure: str
+    points: tuple[Point, ...]  # by rising labels, and none while labels are too few
+
+
+def learning_curve(job: Any) -> Curve:
+    """For the models of a learner's or a project's first n, n/2, n/4... labels."""
+    learner = learner_of(job)
+    n = len(learner._answers.labels)
+    sizes = [n >> step for step in reversed(range(_MOST_POINTS)) if n >> step >= _FEWEST_LABELS]
+    if sizes and has_audit(learner):
+        latest = estimate(learner)
+        if figure := next((name for name in ("auc", "accuracy", "rmse") if name in latest), None):
+            found = [*(estimate(earlier(learner, size)) for size in sizes[:-1]), latest]
+            pairs = zip(sizes, found, strict=True)
+            return Curve(figure, tuple(Point(size, *own[figure]) for size, own in pairs if figure in own))
+    if not len(rows := fixed_sample(learner)):
+        return Curve("change", ())
+    changes = (change(*pair) for pair in pairwise(outputs(earlier(learner, size), rows) for size in sizes))
+    return Curve("change", tuple(Point(size, own, own, own) for size, own in zip(sizes[1:], changes, strict=True)))
+
+
+def has_audit(learner: ActiveLearner) -> bool:
+    return any(label is not None for label in learner._answers.audited.values())
+
+
+def earlier(learner: ActiveLearner, n: int) -> ActiveLearner:
+    """With the first n training labels. The later rows count as skipped, so that figures speak for the same rows."""
+    answers = learner._answers
+    if n == len(answers.labels):
+        return learner
+    return learner._with(replace(answers.earlier(n), skipped=answers.skipped.union(list(answers.labels)[n:])))
+
+
+def fixed_sample(learner: ActiveLearner) -> Rows:
+    """The same rows of the pool every time, less those that are trained on by now."""
+    size, answers = len(learner._pool), learner._answers
+    rows = generator(make_key(learner._seed, "progress")).choice(size, min(size, _SAMPLE_ROWS), replace=False)
+    return np.setdiff1d(rows, answers.rows)
+
+
+def outputs(learner: ActiveLearner, rows: Rows) -> Floats:
+    return learner._predictor(learner._answers)(learner._pool.take(rows), rows)
+
+
+def change(before: Floats, after: Floats, /) -> float:
+    """Between two models' outputs, as `Curve` defines it."""
+    if after.shape[1] == 1:
+        return float(np.sqrt(np.mean((after - before) ** 2)))
+    return float(np.mean(before.argmax(axis=1) != after.argmax(axis=1)))
+
+
+def weighted_auc(scores: Floats, yes: Floats, no: Floats) -> float:
+    """The AUC where each row counts as `yes` positives and `no` negatives."""
+    ranks = np.unique(scores, return_inverse=True)[1]
+    yes, no = np.bincount(ranks, yes), np.bincount(ranks, no)
+    pairs = yes.sum() * no.sum()
+    return float(yes @ (np.cumsum(no) - no / 2) / pairs) if pairs else 0.5
+
+
+def auc_gain(before: Floats, after: Floats, truth: Floats, weights: Floats) -> float:
+    """The mean over the classes that occur. `truth` is (rows, classes), of indicators or of probabilities."""
+    present = np.flatnonzero(truth.any(axis=0))
+    gains = []
+    for place in present[-1:] if truth.shape[1] == 2 else present:
+        yes, no = weights * truth[:, place], weights * (1 - truth[:, place])
+        gains.append(weighted_auc(after[:, place], yes, no) - weighted_auc(before[:, place], yes, no))
+    return float(np.mean(gains))
+
+
+def audited_gain(audit: Audit, before: Floats, after: Floats) -> Figure:
+    """The rise in AUC, or the share by which the RMSE fell, between two models' outputs for the audit rows.
+
+    Both models are judged on each draw of a Bayesian bootstrap, so the luck of the sample mostly cancels.
+    """
+    gain: Callable[[Floats], float]
+    if audit.learner._regression:
+        squares = (np.hstack([before, after]) - np.array(audit.labels)[:, None]) ** 2
+
+        def gain(weights: Floats) -> float:
+            old, new = weights @ squares
+            return float(1 - np.sqrt(new / old)) if old else 0.0
+    else:
+        truth = np.eye(after.shape[1])[audit.answers.classes.numbers(audit.labels)]
+
+        def gain(weights: Floats) -> float:
+            return auc_gain(before, after, truth, weights)
+
+    random = generator(make_key(audit.learner._seed, "gain"))
+    draws = (gain(audit.weights * random.standard_exponential(len(audit.rows))) for _ in range(_DRAWS))
+    return Figure.of(np.array([gain(audit.weights), *draws]))
