@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from queryforest.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
     from queryforest.evaluation.advice import advise
     from queryforest.evaluation.curves import alc
+    from queryforest.evaluation.doubts import doubtful_labels
     from queryforest.evaluation.estimates import estimate
+    from queryforest.evaluation.reasons import explain
     from queryforest.evaluation.simulation import simulate
     from queryforest.learner import ActiveLearner
     from queryforest.models.storage import load_model
@@ -34,7 +36,9 @@ __all__ = [
     "RandomForestRegressor",
     "advise",
     "alc",
+    "doubtful_labels",
     "estimate",
+    "explain",
     "load_model",
     "read_table",
     "simulate",
@@ -54,7 +58,9 @@ _HOMES = {
     "RandomForestRegressor": "estimators.forest",
     "advise": "evaluation.advice",
     "alc": "evaluation.curves",
+    "doubtful_labels": "evaluation.doubts",
     "estimate": "evaluation.estimates",
+    "explain": "evaluation.reasons",
     "load_model": "models.storage",
     "read_table": "table.files",
     "simulate": "evaluation.simulation",

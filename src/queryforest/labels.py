@@ -114,10 +114,19 @@ class Classes:
             if key not in folded and not self.fixed:
                 folded[key] = [label.strip() if isinstance(label, str) else label]
             if len(folded.get(key, ())) != 1:
-                listed = ", ".join(repr(name) for name in self.names[:20]) + (", ..." if len(self.names) > 20 else "")
-                raise LabelError(f"{label!r} is not one of the classes ({listed}). Nothing was saved.")
+                raise LabelError(f"{label!r} is not one of the classes ({self._listed()}). Nothing was saved.")
             exact[label] = folded[key][0]
         return [exact[label] for label in labels]
+
+    def named(self, name: Any) -> Any:
+        """The class that an argument means, in any spelling."""
+        found = [own for own in self.names if label_key(own) == label_key(name)]
+        if name in self.names or len(found) == 1:
+            return self.spell([name])[0]
+        raise LabelError(f"{name!r} is not one of the classes ({self._listed()}).")
+
+    def _listed(self) -> str:
+        return ", ".join(repr(name) for name in self.names[:20]) + (", ..." if len(self.names) > 20 else "")
 
     def numbers(self, labels: Sequence[Any]) -> NDArray[np.int64]:
         """The place in `names` of each label that `spell` has returned."""
@@ -159,6 +168,7 @@ class Answers:
     drawn: dict[int, Drawn] = field(default_factory=dict)  # Audit rows, which are never among `labels` or `skipped`.
     audited: dict[int, Any] = field(default_factory=dict)  # their labels, with None for a skip
     fitted: list[Any] = field(default_factory=list)  # The model of these labels, once it is asked for.
+    confirmed: frozenset[int] = frozenset()  # rows of a project whose label was given twice, or in a review
 
     @property
     def rows(self) -> NDArray[np.int64]:

@@ -44,23 +44,33 @@ class Foreign:
     def save(self, path: Any) -> NoReturn:
         raise ModelError("A model file holds only queryforest's own models. Fit your estimator on `labelled()`.")
 
+    @property
+    def columns(self) -> list[str]:
+        return _wanted(self.schema)
+
+    def inputs(self, table: Table) -> Any:
+        return _inputs(self.schema, table)
+
     def _of_pool(self, table: Table, codes: Codes, rows: Integers) -> Floats:
         return self._outputs(table.subset(rows))
 
     def _outputs(self, table: Table) -> Floats:
-        inputs, name = _inputs(self.schema, table), type(self.estimator).__name__
+        return self._of_inputs(self.inputs(table))
+
+    def _of_inputs(self, inputs: Any) -> Floats:
+        name = type(self.estimator).__name__
         try:
-            own = np.ones((len(table), 1)) if self.estimator is None else self._predict(inputs)
+            own = np.ones((len(inputs), 1)) if self.estimator is None else self._predict(inputs)
         except (ValueError, TypeError) as error:
             raise QueryForestError(f"{name} was fitted, but could not predict: {error}\n{_ADVICE}") from error
-        if own.shape != (len(table), max(len(self.taught), 1)) or not np.isfinite(own).all():
+        if own.shape != (len(inputs), max(len(self.taught), 1)) or not np.isfinite(own).all():
             raise QueryForestError(
                 f"{name} must give one finite number for each row{' and class' if self._classes else ''}. "
                 "Check its settings, or use another model."
             )
         if not self._classes:
             return own
-        shares = np.zeros((len(table), len(self._classes)))
+        shares = np.zeros((len(inputs), len(self._classes)))
         shares[:, [self._classes.index(name) for name in self.taught]] = own
         return shares
 
@@ -81,9 +91,12 @@ def _takes_as_they_are(classes: set[Any]) -> bool:
     )
 
 
+def _wanted(schema: Schema) -> list[str]:
+    return [column.name for column in schema.columns if not column.ignored and column.kind != "identifier"]
+
+
 def _inputs(schema: Schema, table: Table) -> Any:
-    wanted = [column.name for column in schema.columns if not column.ignored and column.kind != "identifier"]
-    return table.select(match_columns(schema, table, wanted))
+    return table.select(match_columns(schema, table, _wanted(schema)))
 
 
 def fit_foreign(

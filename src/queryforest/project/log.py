@@ -18,6 +18,7 @@ from queryforest.project.handouts import Handout
 from queryforest.project.settings import Settings, encoded
 
 FIRST_LABELS = "table"  # the person of the labels that came with the rows
+REVIEW = "review"  # the strategy of labels that were given with the earlier one in sight
 _SKIP, _NUMBER = "", "0"  # in the tallies, which count all of regression's labels as one
 
 
@@ -29,10 +30,11 @@ class Lesson:
     labels: Sequence[Any] = ()
     skips: Sequence[int] = ()
     notes: Mapping[int, str] = field(default_factory=dict)
-    person: str | None = None  # None is whoever is logged in, who adds nothing by repeating a label.
+    person: str | None = None  # None is the batch's holder or the login name, and adds nothing by repeating a label.
     source: str | None = None  # a file's name
     key: str | None = None  # A lesson whose key is in the log is not recorded again.
     once: bool = False  # Nor is one with this set whose answers an earlier one gave, lest it revert corrections.
+    review: bool = False  # The person saw the labels, so repeating one confirms it.
 
 
 @dataclass(frozen=True)
@@ -89,19 +91,20 @@ def record(db: Connection, settings: Settings, lesson: Lesson, *, dry_run: bool 
     digest = _digest(answers, lesson.notes) if lesson.once else None
     if repeated := _repeated(db, lesson, digest):
         return Outcome(unchanged=len(answers), repeats=repeated)
-    person, rows = lesson.person or logged_in(), list(answers)
+    rows = list(answers)
     out, past = handouts.of_rows(db, rows), _by_row(entries(db, settings, rows))
+    person = lesson.person or _holder(db, lesson, out) or logged_in()
     counts: Counter[str] = Counter()
     changed, fresh, answered = [], [], []
     for row, label in answers.items():
         note, earlier, handout = lesson.notes.get(row) or None, past.get(row, []), _answered(out.get(row, []), person)
-        waiting = handout is not None and handout.pending
+        waiting = handout is not None and handout.pending and not lesson.review
         if not earlier or earlier[-1].label != label:
             if earlier and earlier[-1].label is not None:
                 changed.append((row, earlier[-1].label, label))
             else:
                 counts["skipped" if label is None else "new"] += 1
-        elif waiting or _adds_to(earlier, lesson.person, note):
+        elif waiting or lesson.review or _adds_to(earlier, lesson.person, note):
             counts["confirmed"] += 1
         else:
             counts["unchanged"] += 1
@@ -113,6 +116,9 @@ def record(db: Connection, settings: Settings, lesson: Lesson, *, dry_run: bool 
     number = None
     if fresh and not dry_run:
         number = _begin(db, lesson.key, person, lesson.source, digest, len(fresh), None)
+        if lesson.review:
+            batch = handouts.hand_out(db, [], [], "training", REVIEW, person)
+            fresh = [(row, label, purpose, batch, note) for row, label, purpose, _, note in fresh]
         db.executemany(f"INSERT INTO entries VALUES (?, {number}, ?, ?, ?, ?)", fresh)
         db.executemany(f"UPDATE handouts SET teaching = {number} WHERE batch = ? AND row = ?", answered)
         _refresh(db, settings, number)
@@ -175,9 +181,11 @@ def answers(db: Connection, settings: Settings) -> Answers:
     select = """SELECT row FROM live
         WHERE teaching = (SELECT min(teaching) FROM live WHERE label IS NOT NULL AND purpose = 'training')"""
     first = tuple(row for (row,) in db.execute(select) if row in labels) or tuple(labels)
-    return Answers(
-        classes(db, settings), labels, frozenset(given).difference(labels), first, handouts.drawn(db), audited
-    )
+    select = """SELECT row FROM latest l JOIN live e USING (row, label) LEFT JOIN batches b ON b.number = e.batch
+        GROUP BY row HAVING count(*) > 1 OR max(b.strategy = ?)"""
+    confirmed = frozenset(row for (row,) in db.execute(select, [REVIEW]))
+    skipped = frozenset(given).difference(labels)
+    return Answers(classes(db, settings), labels, skipped, first, handouts.drawn(db), audited, confirmed=confirmed)
 
 
 def entries(db: Connection, settings: Settings, rows: Sequence[int] | None = None) -> list[Entry]:
@@ -231,6 +239,17 @@ def _answered(out: list[Handout], person: str) -> Handout | None:
     waiting = [each for each in out if each.pending]
     own = [each for each in out if each.person == person]
     return next(iter([each for each in own if each.pending] or own[-1:] or waiting or out[-1:]), None)
+
+
+def _holder(db: Connection, lesson: Lesson, out: dict[int, list[Handout]]) -> str | None:
+    """The one person to whom a lesson's rows were handed, if they are pending or their file comes back once more."""
+    if lesson.review:
+        return None
+    holders = {each.person for own in out.values() for each in own if each.pending}
+    if not holders:
+        taught = {name for (name,) in db.execute("SELECT person FROM teachings WHERE source = ?", [lesson.source])}
+        holders = taught.intersection(*({each.person for each in own} for own in out.values())) if out else set()
+    return holders.pop() if len(holders) == 1 else None
 
 
 def _adds_to(earlier: list[Entry], person: str | None, note: str | None) -> bool:

@@ -1,0 +1,85 @@
+"""The labels that the other labels speak against."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from queryforest import checks
+from queryforest.engine.grower import Training, grow_trees
+from queryforest.engine.randomness import make_key
+from queryforest.engine.trees import Floats
+from queryforest.learner import ActiveLearner, learner_of
+from queryforest.models.forest import Forest, ForestSettings
+from queryforest.models.out_of_bag import out_of_bag_outputs
+
+_TREES = 400  # in each forest
+_LEAST_LABELS = 5  # Fewer cannot outvote one of their own.
+_TYPICAL_MISSES = 3  # A number that is this many mean misses away has a doubt of one half.
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A label, and what a model that never saw it says of its row."""
+
+    row: int
+    id: Any
+    given: Any
+    suggested: Any  # the likeliest other class, or the predicted number
+    score: float  # From 0 to 1. Over a half, the model prefers its suggestion, or the number is far out.
+    confirmed: bool  # Someone has looked again, and kept the label.
+
+
+def doubtful_labels(learner: Any, n: int = 20) -> list[Doubt]:
+    """The n training labels of an `ActiveLearner` or a `Project` that are likeliest to be wrong, the worst first.
+
+    Confirmed labels come last. Audit labels are never doubted, since correcting only those that the model disputes
+    would flatter it. Nor is a class's only label. With one class, or under five labels, the list is empty.
+    """
+    learner, n = learner_of(learner), checks.whole_number("n", n)
+    answers = learner._answers
+    training = learner._training(answers)
+    if len(training) < _LEAST_LABELS or np.ptp(training.targets) == 0:
+        return []
+    outputs = _held_out(learner, training)
+    if training.n_classes:
+        names = [answers.classes.names[number] for number in learner._taught(answers)]
+        others, scores = _class_doubts(training, outputs)
+        suggested = [names[other] for other in others]
+    else:
+        misses = np.abs(outputs[:, 0] - training.targets)
+        suggested, scores = outputs[:, 0].tolist(), misses / (misses + (_TYPICAL_MISSES * np.nanmean(misses) or 1))
+    rows, given = answers.rows, answers.values
+    confirmed = np.isin(rows, list(answers.confirmed))
+    order = np.lexsort((-scores, confirmed))
+    chosen = order[np.isfinite(scores[order])][:n]
+    return [
+        Doubt(int(rows[at]), name, given[at], suggested[at], float(scores[at]), bool(confirmed[at]))
+        for at, name in zip(chosen, learner._finder.ids(rows[chosen]).tolist(), strict=True)
+    ]
+
+
+def _class_doubts(training: Training, shares: Floats) -> tuple[list[int], Floats]:
+    """Each row's likeliest other class, and by how much it leads the given one, scaled to lie between 0 and 1."""
+    given, rows = training.targets.astype(np.int64), np.arange(len(training))
+    rivals = shares.copy()
+    rivals[rows, given] = -1
+    scores = (1 + rivals.max(axis=1) - shares[rows, given]) / 2
+    return rivals.argmax(axis=1).tolist(), np.where(np.bincount(given)[given] > 1, scores, np.nan)
+
+
+def _held_out(learner: ActiveLearner, training: Training) -> Floats:
+    """The mean out-of-bag outputs of Breiman's forest and of extremely randomised trees on `auto`'s components."""
+    embedding = learner._survey.embedding
+    extended, added = (
+        embedding.project(training.codes, np.zeros((len(embedding.columns) + 1, 0)))[0],
+        embedding.axes.shape[1],
+    )
+    nominal, n_codes = np.pad(training.nominal, (0, added)), np.pad(training.n_codes, (0, added), constant_values=256)
+    with_components = replace(training, codes=extended, nominal=nominal, n_codes=n_codes)
+    settings, outputs = ForestSettings(_TREES, min_leaf=2 if len(training) >= 50 else 1), []
+    for own, extra in ((training, False), (with_components, True)):
+        key, rules = make_key(learner._seed, "doubts", extra), settings.rules(own)._replace(random_cuts=extra)
+        forest = Forest(grow_trees(own, rules, _TREES, key, learner._n_jobs))
+        outputs.append(out_of_bag_outputs(forest, own, settings, key, learner._n_jobs))
+    return np.asarray(np.mean(outputs, axis=0))

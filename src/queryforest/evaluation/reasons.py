@@ -1,0 +1,195 @@
+"""Why a row gets its prediction: what each input adds, and which labelled rows are most like it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.trees import Codes, Floats, Integers
+from queryforest.errors import QueryForestError
+from queryforest.evaluation.shapley import shapley
+from queryforest.labels import Answers, Classes
+from queryforest.learner import ActiveLearner, learner_of
+from queryforest.models.foreign import Foreign
+from queryforest.models.forest import Forest, fit_forest
+from queryforest.models.importance import impurity_importance
+from queryforest.models.model import Model
+from queryforest.models.proximity import nearest_rows
+from queryforest.table.coding import code_blocks
+from queryforest.table.frames import Table, as_table
+
+_MOST_MOVED = 60  # inputs that get a contribution of their own
+_REFERENCES, _FEWEST_REFERENCES = 100, 10
+_REFERENCE_CELLS = 200_000  # Wide tables get fewer references.
+_SIMILAR = 5
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A labelled row that is like the explained one."""
+
+    row: int
+    id: Any
+    label: Any
+    similarity: float  # the share of a forest's trees in which both reach the same leaf
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """base + the sum of the contributions + rest = value."""
+
+    row: int  # in the pool, or among the new rows
+    id: Any  # None for a new row
+    prediction: Any
+    of: Any  # the class whose probability is explained, or None for regression
+    value: float  # that probability, or the predicted number
+    base: float  # its mean over a sample of the pool
+    contributions: dict[str, float]  # by input, the largest first
+    rest: float  # of all other inputs together, in a wide table
+    similar: tuple[Neighbour, ...]
+
+
+def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None, of: Any = None) -> list[Explanation]:
+    """The reasons for some predictions of an `ActiveLearner` or a `Project`.
+
+    Name rows of the pool by a `Batch`, by positions or by `ids=`, or give a table of `new=` rows. `of` is the class
+    whose probability is explained, by default each row's likeliest.
+    """
+    learner = learner_of(learner)
+    answers = learner._answers
+    model, wanted = learner._fitted(answers), _class_number(learner, answers, of)
+    table, codes, positions, names = _asked(learner, rows, ids, new)
+    if not len(positions):
+        return []
+    forest = _forest(learner, answers)
+    n = min(max(_REFERENCE_CELLS // len(codes), _FEWEST_REFERENCES), _REFERENCES, len(learner._pool))
+    sample = np.sort(generator(make_key(learner._seed, "references")).choice(len(learner._pool), n, replace=False))
+    if isinstance(model, Foreign):
+        from queryforest.evaluation.mixtures import ColumnMixtures
+
+        mixtures: Any = ColumnMixtures(model, table, learner._table.subset(sample))
+    else:
+        mixtures = _CodeMixtures(model, codes, learner._pool.take(sample))
+    importance = _importance(learner, forest)
+    ranked = np.argsort([-importance.get(name, 0.0) for name in mixtures.names], kind="stable")
+    similar = _similar(learner, answers, forest, codes, positions if new is None else np.full(len(positions), -1))
+
+    explanations = []
+    for at, outputs in enumerate(mixtures.outputs()):
+        likeliest = int(outputs.argmax())
+        output = likeliest if wanted is None else wanted
+        base, contributions, rest = _contributions(mixtures, at, output, ranked, n, learner._seed)
+        classes = answers.classes.names
+        prediction, explained = (classes[likeliest], classes[output]) if classes else (float(outputs[0]), None)
+        value = float(outputs[output])
+        explanations.append(
+            Explanation(
+                int(positions[at]), names[at], prediction, explained, value, base, contributions, rest, similar[at]
+            )
+        )
+    return explanations
+
+
+def important_columns(learner: Any) -> dict[str, float]:
+    """Each used input's share of what a forest learns from the labels, the largest first. Empty until labels differ."""
+    learner = learner_of(learner)
+    answers = learner._answers
+    return _importance(learner, _forest(learner, answers)) if answers.labels else {}
+
+
+@dataclass(frozen=True)
+class _CodeMixtures:
+    """Rows that take some codes from an explained row, and the others from a reference row."""
+
+    model: Model
+    codes: Codes
+    references: Codes
+
+    @property
+    def names(self) -> Sequence[str]:
+        return [each.name for each in self.model.schema.inputs]
+
+    def outputs(self) -> Floats:
+        return self.model._of_codes(self.codes)
+
+    def differing(self, row: int) -> NDArray[np.bool_]:
+        return np.asarray((self.references != self.codes[:, [row]]).any(axis=1))
+
+    def mixed(self, row: int, own: NDArray[np.bool_], references: Integers) -> Floats:
+        return self.model._of_codes(np.where(own, self.codes[:, [row]], self.references.take(references, axis=1)))
+
+
+def _contributions(
+    mixtures: Any, row: int, output: int, ranked: Integers, n_references: int, seed: int
+) -> tuple[float, dict[str, float], float]:
+    differing = ranked[mixtures.differing(row)[ranked]]
+    moved, grouped = differing[:_MOST_MOVED], len(differing) > _MOST_MOVED
+    players = np.full(len(ranked), len(moved) if grouped else 0)  # An input that never differs can go with any player.
+    players[moved] = np.arange(len(moved))
+    base, shares = shapley(
+        lambda own, references: mixtures.mixed(row, own, references)[:, output],
+        players,
+        n_references,
+        generator(make_key(seed, "orders")),
+    )
+    names, order = mixtures.names, np.argsort(-np.abs(shares[: len(moved)]), kind="stable")
+    return (
+        base,
+        {names[moved[at]]: float(shares[at]) for at in order if shares[at]},
+        float(shares[-1]) if grouped else 0.0,
+    )
+
+
+def _class_number(learner: ActiveLearner, answers: Answers, of: Any) -> int | None:
+    if of is None:
+        return None
+    if learner._regression:
+        raise QueryForestError("Regression has no classes, so there is none to choose. Its number is explained.")
+    classes = Classes(answers.classes.names, fixed=True)
+    return int(classes.numbers(classes.spell([of]))[0])
+
+
+def _asked(learner: ActiveLearner, rows: Any, ids: Any, new: Any) -> tuple[Table, Codes, Integers, list[Any]]:
+    """The rows to explain, with their codes, positions and ids."""
+    if sum(each is not None for each in (rows, ids, new)) != 1:
+        raise QueryForestError("Name the rows in exactly one way: a Batch, rows= (positions), ids= or new= (a table).")
+    if new is None:
+        positions = learner._finder.find(rows=rows, ids=ids)
+        return (
+            learner._table.subset(positions),
+            learner._pool.take(positions),
+            positions,
+            learner._finder.ids(positions).tolist(),
+        )
+    table = as_table(new, kinds=learner.schema.input_kinds)
+    codes = np.hstack(list(code_blocks(learner.schema, table, learner._n_jobs)))
+    return table, codes, np.arange(len(table)), [None] * len(table)
+
+
+def _forest(learner: ActiveLearner, answers: Answers) -> Forest:
+    return fit_forest(learner._training(answers), make_key(learner._seed, "reasons"), learner._n_jobs)
+
+
+def _importance(learner: ActiveLearner, forest: Forest) -> dict[str, float]:
+    shares, inputs = impurity_importance(Model(learner.schema, forest)), learner.schema.inputs
+    return {inputs[at].name: float(shares[at]) for at in np.argsort(-shares, kind="stable") if shares[at] > 0}
+
+
+def _similar(
+    learner: ActiveLearner, answers: Answers, forest: Forest, codes: Codes, positions: Integers
+) -> list[tuple[Neighbour, ...]]:
+    """Each row's nearest labelled rows, other than itself."""
+    rows, labels = answers.rows, answers.values
+    shares, places = nearest_rows(forest, learner._pool.take(rows), codes, _SIMILAR + 1, learner._n_jobs)
+    ids = learner._finder.ids(rows).tolist()
+    return [
+        tuple(
+            Neighbour(int(rows[at]), ids[at], labels[at], float(share))
+            for share, at in zip(own_shares, own_places, strict=True)
+            if at >= 0 and rows[at] != position
+        )[:_SIMILAR]
+        for position, own_shares, own_places in zip(positions, shares, places, strict=True)
+    ]
