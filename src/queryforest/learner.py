@@ -215,17 +215,17 @@ class ActiveLearner:
         return Batch(rows, self._finder.ids(rows), self._table.take(rows), weights)
 
     def _plan_audit(self, round: Round, n: int, stratify: Any) -> audits.AuditPlan:
-        classes, wanted = replace(self._answers.classes, fixed=True), None
+        classes, wanted = self._answers.classes, None
         if self._regression:
             raise QueryForestError("Regression has no classes, so its audits are uniform.")
         if not self._answers.labels:
             raise QueryForestError(
-                "That takes a model's scores, and there are no labels yet. A uniform audit does not."
+                "There are no labels yet, so no model can score the rows. Teach some first, or draw a uniform audit."
             )
         if stratify is not None and not isinstance(stratify, bool):
             if len(named := as_list(stratify, "stratify")) != 1:
                 raise QueryForestError("stratify takes True or one class.")
-            wanted = int(classes.numbers(classes.spell(named))[0])
+            wanted = classes.names.index(classes.named(named[0]))
         return audits.plan_audit(round, n, stratify is not None and stratify is not False, wanted)
 
     def _predictor(self, answers: Answers) -> Callable[[Codes, Rows], Floats]:

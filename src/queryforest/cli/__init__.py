@@ -10,8 +10,10 @@ import typer
 import queryforest
 from queryforest.cli import (
     add,
+    audit,
     configure,
     demo,
+    estimate,
     export,
     history,
     init,
@@ -42,6 +44,8 @@ app.command(epilog=init.EXAMPLE, rich_help_panel=_LOOP)(init.init)
 app.command(epilog=query.EXAMPLE, rich_help_panel=_LOOP)(query.query)
 app.command(epilog=teach.EXAMPLE, rich_help_panel=_LOOP)(teach.teach)
 app.command(epilog=status.EXAMPLE, rich_help_panel=_LOOP)(status.status)
+app.command(epilog=audit.EXAMPLE, rich_help_panel=_LOOP)(audit.audit)
+app.command(epilog=estimate.EXAMPLE, rich_help_panel=_LOOP)(estimate.estimate)
 app.command(epilog=predict.EXAMPLE, rich_help_panel=_LOOP)(predict.predict)
 app.command(epilog=export.EXAMPLE, rich_help_panel=_LOOP)(export.export)
 app.command(epilog=save_model.EXAMPLE, rich_help_panel=_LOOP)(save_model.save_model)

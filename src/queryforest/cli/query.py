@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import queryforest as qf
-from queryforest.cli import options, steps
+from queryforest.cli import handing, options, steps
 from queryforest.cli.terminal import tell
-from queryforest.errors import ProjectError, TableError
+from queryforest.errors import ProjectError
 from queryforest.table.options import ReadOptions
 
 EXAMPLE = "Example: queryforest query job -n 20 -o batch.xlsx"
@@ -26,22 +26,19 @@ def query(
         typer.Option(metavar="CONDITION", help='Only rows with region=north or "age>=65". Can be repeated.'),
     ] = None,
     only: Annotated[Path | None, typer.Option(metavar="FILE", help="Only rows whose ids are in this file.")] = None,
-    show: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="A column to show. Can be repeated. Default: all.")
-    ] = None,
-    by: Annotated[str | None, typer.Option(metavar="NAME", help="Who will label the batch.")] = None,
+    show: handing.Show = None,
+    by: handing.By = None,
     again: Annotated[
         int | None, typer.Option(metavar="BATCH", help="Write the pending rows of this batch again.")
     ] = None,
     force: steps.Force = False,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="A seed for this round alone.")] = None,
-    jobs: Annotated[int | None, typer.Option(metavar="N", help="The cores to use. Default: all.")] = None,
+    seed: handing.Seed = None,
+    jobs: handing.Jobs = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Write the rows that are most worth labelling to a file, to be filled in."""
-    from queryforest.project import files, handouts, outputs
-    from queryforest.project.batch_file import write_batch
+    from queryforest.project import handouts, outputs
     from queryforest.table.writing import check_table_ending
 
     project = qf.Project.open(folder, n_jobs=jobs)
@@ -49,7 +46,7 @@ def query(
     if only and only.resolve() == output.resolve():
         raise ProjectError(f"{output} cannot be written: --only reads it. Choose another path.")
     outputs.check_output(project, output, force)
-    shown = _shown(project, show or [])
+    shown = handing.shown_columns(project, show)
     if again is None:
         with steps.working("Choosing rows"):
             number, rows = _hand_out(project, _USUAL_ROWS if n is None else n, where or [], only, reading, by, seed)
@@ -60,33 +57,11 @@ def query(
             number, rows = again, [each.row for each in handouts.pending(db, again)]
         if not rows:
             raise ProjectError(f"Batch {again} has no pending rows. Leave out --again to get a new batch.")
-    try:
-        outputs.check_output(project, output, force)  # Someone may have saved the file during the round.
-        with steps.working("Writing the batch"):
-            write_batch(project, output, rows, show=shown)
-    except BaseException:
-        if again is None:
-            with project._database.write() as db:
-                handouts.withdraw(db, number)
-        raise
-    outputs.remember_output(project, output, files.of_batch(number))
+    handing.write(project, output, number, rows, shown, force=force, new=again is None)
     if again is None and len(rows) < (n or _USUAL_ROWS):
         tell("No more rows than these are left to choose from.")
     tell(f"Batch {number}, with {steps.counted(len(rows), 'row')}, is in {output}")
-    next_step = steps.command("teach", folder, output, *(("--by", by) if by else ()))
-    tell(f'Next, fill in the column "{project._state().settings.target}" and run: {next_step}')
-
-
-def _shown(project: "qf.Project", names: list[str]) -> list[str]:
-    from queryforest.project.returned import find_column
-    from queryforest.table.frames import suggestion
-
-    columns, shown = project._state().settings.columns, []
-    for name in names:
-        if (found := find_column(name, columns)) is None:
-            raise TableError(f'--show: the table has no column "{name}". {suggestion(name, columns)}')
-        shown.append(found)
-    return shown
+    handing.tell_teach(project, folder, output, by)
 
 
 def _hand_out(

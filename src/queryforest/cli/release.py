@@ -1,6 +1,6 @@
 """`queryforest release`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -23,6 +23,7 @@ def release(
     if everything == (bool(ids) or batch is not None):
         raise QueryForestError("Give either --all, or the rows to release: --batch N or their ids.")
     project = qf.Project.open(folder)
+    waiting = _in_audits(project.status())
     if not ids:
         released = project.release(batch=batch)
     elif project._state().settings.id_column is not None:
@@ -33,5 +34,14 @@ def release(
         released = project.release(rows=[int(each) for each in ids], batch=batch)
     show(f"Released {steps.counted(released, 'pending row')}.")
     status = project.status()
+    if audited := waiting - _in_audits(status):
+        show(
+            f"{steps.counted(audited, 'audit row')} will not be handed out again. "
+            "`estimate` counts them as unanswered, and `teach` still takes their labels."
+        )
     show_counts(status)
     steps.tell_next(folder, status)
+
+
+def _in_audits(status: dict[str, Any]) -> int:
+    return sum(each["pending"] for each in status["batches"] if each["purpose"] == "audit")

@@ -17,9 +17,8 @@ from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
 
 Folder = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
-Output = Annotated[
-    Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
-]
+OUTPUT = typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
+Output = Annotated[Path, OUTPUT]
 Force = Annotated[bool, typer.Option("--force", help="Write over a file that is no earlier output.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 

@@ -42,7 +42,7 @@ def teach(
     """Save the labels in a file: all of them, or none if a line is wrong."""
     from dataclasses import replace
 
-    from queryforest.project import files, leaks
+    from queryforest.project import files, handouts, leaks
     from queryforest.project.returned import Rules, parse, read_text
 
     project = qf.Project.open(folder)
@@ -56,6 +56,7 @@ def teach(
                     "Give a filled-in batch or, to take the predictions as labels, --again."
                 )
             returned = parse(db, state, table, rules)
+            audited = len(handouts.drawn(db).keys() & returned.lesson.rows)
     for remark in returned.remarks:
         tell(f"Warning: {remark}")
     lesson = replace(returned.lesson, person=by, once=not again)
@@ -69,10 +70,14 @@ def teach(
     _report(project, outcome, file, dry_run)
     if returned.empty:
         show(f"{steps.counted(returned.empty, 'row')} without a label stayed as before.")
+    if audited:
+        show(f"The file labels {steps.counted(audited, 'audit row')}. Audits measure the model, and never train it.")
     if dry_run:
         tell("Nothing was saved. Next: run the same command without --dry-run.")
         return
     leaks.check(project)
+    if audited:
+        tell(f"For the figures: {steps.command('estimate', folder)}")
     steps.tell_next(folder, project.status())
 
 

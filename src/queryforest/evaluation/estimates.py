@@ -14,7 +14,7 @@ from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import QueryForestError
 from queryforest.evaluation import intervals
 from queryforest.evaluation.intervals import Figure, Sample, Tally
-from queryforest.labels import Answers, Classes, class_text
+from queryforest.labels import Answers, class_text, label_key
 from queryforest.learner import ActiveLearner, learner_of
 from queryforest.rows import Rows
 from queryforest.strategies import Rare
@@ -82,9 +82,14 @@ def estimate(learner: Any, *, positive: Any = None) -> Estimate:
     audit = Audit.of(learner_of(learner))
     answers, strategy = audit.answers, audit.learner._strategy
     names, sought = answers.classes.names, strategy.wanted if isinstance(strategy, Rare) else None
-    if positive is not None or sought in names:
-        positive = Classes(names, fixed=True).spell([sought if positive is None else positive])[0]
-    positive = (names[-1] if positive is None else positive) if len(names) == 2 else None
+    if positive is not None and len(names) != 2:
+        raise QueryForestError(
+            f"A positive class is one of two, and this job has {len(names):,} classes. Leave it out."
+        )
+    if positive is not None:
+        positive = answers.classes.named(positive)
+    elif len(names) == 2:
+        positive = next((name for name in names if label_key(name) == label_key(sought)), names[-1])
     result = Estimate(notes=audit.notes(), audited=len(audit.rows), population=audit.population, positive=positive)
     if audit.learner._regression:
         _of_quantity(audit, result)
@@ -221,7 +226,7 @@ _UNTRAINED = "There is no model yet, since no training row has a label."
 
 def _of_quantity(audit: Audit, result: Estimate) -> None:
     figures: tuple[Floats | str, ...] = (_UNTRAINED,) * 2
-    if len(audit.rows) < 2 * LEAST_ROWS:
+    if len(audit.rows) < min(2 * LEAST_ROWS, audit.population):
         figures = (f"It takes {2 * LEAST_ROWS - len(audit.rows)} more audit rows, and about 200 are advisable.",) * 2
     elif audit.answers.labels:
         (strata,) = audit.stratify(np.transpose, intervals.quantity_cuts)
@@ -278,9 +283,9 @@ def _mean(figure: str, classes: list[dict[str, Floats | str]]) -> Floats | str:
 
 
 def _too_few(count: int, share: float, what: str, audit: Audit) -> str | None:
-    if count >= LEAST_ROWS:
+    if count >= (1 if len(audit.rows) == audit.population else LEAST_ROWS):
         return None
-    if share <= 0:
+    if share <= 1e-12:
         return f"No rows {what}."
     more = min(math.ceil((LEAST_ROWS + 1 - count) / share), audit.population - len(audit.rows))
     other = ", or far fewer in a stratified audit" if share < 0.05 and more > 200 else ""

@@ -1,0 +1,87 @@
+"""`queryforest estimate`."""
+
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import queryforest as qf
+from queryforest.cli import handing, steps
+from queryforest.cli.terminal import show, show_table
+
+if TYPE_CHECKING:
+    from queryforest.evaluation.estimates import Estimate
+
+EXAMPLE = "Example: queryforest estimate job"
+
+_OVERALL = {
+    "accuracy": ("Accuracy", "The rows that the model gets right"),
+    "auc": ("AUC", "How well it ranks rows: 0.5 is guessing and 1 is perfect"),
+    "mae": ("MAE", "How far a prediction is off, on average"),
+    "rmse": ("RMSE", "The same, with large errors counting more"),
+}
+_OF_CLASS = {
+    "share": 'Of all rows, those that are "{}"',
+    "precision": 'Of the rows that it calls "{}", those that are',
+    "recall": 'Of the rows that are "{}", those that it finds',
+}
+
+
+def estimate(
+    folder: steps.Folder,
+    positive: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Of two classes, the one whose precision and recall matter.")
+    ] = None,
+    as_json: steps.Json = False,
+    jobs: handing.Jobs = None,
+) -> None:
+    """Measure the model, and each class's share, on the audit rows."""
+    from queryforest.labels import class_text
+    from queryforest.project.refresh import store_estimate
+
+    project = qf.Project.open(folder, n_jobs=jobs)
+    with steps.working("Measuring the model"):
+        learner = project._learner()
+        result = qf.estimate(learner, positive=positive)
+    stored = store_estimate(project, learner, result)
+    if as_json:
+        print(json.dumps(stored, indent=2))
+        return
+    names = learner._answers.classes.names
+    _show(result, [class_text(name) for name in (names if positive is None else [result.positive])])
+    steps.tell_next(folder, project.status())
+
+
+def _show(result: "Estimate", classes: list[str]) -> None:
+    wording = dict(_OVERALL)
+    if len(classes) > 2:
+        wording |= {name: (name.title(), "The mean over the classes") for name in ("precision", "recall")}
+    for text in classes:
+        wording |= {
+            f"{name}_{text}": (f"{name.title()} of {text}", own.format(text)) for name, own in _OF_CLASS.items()
+        }
+    lines = []
+    for name, (title, meaning) in wording.items():
+        if name in result:
+            value, low, high = map(_spelling(name), result[name])
+            lines.append([title, value, f"{low} to {high}", meaning])
+    if lines:
+        show_table(["Figure", "Estimate", "95% interval", "Meaning"], lines, left=[3])
+        show("\nAn interval holds the true value in about 95 of 100 audits. Four times the rows halve its width.")
+    reasons: dict[str, list[str]] = {}
+    for name, (title, _) in wording.items():
+        if name in result.withheld:
+            reasons.setdefault(result.withheld[name], []).append(title)
+    for reason, titles in reasons.items():
+        show(f"Not given: {', '.join(titles)}. {reason}")
+    for note in result.notes:
+        show(note)
+
+
+def _spelling(name: str) -> Callable[[float], str]:
+    if name in ("mae", "rmse"):
+        return lambda value: f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+    if name == "auc":
+        return "{:.3f}".format
+    return lambda value: f"{100 * value:.2g}%" if 0 < value < 0.01 else f"{value:.1%}"

@@ -1,0 +1,54 @@
+"""What the commands that hand out rows share: their flags, and writing the batch or else withdrawing it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import queryforest as qf
+from queryforest.cli import steps
+from queryforest.cli.terminal import tell
+from queryforest.errors import TableError
+
+Show = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="A column to show. Can be repeated. Default: all.")
+]
+By = Annotated[str | None, typer.Option(metavar="NAME", help="Who will label the batch.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="A seed for this round alone.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="The cores to use. Default: all.")]
+
+
+def shown_columns(project: "qf.Project", names: list[str] | None) -> list[str]:
+    from queryforest.project.returned import find_column
+    from queryforest.table.frames import suggestion
+
+    columns, shown = project._state().settings.columns, []
+    for name in names or []:
+        if (found := find_column(name, columns)) is None:
+            raise TableError(f'--show: the table has no column "{name}". {suggestion(name, columns)}')
+        shown.append(found)
+    return shown
+
+
+def write(
+    project: "qf.Project", output: Path, number: int, rows: list[int], shown: list[str], *, force: bool, new: bool
+) -> None:
+    """A `new` batch that cannot be written is withdrawn, so that its rows are not pending with nobody."""
+    from queryforest.project import files, handouts, outputs
+    from queryforest.project.batch_file import write_batch
+
+    try:
+        outputs.check_output(project, output, force)  # Someone may have saved the file during the round.
+        with steps.working("Writing the batch"):
+            write_batch(project, output, rows, show=shown)
+    except BaseException:
+        if new:
+            with project._database.write() as db:
+                handouts.withdraw(db, number)
+        raise
+    outputs.remember_output(project, output, files.of_batch(number))
+
+
+def tell_teach(project: "qf.Project", folder: Path, output: Path, by: str | None) -> None:
+    next_step = steps.command("teach", folder, output, *(("--by", by) if by else ()))
+    tell(f'Next, fill in the column "{project._state().settings.target}" and run: {next_step}')
