@@ -162,23 +162,27 @@ class Audit:
         predict, pool, outside, reach = self.predictor(), self.learner._pool, self.outside, self.reach
         own = keys(predict(pool.take(self.rows), self.rows))
         cuts = [cut(each) for each in own]
+        fine = [intervals.cell_bounds(*pair) for pair in zip(own, cuts, strict=True)]
 
         def in_part(part: Part) -> list[Floats]:
-            codes, rows, totals = part.block(), part.rows, [np.zeros((2, len(each) + 1)) for each in cuts]
+            codes, rows, totals = part.block(), part.rows, [np.zeros((2, len(each) + 1)) for each in fine]
             inside = rows < reach
             inside[part.locate(outside)] = False
             for a, b in spans(len(part), max(_MOST_OUTPUTS // len(cuts), 256)):
                 found = keys(predict(codes[:, a:b], rows[a:b]))[:, inside[a:b]]
-                for total, values, bounds in zip(totals, found, cuts, strict=True):
-                    strata = np.searchsorted(bounds, values)
-                    total += [np.bincount(strata, each, len(bounds) + 1) for each in (None, values)]
+                for total, values, bounds in zip(totals, found, fine, strict=True):
+                    cells = np.searchsorted(bounds, values)
+                    total += [np.bincount(cells, each, len(bounds) + 1) for each in (None, values)]
             return totals
 
         key, result = make_key(self.learner._seed, "estimate"), []
         for question, totals in enumerate(zip(*pool.map(in_part), strict=True)):
-            (sizes, sums), strata = np.sum(totals, axis=0), np.searchsorted(cuts[question], own[question])
-            sizes = np.maximum(sizes, np.bincount(strata, minlength=len(sizes)))  # Rounding may differ at a cut.
-            sample = Sample(self.weights, strata, sizes, key, question)
+            (sizes, sums), cells = np.sum(totals, axis=0), np.searchsorted(fine[question], own[question])
+            sizes = np.maximum(sizes, np.bincount(cells, minlength=len(sizes)))  # Rounding may differ at a cut.
+            weights = intervals.standing_for(self.weights, cells, sizes)
+            stratum = np.searchsorted(cuts[question], np.append(fine[question], np.inf))
+            sizes, sums = np.bincount(stratum, sizes), np.bincount(stratum, sums)
+            sample = Sample(weights, stratum[cells], sizes, key, question)
             result.append(Strata(sample, own[question], np.append(0, cuts[question]), sums / np.maximum(sizes, 1)))
         return result
 
@@ -239,16 +243,16 @@ def _of_classes(audit: Audit, result: Estimate) -> None:
     answers, total = audit.answers, audit.population
     names, truth = answers.classes.names, answers.classes.numbers(audit.labels)
     *by_class, overall = audit.stratify(class_keys, intervals.chance_cuts)
-    tallies = [strata.tally(truth == place) for place, strata in enumerate(by_class)]
     if len(names) == 2:  # One question answers both, so that their figures agree.
-        yes = tallies[1]
-        tallies[0] = Tally(total - yes.present, by_class[0].said - (yes.present - yes.hits), yes.auc)
+        yes = by_class[1].tally(truth == 1)
+        tallies = [Tally(total - yes.present, by_class[0].said - (yes.present - yes.hits), yes.auc), yes]
         right = tallies[0].hits + yes.hits
     else:
+        tallies = [strata.tally(truth == place) for place, strata in enumerate(by_class)]
         right = overall.tally(np.array([own.keys for own in by_class]).argmax(axis=0) == truth).present
     result._give("accuracy", np.clip(right / total, 0, 1) if answers.labels else _UNTRAINED)
     figures = [_of_class(audit, place, by_class[place], tallies[place], truth) for place in range(len(names))]
-    if len(names) > 2:
+    if len(names) > 2 and not all(isinstance(_mean(figure, figures), str) for figure in ("recall", "precision")):
         shared = [strata.tally(truth == place, 2 / len(names)) for place, strata in enumerate(by_class)]
         averaged = [_of_class(audit, place, by_class[place], shared[place], truth) for place in range(len(names))]
     else:
@@ -257,8 +261,10 @@ def _of_classes(audit: Audit, result: Estimate) -> None:
         one = len(names) == 2 and figure != "auc"
         result._give(figure, figures[names.index(result.positive)][figure] if one else _mean(figure, averaged))
     known = Counter(label for row, label in answers.labels.items() if row < audit.reach)
+    # Each class has strata of its own, so the shares need this to add up.
+    scale = total / sum(tally.present[0] for tally in tallies)
     for name, tally, own in zip(names, tallies, figures, strict=True):
-        own["share"] = np.clip((tally.present + known[name]) / (total + known.total()), 0, 1)
+        own["share"] = np.clip((scale * tally.present + known[name]) / (total + known.total()), 0, 1)
         for figure in ("share", "precision", "recall"):
             result._give(f"{figure}_{class_text(name)}", own[figure])
 

@@ -22,8 +22,11 @@ _BLOCK_CELLS = 2**21
 _FIRST_STRATUM = 6  # audit rows
 _DOUBT = 1.0  # imagined rows among those that the model calls yes, and among the others
 _LOCAL_DOUBT = 0.6  # more of them in each stratum
+_RANK_DOUBT = 0.5  # Their weight in the AUC, which one positive among the lowest scores moves far.
 _ERROR_STRATA = 4
 _TINY = 1e-300
+_THIN = 0.5  # of the unaudited rows that are expected around a score
+_LEAST_WEIGHT = 0.01
 _WORSE = 1.7  # The imagined error, over the largest seen.
 _WORSE_MASS = 0.35
 
@@ -52,7 +55,7 @@ class Imagined(NamedTuple):
 class Sample:
     """Audit rows in their strata."""
 
-    weights: Floats  # in proportion to 1 / the chance of being drawn
+    weights: Floats  # in proportion to the unaudited rows that each stands for
     strata: NDArray[np.int64]
     sizes: Floats  # of the strata, in the population
     key: int  # Samples of the same rows with one key share their random draws, so their figures can be combined.
@@ -75,12 +78,30 @@ class Sample:
             return np.asarray(amounts / np.maximum(amounts @ member, _TINY)[:, strata])
 
         plain = shares(np.append(self.weights, imagined.guesses * (seen[imagined.strata] == 0))[None])
-        yield plain * self.sizes[strata]
-        doubt = np.sqrt(1 - seen / np.maximum(self.sizes, 1))[strata]  # An audit of every row leaves none.
+        counts = (np.arange(len(strata)) < n) + plain * (self.sizes - seen)[strata]
+        yield counts
+        doubt = np.sqrt(self.sizes * (self.sizes - seen))[strata]  # An audit of every row leaves none.
         own, other = (np.random.default_rng([self.key, stream]) for stream in (0, 1 + self.question))
         for masses in np.array_split(imagined.masses, min(DRAWS * n // _BLOCK_CELLS + 1, DRAWS)):
             amounts = np.hstack([own.standard_exponential((len(masses), n)), other.standard_gamma(masses)])
-            yield (plain + doubt * (shares(amounts * scales) - plain)) * self.sizes[strata]
+            yield np.maximum(counts + doubt * (shares(amounts * scales) - plain), 0)
+
+
+def cell_bounds(keys: Floats, cuts: Floats) -> Floats:
+    """Cuts that also give each of the audit's scores a cell of its own."""
+    return np.union1d(cuts, _between(np.sort(keys), list(range(len(keys)))))
+
+
+def standing_for(weights: Floats, cells: NDArray[np.int64], sizes: Floats) -> Floats:
+    """The unaudited rows that each audit row stands for, from its cell and the cells' sizes in the population.
+
+    Queries that came after an audit have taken rows out of the population, but none out of the audit. So an audit row
+    counts for less where far fewer rows with its score are left than its weight says. No label plays a part in this.
+    """
+    others = np.maximum(weights * sizes.sum() / weights.sum() - 1, _LEAST_WEIGHT)
+    left, expected = sizes - np.bincount(cells, None, len(sizes)), np.bincount(cells, others, len(sizes))
+    near_left, near_expected = (np.convolve(each, np.ones(3))[cells + 1] for each in (left, expected))
+    return np.asarray(others * np.clip(near_left / near_expected / _THIN, _LEAST_WEIGHT, 1))
 
 
 def _between(ordered: Floats, places: list[int]) -> Floats:
@@ -139,11 +160,13 @@ def tally(sample: Sample, truth: Flags, chances: Floats, said: Flags, means: Flo
     positives, negatives = np.flatnonzero(yes), np.flatnonzero(~yes)[np.argsort(scores[~yes])]
     under, over = (np.searchsorted(scores[negatives], scores[positives], side) for side in ("left", "right"))
 
+    ranked = np.append(np.ones(len(truth)), np.full(len(strata), _RANK_DOUBT))
+
     def figures(counts: Floats) -> Floats:
-        present, lower = counts[:, positives], np.pad(np.cumsum(counts[:, negatives], axis=1), ((0, 0), (1, 0)))
+        present = counts[:, positives] * ranked[positives]
+        lower = np.pad(np.cumsum(counts[:, negatives] * ranked[negatives], axis=1), ((0, 0), (1, 0)))
         pairs = np.sum(present * (lower[:, under] + lower[:, over]), axis=1) / 2
-        totals = present.sum(axis=1)
-        return np.array([totals, counts @ hit, pairs / np.maximum(totals * lower[:, -1], _TINY)])
+        return np.array([counts @ yes, counts @ hit, pairs / np.maximum(present.sum(axis=1) * lower[:, -1], _TINY)])
 
     return Tally(*sample.draws(Imagined(strata, doubt * masses, np.append(likely, 1 - likely)), figures))
 
