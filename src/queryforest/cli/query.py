@@ -61,7 +61,18 @@ def query(
     if again is None and len(rows) < (n or _USUAL_ROWS):
         tell("No more rows than these are left to choose from.")
     tell(f"Batch {number}, with {steps.counted(len(rows), 'row')}, is in {output}")
+    if again is None:
+        _advise(project, folder)
     handing.tell_teach(project, folder, output, by)
+
+
+def _advise(project: "qf.Project", folder: Path) -> None:
+    from queryforest.project.refresh import renew_advice
+
+    with steps.working("Judging progress"):
+        advice = renew_advice(project)
+    if advice and advice["verdict"] == "done":
+        tell(f"{advice['headline']} For the reasons: {steps.command('status', folder)}")
 
 
 def _hand_out(

@@ -2,7 +2,12 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
 
 import queryforest as qf
 from queryforest.cli import steps
@@ -11,9 +16,18 @@ from queryforest.cli.terminal import show, show_table
 EXAMPLE = "Example: queryforest status job"
 
 
-def status(folder: steps.Folder, as_json: steps.Json = False) -> None:
-    """Show where a job stands, and what to do next."""
-    found = qf.Project.open(folder).status()
+_MAIN_FIGURES = {"accuracy": "Accuracy", "auc": "AUC", "mae": "MAE", "rmse": "RMSE"}
+_SECONDS = {"day": 86_400, "hour": 3600, "minute": 60}
+
+
+def status(
+    folder: steps.Folder,
+    refresh: Annotated[bool, typer.Option("--refresh", help="Compute the advice and the estimate afresh.")] = False,
+    as_json: steps.Json = False,
+) -> None:
+    """Show where a job stands, whether to stop, and what to do next."""
+    with steps.working("Judging the model") if refresh else nullcontext():
+        found = qf.Project.open(folder).status(refresh=refresh)
     if as_json:
         print(json.dumps(found, indent=2))
     else:
@@ -29,9 +43,39 @@ def status(folder: steps.Folder, as_json: steps.Json = False) -> None:
                 for each in found["batches"]
             ]
             show_table(["Batch", "Pending", "Purpose", "For", "Handed out"], lines)
+        _show_figures(folder, found)
     steps.tell_next(folder, found)
 
 
 def show_counts(status: Mapping[str, Any]) -> None:
     counts = ", ".join(f"{status[name]:,} {name}" for name in ("labelled", "pending", "skipped"))
     show(f"{steps.counted(status['rows'], 'row')}: {counts}")
+
+
+def _show_figures(folder: Path, status: Mapping[str, Any]) -> None:
+    advice, estimate = status["advice"], status["estimate"]
+    if estimate:
+        show(f"\nEstimate from {steps.counted(estimate['audited'], 'audit row')} ({_age(estimate)})")
+        for name, caption in _MAIN_FIGURES.items():
+            if own := estimate["figures"].get(name):
+                show(f"  {caption} {own['value']:.4g} (95%: {own['low']:.4g} to {own['high']:.4g})")
+            elif name in estimate["withheld"]:
+                show(f"  {caption}: {estimate['withheld'][name]}")
+        for note in estimate["notes"]:
+            show(f"  {note}")
+    if advice:
+        show(f"\nAdvice ({_age(advice)}): {advice['headline']}")
+        for reason in advice["reasons"]:
+            show(f"  {reason}")
+    command = steps.command("status", folder, "--refresh")
+    stored = [advice, estimate] if status["audited"] else [advice]
+    if not advice and status["labelled"]:
+        show(f"\nFor advice on when to stop: {command}")
+    elif advice and not all(own and all(own[n] == status[n] for n in ("labelled", "audited")) for own in stored):
+        show(f"To bring this up to date: {command}")
+
+
+def _age(stored: Mapping[str, Any]) -> str:
+    seconds = int((datetime.now(UTC) - datetime.fromisoformat(stored["time"])).total_seconds())
+    ages = (f"{steps.counted(seconds // size, unit)} ago" for unit, size in _SECONDS.items() if seconds >= size)
+    return f"computed at {steps.counted(stored['labelled'], 'label')}, {next(ages, 'just now')}"

@@ -1,20 +1,26 @@
 """Whether more labels are worth their cost. It is advice with its reasons, and never blocks work."""
 
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from queryforest.engine.trees import Floats
 from queryforest.evaluation import progress
+from queryforest.evaluation.estimates import LEAST_ROWS, Audit, estimate
+from queryforest.labels import class_text
 from queryforest.learner import ActiveLearner, learner_of
 from queryforest.strategies import Rare
 
-LEAST_LABELS = 100
+_LEAST_LABELS = 100
 _LEAST_OF_CLASS = 20
-_SETTLED_AUC = 0.01
-_SETTLED_CHANGE = 0.3
-_SMALL_AUC, _SMALL_RMSE = 0.01, 0.03  # Gains that are not worth twice the labels.
+_SMALL_AUC, _SMALL_RMSE = 0.01, 0.03  # gains that are not worth twice the labels
+_SETTLED_MOVE = 0.24  # of the error. A move that was all improvement would take about 3% off the RMSE.
+_MEDIAN_TO_RMSE = 1.48  # for normal errors
+_GUESSING_AUC = 0.6
 _MOST_FOUND = 0.9
+_NAMED_CLASSES = 5
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +43,12 @@ class Advice:
         return "\n".join([self.headline, *(f"- {reason}" for reason in self.reasons)])
 
 
+class _Sign(NamedTuple):
+    reason: str
+    goes_on: bool  # whether it speaks for more labels
+    figures: dict[str, float]
+
+
 def advise(learner: Any) -> Advice:
     """Say whether a learner or a project needs more labels, and why. It changes no state.
 
@@ -45,33 +57,156 @@ def advise(learner: Any) -> Advice:
     """
     learner = learner_of(learner)
     answers = learner._answers
-    n = len(answers.labels)
-    if n + len(answers.skipped) + len(answers.audited) == len(learner._pool):
+    if len(answers.labels) + len(answers.skipped) + len(answers.audited) == len(learner._pool):
         return Advice("done", "Every row is labelled or skipped.")
     if isinstance(learner._strategy, Rare):
         return _of_search(learner, learner._strategy)
-    if n < LEAST_LABELS:
-        reason = f"Advice starts at {LEAST_LABELS} training labels, and there are {n}."
-        return Advice("too early", "It is too early to tell. Keep labelling.", (reason,))
-    if len(set(answers.labels.values())) == 1:
-        return Advice("too early", "It is too early to tell. Keep labelling.", ("All labels so far are the same.",))
+    if lack := _lack(learner):
+        return _too_early(lack)
     return _of_model(learner)
+
+
+def is_quick(learner: ActiveLearner) -> bool:
+    """Whether `advise` needs no pass over the pool."""
+    return not (isinstance(learner._strategy, Rare) and progress.has_audit(learner))
+
+
+def _too_early(reason: str) -> Advice:
+    return Advice("too early", "It is too early to tell. Keep labelling.", (reason,))
+
+
+def _lack(learner: ActiveLearner) -> str | None:
+    """What the labels lack for any advice."""
+    counts = Counter(learner._answers.labels.values())
+    if counts.total() < _LEAST_LABELS:
+        return f"Advice starts at {_LEAST_LABELS} training labels, and the job has {counts.total()}."
+    if few := [name for name in learner._answers.classes.names if counts[name] < _LEAST_OF_CLASS]:
+        listed = _listed([f'"{class_text(name)}" has {counts[name]}' for name in few])
+        return f"Advice takes {_LEAST_OF_CLASS} training labels of each class: {listed}."
+    return "All labels so far are the same." if len(counts) == 1 else None
+
+
+def _listed(items: list[str]) -> str:
+    more = len(items) - _NAMED_CLASSES
+    return ", ".join(items[:_NAMED_CLASSES]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _of_model(learner: ActiveLearner) -> Advice:
+    if not len(rows := progress.fixed_sample(learner)):
+        return Advice("done", "Hardly any rows are left to label.")
     half = progress.earlier(learner, len(learner._answers.labels) // 2)
-    rows = progress.fixed_sample(learner)
     before, after = progress.outputs(half, rows), progress.outputs(learner, rows)
-    change = progress.change(before, after)
     if learner._regression:
-        settled = change <= _SETTLED_CHANGE * after.std()
+        signs = [_moved(learner, half, before, after)]
     else:
-        settled = progress.auc_gain(before, after, after, np.ones(len(rows))) < _SETTLED_AUC
-    reasons = (f"Predictions {'have settled' if settled else 'are still changing'}.",)
-    if settled:
-        return Advice("done", "More labels are unlikely to help much.", reasons, {"change": change})
-    return Advice("continue", "Keep labelling.", reasons, {"change": change})
+        signs = [_reordered(half, before, after), *_blind_spots(learner, after)]
+    signs.append(_audited(learner, half))
+    reasons = tuple(sign.reason for sign in signs)
+    figures = {name: value for sign in signs for name, value in sign.figures.items()}
+    if any(sign.goes_on for sign in signs):
+        return Advice("continue", "Keep labelling: the model may still improve.", reasons, figures)
+    return Advice("done", "You can stop: twice the labels would probably gain little.", reasons, figures)
+
+
+def _settling(half: ActiveLearner, goes_on: bool) -> str:
+    state = "are still changing" if goes_on else "have settled"
+    return f"Predictions {state}. Since the first {len(half._answers.labels):,} labels,"
+
+
+def _reordered(half: ActiveLearner, before: Floats, after: Floats) -> _Sign:
+    """Today's probabilities stand in for the labels. Unlike a count of changed classes, this sees a rare class."""
+    gain, change = progress.auc_gain(before, after, after, np.ones(len(after))), progress.change(before, after)
+    goes_on = gain >= _SMALL_AUC
+    reason = (
+        f"{_settling(half, goes_on)} {change:.1%} of a fixed sample of rows changed class, and by the model's own "
+        f"reckoning the AUC rose by {gain:.3f}. Under {_SMALL_AUC} counts as settled."
+    )
+    return _Sign(reason, goes_on, {"change": change, "expected_gain": gain})
+
+
+def _blind_spots(learner: ActiveLearner, chances: Floats) -> list[_Sign]:
+    """A model can stand still because it has not begun to learn."""
+    names = learner._answers.classes.names
+    unsaid = np.setdiff1d(np.arange(len(names)), chances.argmax(axis=1))
+    reasons = []
+    if len(unsaid):
+        listed = _listed([f'"{class_text(names[place])}"' for place in unsaid])
+        reasons.append(f"No row of the sample is predicted as {listed}, so steady predictions prove little.")
+    if 0.5 + progress.auc_gain(np.zeros_like(chances), chances, chances, np.ones(len(chances))) < _GUESSING_AUC:
+        reasons.append(
+            "The model can hardly tell the classes apart. If that lasts, the columns may not hold the answer."
+        )
+    return [_Sign(reason, True, {}) for reason in reasons]
+
+
+def _moved(learner: ActiveLearner, half: ActiveLearner, before: Floats, after: Floats) -> _Sign:
+    """The yardstick is the earlier model's error on the later labels. Those are hard rows, hence the median."""
+    labels = learner._answers.labels
+    later = np.setdiff1d(learner._answers.rows, half._answers.rows)
+    errors = progress.outputs(half, later)[:, 0] - [labels[row] for row in later.tolist()]
+    change, limit = progress.change(before, after), _SETTLED_MOVE * _MEDIAN_TO_RMSE * float(np.median(np.abs(errors)))
+    reason = (
+        f"{_settling(half, change > limit)} those for a fixed sample of rows typically moved by {_short(change)}. "
+        f"Beside the model's errors, under {_short(limit)} counts as settled."
+    )
+    return _Sign(reason, change > limit, {"change": change, "settled_change": limit})
+
+
+def _short(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+
+
+def _audited(learner: ActiveLearner, half: ActiveLearner) -> _Sign:
+    """An audit of a few hundred rows can prove a large gain, but seldom a small one. So it only ever objects."""
+    if not progress.has_audit(learner):
+        return _Sign("No audit has labels, so nothing measures the gain or how good the model is.", False, {})
+    audit = Audit.of(learner)
+    counts = Counter(audit.labels)
+    if counts.total() < 2 * LEAST_ROWS or not (
+        learner._regression or sum(n >= LEAST_ROWS for n in counts.values()) > 1
+    ):
+        lacking = "rows" if learner._regression else "rows of each class"
+        return _Sign(f"The audit has too few {lacking} to measure the gain.", False, {})
+    gain = progress.audited_gain(audit, progress.outputs(half, audit.rows), progress.outputs(learner, audit.rows))
+    small, name, form = (_SMALL_RMSE, "RMSE", "+.1%") if learner._regression else (_SMALL_AUC, "AUC", "+.3f")
+    value, low, high = gain if name == "AUC" else (-gain.value, -gain.high, -gain.low)
+    meaning = "a clear gain" if gain.low > small else "a small gain at most" if gain.high < small else "not conclusive"
+    reason = (
+        f"On the {len(audit.rows):,} audit rows, the later half of the labels changed the {name} by {value:{form}} "
+        f"(95%: {low:{form}} to {high:{form}}), which is {meaning}."
+    )
+    return _Sign(reason, gain.low > small, {"gain": gain.value, "gain_low": gain.low, "gain_high": gain.high})
 
 
 def _of_search(learner: ActiveLearner, strategy: Rare) -> Advice:
-    return _of_model(learner)
+    answers = learner._answers
+    sought = np.flatnonzero(strategy._wanted_labels(learner._round(np.zeros(0, np.int64))))
+    if not len(sought):
+        return _too_early("No training row of the sought class is known yet.")
+    values = answers.values
+    ((wanted, _),) = Counter(values[place] for place in sought).most_common(1)
+    text, given = class_text(wanted), list(answers.labels.values())
+    found = [row for row, label in (answers.labels | answers.audited).items() if label == wanted]
+    latest = given[len(given) * 3 // 4 :]
+    pace = f'Rows of "{text}" found: {len(found):,}, with {latest.count(wanted):,} in the last {len(latest):,} labels.'
+    if not progress.has_audit(learner):
+        remedy = "Label the rows of an audit, stratified for that class, to learn what share has been found."
+        headline = "Without an audit, nothing tells how many rows are left to find."
+        return Advice("continue", headline, (pace, remedy), {"found": len(found)})
+    result, reach = estimate(learner), Audit.of(learner).reach
+    # The audit's share is of the rows that the table had when it was drawn, less the skipped ones.
+    rows, within = result.population + int(np.sum(answers.rows < reach)), sum(row < reach for row in found)
+    total, _, most = (max(share * rows, within, 1) for share in result[f"share_{text}"])
+    figures = {"found": len(found), "total": total, "found_share": within / total, "found_share_low": within / most}
+    share = (
+        f"By the audit there are about {total:,.0f} in all, and at most {most:,.0f}. So about {within / total:.0%} "
+        f"have been found, and at least {np.floor(100 * within / most):.0f}% (with 95% confidence)."
+    )
+    later = len(learner._pool) - reach
+    notes = (f"{later:,} rows were added after the last answered audit, and are not counted.",) if later else ()
+    if within / most >= _MOST_FOUND and not later:
+        return Advice("done", f"You can stop: at least {_MOST_FOUND:.0%} have been found.", (pace, share), figures)
+    if within / total >= _MOST_FOUND:
+        headline = "Most have probably been found, but it takes a larger audit to be sure."
+        return Advice("continue", headline, (pace, share, *notes), figures)
+    return Advice("continue", "Keep searching: more rows are probably left to find.", (pace, share, *notes), figures)

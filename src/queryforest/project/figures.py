@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from queryforest.errors import ProjectError
 from queryforest.project.database import Database, now
+from queryforest.project.state import edition
 
 if TYPE_CHECKING:
     from queryforest.labels import Answers
@@ -21,14 +22,14 @@ def store(database: Database, name: str, value: Mapping[str, Any], answers: "Ans
     audited = sum(label is not None for label in answers.audited.values())
     text, time = json.dumps({**value, "labelled": len(answers.labels), "audited": audited}), now()
     with suppress(ProjectError), database.write() as db:
-        db.execute("INSERT OR REPLACE INTO figures VALUES (?, ?, ?)", [name, text, time])
-    return _loaded(text, time)
+        db.execute("INSERT OR REPLACE INTO figures VALUES (?, ?, ?)", [name, f"[{edition(db)}, {text}]", time])
+    return {**json.loads(text), "time": time}
 
 
 def fetch(db: Connection, name: str) -> dict[str, Any] | None:
-    found = db.execute("SELECT value, time FROM figures WHERE name = ?", [name]).fetchone()
-    return None if found is None else _loaded(*found)
-
-
-def _loaded(text: str, time: str) -> dict[str, Any]:
-    return {**json.loads(text), "time": time}
+    """None also once the rows or the settings have changed, since the figures were about another job."""
+    for text, time in db.execute("SELECT value, time FROM figures WHERE name = ?", [name]).fetchall():
+        stored_edition, value = json.loads(text)
+        if stored_edition == edition(db):
+            return {**value, "time": time}
+    return None

@@ -116,10 +116,18 @@ class Project:
         """How the columns are read."""
         return self._state().schema
 
-    def status(self) -> dict[str, Any]:
-        """The counts of rows, labels and classes, the settings, and what to do next, as plain values."""
+    def status(self, *, refresh: bool = False) -> dict[str, Any]:
+        """The counts of rows, labels and classes, the settings, and what to do next, as plain values.
+
+        "advice" and "estimate" are those that were last computed, or None. `refresh` computes and stores them.
+        """
+        fresh = {}
+        if refresh:
+            from queryforest.project.refresh import refresh_figures
+
+            fresh = refresh_figures(self)
         with self._reading() as (db, state):
-            return status_of(db, state)
+            return status_of(db, state) | fresh
 
     def query(self, n: int, *, exclude: Any = (), person: str | None = None, random_state: int | None = None) -> Batch:
         """Hand out at most n rows. They are pending, and are not handed out again, until taught or released."""

@@ -4,7 +4,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from queryforest.labels import class_text
-from queryforest.project import handouts, log
+from queryforest.project import figures, handouts, log
 from queryforest.project.state import State
 
 
@@ -27,6 +27,8 @@ def status_of(db: Connection, state: State) -> dict[str, Any]:
         "model": settings.model,
         "ignore": list(settings.ignore),
         "batches": [batch._asdict() for batch in handouts.open_batches(db)],
+        "advice": figures.fetch(db, "advice"),
+        "estimate": figures.fetch(db, "estimate"),
     }
     return status | {"hints": _hints(status), "next": _next(status)}
 

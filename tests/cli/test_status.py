@@ -1,0 +1,80 @@
+import json
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import queryforest as qf
+from queryforest.project import figures
+from queryforest.project.database import Database
+
+X = np.random.default_rng(0).normal(size=(600, 2))
+Y = np.where(X[:, 0] > 0, "yes", "no")
+
+
+@pytest.fixture
+def job(run):
+    project = qf.Project.create("job", pl.DataFrame(X), "y", random_state=0)
+    project.teach(np.arange(120), Y[:120])
+    return project
+
+
+def audit(job):
+    batch = job.audit(60)
+    job.teach(batch, Y[batch.rows])
+
+
+def test_status_says_how_to_get_advice_and_then_shows_it_with_its_age(run, job, monkeypatch):
+    assert "For advice on when to stop: queryforest status job --refresh" in run("status job")[1]
+    audit(job)
+    shown = run("status job --refresh")[1]
+    assert "Advice (computed at 120 labels, just now): You can stop" in shown
+    assert "Estimate from 60 audit rows" in shown
+    assert "--refresh" not in shown
+    monkeypatch.setattr(figures, "now", lambda: (datetime.now(UTC) - timedelta(hours=50)).isoformat())
+    job.status(refresh=True)
+    job.teach(job.query(1), ["no"])
+    shown = run("status job")[1]
+    assert "computed at 120 labels, 2 days ago" in shown
+    assert "To bring this up to date" in shown
+
+
+def test_stored_figures_are_read_without_heavy_libraries(job):
+    audit(job)
+    fresh = job.status(refresh=True)
+    arguments = [sys.executable, "-X", "importtime", "-m", "queryforest", "status", "job", "--json"]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout) == fresh
+    assert fresh["advice"]["reasons"] == list(qf.advise(job).reasons)
+    assert not {line.split("|")[-1].strip() for line in done.stderr.splitlines()} & {"numba", "polars", "sklearn"}
+
+
+def test_query_renews_the_advice_when_labels_have_grown_by_a_quarter(run, job):
+    assert "You can stop" in run("query job -n 1 -o a.csv")[2]
+    for labels, expected in ((140, 120), (160, 160)):
+        job.teach(np.arange(labels), Y[:labels])
+        assert run(f"query job -n 1 -o {labels}.csv")[0] == 0
+        assert job.status()["advice"]["labelled"] == expected
+
+
+def test_a_query_that_advises_loads_no_scikit_learn(job):
+    audit(job)
+    arguments = [sys.executable, "-X", "importtime", "-m", "queryforest", "query", "job", "-o", "a.csv"]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    assert "gain" in job.status()["advice"]["figures"]
+    assert "sklearn" not in done.stderr
+
+
+def test_new_settings_withdraw_the_figures(job):
+    job.status(refresh=True)
+    job.configure(strategy="rare")
+    assert job.status()["advice"] is None
+
+
+def test_a_read_only_project_gets_advice_that_is_not_kept(job, monkeypatch):
+    monkeypatch.setattr(Database, "writable", False)
+    assert job.status(refresh=True)["advice"]["verdict"] == "done"
+    assert job.status()["advice"] is None

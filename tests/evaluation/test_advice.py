@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+import queryforest as qf
+
+X = np.random.default_rng(0).normal(size=(2000, 4))
+NOISE = np.random.default_rng(1).normal(size=len(X))
+EASY = np.where(X[:, 0] > 0, "yes", "no")
+
+
+def taught(target, rows, **options):
+    learner = qf.ActiveLearner(X, random_state=0, **options)
+    learner.teach(rows, target[rows])
+    return learner
+
+
+def audited(learner, target, n):
+    batch = learner.audit(n)
+    learner.teach(batch, target[batch.rows])
+    return learner
+
+
+def test_a_rule_that_is_learnt_is_done():
+    advice = qf.advise(audited(taught(EASY, np.arange(200)), EASY, 100))
+    assert advice.verdict == "done"
+    assert "a small gain at most" in advice.reasons[-1]
+
+
+def test_a_rule_that_is_half_learnt_is_not():
+    target = np.sin(3 * X[:, 0]) * X[:, 1] + 0.3 * X[:, 2] > 0
+    assert qf.advise(taught(target, np.arange(120))).verdict == "continue"
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "reason"),
+    [
+        (np.arange(0), {}, "has 0"),
+        (np.arange(99), {}, "has 99"),
+        (np.flatnonzero(EASY == "no")[:150], {}, "the same"),
+        (np.arange(200), {"classes": ["no", "yes", "odd"]}, '"odd" has 0'),
+        (np.arange(0), {"strategy": "rare"}, "sought class"),
+    ],
+)
+def test_few_labels_are_too_early(rows, options, reason):
+    advice = qf.advise(taught(EASY, rows, **options))
+    assert advice.verdict == "too early"
+    assert reason in advice.reasons[0]
+
+
+def test_a_class_that_is_never_predicted_is_not_done():
+    advice = qf.advise(taught(np.where(NOISE > 1.7, "rare", "usual"), np.arange(700)))
+    assert (advice.verdict, advice.figures["change"]) == ("continue", 0)
+    assert any('predicted as "rare"' in reason for reason in advice.reasons)
+
+
+def test_regression_is_done_once_only_noise_is_left():
+    assert qf.advise(taught(X[:, 0] + 2 * NOISE, np.arange(1200), task="regression")).verdict == "done"
+    assert qf.advise(taught(X[:, 0] * X[:, 1], np.arange(200), task="regression")).verdict == "continue"
+
+
+def test_a_job_without_open_rows_is_done():
+    assert qf.advise(taught(EASY, np.arange(len(X)))).verdict == "done"
+
+
+def test_a_search_needs_an_audit_and_then_bounds_the_share_found():
+    target = np.where(X[:, 0] > 1.3, "hit", "miss")
+    hits, misses = np.flatnonzero(target == "hit"), np.flatnonzero(target == "miss")
+    learner = taught(target, np.append(hits[:60], misses[:60]), strategy=qf.strategies.Rare("hit"))
+    assert "Without an audit" in qf.advise(learner).headline
+    advice = qf.advise(audited(learner, target, 200))
+    found = 60 + list(learner._answers.audited.values()).count("hit")
+    assert (advice.verdict, advice.figures["found"]) == ("continue", found)
+    assert advice.figures["found_share_low"] <= found / len(hits)
+    assert advice.figures["total"] == pytest.approx(len(hits), rel=0.25)
+    learner.teach(hits, target[hits])
+    assert qf.advise(audited(learner, target, 800)).verdict == "done"
