@@ -14,6 +14,7 @@ from queryforest.cli import (
     configure,
     demo,
     estimate,
+    explain,
     export,
     history,
     init,
@@ -21,6 +22,8 @@ from queryforest.cli import (
     predict,
     query,
     release,
+    review,
+    report,
     save_model,
     simulate,
     status,
@@ -46,7 +49,10 @@ app.command(epilog=teach.EXAMPLE, rich_help_panel=_LOOP)(teach.teach)
 app.command(epilog=status.EXAMPLE, rich_help_panel=_LOOP)(status.status)
 app.command(epilog=audit.EXAMPLE, rich_help_panel=_LOOP)(audit.audit)
 app.command(epilog=estimate.EXAMPLE, rich_help_panel=_LOOP)(estimate.estimate)
+app.command(epilog=report.EXAMPLE, rich_help_panel=_LOOP)(report.report)
 app.command(epilog=predict.EXAMPLE, rich_help_panel=_LOOP)(predict.predict)
+app.command(epilog=explain.EXAMPLE, rich_help_panel=_LOOP)(explain.explain)
+app.command(epilog=review.EXAMPLE, rich_help_panel=_LOOP)(review.review)
 app.command(epilog=export.EXAMPLE, rich_help_panel=_LOOP)(export.export)
 app.command(epilog=save_model.EXAMPLE, rich_help_panel=_LOOP)(save_model.save_model)
 app.command(epilog=add.EXAMPLE, rich_help_panel=_CARE)(add.add)

@@ -1,0 +1,26 @@
+"""`queryforest report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import queryforest as qf
+from queryforest.cli import steps
+from queryforest.cli.terminal import tell
+
+EXAMPLE = "Example: queryforest report job -o report.html"
+
+
+def report(
+    folder: steps.Folder,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="An .html file.")],
+    force: steps.Force = False,
+) -> None:
+    """Write the state of a job as one page, which needs no network."""
+    from queryforest.report.page import write_report
+
+    project = qf.Project.open(folder)
+    with steps.working("Measuring the model"):
+        write_report(project, output, force)
+    tell(f"Wrote {output}. Open it in a browser.")

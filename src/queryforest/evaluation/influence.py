@@ -1,0 +1,38 @@
+"""Which columns a job's model leans on."""
+
+import numpy as np
+
+from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.threads import thread_map
+from queryforest.learner import ActiveLearner
+from queryforest.models.forest import fit_forest
+from queryforest.models.importance import impurity_importance
+from queryforest.models.model import Model
+
+_ROWS = 2000
+_MOST_COLUMNS = 60  # Each takes a prediction of all the rows, so in a wider table a forest picks those to try.
+
+
+def influence(learner: ActiveLearner) -> dict[str, float]:
+    """For each column, largest first, the mean change of a prediction when it is shuffled among rows of the pool.
+
+    The change is in probability for classes, and in the target's unit for regression. It is taken on the pool, because
+    the labelled rows are the hard ones, on which every column looks weak.
+    """
+    answers, pool, key = learner._answers, learner._pool, make_key(learner._seed, "influence")
+    predict, rng = learner._predictor(answers), generator(key)
+    rows = np.sort(rng.choice(len(pool), min(_ROWS, len(pool)), replace=False))
+    codes, shuffled = pool.take(rows), rng.permutation(len(rows))
+    before, columns = predict(codes, rows), list(range(len(codes)))
+    if len(columns) > _MOST_COLUMNS:
+        forest = Model(learner.schema, fit_forest(learner._training(answers), key, learner._n_jobs))
+        columns = np.argsort(-impurity_importance(forest), kind="stable")[:_MOST_COLUMNS].tolist()
+
+    def change(column: int) -> float:
+        mixed = codes.copy()
+        mixed[column] = codes[column, shuffled]
+        moved = float(np.abs(predict(mixed, rows) - before).sum(axis=1).mean())
+        return moved if learner._regression else moved / 2  # What one class loses, others gain.
+
+    found = zip(columns, thread_map(change, columns, learner._n_jobs), strict=True)
+    return {learner.schema.inputs[column].name: moved for column, moved in sorted(found, key=lambda each: -each[1])}

@@ -1,0 +1,45 @@
+"""A tree of a job's labels that is small enough to read."""
+
+from typing import Any
+
+import numpy as np
+
+from queryforest.engine.randomness import make_key
+from queryforest.labels import class_text
+from queryforest.learner import ActiveLearner
+from queryforest.models.branches import Branch, Reader
+from queryforest.models.fitting import Labelled
+from queryforest.models.tree import TreeSettings, fit_tree
+
+_DEPTH = 3
+_LEAST_LEAF = 3
+
+
+def sketch(learner: ActiveLearner) -> dict[str, Any]:
+    """The root, as plain values. A node has `rows`, `answer`, `share`, `condition` and `children`."""
+    answers = learner._answers
+    rows, classes = answers.rows, tuple(answers.classes.names[place] for place in learner._taught(answers))
+    table, kept = learner._table.subset(rows), np.ones(len(rows), np.bool_)
+    labelled = Labelled(table, learner.schema, learner._training(answers), classes, kept)
+    settings = TreeSettings(max_depth=_DEPTH, min_leaf=max(_LEAST_LEAF, len(rows) // 100))
+    return _node(fit_tree(labelled, settings, make_key(learner._seed, "sketch"))._reader, Branch(0))
+
+
+def _node(reader: Reader, branch: Branch) -> dict[str, Any]:
+    values, asked = reader.tree.values[branch.node], branch.condition
+    return {
+        "rows": int(reader.tree.nodes[branch.node]["rows"]),
+        "answer": class_text(reader.classes[values.argmax()]) if reader.classes else float(values[0]),
+        "share": float(values.max()) if reader.classes else None,
+        "condition": asked
+        and {
+            "column": asked.name,
+            "is_date": reader.schema.inputs[reader.tree.nodes[branch.parent]["column"]].kind == "date",
+            "levels": list(asked.levels.values()),
+            "above": asked.least and asked.least.value,
+            "up_to": asked.most and asked.most.value,
+            "strict": bool(reader.strict[branch.parent]),
+            "takes_gaps": asked.takes_gaps,
+        },
+        "children": [_node(reader, child) for child in reader.children(branch)],
+    }

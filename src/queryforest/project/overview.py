@@ -1,0 +1,145 @@
+"""All that a report shows of a project, as plain values that JSON can hold, with no markup."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from queryforest.evaluation.doubts import doubtful_labels
+from queryforest.evaluation.influence import influence
+from queryforest.evaluation.progress import learning_curve
+from queryforest.evaluation.sketch import sketch
+from queryforest.labels import class_text
+from queryforest.learner import ActiveLearner
+from queryforest.project import log
+from queryforest.project.agreement import agreement
+from queryforest.project.database import now
+from queryforest.project.log import Entry
+from queryforest.project.project import Project
+from queryforest.project.refresh import refresh_figures
+from queryforest.project.status import status_of
+
+_LEAST_LABELS = 20  # With fewer, columns, rules and doubts are mostly luck.
+_MOST_LISTED = 10
+_MOST_CLASSES = 40
+_MOST_MOMENTS = 300
+_CELLS = 3  # of a doubted row
+_RANGES = 8  # of regression's labels
+
+
+def overview_of(project: Project) -> dict[str, Any]:
+    """A part that the labels cannot give yet is None or empty. The advice and the estimate are stored for `status`."""
+    figures = refresh_figures(project)
+    with project._reading() as (db, state):
+        status, entries = status_of(db, state), log.entries(db, state.settings)
+        learner = project._learner_of(db, state)
+    labels = learner._answers.values
+    ready = len(labels) >= _LEAST_LABELS and len(set(labels)) > 1
+    columns = {name: moved for name, moved in influence(learner).items() if moved > 0} if ready else {}
+    curve, standing = learning_curve(learner), [entry for entry in entries if not entry.undone]
+    return {
+        "name": project.path.resolve().name,
+        "time": now(),
+        "status": status,
+        "advice": figures["advice"],
+        "estimate": figures["estimate"],
+        "timeline": _timeline(standing),
+        "people": _people(standing),
+        "classes": _classes(status["classes"], figures["estimate"]),
+        "ranges": _ranges(labels) if learner._regression and labels else [],
+        "spread": float(np.std(labels)) if learner._regression and labels else None,
+        "curve": {"figure": curve.figure, "points": [point._asdict() for point in curve.points]},
+        "least_labels": _LEAST_LABELS,
+        "columns": [{"name": name, "change": moved} for name, moved in list(columns.items())[:_MOST_LISTED]],
+        "n_inputs": len(learner.schema.inputs),
+        "sketch": sketch(learner) if ready else None,
+        "doubts": _doubts(learner, standing, list(columns)[:_CELLS]) if ready else None,
+        "agreement": _agreement(project, learner._regression),
+    }
+
+
+def _timeline(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    """The rows that have a label today, audit rows included, by when they first got one."""
+    latest = {entry.row: entry.label for entry in entries}
+    first = {entry.row: entry.time for entry in reversed(entries) if entry.label is not None}
+    new = Counter(time for row, time in first.items() if latest[row] is not None)
+    times = sorted(new)
+    points = [{"time": time, "labels": n} for time, n in zip(times, accumulate(new[t] for t in times), strict=True)]
+    kept = np.linspace(0, len(points) - 1, min(len(points), _MOST_MOMENTS)).round().astype(int)
+    return [points[at] for at in kept]
+
+
+def _people(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    """Each person's last answer to each row counts. The labels that came with the table have no name."""
+    counts: dict[str, Counter[str]] = {}
+    for entry in {(entry.person, entry.row): entry for entry in entries}.values():
+        counts.setdefault(entry.person, Counter())["skipped" if entry.label is None else entry.purpose] += 1
+    last = {entry.person: entry.time for entry in entries}
+    return [
+        {"name": None if name == log.FIRST_LABELS else name, "last": last[name]}
+        | {kind: own[kind] for kind in ("training", "audit", "skipped")}
+        for name, own in sorted(counts.items(), key=lambda each: -each[1].total())
+    ]
+
+
+def _classes(counts: Mapping[str, int], estimate: Mapping[str, Any] | None) -> list[dict[str, Any]]:
+    """The most labelled first. A figure is None where the audit does not give it."""
+    figures = estimate["figures"] if estimate else {}
+    return [
+        {"name": name, "labels": counts[name]}
+        | {figure: figures.get(f"{figure}_{name}") for figure in ("share", "precision", "recall")}
+        for name in sorted(counts, key=lambda name: -counts[name])[:_MOST_CLASSES]
+    ]
+
+
+def _ranges(labels: Sequence[float]) -> list[dict[str, Any]]:
+    """Ranges of equal width between round numbers."""
+    from matplotlib.ticker import MaxNLocator
+
+    least, most = min(labels), max(labels)
+    edges = MaxNLocator(_RANGES, steps=[1, 2, 5, 10]).tick_values(least, most) if least < most else [least, most]
+    counts = np.histogram(np.clip(labels, edges[0], edges[-1]), edges)[0].tolist()
+    return [{"from": float(edges[at]), "to": float(edges[at + 1]), "labels": n} for at, n in enumerate(counts)]
+
+
+def _doubts(learner: ActiveLearner, entries: Sequence[Entry], columns: list[str]) -> list[dict[str, Any]]:
+    """Those that the model disputes and nobody has confirmed, with their cells in the most important columns."""
+    found = [each for each in doubtful_labels(learner, _MOST_LISTED) if each.score > 0.5 and not each.confirmed]
+    people, regression = {entry.row: entry.person for entry in entries}, learner._regression
+    cells = learner._table.take(np.array([each.row for each in found], np.int64)).rows(named=True) if found else []
+    return [
+        {
+            "id": str(each.id),
+            "given": _label(each.given, regression),
+            "suggested": _label(each.suggested, regression),
+            "score": each.score,
+            "person": None if people[each.row] == log.FIRST_LABELS else people[each.row],
+            "cells": {name: None if own.get(name) is None else str(own[name]) for name in columns},
+        }
+        for each, own in zip(found, cells, strict=True)
+    ]
+
+
+def _agreement(project: Project, regression: bool) -> dict[str, Any]:
+    found = agreement(project)
+    conflicts = [
+        {
+            "id": str(each.id),
+            "labels": {person: _label(label, regression) for person, label in each.labels.items()},
+            "current": _label(each.current, regression),
+        }
+        for each in found.conflicts[:_MOST_LISTED]
+    ]
+    return {
+        "pairs": [asdict(pair) for pair in found.pairs],
+        "conflicts": conflicts,
+        "n_conflicts": len(found.conflicts),
+        "waiting": [asdict(person) for person in found.people if person.pending],
+    }
+
+
+def _label(label: Any, regression: bool) -> str | float:
+    return float(label) if regression else class_text(label)
