@@ -118,6 +118,14 @@ def test_skipped_and_unanswered_rows_are_reported():
     assert "Of 110 audit rows, 3 were skipped and 7 are unanswered" in repr(qf.estimate(learner))
 
 
+def test_many_labels_after_an_audit_are_reported():
+    learner = audited(TWO[:460], 50)
+    assert "Since the first audit" not in repr(qf.estimate(learner))
+    batch = learner.query(100)
+    learner.teach(batch, TWO[batch.rows])
+    assert "25% of the rows that it stood for" in repr(qf.estimate(learner))
+
+
 def test_too_few_of_a_class_withholds_only_what_needs_it_and_says_how_many_more():
     learner = qf.ActiveLearner(X, classes=["no", "yes"], model="forest", random_state=0)
     learner.teach(range(60), ["no"] * 60)

@@ -23,7 +23,9 @@ _SHOWN_CHANGES = 50
 def teach(
     folder: steps.Folder,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A filled-in batch, or any table of ids and labels.")],
-    by: Annotated[str | None, typer.Option(metavar="NAME", help="Who labelled. Default: your login name.")] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who labelled. Default: the batch's holder, or your login name.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be saved, and save nothing.")] = False,
     id_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="The file's column of ids.")] = None,
     label_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="The file's column of labels.")] = None,

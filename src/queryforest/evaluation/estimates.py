@@ -21,6 +21,7 @@ from queryforest.strategies import Rare
 from queryforest.table.pool import Part
 
 LEAST_ROWS = 5  # of a class in the audit, for the figures that are about its rows
+_NOTABLY_TAKEN = 0.05  # of the rows that an audit was drawn from
 _MOST_OUTPUTS = 2**18
 
 # The model's outputs for some rows in, and for each question a key a row out, which orders the rows into strata.
@@ -146,9 +147,20 @@ class Audit:
                 f"Of {len(answers.drawn):,} audit rows, {skipped:,} were skipped and {unanswered:,} are unanswered. "
                 "If those are the harder ones, the figures are biased."
             )
+        if (taken := self._taken_since()) > _NOTABLY_TAKEN:
+            notes.append(
+                f"Since the first audit was drawn, {taken:.0%} of the rows that it stood for were labelled or skipped. "
+                "If those were the hard ones, the model does better on the rest than these figures say."
+            )
         if later:
             notes.append(f"{later:,} rows were added after the last answered audit, and no figure speaks for them.")
         return tuple(notes)
+
+    def _taken_since(self) -> float:
+        drawn = self.answers.drawn.values()
+        first = min(drawn)
+        open_then = sum(each.weight for each in drawn if each.audit == first.audit)
+        return float(1 - (first.table_rows - np.searchsorted(self.outside, first.table_rows)) / open_then)
 
     def predictor(self) -> Callable[[Codes, Rows], Floats]:
         """Before any training label, a model that knows nothing."""
@@ -208,7 +220,7 @@ class Strata:
 def class_keys(chances: Floats) -> Floats:
     """For each class, whether a row is of it. Last, whether the model is right about the row."""
     said = chances.argmax(axis=1) == np.arange(chances.shape[1])[:, None]
-    return np.vstack([chances.T + 2 * said, chances.max(axis=1)])
+    return np.vstack([chances.T + 2 * said, chances.max(axis=1) + 2])
 
 
 def _weights(answers: Answers, rows: list[int]) -> Floats:
@@ -253,7 +265,7 @@ def _of_classes(audit: Audit, result: Estimate) -> None:
     result._give("accuracy", np.clip(right / total, 0, 1) if answers.labels else _UNTRAINED)
     figures = [_of_class(audit, place, by_class[place], tallies[place], truth) for place in range(len(names))]
     if len(names) > 2 and not all(isinstance(_mean(figure, figures), str) for figure in ("recall", "precision")):
-        shared = [strata.tally(truth == place, 2 / len(names)) for place, strata in enumerate(by_class)]
+        shared = [strata.tally(truth == place, math.sqrt(2 / len(names))) for place, strata in enumerate(by_class)]
         averaged = [_of_class(audit, place, by_class[place], shared[place], truth) for place in range(len(names))]
     else:
         averaged = figures

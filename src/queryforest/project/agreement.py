@@ -64,24 +64,35 @@ def agreement(project: "Project") -> Agreement:
     )
     names = sorted({entry.person for entry in entries} | set(pending))
 
-    opinions: dict[int, dict[str, Any]] = {}
+    independent: dict[int, dict[str, Any]] = {}
+    standing: dict[int, dict[str, Any]] = {}
     for entry in entries:
-        if entry.strategy != log.REVIEW:
-            opinions.setdefault(entry.row, {})[entry.person] = entry.label
+        if entry.strategy == log.REVIEW:
+            standing.pop(entry.row, None)
+        else:
+            independent.setdefault(entry.row, {})[entry.person] = entry.label
+        standing.setdefault(entry.row, {})[entry.person] = entry.label
     shared: dict[tuple[str, str], list[tuple[Any, Any]]] = {}
-    disputed = {}
-    for row in sorted(row for row, said in opinions.items() if len(said) > 1):
-        labels = {name: label for name, label in sorted(opinions[row].items()) if label is not None}
+    for labels in _of_several(independent).values():
         for first, second in combinations(labels, 2):
             shared.setdefault((first, second), []).append((labels[first], labels[second]))
-        if len(set(labels.values())) > 1 and last[row].strategy != log.REVIEW and last[row].label is not None:
-            disputed[row] = labels
+    disputed = {
+        row: labels
+        for row, labels in _of_several(standing).items()
+        if len(set(labels.values())) > 1 and last[row].label is not None
+    }
     ids = state.ids.series("id", list(disputed)).to_list() if disputed else []
     return Agreement(
         tuple(Person(name, counts[name], pending[name]) for name in names),
         tuple(_pair(*both, shared[both], state.settings.regression) for both in sorted(shared)),
         tuple(Conflict(row, name, disputed[row], last[row].label) for row, name in zip(disputed, ids, strict=True)),
     )
+
+
+def _of_several(said: dict[int, dict[str, Any]]) -> dict[int, dict[str, Any]]:
+    """The rows that several people answered, in order, without the skips."""
+    rows = sorted(row for row, labels in said.items() if len(labels) > 1)
+    return {row: {name: label for name, label in sorted(said[row].items()) if label is not None} for row in rows}
 
 
 def _pair(first: str, second: str, labels: list[tuple[Any, Any]], regression: bool) -> Pair:

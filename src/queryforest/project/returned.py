@@ -17,6 +17,7 @@ from queryforest.project.log import Lesson
 from queryforest.project.returned_cells import compare
 from queryforest.project.returned_ids import match_ids
 from queryforest.project.returned_labels import Meanings, read_classes, read_quantities
+from queryforest.project.returned_review import reviewed_column, without_stale
 from queryforest.project.settings import Settings
 from queryforest.project.state import State
 from queryforest.table.files import Reading, ReadOptions, read_file
@@ -111,10 +112,18 @@ def parse(db: Connection, state: State, reading: Reading, rules: Rules) -> Retur
             )
         raise _refusal(reading, faults, hints)
 
+    if reviewed := find_column(reviewed_column(settings), [name for name in reading.frame.columns if name not in own]):
+        before = reading.frame[reviewed].to_list()
+        untouched = [row for row, lines in given.items() if all(texts[at] == before[at] for at in lines)]
+        answers = without_stale(db, settings, answers, untouched)
+        if stale := len(given) - len(answers):
+            remarks.append(f"Unedited lines whose label has changed since the review began were left out ({stale:,}).")
+        given = {row: given[row] for row in answers}
     labels = {row: label for row, label in answers.items() if label is not None}
     notes = _notes(reading.frame[note_name].to_list(), given) if note_name else {}
     skips = [row for row in answers if row not in labels]
-    return Returned(Lesson(list(labels), list(labels.values()), skips, notes, source=reading.file), empty, (*remarks,))
+    lesson = Lesson(list(labels), list(labels.values()), skips, notes, source=reading.file, review=bool(reviewed))
+    return Returned(lesson, empty, (*remarks,))
 
 
 def is_spent_batch(db: Connection, state: State, path: Path) -> bool:
@@ -134,11 +143,14 @@ def is_spent_batch(db: Connection, state: State, path: Path) -> bool:
         batches += 1
         answers = dict.fromkeys(lesson.skips) | dict(zip(lesson.rows, lesson.labels, strict=True))
         taught = [entry for entry in log.entries(db, state.settings, list(answers)) if not entry.undone]
+        if lesson.review:  # A correction may be a label that the row had long ago.
+            latest = {entry.row: entry for entry in taught}
+            taught = [entry for entry in taught if entry.strategy == log.REVIEW or entry is latest[entry.row]]
         if not set(answers.items()) <= {(entry.row, entry.label) for entry in taught}:
             raise refusal
         noted = set(lesson.notes.items()) <= {(entry.row, entry.note) for entry in taught}
         handed = len(handouts.of_rows(db, list(answers))) == len(answers) == len(reading.frame)
-        spent.append(noted and handed)
+        spent.append(noted and (handed or lesson.review))
     if not batches and files.has_path(db, files.BATCH, path):
         raise ProjectError(
             f"{path} cannot be written: it was a batch, was changed since, and may hold labels. "

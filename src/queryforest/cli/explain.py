@@ -1,0 +1,84 @@
+"""`queryforest explain`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import queryforest as qf
+from queryforest.cli import steps
+from queryforest.cli.terminal import show, show_table
+from queryforest.errors import LabelError
+
+if TYPE_CHECKING:
+    from queryforest.evaluation.reasons import Explanation
+
+EXAMPLE = "Example: queryforest explain job 17 204"
+
+_SHOWN = 10
+
+
+def explain(
+    folder: steps.Folder,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="ID...", help="The rows' ids or, without an id column, numbers.")
+    ] = None,
+    new: Annotated[Path | None, typer.Option(metavar="FILE", help="Explain this file's rows instead.")] = None,
+    of: Annotated[
+        str | None, typer.Option("--class", metavar="CLASS", help="The class to explain. Default: the likeliest.")
+    ] = None,
+    as_json: steps.Json = False,
+) -> None:
+    """Show what drives a row's prediction, and the labelled rows most like it."""
+    from dataclasses import asdict
+
+    project = qf.Project.open(folder)
+    state = project._state()
+    if bool(ids) == bool(new):
+        raise LabelError("Give either the ids of some rows, or --new with a file of rows.")
+    asked: Any = ids
+    if ids and state.settings.id_column is None:
+        asked = [int(each) if each.strip().isdecimal() else each for each in ids]
+    with steps.working("Finding the reasons"):
+        table = new and qf.read_table(new, kinds=state.schema.input_kinds, **state.settings.reading)
+        found = qf.explain(project, ids=asked or None, new=table, of=of)
+    if as_json:
+        print(json.dumps([asdict(each) for each in found], indent=2, default=str))
+        return
+    for place, each in enumerate(found):
+        if place:
+            show()
+        source = state.table.subset([each.row]) if table is None else _row_of(table, each.row)
+        _show(each, {name: source.cells(name)[0] for name in list(each.contributions)[:_SHOWN] if name in source.names})
+
+
+def _row_of(frame: Any, row: int) -> Any:
+    from queryforest.table.frames import as_table
+
+    return as_table(frame).subset([row])
+
+
+def _show(reasons: "Explanation", cells: dict[str, Any]) -> None:
+    from queryforest.labels import class_text
+    from queryforest.table.values import spelling
+
+    regression = reasons.of is None
+    form = ",.5g" if regression else ".3f"
+    name = f"New row {reasons.row + 1}" if reasons.id is None else f"Row {reasons.id}"
+    show(f"{name}: predicted {f'{reasons.value:{form}}' if regression else class_text(reasons.prediction)}")
+    shares = list(reasons.contributions.items())
+    lines = [["An average row", "", f"{reasons.base:{form}}"]]
+    for input_name, share in shares[:_SHOWN]:
+        cell = (spelling(cells[input_name]) or "(empty)") if input_name in cells else ""
+        lines.append([input_name, f"{cell:.40}", f"{share:+{form}}"])
+    if rest := reasons.rest + sum(share for _, share in shares[_SHOWN:]):
+        lines.append(["All other inputs", "", f"{rest:+{form}}"])
+    lines.append(["This row", "", f"{reasons.value:{form}}"])
+    show_table(
+        ["Input", "Cell", "Prediction" if regression else f"Probability of {class_text(reasons.of)}"], lines, (1,)
+    )
+    if reasons.similar:
+        show()
+        similar = [[str(each.id), class_text(each.label), f"{each.similarity:.0%}"] for each in reasons.similar]
+        show_table(["Similar labelled row", "Label", "Similarity"], similar, left=(1,))

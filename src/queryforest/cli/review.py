@@ -1,0 +1,131 @@
+"""`queryforest review`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import queryforest as qf
+from queryforest.cli import steps
+from queryforest.cli.terminal import show, show_table, tell
+from queryforest.errors import ProjectError
+
+if TYPE_CHECKING:
+    from queryforest.project.agreement import Agreement
+    from queryforest.project.review import Item
+
+EXAMPLE = "Example: queryforest review job -n 20 -o review.xlsx"
+
+
+def review(
+    folder: steps.Folder,
+    n: Annotated[int, typer.Option("-n", metavar="N", help="How many labels, besides the conflicts.")] = 20,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write them as a batch for `teach`.")
+    ] = None,
+    blind: Annotated[
+        bool, typer.Option("--blind", help="Hand random labelled rows, without their labels, to a second person.")
+    ] = False,
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="With --blind, the second person.")] = None,
+    force: steps.Force = False,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="With --blind, a seed for the draw.")] = None,
+    as_json: steps.Json = False,
+) -> None:
+    """List the labels that the model doubts most, and those on which people differ."""
+    from dataclasses import asdict
+
+    from queryforest.project import outputs
+    from queryforest.project.agreement import agreement
+    from queryforest.project.review import review_items, write_review
+    from queryforest.table.writing import check_table_ending
+
+    project = qf.Project.open(folder)
+    if output:
+        check_table_ending(output)
+        outputs.check_output(project, output, force)
+    if blind:
+        if not output or by is None or as_json:
+            raise ProjectError("--blind writes a batch for a second person. Give --by NAME and -o FILE, and no --json.")
+        _second_opinion(project, folder, output, n, by, seed)
+        return
+    if by is not None or seed is not None:
+        raise ProjectError("--by and --seed go with --blind. To name the reviewer, give --by to `teach`.")
+    with steps.working("Checking the labels"):
+        people = agreement(project)
+        items = review_items(project, people, n)
+    if output and items:
+        outputs.check_output(project, output, force)  # Someone may have saved the file meanwhile.
+        write_review(project, output, items)
+    if as_json:
+        print(json.dumps({"labels": [item._asdict() for item in items], **asdict(people)}, indent=2, default=str))
+    else:
+        _show_items(items, project._state().settings.regression)
+        _show_people(people)
+    if not items:
+        if output:
+            tell("No file was written.")
+        steps.tell_next(folder, project.status())
+    elif output:
+        tell(f"{output} has {steps.counted(len(items), 'row')}. A label that you leave counts as confirmed.")
+        tell(
+            f'Next, correct the column "{project._state().settings.target}", empty the cells that you did not check, '
+            f"and run: {steps.command('teach', folder, output)}"
+        )
+    else:
+        tell(f"To correct them: {steps.command('review', folder, '-n', n, '-o', steps.unused('review', '.csv'))}")
+
+
+def _second_opinion(project: "qf.Project", folder: Path, output: Path, n: int, person: str, seed: int | None) -> None:
+    from queryforest.project import files, handouts, outputs
+    from queryforest.project.batch_file import write_batch
+    from queryforest.project.review import hand_out_again
+
+    number, rows = hand_out_again(project, n, person, seed)
+    try:
+        write_batch(project, output, rows)
+    except BaseException:
+        with project._database.write() as db:
+            handouts.withdraw(db, number)
+        raise
+    outputs.remember_output(project, output, files.of_batch(number))
+    tell(f"Batch {number}, with {steps.counted(len(rows), 'row')} that others have labelled, is in {output}")
+    tell(f"Next, once it is filled in: {steps.command('teach', folder, output, '--by', person)}")
+
+
+def _show_items(items: "list[Item]", regression: bool) -> None:
+    from queryforest.labels import class_text
+    from queryforest.project.review import conflict_text
+
+    def text(label: Any) -> str:
+        return f"{label:.6g}" if regression else class_text(label)
+
+    if conflicts := [[str(item.id), text(item.label), conflict_text(item.conflict)] for item in items if item.conflict]:
+        show("People differ on these rows. The latest label counts.")
+        show_table(["Id", "Label", "Given"], conflicts, left=(1, 2))
+        show()
+    doubted = [item for item in items if not item.conflict]
+    if doubted:
+        show("The most doubted labels. A doubt under 0.5 is weak.")
+        lines = [[str(item.id), text(item.label), text(item.suggested), f"{item.doubt:.2f}"] for item in doubted]
+        show_table(["Id", "Label", "Suggested", "Doubt"], lines, left=(1, 2))
+    elif not conflicts:
+        show("No label can be doubted yet. That takes five labels or more, which are not all the same.")
+
+
+def _show_people(people: "Agreement") -> None:
+    if len(people.people) < 2:
+        return
+    show()
+    counts = [[each.name, f"{each.labelled:,}", f"{each.pending:,}"] for each in people.people]
+    show_table(["Person", "Labelled", "Pending"], counts)
+    show()
+    if not people.pairs:
+        show("No two people have labelled the same row. `review --blind --by NAME -o FILE` asks for second opinions.")
+        return
+    regression = people.pairs[0].difference is not None
+    lines = []
+    for pair in people.pairs:
+        figure = f"{pair.difference:.4g}" if regression else "undefined" if pair.kappa is None else f"{pair.kappa:.2f}"
+        lines.append([f"{pair.first} and {pair.second}", f"{pair.shared:,}", f"{pair.agreement:.0%}", figure])
+    show_table(["People", "Shared rows", "Agree", "Mean difference" if regression else "Kappa"], lines)
