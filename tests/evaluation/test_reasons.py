@@ -17,7 +17,7 @@ TABLE = pd.DataFrame(CELLS[:, :6]).add_prefix("x")
 
 def taught(table, labels, **options):
     learner = qf.ActiveLearner(table, random_state=0, **options)
-    learner.teach(range(len(labels)), labels)
+    learner.teach(rows=range(len(labels)), labels=labels)
     return learner
 
 
