@@ -77,6 +77,34 @@ def test_an_empty_job_says_what_to_do_and_its_policy_admits_its_style(run):
     assert f"default-src 'none'; style-src 'sha256-{base64.b64encode(digest).decode()}'" in html
 
 
+def test_the_fixed_answer_is_judged_on_the_same_rows_as_the_model(run):
+    project, signal = job()
+    truth = np.where(signal > 0.8, "rare", "common")
+    taught = [*np.flatnonzero(truth == "rare")[6:], *np.flatnonzero(truth == "common")[:20]]
+    project.teach(rows=taught, labels=truth[taught])
+    audit = project.audit(300)
+    project.teach(audit, truth[audit.rows])
+    assert overview_of(project)["baseline"] == {"name": "common", "accuracy": pytest.approx(1 - 6 / len(audit))}
+
+
+def test_a_finished_job_is_not_told_to_label_more(run):
+    project, signal = job()
+    project.teach(rows=range(300), labels=np.where(signal > 0.5, "high", "low"))
+    assert run("report job -o report.html")[0] == 0
+    text = Page("report.html").text
+    assert not [words for words in ("are the same", "queryforest query", "queryforest audit") if words in text]
+
+
+def test_a_released_audit_is_not_waited_for(run):
+    project, _ = job()
+    project.audit(30)
+    assert run("report job -o report.html")[0] == 0
+    assert "Label the 30 rows handed out" in Page("report.html").text
+    project.release()
+    assert run("report job -o report.html")[0] == 0
+    assert "queryforest audit job" in Page("report.html").text
+
+
 def test_a_report_replaces_only_an_earlier_one(run):
     job()
     Path("mine.html").write_text("mine")

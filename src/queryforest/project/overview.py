@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from queryforest.evaluation.doubts import doubtful_labels
+from queryforest.evaluation.estimates import Audit
 from queryforest.evaluation.influence import influence
 from queryforest.evaluation.progress import learning_curve
 from queryforest.evaluation.sketch import sketch
@@ -46,6 +47,7 @@ def overview_of(project: Project) -> dict[str, Any]:
         "status": status,
         "advice": figures["advice"],
         "estimate": figures["estimate"],
+        "baseline": _baseline(learner, figures["estimate"]),
         "timeline": _timeline(standing),
         "people": _people(standing),
         "classes": _classes(status["classes"], figures["estimate"]),
@@ -59,6 +61,24 @@ def overview_of(project: Project) -> dict[str, Any]:
         "doubts": _doubts(learner, standing, list(columns)[:_CELLS]) if ready else None,
         "agreement": _agreement(project, learner._regression),
     }
+
+
+def _baseline(learner: ActiveLearner, estimate: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """The best accuracy of one fixed answer, on the rows that the model's accuracy speaks for.
+
+    A class's share counts the training rows too, and those may hold most of a rare class. So they are taken out.
+    """
+    answers = learner._answers
+    if not estimate or len(answers.classes.names) < 2 or not answers.labels:
+        return None
+    audit = Audit.of(learner)
+    known = Counter(class_text(label) for row, label in answers.labels.items() if row < audit.reach)
+    rest = {
+        name: estimate["figures"][f"share_{name}"]["value"] * (audit.population + known.total()) - known[name]
+        for name in map(class_text, answers.classes.names)
+    }
+    name = max(rest, key=rest.__getitem__)
+    return {"name": name, "accuracy": min(rest[name] / audit.population, 1.0)}
 
 
 def _timeline(entries: Sequence[Entry]) -> list[dict[str, Any]]:
