@@ -129,3 +129,48 @@ def test_explain_gives_the_projects_probability(run, job):
         assert "Probability of high" in run(f"explain job {asked}")
     assert "out of range" in run("explain job 200", 1)
     assert "not a row position" in run("explain job x", 1)
+    assert "Choose one of 'high', 'low'" in run("explain job 3 --class x", 1)
+
+
+def test_large_numbers_are_shown_without_exponents(run):
+    job = qf.Project.create("job", TABLE, task="regression", random_state=0)
+    job.teach(range(30), 1_234_567 + np.arange(30) * 100_000, person="A")
+    job.teach([0], [2_234_567], person="B")
+    said = run("review job") + run("explain job 3")
+    assert "A: 1234567; B: 2234567" in said
+    assert "e+" not in said
+
+
+@pytest.fixture
+def first_batch(run):
+    """A has taught a.csv, with eight rows."""
+    job = qf.Project.create("job", TABLE, random_state=0)
+    run("query job -n 8 --by A -o a.csv")
+    rows = fill("a.csv", lambda row, _: "")
+    labels = dict(zip(rows, ["low", "high"] * 4, strict=True))
+    fill("a.csv", lambda row, _: labels[row])
+    run("teach job a.csv")
+    return job, labels
+
+
+def test_a_review_that_keeps_a_whole_batch_confirms_it(run, first_batch):
+    run("review job -o r.csv")
+    assert "8 confirmed" in run("teach job r.csv")
+    assert "taught before" in run("teach job r.csv")
+
+
+def test_a_second_opinion_that_agrees_throughout_is_no_repeat(run, first_batch):
+    job, labels = first_batch
+    run("review job --blind --by B -o b.csv")
+    assert "taught before" in run("teach job a.csv")
+    fill("b.csv", lambda row, _: labels[row])
+    assert "8 confirmed" in run("teach job b.csv")
+    assert [(pair.shared, pair.kappa) for pair in agreement(job).pairs] == [(8, 1)]
+
+
+def test_the_first_persons_correction_is_not_taken_for_the_second_opinion(run, first_batch):
+    job, _ = first_batch
+    run("review job --blind --by B -n 3 -o b.csv")
+    fill("a.csv", lambda *_: "low")
+    run("teach job a.csv")
+    assert agreement(job).people == (Person("A", 8, 0), Person("B", 0, 3))

@@ -1,6 +1,7 @@
 """`queryforest explain`."""
 
 import json
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -61,10 +62,12 @@ def _row_of(frame: Any, row: int) -> Any:
 
 def _show(reasons: "Explanation", cells: dict[str, Any]) -> None:
     from queryforest.labels import class_text
+    from queryforest.project.review import label_text
     from queryforest.table.values import spelling
 
     regression = reasons.of is None
-    form = ",.5g" if regression else ".3f"
+    size = max(abs(reasons.base), abs(reasons.value), *map(abs, reasons.contributions.values())) or 1
+    form = f",.{max(4 - math.floor(math.log10(size)), 0)}f" if regression else ".3f"  # five digits, points in line
     name = f"New row {reasons.row + 1}" if reasons.id is None else f"Row {reasons.id}"
     show(f"{name}: predicted {f'{reasons.value:{form}}' if regression else class_text(reasons.prediction)}")
     shares = list(reasons.contributions.items())
@@ -80,5 +83,5 @@ def _show(reasons: "Explanation", cells: dict[str, Any]) -> None:
     )
     if reasons.similar:
         show()
-        similar = [[str(each.id), class_text(each.label), f"{each.similarity:.0%}"] for each in reasons.similar]
+        similar = [[str(each.id), label_text(each.label), f"{each.similarity:.0%}"] for each in reasons.similar]
         show_table(["Similar labelled row", "Label", "Similarity"], similar, left=(1,))

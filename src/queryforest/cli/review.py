@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -60,7 +60,7 @@ def review(
     if as_json:
         print(json.dumps({"labels": [item._asdict() for item in items], **asdict(people)}, indent=2, default=str))
     else:
-        _show_items(items, project._state().settings.regression)
+        _show_items(items)
         _show_people(people)
     if not items:
         if output:
@@ -93,12 +93,9 @@ def _second_opinion(project: "qf.Project", folder: Path, output: Path, n: int, p
     tell(f"Next, once it is filled in: {steps.command('teach', folder, output, '--by', person)}")
 
 
-def _show_items(items: "list[Item]", regression: bool) -> None:
-    from queryforest.labels import class_text
+def _show_items(items: "list[Item]") -> None:
     from queryforest.project.review import conflict_text
-
-    def text(label: Any) -> str:
-        return f"{label:.6g}" if regression else class_text(label)
+    from queryforest.project.review import label_text as text
 
     if conflicts := [[str(item.id), text(item.label), conflict_text(item.conflict)] for item in items if item.conflict]:
         show("People differ on these rows. The latest label counts.")
@@ -114,6 +111,8 @@ def _show_items(items: "list[Item]", regression: bool) -> None:
 
 
 def _show_people(people: "Agreement") -> None:
+    from queryforest.project.review import label_text, rounded
+
     if len(people.people) < 2:
         return
     show()
@@ -126,6 +125,8 @@ def _show_people(people: "Agreement") -> None:
     regression = people.pairs[0].difference is not None
     lines = []
     for pair in people.pairs:
-        figure = f"{pair.difference:.4g}" if regression else "undefined" if pair.kappa is None else f"{pair.kappa:.2f}"
+        figure = "undefined" if pair.kappa is None else f"{pair.kappa:.2f}"
+        if pair.difference is not None:
+            figure = label_text(rounded(pair.difference))
         lines.append([f"{pair.first} and {pair.second}", f"{pair.shared:,}", f"{pair.agreement:.0%}", figure])
     show_table(["People", "Shared rows", "Agree", "Mean difference" if regression else "Kappa"], lines)

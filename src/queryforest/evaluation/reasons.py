@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.trees import Codes, Floats, Integers
-from queryforest.errors import QueryForestError
+from queryforest.errors import LabelError, QueryForestError
 from queryforest.evaluation.shapley import shapley
 from queryforest.labels import Answers, Classes
 from queryforest.learner import ActiveLearner, learner_of
@@ -149,7 +149,10 @@ def _class_number(learner: ActiveLearner, answers: Answers, of: Any) -> int | No
     if learner._regression:
         raise QueryForestError("Regression has no classes, so there is none to choose. Its number is explained.")
     classes = Classes(answers.classes.names, fixed=True)
-    return int(classes.numbers(classes.spell([of]))[0])
+    try:
+        return int(classes.numbers(classes.spell([of]))[0])
+    except LabelError:
+        raise LabelError(f"{of!r} is not a class. Choose one of {', '.join(map(repr, classes.names))}.") from None
 
 
 def _asked(learner: ActiveLearner, rows: Any, ids: Any, new: Any) -> tuple[Table, Codes, Integers, list[Any]]:

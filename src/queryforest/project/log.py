@@ -88,16 +88,18 @@ def record(db: Connection, settings: Settings, lesson: Lesson, *, dry_run: bool 
     grown = known if settings.regression or known.fixed else Classes.of([*known.names, *labels.values()])
     answers = dict.fromkeys(lesson.skips) | labels
     stored = {label: None if label is None else encoded(label) for label in set(answers.values())}
-    digest = _digest(answers, lesson.notes) if lesson.once else None
-    if repeated := _repeated(db, lesson, digest):
-        return Outcome(unchanged=len(answers), repeats=repeated)
     rows = list(answers)
     out, past = handouts.of_rows(db, rows), _by_row(entries(db, settings, rows))
-    person = lesson.person or _holder(db, lesson, out) or logged_in()
+    person = lesson.person or _holder(db, lesson, out, past) or logged_in()
+    digest = _digest(answers, lesson) if lesson.once else None
+    awaited = all(any(each.pending and each.person == person for each in out.get(row, [])) for row in rows)
+    if repeated := _repeated(db, lesson, digest, awaited):
+        return Outcome(unchanged=len(answers), repeats=repeated)
     counts: Counter[str] = Counter()
     changed, fresh, answered = [], [], []
     for row, label in answers.items():
-        note, earlier, handout = lesson.notes.get(row) or None, past.get(row, []), _answered(out.get(row, []), person)
+        note, earlier = lesson.notes.get(row) or None, past.get(row, [])
+        handout = _answered(out.get(row, []), person, earlier)
         waiting = handout is not None and handout.pending and not lesson.review
         if not earlier or earlier[-1].label != label:
             if earlier and earlier[-1].label is not None:
@@ -234,18 +236,23 @@ def _by_row(history: list[Entry]) -> dict[int, list[Entry]]:
     return found
 
 
-def _answered(out: list[Handout], person: str) -> Handout | None:
+def _answered(out: list[Handout], person: str, earlier: list[Entry]) -> Handout | None:
     """The handout that a person's label answers: their own, else the earliest that waits, else the last."""
+    if any(entry.person == person and entry.label is not None for entry in earlier):
+        out = [each for each in out if each.person in (None, person)]  # Nobody gives their own second opinion.
     waiting = [each for each in out if each.pending]
     own = [each for each in out if each.person == person]
     return next(iter([each for each in own if each.pending] or own[-1:] or waiting or out[-1:]), None)
 
 
-def _holder(db: Connection, lesson: Lesson, out: dict[int, list[Handout]]) -> str | None:
+def _holder(db: Connection, lesson: Lesson, out: dict[int, list[Handout]], past: dict[int, list[Entry]]) -> str | None:
     """The one person to whom a lesson's rows were handed, if they are pending or their file comes back once more."""
     if lesson.review:
         return None
     holders = {each.person for own in out.values() for each in own if each.pending}
+    if any(each.pending and row in past for row, own in out.items() for each in own):
+        # A file with labelled rows that the second person never got is the first person's, corrected.
+        holders = holders.intersection(*({each.person for each in out.get(row, [])} for row in past))
     if not holders:
         taught = {name for (name,) in db.execute("SELECT person FROM teachings WHERE source = ?", [lesson.source])}
         holders = taught.intersection(*({each.person for each in own} for own in out.values())) if out else set()
@@ -258,16 +265,19 @@ def _adds_to(earlier: list[Entry], person: str | None, note: str | None) -> bool
     return not own or own[-1].label != earlier[-1].label or note not in (None, *(entry.note for entry in own))
 
 
-def _digest(answers: Mapping[int, Any], notes: Mapping[int, str]) -> str:
-    return hashlib.sha256(
-        encoded([[row, answers[row], notes.get(row)] for row in sorted(answers)]).encode()
-    ).hexdigest()
+def _digest(answers: Mapping[int, Any], lesson: Lesson) -> str:
+    lines = [[row, answers[row], lesson.notes.get(row)] for row in sorted(answers)]
+    return hashlib.sha256(encoded([REVIEW, lines] if lesson.review else lines).encode()).hexdigest()
 
 
-def _repeated(db: Connection, lesson: Lesson, digest: str | None) -> int | None:
+def _repeated(db: Connection, lesson: Lesson, digest: str | None, awaited: bool) -> int | None:
+    """The teaching that this one repeats. An awaited second opinion that agrees throughout is told by its file."""
     select = """SELECT number FROM teachings t WHERE key = :key OR digest = :digest AND coalesce(person = :person, 1)
+        AND coalesce(source = :source, 1)
         AND NOT EXISTS (SELECT 1 FROM teachings u WHERE u.undoes = t.number)"""
-    found = db.execute(select, {"key": lesson.key, "digest": digest, "person": lesson.person}).fetchone()
+    source = lesson.source if awaited else None
+    values = {"key": lesson.key, "digest": digest, "person": lesson.person, "source": source}
+    found = db.execute(select, values).fetchone()
     return found and int(found[0])
 
 

@@ -35,12 +35,23 @@ def review_items(project: "Project", agreement: Agreement, n: int) -> list[Item]
     items = [Item(each.row, each.id, each.current, None, None, each.labels) for each in agreement.conflicts]
     disputed = {item.row for item in items}
     doubts = doubtful_labels(project, checks.whole_number("n", n) + len(disputed))
-    others = [Item(each.row, each.id, each.given, each.suggested, each.score, {}) for each in doubts]
+    shown = rounded if project._state().settings.regression else lambda name: name
+    others = [Item(each.row, each.id, each.given, shown(each.suggested), each.score, {}) for each in doubts]
     return items + [item for item in others if item.row not in disputed][:n]
 
 
+def label_text(label: Any) -> str:
+    """A class, or a number with all its digits."""
+    return class_text(label).removesuffix(".0") if isinstance(label, float) else class_text(label)
+
+
+def rounded(number: float) -> float:
+    """A predicted number, to six digits."""
+    return float(f"{number:.6g}")
+
+
 def conflict_text(labels: dict[str, Any]) -> str:
-    return "; ".join(f"{person}: {class_text(label)}" for person, label in labels.items())
+    return "; ".join(f"{person}: {label_text(label)}" for person, label in labels.items())
 
 
 def write_review(project: "Project", path: Path, items: list[Item]) -> None:
