@@ -78,3 +78,29 @@ def test_a_read_only_project_gets_advice_that_is_not_kept(job, monkeypatch):
     monkeypatch.setattr(Database, "writable", False)
     assert job.status(refresh=True)["advice"]["verdict"] == "done"
     assert job.status()["advice"] is None
+
+
+def test_an_undone_audit_takes_its_estimate_along(job):
+    audit(job)
+    assert job.status(refresh=True)["estimate"]
+    job.undo()
+    assert job.status()["estimate"] is None
+
+
+def test_a_correction_outdates_the_figures_though_the_counts_stay(run, job):
+    job.status(refresh=True)
+    job.teach([0], ["no" if Y[0] == "yes" else "yes"])
+    assert "To bring this up to date" in run("status job")[1]
+
+
+def test_no_more_labels_are_advised_when_only_audit_rows_are_left(job):
+    job.audit(480)
+    assert "No row is left" in qf.advise(job).headline
+
+
+def test_audit_rows_of_another_project_are_not_trained_on_unawares(run, job):
+    audit(job)
+    qf.Project.create("other", pl.DataFrame(X), "y")
+    run("export job --audit -o all.csv")
+    assert "become training rows (60)" in "".join(run("teach other all.csv")[1:])
+    assert "become training" not in "".join(run("teach job all.csv")[1:])

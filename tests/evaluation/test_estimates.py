@@ -170,3 +170,9 @@ def test_the_positive_class_can_be_chosen():
         qf.estimate(learner, positive="maybe")
     with pytest.raises(qf.QueryForestError, match="has 3 classes"):
         qf.estimate(audited(THREE, 20), positive=1)
+
+
+def test_a_mean_over_classes_asks_for_the_rows_that_the_neediest_class_takes():
+    labels = np.select([X[:, 0] > 1.9, X[:, 0] < -1.5], ["z", "a"], "m")
+    withheld = qf.estimate(audited(labels, 40, taught=300)).withheld
+    assert withheld["recall_a"] != withheld["recall_z"] == withheld["recall"]

@@ -71,7 +71,7 @@ def _show_figures(folder: Path, status: Mapping[str, Any]) -> None:
     stored = [advice, estimate] if status["audited"] else [advice]
     if not advice and status["labelled"]:
         show(f"\nFor advice on when to stop: {command}")
-    elif advice and not all(own and all(own[n] == status[n] for n in ("labelled", "audited")) for own in stored):
+    elif advice and not all(own and own["current"] for own in stored):
         show(f"To bring this up to date: {command}")
 
 

@@ -16,7 +16,7 @@ from queryforest.strategies import Rare
 _LEAST_LABELS = 100
 _LEAST_OF_CLASS = 20
 _SMALL_AUC, _SMALL_RMSE = 0.01, 0.03  # gains that are not worth twice the labels
-_SETTLED_MOVE = 0.24  # of the error. A move that was all improvement would take about 3% off the RMSE.
+_SETTLED_MOVE = 0.18  # of the error. A larger move is often followed by a gain of over 3% of the RMSE.
 _MEDIAN_TO_RMSE = 1.48  # for normal errors
 _GUESSING_AUC = 0.6
 _MOST_FOUND = 0.9
@@ -59,6 +59,8 @@ def advise(learner: Any) -> Advice:
     answers = learner._answers
     if len(answers.labels) + len(answers.skipped) + len(answers.audited) == len(learner._pool):
         return Advice("done", "Every row is labelled or skipped.")
+    if len(answers.labels) + len(answers.skipped) + len(answers.drawn) == len(learner._pool):
+        return Advice("done", "No row is left to ask for. Only audit rows still lack a label.")
     if isinstance(learner._strategy, Rare):
         return _of_search(learner, learner._strategy)
     if lack := _lack(learner):
@@ -88,7 +90,7 @@ def _lack(learner: ActiveLearner) -> str | None:
 
 def _listed(items: list[str]) -> str:
     more = len(items) - _NAMED_CLASSES
-    return ", ".join(items[:_NAMED_CLASSES]) + (f" and {more:,} more" if more > 0 else "")
+    return ", ".join(items[:_NAMED_CLASSES]) + (f" and {more:,} more classes" if more > 0 else "")
 
 
 def _of_model(learner: ActiveLearner) -> Advice:

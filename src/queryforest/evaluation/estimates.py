@@ -67,7 +67,7 @@ class Estimate(Mapping[str, Figure]):
 
     def _give(self, name: str, draws: Floats | str) -> None:
         if isinstance(draws, str):
-            self.withheld[name] = draws
+            self.withheld[name] = str(draws)
         else:
             self._figures[name] = Figure.of(draws)
 
@@ -120,7 +120,8 @@ class Audit:
             )
         rows = sorted(row for row, label in answers.audited.items() if label is not None)
         if not rows:
-            raise QueryForestError(f"None of the {len(answers.drawn):,} audit rows has a label yet. Teach them first.")
+            remedy = "Teach them first" if len(answers.audited) < len(answers.drawn) else "All were skipped: draw more"
+            raise QueryForestError(f"None of the {len(answers.drawn):,} audit rows has a label yet. {remedy}.")
         outside = np.union1d(answers.rows, np.fromiter(answers.skipped, np.int64))
         reach = max(answers.drawn[row].table_rows for row in rows)
         return cls(learner, answers, np.array(rows, np.int64), _weights(answers, rows), outside[outside < reach], reach)
@@ -147,7 +148,7 @@ class Audit:
                 f"Of {len(answers.drawn):,} audit rows, {skipped:,} were skipped and {unanswered:,} are unanswered. "
                 "If those are the harder ones, the figures are biased."
             )
-        if (taken := self._taken_since()) > _NOTABLY_TAKEN:
+        if (taken := self._taken_since()) > _NOTABLY_TAKEN and len(answers.drawn) < self.population:
             notes.append(
                 f"Since the first audit was drawn, {taken:.0%} of the rows that it stood for were labelled or skipped. "
                 "If those were the hard ones, the model does better on the rest than these figures say."
@@ -194,7 +195,7 @@ class Audit:
             weights = intervals.standing_for(self.weights, cells, sizes)
             stratum = np.searchsorted(cuts[question], np.append(fine[question], np.inf))
             sizes, sums = np.bincount(stratum, sizes), np.bincount(stratum, sums)
-            sample = Sample(weights, stratum[cells], sizes, key, question)
+            sample = Sample(weights, stratum[cells], sizes.astype(np.float64), key, question)
             result.append(Strata(sample, own[question], np.append(0, cuts[question]), sums / np.maximum(sizes, 1)))
         return result
 
@@ -297,7 +298,15 @@ def _of_class(audit: Audit, place: int, strata: Strata, tally: Tally, truth: Row
 
 def _mean(figure: str, classes: list[dict[str, Floats | str]]) -> Floats | str:
     reasons = [own for each in classes if isinstance(own := each[figure], str)]
-    return reasons[0] if reasons else np.mean(np.array([each[figure] for each in classes]), axis=0)
+    if reasons:
+        return max(reasons, key=lambda reason: reason.more if isinstance(reason, _Need) else math.inf)
+    return np.asarray(np.mean(np.array([each[figure] for each in classes]), axis=0))
+
+
+class _Need(str):
+    """Why a figure is withheld, where `more` audit rows would help."""
+
+    more: int
 
 
 def _too_few(count: int, share: float, what: str, audit: Audit) -> str | None:
@@ -307,4 +316,7 @@ def _too_few(count: int, share: float, what: str, audit: Audit) -> str | None:
         return f"No rows {what}."
     more = min(math.ceil((LEAST_ROWS + 1 - count) / share), audit.population - len(audit.rows))
     other = ", or far fewer in a stratified audit" if share < 0.05 and more > 200 else ""
-    return f"{count} audit rows {what}, and it takes {LEAST_ROWS}. About {more:,} more audit rows would help{other}."
+    have = f"1 audit row is{what.removeprefix('are')}" if count == 1 else f"{count} audit rows {what}"
+    need = _Need(f"{have}, and it takes {LEAST_ROWS}. About {more:,} more audit rows would help{other}.")
+    need.more = more
+    return need

@@ -89,7 +89,7 @@ def change(before: Floats, after: Floats, /) -> float:
 def weighted_auc(scores: Floats, yes: Floats, no: Floats) -> float:
     """The AUC where each row counts as `yes` positives and `no` negatives."""
     ranks = np.unique(scores, return_inverse=True)[1]
-    yes, no = np.bincount(ranks, yes), np.bincount(ranks, no)
+    yes, no = (np.bincount(ranks, each).astype(np.float64) for each in (yes, no))
     pairs = yes.sum() * no.sum()
     return float(yes @ (np.cumsum(no) - no / 2) / pairs) if pairs else 0.5
 

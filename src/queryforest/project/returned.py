@@ -122,6 +122,12 @@ def parse(db: Connection, state: State, reading: Reading, rules: Rules) -> Retur
     labels = {row: label for row, label in answers.items() if label is not None}
     notes = _notes(reading.frame[note_name].to_list(), given) if note_name else {}
     skips = [row for row in answers if row not in labels]
+    if "purpose" in reading.frame.columns and "purpose" not in own:
+        marked = {row for at, row in found.rows.items() if reading.frame["purpose"][at] == "audit"}
+        if trained := len(marked.intersection(labels).difference(handouts.drawn(db))):
+            remarks.append(
+                f'Rows marked "audit" that are in no audit of this project become training rows ({trained:,}).'
+            )
     lesson = Lesson(list(labels), list(labels.values()), skips, notes, source=reading.file, review=bool(reviewed))
     return Returned(lesson, empty, (*remarks,))
 

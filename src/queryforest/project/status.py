@@ -12,6 +12,7 @@ def status_of(db: Connection, state: State) -> dict[str, Any]:
     settings = state.settings
     counts = log.tallies(db, settings)
     skipped = counts.pop(None, 0)
+    audited = sum(count for name, count in log.tallies(db, settings, "audit").items() if name is not None)
     status = {
         "rows": state.n_rows,
         "labelled": counts.total(),
@@ -19,7 +20,7 @@ def status_of(db: Connection, state: State) -> dict[str, Any]:
         "skipped": skipped,
         "classes": {class_text(name): counts[name] for name in log.classes(db, settings).names},
         "audit_rows": handouts.audit_count(db)[0],
-        "audited": sum(count for name, count in log.tallies(db, settings, "audit").items() if name is not None),
+        "audited": audited,
         "target": settings.target,
         "task": settings.task,
         "id": settings.id_name,
@@ -28,7 +29,7 @@ def status_of(db: Connection, state: State) -> dict[str, Any]:
         "ignore": list(settings.ignore),
         "batches": [batch._asdict() for batch in handouts.open_batches(db)],
         "advice": figures.fetch(db, "advice"),
-        "estimate": figures.fetch(db, "estimate"),
+        "estimate": figures.fetch(db, "estimate") if audited else None,
     }
     return status | {"hints": _hints(status), "next": _next(status)}
 
