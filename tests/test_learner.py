@@ -50,8 +50,10 @@ def test_a_batch_is_full_from_the_start(labels, classes):
     assert len(set(start(make_frame(), labels, classes=classes).query(20).rows) - set(range(len(labels)))) == 20
 
 
-def test_one_class_is_predicted_with_certainty():
-    assert start(make_frame(), ["b"], classes=["a", "b"]).predict_proba().tolist() == [[0, 1]] * 300
+def test_one_class_is_certain_to_a_forest_and_only_likely_to_the_default_model():
+    forest, auto = (start(make_frame(), ["b"], classes=["a", "b"], model=model) for model in ("forest", "auto"))
+    assert forest.predict_proba().tolist() == [[0, 1]] * 300
+    assert auto.predict_proba()[:, 1].mean() == pytest.approx(2 / 3, abs=0.05)
 
 
 def test_a_raw_frame_works_and_is_unchanged():
