@@ -58,7 +58,7 @@ def agreement(project: "Project") -> Agreement:
     for batch in batches:
         if batch.person:
             pending[batch.person] += batch.pending
-    last = {entry.row: entry for entry in entries}
+    last = {entry.row: entry for entry in entries if entry.purpose != log.PASSED}
     counts = Counter(
         person for (person, _), label in {(e.person, e.row): e.label for e in entries}.items() if label is not None
     )

@@ -101,6 +101,13 @@ class Database:
             yield db
             db.execute("COMMIT")
 
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """The last connection to close folds the log into the file. This spares a busy server that on every write."""
+        with self._connect("rw", any_thread=True) as db:
+            db.execute("SELECT count(*) FROM settings").fetchall()
+            yield
+
     def require_writable(self) -> None:
         if not self._file.exists():
             raise ProjectError(f"{self._file} is gone. If the project was moved, open it again. Nothing was changed.")
@@ -108,10 +115,13 @@ class Database:
             raise ProjectError(f"{self._file.parent} is read-only. Nothing was changed. Work on a copy of the folder.")
 
     @contextmanager
-    def _connect(self, mode: str) -> Iterator[sqlite3.Connection]:
+    def _connect(self, mode: str, *, any_thread: bool = False) -> Iterator[sqlite3.Connection]:
         try:
             address = f"{self._file.absolute().as_uri()}?mode={mode}"
-            with closing(sqlite3.connect(address, timeout=_WAIT, isolation_level=None, uri=True)) as db:
+            db = sqlite3.connect(
+                address, timeout=_WAIT, isolation_level=None, check_same_thread=not any_thread, uri=True
+            )
+            with closing(db):
                 db.execute("PRAGMA synchronous = FULL")
                 db.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync leaves the data in the drive's cache.
                 yield db

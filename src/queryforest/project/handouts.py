@@ -9,6 +9,9 @@ from queryforest.errors import ProjectError
 from queryforest.labels import Drawn
 from queryforest.project.database import now
 
+SECOND_OPINION = "second opinion"  # the strategy of rows that go out again, blind
+ON_PAGE = "json_extract(design, '$.page') IS NOT NULL"  # of a batch: it is the labelling page's, and expires
+
 
 class Handout(NamedTuple):
     batch: int
@@ -17,6 +20,7 @@ class Handout(NamedTuple):
     purpose: str
     person: str | None
     pending: bool
+    on_page: bool
 
 
 class OpenBatch(NamedTuple):
@@ -27,7 +31,7 @@ class OpenBatch(NamedTuple):
     pending: int
 
 
-_SELECT = """SELECT batch, row, score, purpose, person, teaching IS NULL AND NOT released
+_SELECT = f"""SELECT batch, row, score, purpose, person, teaching IS NULL AND NOT released, {ON_PAGE}
     FROM handouts JOIN batches ON number = batch"""
 _AUDITS = "FROM batches CROSS JOIN handouts ON batch = number WHERE purpose = 'audit'"
 
@@ -112,7 +116,16 @@ def any_taken(db: Connection, rows: Sequence[int]) -> bool:
     return db.execute(select, [json.dumps(rows)]).fetchone() is not None
 
 
+def free(db: Connection, rows: Sequence[int]) -> list[int]:
+    """Those of these rows, in their order, that are neither pending, labelled, skipped nor in an audit."""
+    select = """SELECT json_group_array(value) FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM latest WHERE row = value)
+        AND NOT EXISTS (SELECT 1 FROM handouts WHERE row = value
+            AND (weight IS NOT NULL OR teaching IS NULL AND NOT released))"""
+    found = set(json.loads(db.execute(select, [json.dumps(rows)]).fetchone()[0]))
+    return [row for row in rows if row in found]
+
+
 def _existing(db: Connection, batch: int | None) -> int | None:
-    if batch is not None and batch not in {number for (number,) in db.execute("SELECT number FROM batches")}:
+    if batch is not None and not db.execute("SELECT 1 FROM batches WHERE number = ?", [str(batch)]).fetchone():
         raise ProjectError(f"There is no batch {batch}. `status` lists those with pending rows.")
     return None if batch is None else int(batch)  # SQLite takes a NumPy integer for bytes, which equal no number.

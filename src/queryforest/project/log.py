@@ -19,6 +19,7 @@ from queryforest.project.settings import Settings, encoded
 
 FIRST_LABELS = "table"  # the person of the labels that came with the rows
 REVIEW = "review"  # the strategy of labels that were given with the earlier one in sight
+PASSED = "passed"  # the purpose of a blind skip of a row that another person has labelled. It changes no label.
 _SKIP, _NUMBER = "", "0"  # in the tallies, which count all of regression's labels as one
 
 
@@ -32,9 +33,10 @@ class Lesson:
     notes: Mapping[int, str] = field(default_factory=dict)
     person: str | None = None  # None is the batch's holder or the login name, and adds nothing by repeating a label.
     source: str | None = None  # a file's name
-    key: str | None = None  # A lesson whose key is in the log is not recorded again.
+    key: str | None = None  # A lesson whose key is in the log is not recorded again. A key is logged in any case.
     once: bool = False  # Nor is one with this set whose answers an earlier one gave, lest it revert corrections.
     review: bool = False  # The person saw the labels, so repeating one confirms it.
+    blind: bool = False  # The person could not see other people's labels, so a skip does not withdraw them.
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ class Teaching(NamedTuple):
 _ENTRIES = """SELECT e.row, e.label, t.person, t.time, e.purpose, e.batch, b.strategy, e.note, e.teaching,
     EXISTS (SELECT 1 FROM teachings WHERE undoes = e.teaching)
     FROM entries e JOIN teachings t ON t.number = e.teaching LEFT JOIN batches b ON b.number = e.batch"""
+_TEACHINGS = """SELECT number, person, time, source, size, undoes,
+    EXISTS (SELECT 1 FROM teachings u WHERE u.undoes = t.number) AS undone FROM teachings t"""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
@@ -101,7 +105,10 @@ def record(db: Connection, settings: Settings, lesson: Lesson, *, dry_run: bool 
         note, earlier = lesson.notes.get(row) or None, past.get(row, [])
         handout = _answered(out.get(row, []), person, earlier)
         waiting = handout is not None and handout.pending and not lesson.review
-        if not earlier or earlier[-1].label != label:
+        passed = lesson.blind and label is None and _labelled_by_another(earlier, person)
+        if passed:
+            counts["unchanged"] += 1
+        elif not earlier or earlier[-1].label != label:
             if earlier and earlier[-1].label is not None:
                 changed.append((row, earlier[-1].label, label))
             else:
@@ -112,11 +119,11 @@ def record(db: Connection, settings: Settings, lesson: Lesson, *, dry_run: bool 
             counts["unchanged"] += 1
             continue
         purpose = "audit" if any(each.purpose == "audit" for each in out.get(row, [])) else "training"
-        fresh.append((row, stored[label], purpose, handout and handout.batch, note))
+        fresh.append((row, stored[label], PASSED if passed else purpose, handout and handout.batch, note))
         if handout and waiting:
             answered.append((handout.batch, row))
     number = None
-    if fresh and not dry_run:
+    if (fresh or lesson.key) and not dry_run:
         number = _begin(db, lesson.key, person, lesson.source, digest, len(fresh), None)
         if lesson.review:
             batch = handouts.hand_out(db, [], [], "training", REVIEW, person)
@@ -130,12 +137,12 @@ def record(db: Connection, settings: Settings, lesson: Lesson, *, dry_run: bool 
 
 def undo(db: Connection, settings: Settings, number: int | None, person: str | None) -> Teaching:
     """Set a teaching aside, by default the last. Its rows get their earlier labels back, or are pending again."""
-    standing = [each for each in teachings(db) if not each.undone and each.undoes is None]
-    chosen = [each for each in standing if (each.person != FIRST_LABELS if number is None else each.number == number)]
-    if not chosen:
+    which, value = ("person != ?", FIRST_LABELS) if number is None else ("number = ?", str(number))
+    select = f"{_TEACHINGS} WHERE {which} AND undoes IS NULL AND NOT undone ORDER BY number DESC LIMIT 1"
+    if (chosen := db.execute(select, [value]).fetchone()) is None:
         what = "no `teach` to undo" if number is None else f"no teaching {number}, or it is undone already"
         raise ProjectError(f"There is {what}. `history` lists them.")
-    last = chosen[-1]
+    last = Teaching(*chosen)
     _begin(db, None, person or logged_in(), None, None, 0, last.number)
     _refresh(db, settings, last.number)
     # A row that was taught again since then stays answered.
@@ -203,9 +210,12 @@ def current(db: Connection, settings: Settings) -> list[Entry]:
 
 
 def teachings(db: Connection) -> list[Teaching]:
-    select = """SELECT number, person, time, source, size, undoes,
-        EXISTS (SELECT 1 FROM teachings u WHERE u.undoes = t.number) FROM teachings t ORDER BY number"""
-    return [Teaching(*each) for each in db.execute(select)]
+    return [Teaching(*each) for each in db.execute(f"{_TEACHINGS} ORDER BY number")]
+
+
+def with_key(db: Connection, key: str) -> Teaching | None:
+    found = db.execute(f"{_TEACHINGS} WHERE key = ?", [key]).fetchone()
+    return Teaching(*found) if found else None
 
 
 def logged_in() -> str:
@@ -231,9 +241,13 @@ def _under_present_names(labels: Sequence[Any], settings: Settings, known: Class
 def _by_row(history: list[Entry]) -> dict[int, list[Entry]]:
     found: dict[int, list[Entry]] = {}
     for entry in history:
-        if not entry.undone:
+        if not entry.undone and entry.purpose != PASSED:
             found.setdefault(entry.row, []).append(entry)
     return found
+
+
+def _labelled_by_another(earlier: list[Entry], person: str) -> bool:
+    return bool(earlier) and earlier[-1].label is not None and earlier[-1].person != person
 
 
 def _answered(out: list[Handout], person: str, earlier: list[Entry]) -> Handout | None:
@@ -249,6 +263,7 @@ def _holder(db: Connection, lesson: Lesson, out: dict[int, list[Handout]], past:
     """The one person to whom a lesson's rows were handed, if they are pending or their file comes back once more."""
     if lesson.review:
         return None
+    out = {row: kept for row, own in out.items() if (kept := [each for each in own if not each.on_page])}
     holders = {each.person for own in out.values() for each in own if each.pending}
     if any(each.pending and row in past for row, own in out.items() for each in own):
         # A file with labelled rows that the second person never got is the first person's, corrected.
@@ -296,5 +311,6 @@ def _refresh(db: Connection, settings: Settings, teaching: int) -> None:
         ON CONFLICT (purpose, label) DO UPDATE SET count = count + excluded.count"""
     db.execute(tally, [-1])
     db.execute(f"DELETE FROM latest WHERE {rows}")
-    db.execute(f"INSERT INTO latest SELECT row, max(teaching), label, purpose FROM live WHERE {rows} GROUP BY row")
+    counting = f"live WHERE {rows} AND purpose != '{PASSED}'"
+    db.execute(f"INSERT INTO latest SELECT row, max(teaching), label, purpose FROM {counting} GROUP BY row")
     db.execute(tally, [1])

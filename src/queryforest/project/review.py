@@ -13,12 +13,11 @@ from queryforest.labels import class_text
 from queryforest.project import handouts, log
 from queryforest.project.agreement import Agreement
 from queryforest.project.batch_file import write_batch
+from queryforest.project.handouts import SECOND_OPINION
 from queryforest.project.returned_review import REVIEWED
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project
-
-_SECOND_OPINION = "second opinion"
 
 
 class Item(NamedTuple):
@@ -84,6 +83,6 @@ def hand_out_again(project: "Project", n: int, person: str, seed: int | None) ->
                 f"No row awaits a second opinion from {person}: none has a label from others alone and is not pending. "
                 "Check --by, or get new rows with `query`. No batch was written."
             )
-        key = make_key(state.settings.seed if seed is None else checks.seed(seed), _SECOND_OPINION, len(seen))
+        key = make_key(state.settings.seed if seed is None else checks.seed(seed), SECOND_OPINION, len(seen))
         rows = generator(key).permutation(rows)[:n].tolist()
-        return handouts.hand_out(db, rows, [0.0] * len(rows), "training", _SECOND_OPINION, person), rows
+        return handouts.hand_out(db, rows, [0.0] * len(rows), "training", SECOND_OPINION, person), rows
