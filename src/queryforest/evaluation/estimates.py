@@ -151,7 +151,7 @@ class Audit:
         if (taken := self._taken_since()) > _NOTABLY_TAKEN and len(answers.drawn) < self.population:
             notes.append(
                 f"Since the first audit was drawn, {taken:.0%} of the rows that it stood for were labelled or skipped. "
-                "If those were the hard ones, the model does better on the rest than these figures say."
+                "The audit still holds their like, so these figures may not be true of the rest."
             )
         if later:
             notes.append(f"{later:,} rows were added after the last answered audit, and no figure speaks for them.")
@@ -212,10 +212,16 @@ class Strata:
         """The rows of the population for which the model says yes."""
         return int(self.sample.sizes[self.floors > 1].sum())
 
-    def tally(self, truth: intervals.Flags, doubt: float = 1) -> Tally:
+    def tally(self, truth: intervals.Flags, doubt: float | Floats = 1) -> Tally:
         said = self.floors > 1
         means = np.clip(self.means - 2 * said, 1e-6, 1 - 1e-6)
         return intervals.tally(self.sample, truth, self.keys % 2, said, means, doubt)
+
+    def tally_for_mean(self, truth: intervals.Flags, n_classes: int) -> Tally:
+        """Imagined rows can only lower an AUC near 1, so in every other draw no class has any."""
+        doubt = math.sqrt(2 / n_classes)
+        ranked = self.tally(truth, np.resize([0, doubt], (intervals.DRAWS, 1)))
+        return self.tally(truth, doubt)._replace(auc=ranked.auc)
 
 
 def class_keys(chances: Floats) -> Floats:
@@ -266,7 +272,7 @@ def _of_classes(audit: Audit, result: Estimate) -> None:
     result._give("accuracy", np.clip(right / total, 0, 1) if answers.labels else _UNTRAINED)
     figures = [_of_class(audit, place, by_class[place], tallies[place], truth) for place in range(len(names))]
     if len(names) > 2 and not all(isinstance(_mean(figure, figures), str) for figure in ("recall", "precision")):
-        shared = [strata.tally(truth == place, math.sqrt(2 / len(names))) for place, strata in enumerate(by_class)]
+        shared = [strata.tally_for_mean(truth == place, len(names)) for place, strata in enumerate(by_class)]
         averaged = [_of_class(audit, place, by_class[place], shared[place], truth) for place in range(len(names))]
     else:
         averaged = figures

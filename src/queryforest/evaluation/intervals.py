@@ -140,10 +140,11 @@ class Tally(NamedTuple):
     auc: Floats
 
 
-def tally(sample: Sample, truth: Flags, chances: Floats, said: Flags, means: Floats, doubt: float = 1) -> Tally:
+def tally(sample: Sample, truth: Flags, chances: Floats, said: Flags, means: Floats, doubt: float | Floats) -> Tally:
     """`chances` are the model's for the audit rows. `said` and the population's `means` of them are by stratum.
 
-    `doubt` scales the imagined rows. In a mean over many classes they would add up, where chance errors cancel.
+    `doubt` scales the imagined rows, of all draws or of each. In a mean over many classes they would add up, where
+    chance errors cancel.
     """
     places = np.flatnonzero(sample.sizes)
     sizes, sides = sample.sizes[places], said[places].astype(np.int64)
