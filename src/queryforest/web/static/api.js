@@ -1,0 +1,53 @@
+// Calls to the server. Addresses are relative, so that the page works under a proxy's prefix.
+
+const PERMANENT = [400, 404, 409, 413, 422];
+const PATIENCE_MS = 15_000;
+
+/** `trouble` is the error that shows the server to be out of reach, or null. */
+export const link = Object.assign(new EventTarget(), { trouble: null });
+
+export class ApiError extends Error {
+  constructor(status, detail) {
+    super(detail ?? (status ? `The server answered with status ${status}.` : "The server does not answer."));
+    this.status = status;
+    // A proxy's own 404 has no detail, and says nothing about the request.
+    this.permanent = PERMANENT.includes(status) && detail !== undefined;
+  }
+}
+
+export const address = (path) => `api/v1/${path}`;
+export const get = (path, query) => call("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
+export const post = (path, body, options) => call("POST", path, body, options);
+export const put = (path, body, options) => call("PUT", path, body, options);
+
+async function call(method, path, body, { slow = false } = {}) {
+  const request = { method, cache: "no-store", signal: slow ? null : AbortSignal.timeout(PATIENCE_MS) };
+  if (body !== undefined) {
+    const isFile = body instanceof Blob;
+    request.body = isFile ? body : JSON.stringify(body);
+    request.headers = { "Content-Type": isFile ? "application/octet-stream" : "application/json" };
+  }
+  let status = 0;
+  let detail;
+  try {
+    const response = await fetch(address(path), request);
+    if (response.ok) {
+      const answer = response.status === 204 ? null : await response.json();
+      report(null);
+      return answer;
+    }
+    status = response.status;
+    detail = (await response.json()).detail;
+  } catch {
+    // No answer, or not one of ours: the error below says which.
+  }
+  const error = new ApiError(status, detail);
+  report([0, 401, 403].includes(status) || detail === undefined ? error : null);
+  throw error;
+}
+
+function report(trouble) {
+  const changed = link.trouble?.message !== trouble?.message;
+  link.trouble = trouble;
+  if (changed) link.dispatchEvent(new Event("change"));
+}

@@ -1,0 +1,41 @@
+// Which columns a view shows, and in what order. The order changes only when the person asks.
+
+import { el, keyButton } from "./dom.js";
+import { job } from "./job.js";
+import { folded, whole } from "./words.js";
+
+const LEADING = 5; // A new order is offered when these differ.
+
+export function columnChoice(atFirst, redraw, signal) {
+  let order = job.order;
+  let all = false;
+  const onkeydown = ({ key }) => key === "Enter" && filter.blur();
+  const filter = el("input", { type: "search", placeholder: "Filter columns", "aria-label": "Filter columns", oninput: redraw, onkeydown });
+  const sorter = keyButton("Most telling first", "o", sort);
+  const more = el("button.more", { onclick: toggle });
+
+  function sort() {
+    order = job.order;
+    offer();
+    redraw();
+  }
+  function toggle() {
+    all = !all;
+    redraw();
+  }
+  function offer() {
+    sorter.classList.toggle("idle", String(order.slice(0, LEADING)) === String(job.order.slice(0, LEADING)));
+  }
+  /** Positions in `job.columns`. Commas in the filter set apart several names. */
+  function chosen() {
+    const parts = filter.value.split(",").map(folded).filter(Boolean);
+    const matches = (index) => parts.some((part) => folded(job.columns[index].name).includes(part));
+    const found = parts.length ? order.filter(matches) : order;
+    more.hidden = found.length <= atFirst;
+    more.textContent = all ? `Show the first ${atFirst} columns` : `Show all ${whole(found.length)} columns`;
+    return all ? found : found.slice(0, atFirst);
+  }
+  job.addEventListener("change", offer, { signal });
+  offer();
+  return { tools: el("div.column-tools", sorter, filter), more, chosen, commands: { f: () => filter.select(), o: sort } };
+}

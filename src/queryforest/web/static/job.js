@@ -1,0 +1,61 @@
+// What the page knows of the project, its columns and classes, and the person at the keyboard.
+
+import { get } from "./api.js";
+import { folded } from "./words.js";
+
+const PERSON = "queryforest:person";
+
+export const job = Object.assign(new EventTarget(), {
+  project: null,
+  columns: [],
+  order: [], // The latest, most telling first. A view keeps its own copy, so that columns stay where they are.
+  classes: [],
+  person: sessionStorage.getItem(PERSON) ?? localStorage.getItem(PERSON),
+});
+
+export const storageName = (name) => `queryforest:${job.project.key}:${name}`;
+export const recall = (name) => JSON.parse(localStorage.getItem(storageName(name)));
+export const remember = (name, value) => localStorage.setItem(storageName(name), JSON.stringify(value));
+
+export const isRegression = () => job.project.task === "regression";
+export const rowName = (row) => `${job.project.id_name} ${row.id}`;
+export const classNamed = (text) =>
+  job.classes.find((name) => name === text.trim()) ?? job.classes.find((name) => folded(name) === folded(text));
+
+export function setPerson(name) {
+  job.person = name;
+  for (const storage of [sessionStorage, localStorage]) storage.setItem(PERSON, name);
+}
+
+export async function loadProject() {
+  const project = await get("project");
+  // Another project at this address: the rows on the page are not its rows.
+  if (job.project?.ready && project.key !== job.project.key) return location.reload();
+  job.project = project;
+  if (project.ready) arrangeClasses();
+}
+
+export async function loadColumns() {
+  ({ columns: job.columns, order: job.order } = await get("columns"));
+  job.dispatchEvent(new Event("change"));
+}
+
+export function addClass(name) {
+  if (classNamed(name) !== undefined) return;
+  remember("classes", [...new Set([...(recall("classes") ?? []), ...job.classes, name])]);
+  arrangeClasses();
+}
+
+/** A class keeps its place, and so its key, when others join: the server sorts those that are not fixed. */
+function arrangeClasses() {
+  const named = job.project.classes.map(({ name }) => name);
+  if (job.project.fixed_classes || isRegression()) {
+    job.classes = named;
+  } else {
+    const spelling = new Map(named.map((name) => [folded(name), name]));
+    const known = (recall("classes") ?? []).map((name) => (named.includes(name) ? name : spelling.get(folded(name)) ?? name));
+    job.classes = [...new Set([...known, ...named])];
+    remember("classes", job.classes);
+  }
+  job.dispatchEvent(new Event("change"));
+}

@@ -1,0 +1,57 @@
+// Single-key commands, and the list of them.
+
+import { dialog, el } from "./dom.js";
+import { isRegression, job } from "./job.js";
+
+const CLASS_KEYS = [..."1234567890qwertyipad"];
+const UNSEEN_MS = 200; // An answer sooner than this after a row appears is a double press.
+const REPEATING = ["arrowup", "arrowdown"];
+
+/** Pairs of a key and a class. Past twenty classes, the first ten have keys and the rest are searched. */
+export function keyedClasses() {
+  const keyed = job.classes.length > CLASS_KEYS.length ? job.classes.slice(0, 10) : job.classes;
+  return keyed.map((name, place) => [CLASS_KEYS[place], name]);
+}
+
+export const classCommands = (choose) => Object.fromEntries(keyedClasses().map(([key, name]) => [key, () => choose(name)]));
+
+/** `commands()` maps keys, such as "s" or "shift+g", to functions. With a dialog open, only its own commands work. */
+export function bindKeys(target, commands, signal) {
+  const onKey = (event) => {
+    if (event.repeat && ["Enter", " "].includes(event.key) && event.target.matches("button")) event.preventDefault();
+    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !event.key) return;
+    if (target === document && document.querySelector("dialog[open]")) return;
+    const shifted = event.shiftKey && /^[a-z]$/i.test(event.key);
+    const key = (shifted ? "shift+" : "") + event.key.toLowerCase();
+    const command = commands()[key];
+    if (!command || belongsTo(event.target, key)) return;
+    event.preventDefault();
+    if (!event.repeat || REPEATING.includes(key)) command();
+  };
+  target.addEventListener("keydown", onKey, { signal });
+}
+
+function belongsTo(control, key) {
+  if (control.matches("input[inputmode=decimal]")) return !/^((shift\+)?[a-z]|\?|escape|arrowup|arrowdown)$/.test(key);
+  if (control.matches("input, textarea, select")) return key !== "escape";
+  return ["enter", " "].includes(key) && control.matches("button, a, summary");
+}
+
+/** Tells whether what is on the screen has been there for long enough to have been seen. */
+export function glance() {
+  let since = 0;
+  return { restart: () => (since = performance.now()), seen: () => performance.now() - since >= UNSEEN_MS };
+}
+
+export function showKeys() {
+  const answers = isRegression() ? [["Enter", "Save the number"]] : [...keyedClasses(), ["/", "Find a class, or add one"]];
+  const groups = {
+    Answer: [...answers, ["S", "Skip the row"], ["U", "Undo"]],
+    Label: [["N", "Write a note"], ["G", "Show the model's guess"], ["F", "Filter the columns"], ["O", "Sort the columns anew"], ["Esc", "Leave a field"]],
+    Grid: [["↑ ↓", "Move between rows"], ["V", "See the whole row"], ["⌫", "Clear the answer"], ["Enter", "Save the batch"]],
+    "Go to": [["Shift L", "Label"], ["Shift G", "Grid"], ["Shift H", "History"], ["Shift P", "Progress"], ["?", "This list"]],
+  };
+  const group = ([title, keys]) =>
+    el("section", el("h3", title), el("dl", keys.map(([key, does]) => [el("dt", el("kbd", key)), el("dd", does)])));
+  dialog("Keys", el("div.key-list", Object.entries(groups).map(group)));
+}

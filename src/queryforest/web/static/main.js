@@ -1,0 +1,105 @@
+// Starts the page, and shows the view that the address names.
+
+import { link } from "./api.js";
+import { el, fill } from "./dom.js";
+import { giveBack, show, startHolding } from "./hand.js";
+import { job, loadColumns, loadProject, setPerson } from "./job.js";
+import { bindKeys, showKeys } from "./keys.js";
+import { startNotices, warn } from "./notices.js";
+import { outbox, startSending } from "./outbox.js";
+import { gridView } from "./views/grid.js";
+import { historyView } from "./views/history.js";
+import { labelView } from "./views/label.js";
+import { nameView } from "./views/name.js";
+import { progressView } from "./views/progress.js";
+import { startView } from "./views/start.js";
+
+const VIEWS = { label: labelView, grid: gridView, history: historyView, progress: progressView };
+const TICK_MS = 500;
+const PROJECT_MS = 4_000;
+const COLUMNS_MS = 12_000;
+
+const byId = (id) => document.getElementById(id);
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+let life = new AbortController();
+
+/** A view is a function of the element to fill, and a signal that ends its listeners. */
+function mount(name, view, ...more) {
+  life.abort();
+  life = new AbortController();
+  show(0);
+  document.querySelector("dialog[open]")?.close();
+  document.body.dataset.view = name;
+  byId("view").focus({ preventScroll: true });
+  scrollTo(0, 0);
+  view(fill(byId("view")), life.signal, ...more);
+}
+
+function route() {
+  if (!job.person) return askName();
+  const name = Object.hasOwn(VIEWS, location.hash.slice(1)) ? location.hash.slice(1) : "label";
+  byId("views").hidden = byId("tools").hidden = false;
+  fill(byId("person"), el("bdi", job.person));
+  for (const tab of byId("views").children) tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
+  document.title = `${name[0].toUpperCase()}${name.slice(1)} · ${job.project.name}`;
+  mount(name, VIEWS[name]);
+}
+
+function askName() {
+  byId("views").hidden = byId("tools").hidden = true;
+  mount("name", nameView, (name) => {
+    if (job.person && job.person !== name) giveBack();
+    setPerson(name);
+    route();
+  });
+}
+
+async function insist(load) {
+  for (;;) {
+    try {
+      return await load();
+    } catch (error) {
+      warn(error);
+      await pause(PROJECT_MS / 2);
+    }
+  }
+}
+
+async function keepUpToDate() {
+  let [projectAt, columnsAt] = [Date.now(), Date.now()];
+  outbox.addEventListener("saved", () => (projectAt = 0));
+  for (;;) {
+    await pause(TICK_MS);
+    if (document.hidden) continue;
+    try {
+      if (link.trouble || Date.now() - projectAt > PROJECT_MS) {
+        projectAt = Date.now();
+        await loadProject();
+      }
+      if (Date.now() - columnsAt > COLUMNS_MS) {
+        columnsAt = Date.now();
+        await loadColumns();
+      }
+    } catch (error) {
+      warn(error);
+    }
+  }
+}
+
+startNotices();
+await insist(loadProject);
+if (!job.project.ready) {
+  await new Promise((begun) => mount("start", startView, begun));
+  await insist(loadProject);
+}
+startSending();
+await insist(loadColumns);
+byId("project").textContent = job.project.name;
+byId("person").addEventListener("click", askName);
+byId("keys").addEventListener("click", showKeys);
+addEventListener("hashchange", route);
+const jumps = Object.fromEntries(Object.keys(VIEWS).map((name) => [`shift+${name[0]}`, () => (location.hash = name)]));
+bindKeys(document, () => ({ ...jumps, "?": showKeys }));
+startHolding();
+route();
+keepUpToDate();

@@ -1,0 +1,99 @@
+// Changes that the server has not yet confirmed, kept in localStorage and sent in order.
+//
+// Each is an item of its own, so two tabs never overwrite each other's. Both may send the same one, and the server
+// records a key only once.
+
+import { post } from "./api.js";
+import { job, storageName } from "./job.js";
+
+const RETRY_MS = 1_500;
+
+/** Fires "change", "saved", and "elsewhere" with a change that another tab made. `trouble` is why sending stalls. */
+export const outbox = Object.assign(new EventTarget(), { trouble: null });
+
+let sending = false;
+
+export const unsent = () => items("unsent");
+export const refused = () => items("refused");
+
+export function stateOf(change) {
+  if (localStorage.getItem(itemName("unsent", change))) return "unsent";
+  return localStorage.getItem(itemName("refused", change)) ? "refused" : "saved";
+}
+
+/** Answers are {row, id, label, note}, where a label of null skips the row. Throws if they cannot be kept. */
+export function sendLabels(answers, review = false) {
+  const key = Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("-");
+  return queue({ route: "labels", key, person: job.person, answers, review });
+}
+
+export const sendUndo = (change) => queue({ ...change, route: "undo" });
+
+export function retry(change) {
+  queue(change);
+  dismiss(change);
+}
+
+export function dismiss(change) {
+  localStorage.removeItem(itemName("refused", change));
+  announce("change");
+}
+
+export function startSending() {
+  addEventListener("storage", ({ key, newValue }) => {
+    if (!["unsent", "refused"].some((box) => key?.startsWith(storageName(box)))) return;
+    if (newValue && key.startsWith(storageName("unsent"))) announce("elsewhere", JSON.parse(newValue));
+    announce("change");
+  });
+  setInterval(flush, RETRY_MS);
+  flush();
+}
+
+function queue(fields) {
+  const change = { ...fields, place: Math.max(Date.now(), (unsent().at(-1)?.place ?? 0) + 1) };
+  localStorage.setItem(itemName("unsent", change), JSON.stringify(change));
+  announce("change");
+  setTimeout(flush);
+  return change;
+}
+
+async function flush() {
+  if (sending) return;
+  sending = true;
+  try {
+    for (let change; (change = unsent()[0]); ) await deliver(change);
+    outbox.trouble = null;
+  } catch (error) {
+    outbox.trouble = error;
+  } finally {
+    sending = false;
+    announce("change");
+  }
+}
+
+async function deliver(change) {
+  const { route, key, person, review } = change;
+  const answers = change.answers.map(({ row, label, note }) => ({ row, label, note }));
+  const neverSaved = route === "undo" && stateOf({ route: "labels", key }) === "refused";
+  try {
+    if (neverSaved) dismiss({ route: "labels", key });
+    else await post(route, route === "undo" ? { person, key } : { key, project: job.project.key, person, answers, review });
+  } catch (error) {
+    if (!error.permanent) throw error;
+    localStorage.setItem(itemName("refused", change), JSON.stringify({ ...change, reason: error.message }));
+  }
+  localStorage.removeItem(itemName("unsent", change));
+  outbox.trouble = null;
+  announce("change");
+  announce("saved");
+}
+
+const itemName = (box, { route, key }) => storageName(`${box}:${route}:${key}`);
+
+function items(box) {
+  const names = Object.keys(localStorage).filter((name) => name.startsWith(storageName(`${box}:`)));
+  const changes = names.map((name) => JSON.parse(localStorage.getItem(name))).filter(Boolean);
+  return changes.sort((one, other) => one.place - other.place);
+}
+
+const announce = (type, detail) => outbox.dispatchEvent(new CustomEvent(type, { detail }));

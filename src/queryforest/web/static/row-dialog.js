@@ -1,0 +1,45 @@
+// A whole row in a dialog, to answer or to correct.
+
+import { answerControls } from "./answer-controls.js";
+import { dialog, el, keyButton } from "./dom.js";
+import { rowName } from "./job.js";
+import { bindKeys } from "./keys.js";
+import { auditBadge, rowCard } from "./row-card.js";
+
+/** Calls `take({label, note})` if the person answers. `about` is shown above the row. */
+export function openRow(row, { label = null, note = "", about = null }, take) {
+  if (document.querySelector("dialog[open]")) return;
+  const life = new AbortController();
+  const card = rowCard(life.signal);
+  const controls = answerControls(choose, life.signal);
+  const noteField = noteInput(() => {
+    node.focus();
+    controls.focus();
+  });
+  noteField.value = note ?? "";
+  card.show(row);
+  const node = dialog(
+    rowName(row),
+    el("div.bar.about", el("p", row.audit && auditBadge(), about), card.tools),
+    card.node,
+    el("div.dock", controls.node, el("div.actions", noteField, keyButton("Skip", "s", () => choose(null)))),
+  );
+  node.classList.add("row-dialog");
+  node.addEventListener("close", () => life.abort());
+  bindKeys(node, () => ({ ...controls.commands(), ...card.commands, s: () => choose(null), n: () => noteField.focus() }));
+  controls.reset(label);
+
+  function choose(chosen) {
+    node.close();
+    take({ label: chosen, note: noteField.value.trim() });
+  }
+}
+
+export function noteInput(leave) {
+  const onkeydown = (event) => {
+    if (!["Enter", "Escape"].includes(event.key) || event.isComposing) return;
+    event.preventDefault();
+    leave();
+  };
+  return el("input.note", { "aria-label": "Note", placeholder: "Note on this row (N)", maxlength: 2000, autocomplete: "off", onkeydown });
+}

@@ -1,0 +1,17 @@
+// Numbers and times as the page spells them.
+
+export const whole = (number) => number.toLocaleString("en");
+
+export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/** Never rounds to none or to all. */
+export function percent(share) {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  if (share < 1 && share > 0.999) return ">99.9%";
+  const nearAnEnd = share < 0.01 || share > 0.99;
+  return `${Number((100 * share).toFixed(nearAnEnd ? 1 : 0))}%`;
+}
+
+export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const folded = (text) => text.trim().toLowerCase();
