@@ -23,9 +23,10 @@ export const tone = (name) => (job.classes.includes(name) ? `tone-${job.classes.
 export const labelChip = (label) => el(`bdi.chip.${tone(label)}`, label ?? el("i", "skipped"));
 
 /** `reset(label)` readies the controls for a row. */
-export const answerControls = (choose, signal) => (isRegression() ? numberField(choose) : classButtons(choose, signal));
+export const answerControls = (choose, signal, verb = "Save") =>
+  isRegression() ? numberField(choose, verb) : classButtons(choose, signal);
 
-function numberField(choose) {
+function numberField(choose, verb) {
   const input = el("input.number", { inputmode: "decimal", autocomplete: "off", "aria-label": job.project.target, placeholder: job.project.target });
   const fault = el("p.fault", { role: "alert" });
   function submit() {
@@ -42,7 +43,7 @@ function numberField(choose) {
     input.focus({ preventScroll: true });
     input.select();
   }
-  const node = form("form.answers", submit, input, el("button.primary", { type: "submit" }, "Save", kbd("Enter")), fault);
+  const node = form("form.answers", submit, input, el("button.primary", { type: "submit" }, verb, kbd("Enter")), fault);
   return { node, reset, focus, commands: () => ({}) };
 }
 

@@ -7,11 +7,12 @@ const RARE = 0.02;
 const [WIDTH, HEIGHT] = [120, 26];
 
 export const cellText = (cell) => cell.text ?? "missing";
+export const isLong = (cell) => cellText(cell).length > 60;
 
 /** Where the value stands, in words, and whether that is unusual. */
 export function standing(column, cell) {
   if (cell.text !== null && cell.below !== null) {
-    const [lowest, above] = column.kind === "date" ? ["among the earliest", "later than"] : ["among the lowest", "above"];
+    const [lowest, above] = column.kind === "date" ? ["earliest", "later than"] : ["lowest", "above"];
     return { words: cell.below ? `${above} ${percent(cell.below)}` : lowest, unusual: cell.below > 1 - RARE };
   }
   if (cell.share === null) return { words: "", unusual: false };
@@ -28,7 +29,7 @@ export function cellTile(column) {
   const bar = { y: HEIGHT - 10, height: 7, rx: 3.5 };
   const filled = svg("rect", { class: "marker", ...bar });
   const level = svg("g", {}, svg("rect", { class: "track", width: WIDTH, ...bar }), filled);
-  const drawing = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, "aria-hidden": "true" }, spread, level);
+  const drawing = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", "aria-hidden": "true" }, spread, level);
   const against = el("dd.against", { title: column.low === null ? null : `From ${column.low} to ${column.high}` }, drawing, words);
   const name = el("dt", el("bdi", column.name), !column.input && el("small", " · not an input"));
   const node = el("div.cell", name, el("dd.said", value), against);
@@ -40,8 +41,7 @@ export function cellTile(column) {
     words.textContent = text;
     node.classList.toggle("gap", cell.text === null);
     node.classList.toggle("unusual", unusual);
-    node.classList.toggle("prose", column.kind === "text");
-    node.classList.toggle("long", cellText(cell).length > 60);
+    if (isLong(cell)) node.classList.add("long"); // It stays wide, so that the other tiles keep their places.
     against.hidden = !text && !placed;
     spread.classList.toggle("off", !placed);
     level.classList.toggle("off", placed || cell.share === null);

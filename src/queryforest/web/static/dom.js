@@ -27,7 +27,7 @@ export function svg(tag, attributes, ...children) {
 
 export const kbd = (key) => el("kbd", { "aria-hidden": "true" }, key);
 
-export const keyButton = (text, key, onclick) => el("button", { onclick, "aria-keyshortcuts": key }, text, kbd(key));
+export const keyButton = (text, key, onclick) => el("button", { onclick, "aria-keyshortcuts": key }, text, kbd(key.replace("+", " ")));
 
 export const field = (name, control, hint) =>
   el("div.control", el("label", el("span", name), control), hint && el("small", hint));

@@ -1,7 +1,7 @@
 // The rows that this person holds, fetched ahead of need, and the answers that can still be undone.
 
 import { post } from "./api.js";
-import { job } from "./job.js";
+import { drafts, job } from "./job.js";
 import { outbox, sendLabels, sendUndo, unsent } from "./outbox.js";
 
 const AHEAD = 24;
@@ -27,6 +27,7 @@ export function show(count) {
 export function answer(answers) {
   const change = sendLabels(answers.map(({ row, label, note }) => ({ row: row.row, id: row.id, label, note })));
   hand.done = [...hand.done.slice(1 - MOST_UNDONE), { change, answers }];
+  drafts.set(answers.map(({ row }) => [row.row, undefined]));
   drop(change);
 }
 

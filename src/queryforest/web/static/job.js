@@ -17,6 +17,12 @@ export const storageName = (name) => `queryforest:${job.project.key}:${name}`;
 export const recall = (name) => JSON.parse(localStorage.getItem(storageName(name)));
 export const remember = (name, value) => localStorage.setItem(storageName(name), JSON.stringify(value));
 
+/** The grid's answers that are not saved yet, by row. Setting one to undefined removes it. */
+export const drafts = {
+  get: () => recall(`drafts:${job.person}`) ?? {},
+  set: (pairs) => remember(`drafts:${job.person}`, { ...drafts.get(), ...Object.fromEntries(pairs) }),
+};
+
 export const isRegression = () => job.project.task === "regression";
 export const rowName = (row) => `${job.project.id_name} ${row.id}`;
 export const classNamed = (text) =>

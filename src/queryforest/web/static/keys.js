@@ -4,7 +4,6 @@ import { dialog, el } from "./dom.js";
 import { isRegression, job } from "./job.js";
 
 const CLASS_KEYS = [..."1234567890qwertyipad"];
-const UNSEEN_MS = 200; // An answer sooner than this after a row appears is a double press.
 const REPEATING = ["arrowup", "arrowdown"];
 
 /** Pairs of a key and a class. Past twenty classes, the first ten have keys and the rest are searched. */
@@ -32,15 +31,13 @@ export function bindKeys(target, commands, signal) {
 }
 
 function belongsTo(control, key) {
-  if (control.matches("input[inputmode=decimal]")) return !/^((shift\+)?[a-z]|\?|escape|arrowup|arrowdown)$/.test(key);
+  if (control.matches("input.number")) {
+    // Once a number is begun, a letter is text: the "s" of "12 s" must not skip the row.
+    const begun = control.selectionEnd - control.selectionStart < control.value.length;
+    return !(begun ? /^(escape|arrowup|arrowdown)$/ : /^((shift\+)?[a-z]|\?|escape|arrowup|arrowdown)$/).test(key);
+  }
   if (control.matches("input, textarea, select")) return key !== "escape";
   return ["enter", " "].includes(key) && control.matches("button, a, summary");
-}
-
-/** Tells whether what is on the screen has been there for long enough to have been seen. */
-export function glance() {
-  let since = 0;
-  return { restart: () => (since = performance.now()), seen: () => performance.now() - since >= UNSEEN_MS };
 }
 
 export function showKeys() {
@@ -48,7 +45,7 @@ export function showKeys() {
   const groups = {
     Answer: [...answers, ["S", "Skip the row"], ["U", "Undo"]],
     Label: [["N", "Write a note"], ["G", "Show the model's guess"], ["F", "Filter the columns"], ["O", "Sort the columns anew"], ["Esc", "Leave a field"]],
-    Grid: [["↑ ↓", "Move between rows"], ["V", "See the whole row"], ["⌫", "Clear the answer"], ["Enter", "Save the batch"]],
+    Grid: [["↑ ↓", "Move between rows"], ["V", "See the whole row"], ["X", "Clear the answer"], ["Shift D", "Fill down"], [isRegression() ? "Shift S" : "Enter", "Save the batch"]],
     "Go to": [["Shift L", "Label"], ["Shift G", "Grid"], ["Shift H", "History"], ["Shift P", "Progress"], ["?", "This list"]],
   };
   const group = ([title, keys]) =>

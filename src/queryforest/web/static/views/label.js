@@ -5,7 +5,7 @@ import { get } from "../api.js";
 import { el, fill, keyButton } from "../dom.js";
 import { answer, hand, show, undo } from "../hand.js";
 import { job, rowName } from "../job.js";
-import { bindKeys, glance } from "../keys.js";
+import { bindKeys } from "../keys.js";
 import { auditBadge, rowCard } from "../row-card.js";
 import { noteInput } from "../row-dialog.js";
 import { percent } from "../words.js";
@@ -14,7 +14,6 @@ import { noRows } from "./waiting.js";
 
 export function labelView(root, signal) {
   let row;
-  const look = glance();
   const card = rowCard(signal);
   const controls = answerControls(choose, signal);
   const title = el("h1", { "aria-live": "polite" });
@@ -44,14 +43,10 @@ export function labelView(root, signal) {
     guess.disabled = row.audit;
     card.show(row);
     card.node.scrollTop = 0;
-    card.node.animate({ opacity: [0.55, 1] }, 140);
     controls.reset();
-    look.restart();
   }
   function choose(label) {
-    if (!row) return;
-    if (look.seen()) answer([{ row, label, note: note.value.trim() }]);
-    else fill(aside, "That came too soon after the row appeared, and was not taken.");
+    if (row) answer([{ row, label, note: note.value.trim() }]);
   }
   function takeBack() {
     const [first] = undo();

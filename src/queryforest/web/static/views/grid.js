@@ -1,0 +1,129 @@
+// A batch at once. Answers are drafts, kept in this browser, until they are saved as one change.
+
+import { answerControls } from "../answer-controls.js";
+import { columnChoice } from "../column-choice.js";
+import { el, fill, keyButton, select } from "../dom.js";
+import { answer, hand, show, undo } from "../hand.js";
+import { drafts, isRegression, job, recall, remember, rowName } from "../job.js";
+import { bindKeys } from "../keys.js";
+import { openRow } from "../row-dialog.js";
+import { counted } from "../words.js";
+import { gridTable } from "./grid-table.js";
+import { noRows } from "./waiting.js";
+
+const SIZES = [10, 20, 50, 100];
+const COLUMNS_AT_FIRST = 30;
+
+export function gridView(root, signal) {
+  let size = recall("batch") ?? SIZES[1];
+  let rows = [];
+  let current = 0;
+  let steps = []; // For undo: the place and the drafts before each edit.
+  const table = gridTable(move, openCurrent);
+  const choice = columnChoice(COLUMNS_AT_FIRST, build, signal);
+  const controls = answerControls(choose, signal, "Set");
+  const count = el("span.quiet");
+  const spoken = el("p.unseen", { role: "status" });
+  const waiting = el("div.waiting");
+  const scroller = el("div.grid-scroll", { tabindex: 0, role: "group", "aria-label": "The batch" }, table.node, choice.more);
+  const sizes = select({ "aria-label": "Rows in a batch", onchange: resize }, SIZES.map((each) => [each, `${each} rows`]), size);
+  const back = keyButton("Undo", "u", takeBack);
+  const rest = keyButton("Fill down", "Shift+D", fillDown);
+  const saver = keyButton(el("span"), isRegression() ? "Shift+S" : "Enter", save);
+  saver.classList.add("primary", "push");
+  rest.title = "Give the nearest answer above to the rows below that have none";
+  const forRows = [keyButton("Skip", "s", () => choose(null)), keyButton("Clear", "x", clear), keyButton("View", "v", openCurrent), rest];
+
+  function answers() {
+    const all = drafts.get();
+    return rows.map(({ row }) => all[row]);
+  }
+  function follow() {
+    const next = hand.rows.slice(0, size);
+    if (!next.length) fill(waiting, noRows());
+    waiting.hidden = next.length > 0;
+    for (const node of [scroller, controls.node, saver, ...forRows]) node.hidden = !next.length;
+    if (String(next.map(({ row }) => row)) === String(rows.map(({ row }) => row))) return mark();
+    const stay = next.findIndex(({ row }) => row === rows[current]?.row);
+    rows = next;
+    build();
+    if (stay < 0) move(Math.max(0, answers().indexOf(undefined)));
+    else if (stay !== current) move(stay);
+  }
+  function build() {
+    table.build(rows, choice.chosen());
+    mark();
+  }
+  function mark() {
+    const given = answers();
+    const answered = given.filter(Boolean).length;
+    table.mark(given, current);
+    count.textContent = rows.length ? `${answered} of ${rows.length} answered` : "";
+    saver.firstChild.textContent = answered ? `Save ${counted(answered, "row")}` : "Save";
+    saver.disabled = !answered;
+    rest.disabled = !given.slice(0, current + 1).some(Boolean) || given.slice(current).every(Boolean);
+    back.disabled = !steps.length && !hand.done.length;
+  }
+  function move(place) {
+    if (!rows.length) return;
+    current = Math.max(0, Math.min(rows.length - 1, place));
+    const given = answers()[current];
+    mark();
+    table.reveal(current);
+    spoken.textContent = `${rowName(rows[current])}, ${given ? given.label ?? "skipped" : "no answer"}`;
+    scroller.focus({ preventScroll: true });
+    controls.reset(given?.label);
+  }
+  function edit(chosen, draft, next) {
+    if (!rows.length) return;
+    const before = drafts.get();
+    drafts.set(chosen.map(({ row }) => [row, draft]));
+    steps.push({ place: current, before: chosen.map(({ row }) => [row, before[row]]) });
+    move(next);
+  }
+  function choose(label, note = answers()[current]?.note ?? "") {
+    edit([rows[current]], { label, note }, current + 1);
+  }
+  function clear() {
+    edit([rows[current]], undefined, current);
+  }
+  function fillDown() {
+    const given = answers();
+    const above = given.slice(0, current + 1).findLast(Boolean);
+    if (above) edit(rows.filter((row, place) => place >= current && !given[place]), { label: above.label, note: "" }, current);
+  }
+  function openCurrent() {
+    if (rows.length) openRow(rows[current], answers()[current] ?? {}, ({ label, note }) => choose(label, note));
+  }
+  function save() {
+    const given = answers().flatMap((draft, place) => (draft ? [{ row: rows[place], ...draft }] : []));
+    if (!given.length) return;
+    answer(given);
+    steps = [];
+    move(0);
+  }
+  function takeBack() {
+    const step = steps.pop();
+    drafts.set(step ? step.before : undo().map(({ row, label, note }) => [row.row, { label, note }]));
+    move(step?.place ?? 0);
+  }
+  function resize() {
+    size = Number(sizes.value);
+    remember("batch", size);
+    show(size);
+    follow();
+  }
+
+  const title = el("h1", el("bdi", job.project.target), count);
+  const dock = el("div.dock", controls.node, el("div.actions", forRows, back, saver));
+  fill(root, el("section.card.sheet", el("div.bar", title, el("div.grid-tools", choice.tools, sizes)), scroller, waiting, dock, spoken));
+  const own = {
+    arrowdown: () => move(current + 1), arrowup: () => move(current - 1), home: () => move(0), end: () => move(rows.length),
+    s: () => choose(null), x: clear, backspace: clear, delete: clear, v: openCurrent, n: openCurrent, u: takeBack,
+    "shift+d": fillDown, "shift+s": save, enter: save, escape: () => move(current),
+  };
+  bindKeys(document, () => ({ ...controls.commands(), ...choice.commands, ...own }), signal);
+  hand.addEventListener("change", follow, { signal });
+  follow();
+  show(size);
+}
