@@ -3,14 +3,19 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 import queryforest as qf
 from queryforest.cli import options
+from queryforest.cli import serve as page
 from queryforest.cli.simulate import check_plot, show_simulation
 from queryforest.cli.terminal import show, tell
 
 EXAMPLE = "Example: queryforest demo --plot loans.png"
 
 _LOANS = Path(__file__).parent / "data" / "credit_data.csv.gz"
+_FOLDER = Path("queryforest-demo")
+_FIRST_LABELS = 40  # enough for a guess and a report
 _CREDIT = """\
 Data: credit_data from the R package modeldata (MIT licence), which credits
 Lluís A. Belanche Muñoz and Gaston Sanchez."""
@@ -20,8 +25,17 @@ def demo(
     plot: Annotated[Path, options.PLOT] = Path("queryforest-demo.png"),
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    serve: Annotated[
+        bool, typer.Option("--serve", help=f"Label the loans yourself, in the browser. The project is ./{_FOLDER}.")
+    ] = False,
+    port: page.Port = page.PORT,
+    browser: page.Browser = True,
 ) -> None:
     """Label a real table of loans with sqbf and at random, and show both learning curves."""
+    if serve:
+        page.require_web()
+        _start_project(seed, jobs)
+        return page.serve(_FOLDER, port, browser=browser, jobs=jobs)
     check_plot(plot, keep=[_LOANS])
     loans = qf.read_table(_LOANS)
     tell(f"Which of {len(loans):,} loans went bad? Each strategy picks rows to label, and the table answers.")
@@ -33,3 +47,18 @@ def demo(
     simulation.plot(plot, title="Learning which loans go bad")
     show(f"\n{_CREDIT}\n\nThe learning curves are in {plot.resolve()}")
     show("Next, on a labelled table of your own: queryforest simulate DATA --target COLUMN")
+
+
+def _start_project(seed: int, jobs: int | None) -> None:
+    import polars as pl
+
+    from queryforest.project import database
+
+    tell(_CREDIT)
+    if (_FOLDER / database.FILE).exists():
+        tell(f"Going on with the project in {_FOLDER}. Delete that folder to start afresh.")
+        return
+    kept = pl.int_range(pl.len()).shuffle(seed % 2**32) < _FIRST_LABELS
+    loans = qf.read_table(_LOANS).with_columns(pl.when(kept).then("Status"))
+    qf.Project.create(_FOLDER, loans, "Status", classes=["good", "bad"], random_state=seed, n_jobs=jobs)
+    tell(f"Which of {len(loans):,} loans went bad? {_FIRST_LABELS} have their label. The project is in {_FOLDER}.")

@@ -11,7 +11,7 @@ import queryforest as qf
 from queryforest.atomic import check_output
 from queryforest.cli import options, steps
 from queryforest.cli.terminal import tell
-from queryforest.errors import QueryForestError, QueryForestWarning, TableError
+from queryforest.errors import QueryForestError, QueryForestWarning
 from queryforest.table.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -79,19 +79,21 @@ def _holds_predictions(file: Path, predictions: "pl.DataFrame") -> bool:
 def _of_project(
     project: "qf.Project", data: Path | None, id_column: str | None, reading: ReadOptions
 ) -> "pl.DataFrame":
+    from queryforest.project.predictions import of_pool
+
+    if data is None:
+        return of_pool(project, id_column)
     with project._reading() as (db, state):
         learner, settings = project._learner_of(db, state), state.settings
     model = cast("Model", learner._fitted(learner._answers))  # A project keeps no foreign estimator.
-    if data is not None:
-        stored: dict[str, Any] = {name: getattr(reading, name) or value for name, value in settings.reading.items()}
-        return _of_file(model, data, id_column, replace(reading, **stored))
-    ids = state.table.frame([id_column]).to_series() if id_column else state.ids.series(settings.id_name)
-    return _predictions(model, ids, learner._outputs(learner._answers, None))
+    stored: dict[str, Any] = {name: getattr(reading, name) or value for name, value in settings.reading.items()}
+    return _of_file(model, data, id_column, replace(reading, **stored))
 
 
 def _of_file(model: "Model", data: Path, id_column: str | None, reading: ReadOptions) -> "pl.DataFrame":
     import polars as pl
 
+    from queryforest.project.predictions import as_frame
     from queryforest.table.frames import as_table
 
     wanted = id_column or model.id_column
@@ -105,7 +107,7 @@ def _of_file(model: "Model", data: Path, id_column: str | None, reading: ReadOpt
         table = table.without([wanted])
     outputs = model._outputs(table)
     _warn_of_new_levels(model, table)
-    return _predictions(model, ids, outputs)
+    return as_frame(model, ids, outputs)
 
 
 def _warn_of_new_levels(model: "Model", table: "Table") -> None:
@@ -137,21 +139,3 @@ def _ids(texts: "pl.Series") -> "pl.Series":
     """Whole numbers where that changes no id's spelling, else the text."""
     numbers = texts.cast(int, strict=False)
     return numbers if numbers.cast(str).equals(texts) else texts
-
-
-def _predictions(model: "Model", ids: "pl.Series", outputs: Any) -> "pl.DataFrame":
-    import polars as pl
-
-    name = model.target or "prediction"
-    if not model._classes:
-        columns = [ids, pl.Series(name, outputs[:, 0])]
-    else:
-        one_type = len({type(each) for each in model._classes}) == 1
-        classes = pl.Series(name, [each if one_type else str(each) for each in model._classes])
-        texts = [str(each).lower() if isinstance(each, bool) else each for each in model._classes]
-        shares = [pl.Series(f"p_{text}", share) for text, share in zip(texts, outputs.T, strict=True)]
-        columns = [ids, classes.gather(outputs.argmax(axis=1)), *shares]
-    names = [column.name for column in columns]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise TableError(f'Two columns of the predictions would be named "{twice[0]}". Name another id with --id.')
-    return pl.DataFrame(columns)

@@ -65,8 +65,8 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
     if not len(positions):
         return []
     forest = _forest(learner, answers)
-    n = min(max(_REFERENCE_CELLS // len(codes), _FEWEST_REFERENCES), _REFERENCES, len(learner._pool))
-    sample = np.sort(generator(make_key(learner._seed, "references")).choice(len(learner._pool), n, replace=False))
+    sample = _reference_rows(learner)
+    n = len(sample)
     if isinstance(model, Foreign):
         from queryforest.evaluation.mixtures import ColumnMixtures
 
@@ -98,6 +98,25 @@ def important_columns(learner: Any) -> dict[str, float]:
     learner = learner_of(learner)
     answers = learner._answers
     return _importance(learner, _forest(learner, answers)) if answers.labels else {}
+
+
+def quick_reasons(
+    model: Model, learner: ActiveLearner, row: int, order: Sequence[str]
+) -> tuple[Floats, dict[str, float]]:
+    """A fitted model's outputs for a row of the pool, and `explain`'s contributions to the largest. It fits nothing.
+
+    `order` names every input, the most important first.
+    """
+    sample = _reference_rows(learner)
+    mixtures = _CodeMixtures(model, learner._pool.take(np.array([row])), learner._pool.take(sample))
+    rank = {name: place for place, name in enumerate(order)}
+    outputs, ranked = mixtures.outputs()[0], np.argsort([rank[name] for name in mixtures.names])
+    return outputs, _contributions(mixtures, 0, int(outputs.argmax()), ranked, len(sample), learner._seed)[1]
+
+
+def _reference_rows(learner: ActiveLearner) -> Integers:
+    n = min(max(_REFERENCE_CELLS // len(learner.schema.inputs), _FEWEST_REFERENCES), _REFERENCES, len(learner._pool))
+    return np.sort(generator(make_key(learner._seed, "references")).choice(len(learner._pool), n, replace=False))
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ _STAGING = ".unfinished-"
 
 
 def create(folder: Path, data: Any, settings: Settings, reading: ReadOptions, n_jobs: int | None) -> None:
-    _require_free(folder)
+    require_free(folder)
     intake = take_in(data, settings.target, settings.regression, settings.id_column, reading)
     settings = replace(settings, columns=intake.rows.columns, named=intake.named)
     schema = schema_of(wrap_polars(intake.rows, intake.named), settings, n_jobs)
@@ -69,7 +69,7 @@ def register(db: Connection, parts: list[PartFile], intake: Intake) -> None:
         files.remember(db, files.SOURCE, intake.path)
 
 
-def _require_free(folder: Path) -> None:
+def require_free(folder: Path) -> None:
     if (folder / database.FILE).exists():
         raise ProjectError(f"{folder} is a project already, and was left as it is. Use `add` for more rows.")
     if folder.exists() and not (folder.is_dir() and all(each.name.startswith(".") for each in folder.iterdir())):
@@ -85,7 +85,7 @@ def _staged(folder: Path) -> Iterator[Path]:
         staging.mkdir(parents=True)
         yield staging
         sync_folder(staging)
-        _require_free(folder)
+        require_free(folder)
         if inside:
             for each in sorted(staging.iterdir(), key=lambda path: path.name == database.FILE):
                 each.rename(folder / each.name)

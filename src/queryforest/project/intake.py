@@ -78,6 +78,12 @@ def natural(names: list[str]) -> list[Any]:
     return [int(name) for name in names] if whole else names
 
 
+def classes_among(counts: Counter[Any]) -> list[Any]:
+    """The classes that a file's target cells would give, the commonest first."""
+    with warnings.catch_warnings(action="ignore"):
+        return list(dict.fromkeys(_meanings(counts, Classes(), "target", typed=False).values()))
+
+
 def _folded(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 

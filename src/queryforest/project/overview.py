@@ -132,6 +132,7 @@ def _doubts(learner: ActiveLearner, entries: Sequence[Entry], columns: list[str]
     cells = learner._table.take(np.array([each.row for each in found], np.int64)).rows(named=True) if found else []
     return [
         {
+            "row": each.row,
             "id": str(each.id),
             "given": _label(each.given, regression),
             "suggested": _label(each.suggested, regression),
@@ -147,6 +148,7 @@ def _agreement(project: Project, regression: bool) -> dict[str, Any]:
     found = agreement(project)
     conflicts = [
         {
+            "row": each.row,
             "id": str(each.id),
             "labels": {person: _label(label, regression) for person, label in each.labels.items()},
             "current": _label(each.current, regression),

@@ -74,7 +74,9 @@ class Profiles:
     def order(self, names: Sequence[str]) -> list[int]:
         """The places of all columns: those named first, then the other inputs, then the rest."""
         rank, columns = {name: place for place, name in enumerate(names)}, self.columns
-        return sorted(range(len(columns)), key=lambda at: (rank.get(columns[at].name, len(rank)), not columns[at].input))
+        return sorted(
+            range(len(columns)), key=lambda at: (rank.get(columns[at].name, len(rank)), not columns[at].input)
+        )
 
     def rows(self, rows: Sequence[int]) -> list[ShownRow]:
         """A person's rows are asked for again with each label, so only new ones are read from disk."""

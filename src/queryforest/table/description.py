@@ -23,19 +23,36 @@ _REASONS = {
 
 
 def describe(
-    path: str | PathLike[str], options: ReadOptions | None = None, n_jobs: int | None = None
+    path: str | PathLike[str],
+    options: ReadOptions | None = None,
+    n_jobs: int | None = None,
+    *,
+    target: str | None = None,
 ) -> dict[str, Any]:
-    """The rows, what was `found` of the file's form, the `warnings`, and each column's kind with its reason."""
+    """The rows, what was `found` of the file's form, the `warnings`, and each column's kind with its reason.
+
+    A `target` may name a column that is yet to be. If the file has it, `values` counts its cells, the commonest first.
+    """
     options = options or ReadOptions()
     reading = read_file(path, options)
     table = wrap_polars(reading.frame, True)
-    schema = learn_schema(table, kinds=options.kinds, report=False, n_jobs=n_jobs)
+    kinds = {name: kind for name, kind in options.kinds.items() if name != target or name in table.names}
+    schema = learn_schema(table, kinds=kinds, report=False, n_jobs=n_jobs)
     columns = [
         _column(table, cells, each.kind, reading.notes[each.name], each.name in options.kinds)
         for cells, each in zip(reading.frame, schema.columns, strict=True)
     ]
     header = {} if reading.header_line is None else {f"header_{reading.unit}": reading.header_line}
-    return {"rows": len(table), "columns": columns, "found": reading.found | header, "warnings": list(reading.warnings)}
+    found = {
+        "rows": len(table),
+        "columns": columns,
+        "found": reading.found | header,
+        "warnings": list(reading.warnings),
+    }
+    if target is not None and target in table.names:
+        counts = reading.frame[target].drop_nulls().alias("cell").value_counts()
+        found["values"] = dict(counts.sort("count", "cell", descending=[True, False]).iter_rows())
+    return found
 
 
 def _column(table: Table, cells: pl.Series, kind: str, note: Note, given: bool) -> dict[str, Any]:

@@ -99,6 +99,10 @@ class Release(Request):
     rows: list[Position] | None = Field(None, max_length=MOST_ANSWERS, description="By default, all that they hold.")
 
 
+class Released(BaseModel):
+    released: int
+
+
 class Chance(BaseModel):
     name: str
     chance: float

@@ -1,0 +1,30 @@
+"""What the model makes of one row. It uses the predictor that is at hand, and never fits one."""
+
+from fastapi import HTTPException
+
+from queryforest.evaluation.reasons import quick_reasons
+from queryforest.labels import class_text
+from queryforest.project.desk import Desk
+from queryforest.project.review import label_text, rounded
+from queryforest.web import messages
+from queryforest.web.history import BLIND
+
+_MOST_CHANCES, _MOST_REASONS = 10, 5
+
+
+def guess_of(desk: Desk, row: int) -> messages.Guess:
+    if desk.is_audit(row):
+        raise HTTPException(409, "This row measures the model, so its guess stays hidden.")
+    with desk.project._reading() as (db, state):
+        blind = db.execute(f"SELECT ? IN ({BLIND})", [row]).fetchone()[0]
+    if blind:
+        raise HTTPException(409, "This row waits for a second opinion, and the guess would give the first away.")
+    if (model := desk.fitted()) is None:
+        raise HTTPException(409, "There is no model yet. One is fitted soon after the first labels.")
+    outputs, contributions = quick_reasons(model, state.learner, row, desk.column_order())
+    reasons = [messages.Reason(column=name, change=change) for name, change in contributions.items()][:_MOST_REASONS]
+    if not model._classes:
+        return messages.Guess(label=label_text(rounded(outputs[0])), chances=[], reasons=reasons)
+    likeliest = (-outputs).argsort(kind="stable")[:_MOST_CHANCES]
+    chances = [messages.Chance(name=class_text(model._classes[at]), chance=outputs[at]) for at in likeliest]
+    return messages.Guess(label=chances[0].name, chances=chances, reasons=reasons)

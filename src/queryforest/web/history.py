@@ -1,0 +1,77 @@
+"""The labels that were given, newest first, a page at a time."""
+
+import json
+from dataclasses import dataclass
+from sqlite3 import Connection
+from typing import Any
+
+from queryforest.labels import class_text
+from queryforest.project.handouts import SECOND_OPINION
+from queryforest.project.ids import id_texts
+from queryforest.project.review import label_text
+from queryforest.project.state import State
+from queryforest.web import messages
+
+BLIND = f"SELECT row FROM pending JOIN batches ON number = batch WHERE strategy = '{SECOND_OPINION}'"
+
+_ENTRIES = "FROM entries e JOIN teachings t ON t.number = e.teaching"
+_COUNTING = "e.teaching = (SELECT teaching FROM latest WHERE row = e.row)"
+_OWN = """t.person = :person AND e.teaching =
+    (SELECT max(teaching) FROM live JOIN teachings ON number = teaching WHERE row = e.row AND person = :person)"""
+_AMONG = "IN (SELECT value FROM json_each(:{}))"
+
+
+@dataclass(frozen=True)
+class Filter:
+    search: str = ""  # a part of the id, label, note or person, in any case
+    person: str = ""  # gives that person's last answer to each row, and not the answers that count
+    label: str = ""
+    skipped: bool = False
+
+
+def page_of(db: Connection, state: State, wanted: Filter, offset: int, limit: int) -> messages.History:
+    where, values = _conditions(db, state, wanted)
+    shown = where if wanted.person else f"{where} AND e.row NOT IN ({BLIND})"
+    (total,) = db.execute(f"SELECT count(*) {_ENTRIES} WHERE {shown}", values).fetchone()
+    # The filter plays no part in this count, which would else tell what the withheld labels are.
+    withheld = 0 if wanted.person else db.execute(f"SELECT count(*) FROM latest WHERE row IN ({BLIND})").fetchone()[0]
+    found = db.execute(
+        f"""SELECT e.row, e.label, e.note, t.person, t.time, e.purpose {_ENTRIES} WHERE {shown}
+        ORDER BY e.teaching DESC, e.row DESC LIMIT :limit OFFSET :offset""",
+        values | {"limit": limit, "offset": offset},
+    ).fetchall()
+    ids = id_texts(state.ids.series("id", [each[0] for each in found])) if found else ()
+    entries = [
+        messages.Entry(
+            row=row, id=name, label=_text(state, label), note=note, person=person, time=time, audit=purpose == "audit"
+        )
+        for (row, label, note, person, time, purpose), name in zip(found, ids, strict=True)
+    ]
+    return messages.History(total=total, withheld=withheld, entries=entries)
+
+
+def _conditions(db: Connection, state: State, wanted: Filter) -> tuple[str, dict[str, Any]]:
+    conditions, values = [_OWN if wanted.person else _COUNTING], {"person": wanted.person}
+    search = wanted.search.strip().lower()
+    stored = db.execute("SELECT DISTINCT label FROM entries WHERE label IS NOT NULL") if search or wanted.label else []
+    texts = {label: _text(state, label) or "" for (label,) in stored}
+    if wanted.skipped:
+        conditions.append("e.label IS NULL")
+    if wanted.label:
+        conditions.append(f"e.label {_AMONG.format('named')}")
+        values["named"] = json.dumps([label for label, text in texts.items() if text == wanted.label])
+    if search:
+        db.create_function("holds", 1, lambda text: search in text.lower())  # SQLite folds the case of ASCII alone.
+        rows = state.ids.texts.str.to_lowercase().str.contains(search, literal=True).arg_true()
+        conditions.append(
+            f"""(e.row {_AMONG.format("rows")} OR e.label {_AMONG.format("labels")}
+            OR e.note IS NOT NULL AND holds(e.note) OR holds(t.person))"""
+        )
+        values["rows"] = json.dumps(rows.to_list())
+        values["labels"] = json.dumps([label for label, text in texts.items() if search in text.lower()])
+    return " AND ".join(conditions), values
+
+
+def _text(state: State, stored: str | None) -> str | None:
+    spelt = label_text if state.settings.regression else class_text
+    return None if stored is None else spelt(state.settings.label(stored))

@@ -1,0 +1,110 @@
+"""The routes by which people get rows and give labels."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Path
+
+from queryforest.errors import ProjectError
+from queryforest.labels import class_text
+from queryforest.project import log
+from queryforest.project.desk import Answer, Team
+from queryforest.project.intake import natural
+from queryforest.web import messages
+from queryforest.web.guess import guess_of
+from queryforest.web.job import Job, TheJob, TheSite
+
+router = APIRouter(tags=["Labelling"])
+
+RowInPath = Annotated[int, Path(ge=0, le=messages.LAST_ROW, description="A row's position in the table, from 0.")]
+
+
+@router.get("/project")
+def project(site: TheSite) -> messages.Project | messages.NoProject:
+    """What is to be labelled, and the counts so far."""
+    job = site.job()
+    return messages.NoProject(ready=False) if job is None else messages.Project(**job.summary())
+
+
+@router.put("/team")
+def team(job: TheJob, given: messages.Team) -> messages.Team:
+    """Set how the work is shared out. It is kept in the project."""
+    job.desk.set_team(Team(**given.model_dump()))
+    return given
+
+
+@router.get("/columns")
+def columns(job: TheJob) -> messages.Columns:
+    """Each column's kind and distribution."""
+    profiles = job.profiles()
+    return messages.Columns(columns=profiles.columns, order=profiles.order(job.desk.column_order()))
+
+
+@router.post("/hand")
+def hand(job: TheJob, asked: messages.HandRequest) -> messages.Hand:
+    """Top up a person's rows and renew their lease. Gives all the rows that they hold, in order."""
+    held = job.desk.hand(asked.person, asked.n)
+    if held.preparing and not held.rows and job.desk.failure:
+        raise HTTPException(503, job.desk.failure)
+    return messages.Hand(rows=_shown(job, held.rows), preparing=held.preparing, exhausted=held.exhausted)
+
+
+@router.post("/release")
+def release(job: TheJob, asked: messages.Release) -> messages.Released:
+    """Return a person's rows to the pool."""
+    return messages.Released(released=job.desk.release(asked.person, asked.rows))
+
+
+@router.get("/rows/{row}")
+def row(job: TheJob, row: RowInPath) -> messages.Row:
+    """One row's cells, each set against its column."""
+    return _shown(job, [_existing(job, row)])[0]
+
+
+@router.get("/rows/{row}/guess")
+def guess(job: TheJob, row: RowInPath) -> messages.Guess:
+    """What the latest model makes of a row. 409 without a model, and for a row that must be labelled blind."""
+    return guess_of(job.desk, _existing(job, row))
+
+
+@router.post("/labels")
+def labels(job: TheJob, given: messages.Labels) -> messages.Receipt:
+    """Record labels and skips, all or none. They are on disk when the answer comes."""
+    if given.project != job.key:
+        raise HTTPException(409, "These labels are for another project than the one served here. Nothing was saved.")
+    meant = _meanings(job, {each.label for each in given.answers if each.label is not None})
+    answers = [Answer(each.row, None if each.label is None else meant[each.label], each.note) for each in given.answers]
+    try:
+        number, repeated = job.desk.record(given.key, given.person, answers, given.review)
+    except ProjectError as error:  # The fault is the folder's and not the labels', so the sender must keep them.
+        raise HTTPException(503, str(error)) from error
+    return messages.Receipt(number=number, repeated=repeated)
+
+
+@router.post("/undo")
+def undo(job: TheJob, asked: messages.Undo) -> messages.Rows:
+    """Take back one of a person's changes. Its rows go to the front of their hand, unless it was a review."""
+    return messages.Rows(rows=_shown(job, job.desk.undo(asked.person, asked.key)))
+
+
+def _existing(job: Job, row: int) -> int:
+    if row >= (n_rows := job.project._state().n_rows):
+        raise HTTPException(404, f"There is no row {row}: the table has {n_rows:,}.")
+    return row
+
+
+def _shown(job: Job, rows: Sequence[int]) -> list[messages.Row]:
+    audit = job.desk.audit_rows(rows)
+    return [
+        messages.Row(row=row, id=shown.id, audit=row in audit, cells=shown.cells)
+        for row, shown in zip(rows, job.profiles().rows(rows), strict=True)
+    ]
+
+
+def _meanings(job: Job, texts: set[str]) -> dict[str, Any]:
+    """The class that each text stands for. A new one is a whole number if all are, as in a file of labels."""
+    with job.project._reading() as (db, state):
+        known = {class_text(name): name for name in log.classes(db, state.settings).names}
+    new = sorted(texts - known.keys())
+    numbered = not state.settings.regression and all(type(name) is int for name in known.values())
+    return known | dict(zip(new, natural(new) if numbered else new, strict=True))

@@ -1,0 +1,70 @@
+"""The routes that show what has been done: the history, the progress and the downloads."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import polars as pl
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+
+from queryforest.project import exports, predictions
+from queryforest.table.writing import write_table
+from queryforest.web import messages
+from queryforest.web.history import Filter, page_of
+from queryforest.web.job import TheJob
+
+router = APIRouter(tags=["Results"])
+
+_CHUNK = 2**20
+
+
+class Csv(StreamingResponse):
+    media_type = "text/csv"
+
+
+@router.get("/history")
+def history(
+    job: TheJob,
+    search: Annotated[str, Query(max_length=1_000, description="A part of an id, label, note or name.")] = "",
+    person: Annotated[str, Query(max_length=200, description="Gives this person's last answer to each row.")] = "",
+    label: Annotated[str, Query(max_length=10_000)] = "",
+    skipped: Annotated[bool, Query(description="Only the skips.")] = False,
+    offset: Annotated[int, Query(ge=0, le=messages.LAST_ROW)] = 0,
+    limit: Annotated[int, Query(ge=0, le=messages.MOST_ANSWERS)] = 50,
+) -> messages.History:
+    """The answer that counts for each row, newest first."""
+    with job.project._reading() as (db, state):
+        return page_of(db, state, Filter(search, person, label, skipped), offset, limit)
+
+
+@router.get("/progress")
+def progress(job: TheJob) -> messages.Progress:
+    """The report as it was last computed. It never waits: ask again while `refreshing` is true."""
+    return job.progress.latest()
+
+
+@router.get("/downloads/labels.csv", response_class=Csv)
+def labels_csv(job: TheJob, cells: Annotated[bool, Query(description="Add each row's own columns.")] = False) -> Csv:
+    """As `export --audit` writes them."""
+    return _download(exports.of_project(job.project, cells=cells, audit=True, everything=False), "labels.csv")
+
+
+@router.get("/downloads/predictions.csv", response_class=Csv)
+def predictions_csv(job: TheJob) -> Csv:
+    """As `predict` writes them, from a model of all the labels so far."""
+    return _download(predictions.of_pool(job.project), "predictions.csv")
+
+
+def _download(table: pl.DataFrame, name: str) -> Csv:
+    scratch = TemporaryDirectory(prefix="queryforest-")
+    write_table(table, file := Path(scratch.name) / name)
+
+    def chunks() -> Iterator[bytes]:
+        with scratch, file.open("rb") as source:
+            while chunk := source.read(_CHUNK):
+                yield chunk
+
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Content-Length": str(file.stat().st_size)}
+    return Csv(chunks(), headers=headers)
