@@ -43,6 +43,9 @@ def status(
                 for each in found["batches"]
             ]
             show_table(["Batch", "Pending", "Purpose", "For", "Handed out"], lines)
+        if found["on_page"]:
+            show()
+            show_table(["On the page", "Pending"], [[name, f"{count:,}"] for name, count in found["on_page"].items()])
         _show_figures(folder, found)
     steps.tell_next(folder, found)
 

@@ -1,7 +1,9 @@
 """`Desk`: a project as the labelling page uses it. No call waits for a round or a fit."""
 
+import hashlib
 import json
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 __all__ = ["Answer", "Desk", "Hand", "Team"]
 
 _LEAST_STOCK, _MOST_STOCK = 500, 10_000
+_GRACE = 120.0  # seconds after the start, in which no lease expires
 _CLOSING = 5.0  # seconds for a step under way to end. One that is cut off loses nothing.
 
 
@@ -56,7 +59,7 @@ class Desk:
         self._work: deque[Callable[[], object]] = deque()
         self._stocking = Loop("Choosing the next rows", self._restock)
         self._fitting = Loop("Fitting the model", self._catch_up)
-        self._open = ExitStack()
+        self._open, self._started = ExitStack(), time.monotonic()
 
     def start(self) -> None:
         with self._writing() as (db, _):
@@ -112,10 +115,14 @@ class Desk:
         An answer is a row, a label or None for a skip, and a note. The person need not hold the row.
         """
         key, person, given = _stored(key), checks.name("person", person), [Answer(*each) for each in answers]
+        digest = hashlib.sha256(json.dumps([person, given, review], default=str).encode()).hexdigest()
         with self._writing() as (db, state):
-            if (earlier := log.with_key(db, key)) is not None:
-                return earlier.number, True
+            if earlier := db.execute("SELECT number, digest FROM teachings WHERE key = ?", [key]).fetchone():
+                if earlier[1] != digest:
+                    raise LabelError("This key belongs to another change. Give each its own. Nothing was saved.")
+                return earlier[0], True
             number = log.record(db, state.settings, _lesson(key, person, given, review, state.n_rows)).number
+            db.execute("UPDATE teachings SET digest = ? WHERE number = ?", [digest, number])
             leases.renew(db, person)
         self._stocking.wake()
         return cast(int, number), False
@@ -180,13 +187,10 @@ class Desk:
             self._fitting.wake()
 
     def _expire(self) -> None:
-        with self.project._database.read() as db:
-            minutes = Team.load(db).lease_minutes
-            if not leases.overdue(db, minutes):
-                return
-        with self._writing() as (db, _):
-            for batch in leases.overdue(db, minutes):
-                handouts.release(db, None, batch)
+        """People could give no sign while the desk was closed, so they get a while to come back."""
+        if time.monotonic() - self._started > min(_GRACE, 60 * self.team.lease_minutes):
+            with self._turn:
+                leases.expire(self.project._database)
 
     def _catch_up(self) -> None:
         if self._stock is None and not self._stocking.failure:
@@ -241,7 +245,10 @@ def _hand_back(db: Connection, person: str, answered: list[tuple[int, int | None
     out = handouts.of_rows(db, [row for row, _ in answered])
     select = "SELECT 1 FROM live JOIN teachings ON number = teaching WHERE row = ? AND person = ?"
     for place, (row, batch) in enumerate(answered, first):
-        lent = any(each.batch == batch and each.on_page and each.person == person for each in out.get(row, []))
-        if batch is not None and lent and not db.execute(select, [row, person]).fetchone():
+        own = next((each for each in out.get(row, []) if each.batch == batch), None)
+        if batch is None or own is None or not own.on_page or own.person != person:
+            continue
+        passed_on = not own.pending and any(each.pending for each in out[row])  # after its lease had ended
+        if not passed_on and not db.execute(select, [row, person]).fetchone():
             leases.reopen(db, person, batch, row, place)
     leases.renew(db, person)

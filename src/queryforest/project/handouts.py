@@ -94,10 +94,11 @@ def of_rows(db: Connection, rows: Sequence[int]) -> dict[int, list[Handout]]:
     return found
 
 
-def open_batches(db: Connection) -> list[OpenBatch]:
-    select = """SELECT number, purpose, person, time, count(*) FROM pending JOIN batches ON number = batch
-        GROUP BY batch ORDER BY batch"""
-    return [OpenBatch(*each) for each in db.execute(select)]
+def open_batches(db: Connection, *, on_page: bool | None = None) -> list[OpenBatch]:
+    """All, or only those that are or are not the page's."""
+    select = f"""SELECT number, purpose, person, time, count(*) FROM pending JOIN batches ON number = batch
+        WHERE coalesce(({ON_PAGE}) = ?, 1) GROUP BY batch ORDER BY batch"""
+    return [OpenBatch(*each) for each in db.execute(select, [on_page])]
 
 
 def release(db: Connection, rows: Sequence[int] | None, batch: int | None) -> int:
@@ -106,14 +107,6 @@ def release(db: Connection, rows: Sequence[int] | None, batch: int | None) -> in
     update = """UPDATE handouts SET released = 1 WHERE teaching IS NULL AND NOT released AND coalesce(batch = :batch, 1)
         AND (:rows IS NULL OR row IN (SELECT value FROM json_each(:rows)))"""
     return db.execute(update, {"batch": batch, "rows": None if rows is None else json.dumps(rows)}).rowcount
-
-
-def any_taken(db: Connection, rows: Sequence[int]) -> bool:
-    """Whether one of these rows is pending, labelled, skipped or in an audit."""
-    select = """SELECT 1 FROM json_each(?) WHERE EXISTS (SELECT 1 FROM latest WHERE row = value)
-        OR EXISTS (SELECT 1 FROM pending WHERE row = value)
-        OR EXISTS (SELECT 1 FROM handouts WHERE row = value AND weight IS NOT NULL)"""
-    return db.execute(select, [json.dumps(rows)]).fetchone() is not None
 
 
 def free(db: Connection, rows: Sequence[int]) -> list[int]:

@@ -11,8 +11,9 @@ from datetime import UTC, datetime, timedelta
 from sqlite3 import Connection
 
 from queryforest.project import handouts
-from queryforest.project.database import now
+from queryforest.project.database import Database, now
 from queryforest.project.handouts import ON_PAGE
+from queryforest.project.team import Team
 
 _STANDING = """design = '{"page": true}'"""
 _LEFT = "released AND teaching IS NULL AND weight IS NOT NULL"
@@ -81,9 +82,18 @@ def release(db: Connection, person: str, rows: Sequence[int] | None) -> int:
     return sum(handouts.release(db, rows, batch) for (batch,) in batches)
 
 
-def overdue(db: Connection, minutes: float) -> list[int]:
-    """The batches whose holders have given no sign for so long."""
-    limit = (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat(timespec="seconds")
+def expire(database: Database) -> None:
+    """Release the rows whose holders have given no sign for too long. Mostly there are none, and it only reads."""
+    with database.read() as db:
+        if not _overdue(db):
+            return
+    with database.write() as db:
+        for batch in _overdue(db):
+            handouts.release(db, None, batch)
+
+
+def _overdue(db: Connection) -> list[int]:
+    limit = (datetime.now(UTC) - timedelta(minutes=Team.load(db).lease_minutes)).isoformat(timespec="seconds")
     return [number for (number,) in db.execute(f"{_OPEN} AND time < ?", [limit])]
 
 

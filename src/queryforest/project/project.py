@@ -15,7 +15,7 @@ from queryforest import checks
 from queryforest.batch import Batch
 from queryforest.errors import LabelError
 from queryforest.labels import TASKS, Classes, as_array, as_list, label_key
-from queryforest.project import handouts, log
+from queryforest.project import handouts, leases, log
 from queryforest.project.database import Database
 from queryforest.project.log import Lesson, Outcome
 from queryforest.project.settings import Settings
@@ -264,7 +264,8 @@ class Project:
     ) -> tuple[int | None, Batch]:
         """A batch and its number. The round runs outside any transaction, so that it holds up no `teach`."""
         self._database.require_writable()
-        person = _person(person)
+        person, n, spare = _person(person), checks.whole_number("n", n), 0
+        leases.expire(self._database)
         while True:
             with self._turn():
                 with self._reading() as (db, state):
@@ -273,16 +274,23 @@ class Project:
                 if seed is not None:
                     learner = learner._with(seed=checks.seed(seed))
                 barred = np.concatenate([out, state.ids.find(rows=() if exclude is None else exclude)])
-                batch = learner._draw_audit(n, stratify, barred) if audit else learner.query(n, exclude=barred)
+                ask = n + spare
+                batch = learner._draw_audit(n, stratify, barred) if audit else learner.query(ask, exclude=barred)
                 if not len(batch):
                     return None, batch
-                rows, scores = batch.rows.tolist(), np.nan_to_num(batch.scores).tolist()
+                rows, scores = batch.rows.tolist(), np.nan_to_num(batch.scores)
                 with self._database.write() as db:
-                    if handouts.any_taken(db, rows):
+                    kept = np.flatnonzero(np.isin(rows, handouts.free(db, rows)))[:n]
+                    if len(kept) < min(n, len(rows)) and (audit or len(rows) == ask or not len(kept)):
+                        spare = 2 * spare + 4 * (len(rows) - len(kept))  # A busy page would overtake every round.
                         continue
+                    rows, own = batch.rows[kept].tolist(), scores[kept].tolist()
                     if audit:
-                        return handouts.hand_out_audit(db, rows, scores, state.n_rows, person), batch
-                    return handouts.hand_out(db, rows, scores, "training", state.settings.strategy, person), batch
+                        return handouts.hand_out_audit(db, rows, own, state.n_rows, person), batch
+                    number = handouts.hand_out(db, rows, own, "training", state.settings.strategy, person)
+                if len(kept) < len(batch):
+                    batch = Batch(batch.rows[kept], batch.ids[kept], batch.table[kept], batch.scores[kept])
+                return number, batch
 
     def _record(self, lesson: Lesson, *, dry_run: bool = False) -> Outcome:
         lesson = replace(lesson, person=_person(lesson.person))

@@ -1,5 +1,6 @@
 """Where a job stands, from the database alone."""
 
+from collections import Counter
 from sqlite3 import Connection
 from typing import Any
 
@@ -27,11 +28,20 @@ def status_of(db: Connection, state: State) -> dict[str, Any]:
         "strategy": settings.strategy,
         "model": settings.model,
         "ignore": list(settings.ignore),
-        "batches": [batch._asdict() for batch in handouts.open_batches(db)],
+        "batches": [batch._asdict() for batch in handouts.open_batches(db, on_page=False)],
+        "on_page": _on_page(db),
         "advice": figures.fetch(db, "advice"),
         "estimate": figures.fetch(db, "estimate") if audited else None,
     }
     return status | {"hints": _hints(status), "next": _next(status)}
+
+
+def _on_page(db: Connection) -> dict[str | None, int]:
+    """How many rows each person holds on the labelling page."""
+    held: Counter[str | None] = Counter()
+    for batch in handouts.open_batches(db, on_page=True):
+        held[batch.person] += batch.pending
+    return dict(held)
 
 
 def _hints(status: dict[str, Any]) -> list[str]:
@@ -46,6 +56,6 @@ def _hints(status: dict[str, Any]) -> list[str]:
 
 def _next(status: dict[str, Any]) -> str:
     """The command to run next."""
-    if status["pending"]:
+    if status["batches"]:
         return "teach"
     return "query" if status["labelled"] + status["skipped"] + status["audit_rows"] < status["rows"] else "predict"
