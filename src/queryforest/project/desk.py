@@ -128,7 +128,7 @@ class Desk:
         return cast(int, number), False
 
     def undo(self, person: str, key: str) -> list[int]:
-        """Take back a person's change, and return its rows. They go to the front of the hand, unless it was a review."""
+        """Take back a person's change, and return its rows. Unless it was a review, they go first in the hand."""
         key, person = _stored(key), checks.name("person", person)
         with self._writing() as (db, state):
             teaching = log.with_key(db, key)
@@ -158,7 +158,7 @@ class Desk:
         return fit[2] if fit is not None and fit[0].edition == self.project._state().edition else None
 
     def column_order(self) -> list[str]:
-        """Every column's name: those that the model uses, the most telling first, then the other inputs, then the rest."""
+        """Every column's name: those that the model uses, the most telling first, the other inputs, and the rest."""
         fit, state = self._fit, self.project._state()
         inputs = [column.name for column in state.schema.inputs]
         still = set(inputs)
