@@ -1,6 +1,5 @@
 """`queryforest serve` as a process on loopback, and Chromium to look at it. For the browser tests and a benchmark."""
 
-import os
 import shutil
 import socket
 import subprocess
@@ -14,18 +13,18 @@ _FLAGS = "gpu", "quic", "background-networking", "component-update", "sync"
 
 
 class Server:
-    def __init__(self, folder, *options):
+    def __init__(self, folder):
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.folder, self.url = Path(folder), f"http://127.0.0.1:{self.port}/"
-        self._options, self._log = options, self.folder.with_name(f"{self.folder.name}.log")
+        self._log = self.folder.with_name(f"{self.folder.name}.log")
         self.start()
 
     def start(self):
         """Also after `kill`, at the same address."""
-        command = [sys.executable, "-m", "queryforest", "serve", self.folder, "--port", str(self.port), *self._options]
+        command = [sys.executable, "-m", "queryforest", "serve", self.folder, "--port", str(self.port), "--no-browser"]
         with self._log.open("ab") as log:
-            self._process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"BROWSER": "true"})
+            self._process = subprocess.Popen(command, stdout=log, stderr=log)
         deadline = time.monotonic() + 120
         while self._process.poll() is None and time.monotonic() < deadline:
             try:
@@ -36,6 +35,10 @@ class Server:
                 return
         self.kill()
         raise RuntimeError(f"The server did not start:\n{self._log.read_text()}")
+
+    @property
+    def pid(self):
+        return self._process.pid
 
     def kill(self):
         self._process.kill()

@@ -13,7 +13,7 @@ let searches = 0;
 
 /** Why typed text cannot be a label, or "". */
 export function faultIn(text) {
-  if (isRegression()) return NUMBER.test(text.trim()) ? "" : "Type a number such as 1234.5, with no commas or units.";
+  if (isRegression()) return NUMBER.test(text.trim()) && Number.isFinite(Number(text)) ? "" : "Type a number such as 1234.5, with no commas or units.";
   return job.project.fixed_classes && classNamed(text) === undefined ? `"${text}" is not one of the classes.` : "";
 }
 
@@ -22,7 +22,7 @@ export const tone = (name) => (job.classes.includes(name) ? `tone-${job.classes.
 
 export const labelChip = (label) => el(`bdi.chip.${tone(label)}`, label ?? el("i", "skipped"));
 
-/** `reset(label)` readies the controls for a row. */
+/** `reset(label)` readies the controls for a row. `settle()` takes what is typed, or is false if that is no label. */
 export const answerControls = (choose, signal, verb = "Save") =>
   isRegression() ? numberField(choose, verb) : classButtons(choose, signal);
 
@@ -30,9 +30,11 @@ function numberField(choose, verb) {
   const input = el("input.number", { inputmode: "decimal", autocomplete: "off", "aria-label": job.project.target, placeholder: job.project.target });
   const fault = el("p.fault", { role: "alert" });
   function submit() {
-    if (!input.value.trim()) return;
+    if (!input.value.trim()) return true;
     fault.textContent = faultIn(input.value);
-    if (!fault.textContent) choose(input.value.trim());
+    if (fault.textContent) return false;
+    choose(input.value.trim());
+    return true;
   }
   function reset(label) {
     input.value = label ?? "";
@@ -44,7 +46,7 @@ function numberField(choose, verb) {
     input.select();
   }
   const node = form("form.answers", submit, input, el("button.primary", { type: "submit" }, verb, kbd("Enter")), fault);
-  return { node, reset, focus, commands: () => ({}) };
+  return { node, reset, focus, settle: submit, commands: () => ({}) };
 }
 
 function classButtons(choose, signal) {
@@ -63,7 +65,7 @@ function classButtons(choose, signal) {
   job.addEventListener("change", draw, { signal });
   draw();
   const commands = () => ({ ...classCommands(choose), "/": search.focus });
-  return { node: el("div.answers", buttons, search.node), reset: search.clear, focus() {}, commands };
+  return { node: el("div.answers", buttons, search.node), reset: search.clear, focus() {}, settle: () => true, commands };
 }
 
 function classSearch(choose) {

@@ -1,18 +1,22 @@
 // Which columns a view shows, and in what order. The order changes only when the person asks.
 
-import { el, keyButton } from "./dom.js";
+import { el, fill, kbd, keyButton } from "./dom.js";
 import { job } from "./job.js";
 import { folded, whole } from "./words.js";
 
 const LEADING = 5; // A new order is offered when these differ.
 
-export function columnChoice(atFirst, redraw, signal) {
+export function columnChoice(atFirst, redraw, leave, signal) {
   let order = job.order;
   let all = false;
-  const onkeydown = ({ key }) => key === "Enter" && filter.blur();
-  const filter = el("input", { type: "search", placeholder: "Filter columns", "aria-label": "Filter columns", oninput: redraw, onkeydown });
+  const onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    leave();
+  };
+  const filter = el("input", { type: "search", placeholder: "Filter columns (F)", "aria-label": "Filter columns", oninput: redraw, onkeydown });
   const sorter = keyButton("Most telling first", "o", sort);
-  const more = el("button.more", { onclick: toggle });
+  const more = el("button.more", { onclick: toggle, "aria-keyshortcuts": "m" });
 
   function sort() {
     order = job.order;
@@ -32,10 +36,10 @@ export function columnChoice(atFirst, redraw, signal) {
     const matches = (index) => parts.some((part) => folded(job.columns[index].name).includes(part));
     const found = parts.length ? order.filter(matches) : order;
     more.hidden = found.length <= atFirst;
-    more.textContent = all ? `Show the first ${atFirst} columns` : `Show all ${whole(found.length)} columns`;
+    fill(more, all ? `Show the first ${atFirst} columns` : `Show all ${whole(found.length)} columns`, kbd("m"));
     return all ? found : found.slice(0, atFirst);
   }
   job.addEventListener("change", offer, { signal });
   offer();
-  return { tools: el("div.column-tools", sorter, filter), more, chosen, commands: { f: () => filter.select(), o: sort } };
+  return { tools: el("div.column-tools", sorter, filter), more, chosen, commands: { f: () => filter.select(), o: sort, m: toggle } };
 }

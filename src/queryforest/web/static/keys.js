@@ -4,7 +4,8 @@ import { dialog, el } from "./dom.js";
 import { isRegression, job } from "./job.js";
 
 const CLASS_KEYS = [..."1234567890qwertyipad"];
-const REPEATING = ["arrowup", "arrowdown"];
+const REPEATING = ["arrowup", "arrowdown", "pageup", "pagedown"];
+const LEAVE_A_NUMBER = [...REPEATING, "escape", "shift+enter"];
 
 /** Pairs of a key and a class. Past twenty classes, the first ten have keys and the rest are searched. */
 export function keyedClasses() {
@@ -20,7 +21,7 @@ export function bindKeys(target, commands, signal) {
     if (event.repeat && ["Enter", " "].includes(event.key) && event.target.matches("button")) event.preventDefault();
     if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !event.key) return;
     if (target === document && document.querySelector("dialog[open]")) return;
-    const shifted = event.shiftKey && /^[a-z]$/i.test(event.key);
+    const shifted = event.shiftKey && /^([a-z]|enter)$/i.test(event.key);
     const key = (shifted ? "shift+" : "") + event.key.toLowerCase();
     const command = commands()[key];
     if (!command || belongsTo(event.target, key)) return;
@@ -34,7 +35,7 @@ function belongsTo(control, key) {
   if (control.matches("input.number")) {
     // Once a number is begun, a letter is text: the "s" of "12 s" must not skip the row.
     const begun = control.selectionEnd - control.selectionStart < control.value.length;
-    return !(begun ? /^(escape|arrowup|arrowdown)$/ : /^((shift\+)?[a-z]|\?|escape|arrowup|arrowdown)$/).test(key);
+    return !LEAVE_A_NUMBER.includes(key) && (begun || !/^((shift\+)?[a-z]|\?)$/.test(key));
   }
   if (control.matches("input, textarea, select")) return key !== "escape";
   return ["enter", " "].includes(key) && control.matches("button, a, summary");
@@ -44,8 +45,8 @@ export function showKeys() {
   const answers = isRegression() ? [["Enter", "Save the number"]] : [...keyedClasses(), ["/", "Find a class, or add one"]];
   const groups = {
     Answer: [...answers, ["S", "Skip the row"], ["U", "Undo"]],
-    Label: [["N", "Write a note"], ["G", "Show the model's guess"], ["F", "Filter the columns"], ["O", "Sort the columns anew"], ["Esc", "Leave a field"]],
-    Grid: [["↑ ↓", "Move between rows"], ["V", "See the whole row"], ["X", "Clear the answer"], ["Shift D", "Fill down"], [isRegression() ? "Shift S" : "Enter", "Save the batch"]],
+    Label: [["N", "Write a note"], ["G", "Show the model's guess"], ["F", "Filter the columns"], ["M", "Show all columns"], ["↑ ↓", "Scroll the values"], ["O", "Sort the columns anew"], ["Esc", "Leave a field"]],
+    Grid: [["↑ ↓", "Move between rows"], ["V", "See the whole row"], ["X", "Clear the answer"], ["Shift D", "Fill down"], [isRegression() ? "Shift Enter" : "Enter", "Save the batch"]],
     "Go to": [["Shift L", "Label"], ["Shift G", "Grid"], ["Shift H", "History"], ["Shift P", "Progress"], ["?", "This list"]],
   };
   const group = ([title, keys]) =>

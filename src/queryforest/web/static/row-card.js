@@ -7,12 +7,13 @@ import { job } from "./job.js";
 
 const COLUMNS_AT_FIRST = 60;
 
-export function rowCard(signal) {
+/** `leave()` takes the focus from the filter. */
+export function rowCard(leave, signal) {
   let row = null;
   let tiles = [];
   const list = el("dl.cells");
   const none = el("p.empty", "No column has that name.");
-  const choice = columnChoice(COLUMNS_AT_FIRST, build, signal);
+  const choice = columnChoice(COLUMNS_AT_FIRST, build, leave, signal);
 
   function build() {
     tiles = choice.chosen().map((index) => ({ index, ...cellTile(job.columns[index]) }));
@@ -26,7 +27,9 @@ export function rowCard(signal) {
   }
   build();
   const node = el("div.row-cells", { tabindex: 0, role: "group", "aria-label": "The row's values" }, list, none, choice.more);
-  return { node, tools: choice.tools, commands: choice.commands, show };
+  const scroll = (share) => () => node.scrollBy(0, share * node.clientHeight);
+  const scrolling = { arrowdown: scroll(0.2), arrowup: scroll(-0.2), pagedown: scroll(0.9), pageup: scroll(-0.9) };
+  return { node, tools: choice.tools, commands: { ...choice.commands, ...scrolling }, show };
 }
 
 export const auditBadge = () => el("span.badge", { title: "Drawn at random to measure the model, and never trained on" }, "Audit");

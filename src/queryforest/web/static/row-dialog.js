@@ -10,12 +10,9 @@ import { auditBadge, rowCard } from "./row-card.js";
 export function openRow(row, { label = null, note = "", about = null }, take) {
   if (document.querySelector("dialog[open]")) return;
   const life = new AbortController();
-  const card = rowCard(life.signal);
+  const card = rowCard(leaveField, life.signal);
   const controls = answerControls(choose, life.signal);
-  const noteField = noteInput(() => {
-    node.focus();
-    controls.focus();
-  });
+  const noteField = noteInput(leaveField);
   noteField.value = note ?? "";
   card.show(row);
   const node = dialog(
@@ -29,6 +26,10 @@ export function openRow(row, { label = null, note = "", about = null }, take) {
   bindKeys(node, () => ({ ...controls.commands(), ...card.commands, s: () => choose(null), n: () => noteField.focus() }));
   controls.reset(label);
 
+  function leaveField() {
+    node.focus();
+    controls.focus();
+  }
   function choose(chosen) {
     node.close();
     take({ label: chosen, note: noteField.value.trim() });
@@ -41,5 +42,5 @@ export function noteInput(leave) {
     event.preventDefault();
     leave();
   };
-  return el("input.note", { "aria-label": "Note", placeholder: "Note on this row (N)", maxlength: 2000, autocomplete: "off", onkeydown });
+  return el("input.note", { "aria-label": "Note", placeholder: "Note (N)", maxlength: 2000, autocomplete: "off", onkeydown });
 }

@@ -20,7 +20,7 @@ export function gridView(root, signal) {
   let current = 0;
   let steps = []; // For undo: the place and the drafts before each edit.
   const table = gridTable(move, openCurrent);
-  const choice = columnChoice(COLUMNS_AT_FIRST, build, signal);
+  const choice = columnChoice(COLUMNS_AT_FIRST, build, () => move(current), signal);
   const controls = answerControls(choose, signal, "Set");
   const count = el("span.quiet");
   const spoken = el("p.unseen", { role: "status" });
@@ -29,7 +29,7 @@ export function gridView(root, signal) {
   const sizes = select({ "aria-label": "Rows in a batch", onchange: resize }, SIZES.map((each) => [each, `${each} rows`]), size);
   const back = keyButton("Undo", "u", takeBack);
   const rest = keyButton("Fill down", "Shift+D", fillDown);
-  const saver = keyButton(el("span"), isRegression() ? "Shift+S" : "Enter", save);
+  const saver = keyButton(el("span"), isRegression() ? "Shift+Enter" : "Enter", save);
   saver.classList.add("primary", "push");
   rest.title = "Give the nearest answer above to the rows below that have none";
   const forRows = [keyButton("Skip", "s", () => choose(null)), keyButton("Clear", "x", clear), keyButton("View", "v", openCurrent), rest];
@@ -96,6 +96,7 @@ export function gridView(root, signal) {
     if (rows.length) openRow(rows[current], answers()[current] ?? {}, ({ label, note }) => choose(label, note));
   }
   function save() {
+    if (!controls.settle()) return;
     const given = answers().flatMap((draft, place) => (draft ? [{ row: rows[place], ...draft }] : []));
     if (!given.length) return;
     answer(given);
@@ -120,7 +121,7 @@ export function gridView(root, signal) {
   const own = {
     arrowdown: () => move(current + 1), arrowup: () => move(current - 1), home: () => move(0), end: () => move(rows.length),
     s: () => choose(null), x: clear, backspace: clear, delete: clear, v: openCurrent, n: openCurrent, u: takeBack,
-    "shift+d": fillDown, "shift+s": save, enter: save, escape: () => move(current),
+    "shift+d": fillDown, "shift+enter": save, enter: save, escape: () => move(current),
   };
   bindKeys(document, () => ({ ...controls.commands(), ...choice.commands, ...own }), signal);
   hand.addEventListener("change", follow, { signal });

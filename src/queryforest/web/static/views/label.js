@@ -14,7 +14,7 @@ import { noRows } from "./waiting.js";
 
 export function labelView(root, signal) {
   let row;
-  const card = rowCard(signal);
+  const card = rowCard(leaveField, signal);
   const controls = answerControls(choose, signal);
   const title = el("h1", { "aria-live": "polite" });
   const waiting = el("div.waiting");
@@ -78,8 +78,8 @@ export function labelView(root, signal) {
   show(1);
 }
 
-function guessWords({ label, chances }) {
-  const likeliest = [...chances].sort((one, other) => other.chance - one.chance).slice(0, 3);
-  const odds = likeliest.map(({ name, chance }) => `${name} ${percent(chance)}`).join(" · ");
-  return ["The model guesses ", labelChip(label), el("span.quiet", odds)];
+function guessWords({ label, chances, reasons }) {
+  const odds = chances.slice(0, 3).map(({ name, chance }) => `${name} ${percent(chance)}`).join(" · ");
+  const why = reasons.length > 0 && el("span.quiet", `Led by ${reasons.slice(0, 3).map(({ column }) => column).join(", ")}`);
+  return ["The model guesses ", labelChip(label), odds && el("span", odds), why];
 }
