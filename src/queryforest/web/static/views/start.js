@@ -20,19 +20,18 @@ export function startView(root, signal, begun) {
     fill(rest);
     fill(fault);
     fill(status, `Sending ${chosen.name}…`);
-    try {
-      await put(`start/file?${new URLSearchParams({ name: chosen.name })}`, chosen, { slow: true });
-      if (chosen === file.files[0]) fill(rest, planner(begun));
-    } catch (error) {
-      fill(fault, error.message);
-    }
+    const found = await put(`start/file?${new URLSearchParams({ name: chosen.name })}`, chosen, { slow: true }).catch((error) => error);
+    if (chosen !== file.files[0]) return;
     fill(status);
+    // At 400 the server has the file, and an option may make it readable.
+    if (found instanceof Error && found.status !== 400) fill(fault, found.message);
+    else fill(rest, planner(found, begun));
   }
 }
 
 const step = (number, title, ...children) => el("section.card.step", el("h2", el("span.number", String(number)), title), children);
 
-function planner(begun) {
+function planner(first, begun) {
   let asked = 0;
   let suggested = "";
   const summary = el("p.summary", { role: "status" });
@@ -54,7 +53,9 @@ function planner(begun) {
     classField.hidden = task.value === "regression";
     fill(summary, "Reading the file…");
     const found = await post("start/describe", reading(), { slow: true }).catch((error) => error);
-    if (turn !== asked) return;
+    if (turn === asked) take(found);
+  }
+  function take(found) {
     const failed = found instanceof Error;
     begin.disabled = failed;
     fill(readingFault, failed && found.message);
@@ -97,6 +98,6 @@ function planner(begun) {
     field("Rows are named by", id, "A column of ids, if there is one."),
   ];
   const plan = form("form.plan", create, el("div.fields", fields), names, classField, planFault, begin);
-  describe();
+  take(first);
   return [step(2, "Check how it was read", summary, readingFault, notes, options.node, columns.node), step(3, "Say what to label", plan)];
 }
