@@ -3,12 +3,12 @@
 import argparse
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
+import polars as pl
 from harness import print_machine, print_table, timed
 from project import COLUMNS, write_table
 
@@ -24,29 +24,28 @@ SMALL = 1_000
 _PAUSE = 0.1  # seconds between a person's labels, several times quicker than anyone reads a row
 
 
-@contextmanager
-def at_work(folder: Path, rows: int) -> Iterator[Client]:
-    """A person at a new project, once it has a model."""
+def guess(client: Client) -> Any:
+    """The model's chances for a fixed row. They change with each refit."""
+    return client.call("GET", "rows/0/guess", allowed=409).get("chances")
+
+
+def latencies(folder: Path, rows: int, presses: int, *, idle: bool) -> list[Any]:
+    """The milliseconds of saving an answer and topping the hand up. An idle project has only skips, and so no model."""
     table = write_table(folder.with_suffix(".csv"), rows)
-    qf.Project.create(folder, table, id_column="id", random_state=0)
-    with team_trials.served(folder) as (_, port), Client("person").at(port) as client:
-        # Until the first fit the columns are in the table's order, which has a noise column in the last place.
-        unfitted = client.call("GET", "columns")["order"]
-        while not client.hand or client.call("GET", "columns")["order"] == unfitted == sorted(unfitted[:-2]) + unfitted[-2:]:
-            client.step()
-        yield client
-
-
-def latencies(folder: Path, rows: int, presses: int) -> list[str]:
-    """The milliseconds of saving a label and then topping the hand up."""
-    with at_work(folder, rows) as client:
-        times = []
+    qf.Project.create(folder, pl.read_csv(table).drop("label") if idle else table, id_column="id", random_state=0)
+    with team_trials.served(folder) as (_, port), Client("person", skips=idle).at(port) as client:
+        while not client.hand or not (idle or guess(client)):
+            client.top_up()
+            time.sleep(_PAUSE)
+        times, guesses = [], set()
         for _ in range(presses):
+            guesses.add(str(guess(client)))
             time.sleep(_PAUSE)
             times.append((timed(client.send)[0], timed(client.top_up)[0]))
             assert len(client.hand) == team_trials.HAND, "The person had to wait for rows."
     saving, both = 1000 * np.array(times)[:, 0], 1000 * np.sum(times, axis=1)
-    return [f"{each:.1f}" for each in (*np.percentile(saving, [50, 95]), *np.percentile(both, [50, 95, 100]))]
+    figures = (*np.percentile(saving, [50, 95]), *np.percentile(both, [50, 95, 100]))
+    return [f"{rows:,} rows{', idle' if idle else ''}", len(guesses) - 1, *(f"{each:.1f}" for each in figures)]
 
 
 def main() -> None:
@@ -67,8 +66,11 @@ def main() -> None:
         if "kills" in given.parts:
             print_table("kill -9", ["What", "Count"], team_trials.kills(folder / "kills", given.kills).items())
         if "latency" in given.parts:
-            header = ["Rows", "Label, median", "95%", "Label and hand, median", "95%", "Longest"]
-            lines = [[f"{n:,}", *latencies(folder / str(n), n, given.presses)] for n in (SMALL, given.rows)]
+            header = ["Project", "Refits", "Label, median", "95%", "Label and hand, median", "95%", "Longest"]
+            lines = [
+                latencies(folder / "small", SMALL, given.presses, idle=True),
+                latencies(folder / "large", given.rows, given.presses, idle=False),
+            ]
             print_table(f"Milliseconds, with {COLUMNS} columns", header, lines)
 
 

@@ -49,8 +49,8 @@ def served(folder):
 class Client:
     """One person. Like the page, it keeps a label until the server has confirmed it."""
 
-    def __init__(self, name):
-        self.name, self.random = name, random.Random(name)
+    def __init__(self, name, skips=False):
+        self.name, self.skips, self.random = name, skips, random.Random(name)
         self.seen, self.saved, self.hand, self.unsent = set(), [], [], None
         self.counts = Counter()
 
@@ -60,12 +60,12 @@ class Client:
             self.project = self.call("GET", "project")["key"]
             yield self
 
-    def call(self, method, route, body=None):
+    def call(self, method, route, body=None, allowed=200):
         content = None if body is None else json.dumps(body).encode()
         self.connection.request(method, f"/api/v1/{route}", content, {"Content-Type": "application/json"})
         response = self.connection.getresponse()
         text = response.read()
-        assert response.status == 200, (route, response.status, text)
+        assert response.status in (200, allowed), (route, response.status, text)
         return json.loads(text)
 
     def top_up(self):
@@ -82,7 +82,7 @@ class Client:
         if not again:
             row = self.hand.pop(0)
             label = int(row["cells"][1]["text"].startswith("-") == (self.random.random() < 0.1))
-            answers = [{"row": row["row"], "label": str(label)}]
+            answers = [{"row": row["row"], "label": None if self.skips else str(label)}]
             self.unsent = {"key": uuid4().hex, "project": self.project, "person": self.name, "answers": answers}
         receipt = self.call("POST", "labels", self.unsent)
         assert again or not receipt["repeated"]

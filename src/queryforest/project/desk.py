@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 import threading
 import time
 from collections import deque
@@ -29,6 +30,7 @@ __all__ = ["Answer", "Desk", "Hand", "Team"]
 
 _LEAST_STOCK, _MOST_STOCK = 500, 10_000
 _GRACE = 120.0  # seconds after the start, in which no lease expires
+_SWITCH = 0.0002  # seconds. A request takes the GIL back some hundred times, and by default waits 5 ms for each.
 _CLOSING = 5.0  # seconds for a step under way to end. One that is cut off loses nothing.
 
 
@@ -65,6 +67,8 @@ class Desk:
         with self._writing() as (db, _):
             leases.prepare(db)
         self._open.enter_context(self.project._database.kept_open())
+        self._open.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_SWITCH)
         self._stocking.start()
         self._fitting.start()
 

@@ -22,6 +22,7 @@ from queryforest.table.frames import Table, wrap_polars
 from queryforest.table.pool import PART_ROWS
 
 FOLDER = "rows"
+_FEW_ROWS = 50
 _GROUP_ROWS = 4_000  # A batch's rows are fetched a group at a time.
 _CHECKED_TO_FETCH = 2**26  # bytes. A larger table's checksums are tested only when all of it is read.
 
@@ -102,7 +103,9 @@ class StoredTable(Table):
             slices = [scan.slice(group * _GROUP_ROWS, _GROUP_ROWS) for group in groups.tolist()] or [scan.head(0)]
             return pl.concat(slices).collect()[which * _GROUP_ROWS + own % _GROUP_ROWS]
 
-        return self._joined(fetch, np.flatnonzero(np.diff(bounds)).tolist() or [0], self._small)[order]
+        parts = np.flatnonzero(np.diff(bounds)).tolist() or [0]
+        # On the thread pool, a few rows would wait behind the tasks of a round.
+        return self._joined(fetch, parts, self._small, 1 if len(wanted) <= _FEW_ROWS else None)[order]
 
     def part(self, number: int) -> Table:
         """One whole part, checked against its checksum."""
@@ -116,14 +119,16 @@ class StoredTable(Table):
         self._sound.add(part)
         return content
 
-    def _joined(self, read: Callable[[int], pl.DataFrame], parts: Sequence[int], check: bool) -> pl.DataFrame:
+    def _joined(
+        self, read: Callable[[int], pl.DataFrame], parts: Sequence[int], check: bool, n_jobs: int | None = None
+    ) -> pl.DataFrame:
         def guarded(part: int) -> pl.DataFrame:
             with self._reading(part) as path:
                 if check and part not in self._sound:  # Parquet itself gives a changed byte back as another value.
                     self._content(part, path)
                 return read(part)
 
-        return pl.concat(thread_map(guarded, parts, None), how="vertical_relaxed")
+        return pl.concat(thread_map(guarded, parts, n_jobs), how="vertical_relaxed")
 
     def _scan(self, part: int, places: list[int]) -> pl.LazyFrame:
         path = self.folder / FOLDER / self.parts[part].file

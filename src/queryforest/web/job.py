@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
+from queryforest.errors import ProjectError
 from queryforest.labels import class_text
 from queryforest.project import creation, database, log
 from queryforest.project.desk import Desk
@@ -18,6 +19,8 @@ from queryforest.project.status import status_of
 from queryforest.project.team import Team
 from queryforest.web.progress import Progress
 from queryforest.web.upload import Upload
+
+_ALL_BUT_ONE = -2  # cores for rounds and fits, which leaves one for the requests
 
 
 class Job:
@@ -65,12 +68,17 @@ class Site:
         self._job: Job | None = None
         self._lock = threading.Lock()
         if self.job() is None:
-            creation.require_free(self.folder)
+            try:
+                creation.require_free(self.folder)
+            except ProjectError:
+                raise ProjectError(
+                    f"{folder} is no project. Name a project's folder, or a new folder to start one from the page."
+                ) from None
 
     def job(self) -> Job | None:
         with self._lock:
             if self._job is None and (self.folder / database.FILE).exists():
-                job = Job(Project.open(self.folder, n_jobs=self.n_jobs))
+                job = Job(Project.open(self.folder, n_jobs=self.n_jobs or _ALL_BUT_ONE))
                 job.desk.start()
                 self._job = job
             return self._job
