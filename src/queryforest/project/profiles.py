@@ -180,7 +180,7 @@ class _Ordered:
     def _places(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         scale = max(abs(self._low), abs(self._high))  # The difference of the ends themselves can overflow.
         low, high = self._low / scale, self._high / scale
-        return (values.clip(self._low, self._high) / scale - low) / (high - low)
+        return np.asarray((values.clip(self._low, self._high) / scale - low) / (high - low))
 
 
 def _scale(column: Column, coded: Input | None, sample: pl.Series) -> _Plain | _Levels | _Ordered:

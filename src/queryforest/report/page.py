@@ -42,9 +42,12 @@ def page(overview: Mapping[str, Any]) -> str:
     return template.render(overview, sections=sections(overview), style=Markup(style), style_digest=digest)
 
 
-def sections(overview: Mapping[str, Any]) -> Markup:
-    """One element of the class `qf-report`, with no script and no inline style. It needs `stylesheet()`."""
-    return Markup(_templates().get_template("sections.html").render(overview))
+def sections(overview: Mapping[str, Any], *, served: bool = False) -> Markup:
+    """One element of the class `qf-report`, with no script and no inline style. It needs `stylesheet()`.
+
+    `served` is for the labelling page, which needs no commands, and lists the doubts and disputes itself.
+    """
+    return Markup(_templates().get_template("sections.html").render(overview, served=served))
 
 
 def stylesheet() -> str:

@@ -111,7 +111,8 @@ class Guard:
         headers, public = request.headers, self._access.public_host
         if request.method in ("GET", "HEAD") and request.scope["path"] == "/":
             return None
-        own = (None, f"https://{public}" if public else None, f"http://{headers['host'].lower()}")
+        direct = f"http://{headers['host'].lower()}"
+        own = {None, direct} if public is None else {None, direct, f"https://{public}"} - {f"http://{public}"}
         if headers.get("origin") in own and headers.get("sec-fetch-site", "none") in ("none", "same-origin"):
             return None
         return problem(403, "This request came from another site. Behind a proxy, give its address as --public-url.")

@@ -55,7 +55,7 @@ class Progress:
 
         overview = overview_of(self._desk.project)
         return messages.Progress(
-            html=sections(overview),
+            html=sections(overview, served=True),
             time=overview["time"],
             refreshing=False,
             problem=None,
