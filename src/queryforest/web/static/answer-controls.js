@@ -2,7 +2,7 @@
 
 import { el, fill, form, kbd } from "./dom.js";
 import { addClass, classNamed, isRegression, job } from "./job.js";
-import { classCommands, keyedClasses } from "./keys.js";
+import { classCommands, isSearched, keyedClasses } from "./keys.js";
 import { folded } from "./words.js";
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
@@ -60,7 +60,7 @@ function classButtons(choose, signal) {
       el(`button.class.${tone(name)}`, { onclick: () => choose(name), "aria-keyshortcuts": key }, kbd(key), el("bdi", name));
     fill(buttons, keyedClasses().map(button));
     buttons.classList.toggle("many", job.classes.length > 4);
-    search.node.hidden = job.project.fixed_classes && job.classes.length <= 6;
+    search.node.hidden = !isSearched();
   }
   job.addEventListener("change", draw, { signal });
   draw();

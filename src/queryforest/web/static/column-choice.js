@@ -1,10 +1,13 @@
-// Which columns a view shows, and in what order. The order changes only when the person asks.
+// Which columns a view shows, and in what order. Once the person has answered, it changes only when they ask.
 
 import { el, fill, kbd, keyButton } from "./dom.js";
-import { job } from "./job.js";
+import { hand } from "./hand.js";
+import { drafts, job } from "./job.js";
 import { folded, whole } from "./words.js";
 
 const LEADING = 5; // A new order is offered when these differ.
+
+const drafting = () => Object.keys(drafts.get()).length > 0;
 
 export function columnChoice(atFirst, redraw, leave, signal) {
   let order = job.order;
@@ -14,7 +17,7 @@ export function columnChoice(atFirst, redraw, leave, signal) {
     event.preventDefault();
     leave();
   };
-  const filter = el("input", { type: "search", placeholder: "Filter columns (F)", "aria-label": "Filter columns", oninput: redraw, onkeydown });
+  const filter = el("input", { type: "search", placeholder: "Columns (F)", "aria-label": "Filter columns", oninput: redraw, onkeydown });
   const sorter = keyButton("Most telling first", "o", sort);
   const more = el("button.more", { onclick: toggle, "aria-keyshortcuts": "m" });
 
@@ -39,7 +42,8 @@ export function columnChoice(atFirst, redraw, leave, signal) {
     fill(more, all ? `Show the first ${atFirst} columns` : `Show all ${whole(found.length)} columns`, kbd("m"));
     return all ? found : found.slice(0, atFirst);
   }
-  job.addEventListener("change", offer, { signal });
+  job.addEventListener("columns", () => (hand.done.length || drafting() || String(order) === String(job.order) ? offer() : sort()), { signal });
+  job.addEventListener("layout", redraw, { signal });
   offer();
   return { tools: el("div.column-tools", sorter, filter), more, chosen, commands: { f: () => filter.select(), o: sort, m: toggle } };
 }

@@ -9,6 +9,7 @@ export const job = Object.assign(new EventTarget(), {
   project: null,
   columns: [],
   order: [], // The latest, most telling first. A view keeps its own copy, so that columns stay where they are.
+  layout: null, // The project's, when the columns were fetched.
   classes: [],
   person: sessionStorage.getItem(PERSON) ?? localStorage.getItem(PERSON),
 });
@@ -42,8 +43,15 @@ export async function loadProject() {
 }
 
 export async function loadColumns() {
-  ({ columns: job.columns, order: job.order } = await get("columns"));
-  job.dispatchEvent(new Event("change"));
+  const { layout } = job.project;
+  const { columns, order } = await get("columns");
+  const names = (list) => JSON.stringify(list.map(({ name }) => name));
+  // Cells are matched to columns by place, so the rows on the page would be misread.
+  if (job.columns.length && names(columns) !== names(job.columns)) return location.reload();
+  const changed = layout !== job.layout;
+  Object.assign(job, { columns, order, layout });
+  if (changed) job.dispatchEvent(new Event("layout"));
+  job.dispatchEvent(new Event("columns"));
 }
 
 export function addClass(name) {

@@ -13,6 +13,8 @@ export function keyedClasses() {
   return keyed.map((name, place) => [CLASS_KEYS[place], name]);
 }
 
+export const isSearched = () => !job.project.fixed_classes || job.classes.length > 6;
+
 export const classCommands = (choose) => Object.fromEntries(keyedClasses().map(([key, name]) => [key, () => choose(name)]));
 
 /** `commands()` maps keys, such as "s" or "shift+g", to functions. With a dialog open, only its own commands work. */
@@ -42,7 +44,8 @@ function belongsTo(control, key) {
 }
 
 export function showKeys() {
-  const answers = isRegression() ? [["Enter", "Save the number"]] : [...keyedClasses(), ["/", "Find a class, or add one"]];
+  const search = isSearched() ? [["/", job.project.fixed_classes ? "Find a class" : "Find a class, or add one"]] : [];
+  const answers = isRegression() ? [["Enter", "Save the number"]] : [...keyedClasses(), ...search];
   const groups = {
     Answer: [...answers, ["S", "Skip the row"], ["U", "Undo"]],
     Label: [["N", "Write a note"], ["G", "Show the model's guess"], ["F", "Filter the columns"], ["M", "Show all columns"], ["↑ ↓", "Scroll the values"], ["O", "Sort the columns anew"], ["Esc", "Leave a field"]],

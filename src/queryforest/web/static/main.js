@@ -67,6 +67,7 @@ async function insist(load) {
 
 async function keepUpToDate() {
   let [projectAt, columnsAt] = [Date.now(), Date.now()];
+  let columnsWait = TICK_MS; // Short at first: a server that has just started is still fitting its model.
   outbox.addEventListener("saved", () => (projectAt = 0));
   for (;;) {
     await pause(TICK_MS);
@@ -76,7 +77,8 @@ async function keepUpToDate() {
         projectAt = Date.now();
         await loadProject();
       }
-      if (Date.now() - columnsAt > COLUMNS_MS) {
+      if (Date.now() - columnsAt > columnsWait || job.layout !== job.project.layout) {
+        columnsWait = Math.min(1.5 * columnsWait, COLUMNS_MS);
         columnsAt = Date.now();
         await loadColumns();
       }

@@ -58,7 +58,8 @@ export function gridView(root, signal) {
     const given = answers();
     const answered = given.filter(Boolean).length;
     table.mark(given, current);
-    count.textContent = rows.length ? `${answered} of ${rows.length} answered` : "";
+    count.textContent = rows.length ? `${answered} of ${rows.length} answered${answered ? ", not yet saved" : ""}` : "";
+    count.classList.toggle("drafted", answered > 0);
     saver.firstChild.textContent = answered ? `Save ${counted(answered, "row")}` : "Save";
     saver.disabled = !answered;
     rest.disabled = !given.slice(0, current + 1).some(Boolean) || given.slice(current).every(Boolean);

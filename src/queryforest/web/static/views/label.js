@@ -4,7 +4,7 @@ import { answerControls, labelChip } from "../answer-controls.js";
 import { get } from "../api.js";
 import { el, fill, keyButton } from "../dom.js";
 import { answer, hand, show, undo } from "../hand.js";
-import { job, rowName } from "../job.js";
+import { drafts, job, rowName } from "../job.js";
 import { bindKeys } from "../keys.js";
 import { auditBadge, rowCard } from "../row-card.js";
 import { noteInput } from "../row-dialog.js";
@@ -43,7 +43,11 @@ export function labelView(root, signal) {
     guess.disabled = row.audit;
     card.show(row);
     card.node.scrollTop = 0;
-    controls.reset();
+    const draft = drafts.get()[row.row];
+    controls.reset(draft?.label);
+    if (!draft) return;
+    note.value = draft.note;
+    fill(aside, "Your draft in the grid is ", labelChip(draft.label));
   }
   function choose(label) {
     if (row) answer([{ row, label, note: note.value.trim() }]);

@@ -11,7 +11,7 @@ export function nameView(root, signal, done) {
     "form.card.welcome",
     () => done(input.value.trim()),
     el("h1", "Who is labelling?"),
-    el("p.quiet", "You will give ", el("b", target), ` for the most useful of ${counted(rows, "row")}.`),
+    el("p.quiet", `The table has ${counted(rows, "row")}. You will be asked for `, el("b", el("bdi", target)), " on those that teach the model most."),
     field("Your name", input, "It is stored with your labels, and each person gets rows of their own."),
     el("datalist", { id: "people" }, people.map((value) => el("option", { value }))),
     el("button.primary", { type: "submit" }, "Start labelling"),

@@ -17,7 +17,7 @@ export function tally(signal) {
 
   function drawCounts() {
     const { labelled, rows, audited, skipped, classes } = job.project;
-    const largest = [...classes].sort((one, other) => other.count - one.count).slice(0, MOST_CLASSES);
+    const largest = classes.filter(({ count }) => count || classes.length <= MOST_CLASSES).sort((one, other) => other.count - one.count).slice(0, MOST_CLASSES);
     const line = ({ name, count }) =>
       el(`li.${tone(name)}`, el("bdi", name), el("span", whole(count)), el("progress", { value: count, max: labelled || 1, "aria-hidden": "true" }));
     fill(
