@@ -15,7 +15,7 @@ from project import COLUMNS, write_table
 import queryforest as qf
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from served import Server, launch
+from served import ServerProcess, launch
 
 SMALL = 1_000
 IDLE_PACE = 2  # keys a second
@@ -36,14 +36,14 @@ _WATCH = """() => {
 }"""
 
 
-def cpu_seconds(server: Server) -> float:
+def cpu_seconds(server: ServerProcess) -> float:
     """Only Linux tells, so elsewhere it is NaN."""
-    stat = Path(f"/proc/{server.pid}/stat")
+    stat = Path(f"/proc/{server.process.pid}/stat")
     return sum(map(int, stat.read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK") if stat.exists() else np.nan
 
 
 def label(
-    browser: Browser, server: Server, pace: float, seconds: float
+    browser: Browser, server: ServerProcess, pace: float, seconds: float
 ) -> tuple[float, float, float, int, int, int, float]:
     """Median, p95 and most in milliseconds; the presses, those that waited, those saved; the server's busy cores."""
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
@@ -67,7 +67,7 @@ def label(
     return median, p95, most, n, int(waited.sum()), answered(server) - before, busy
 
 
-def answered(server: Server) -> int:
+def answered(server: ServerProcess) -> int:
     counts = server.get("project")
     return counts["labelled"] + counts["audited"]
 
@@ -85,7 +85,7 @@ def main() -> None:
         print(f"Chromium {browser.version}")
         for name, rows, paces in (("idle", SMALL, [IDLE_PACE]), ("large", arguments.rows, arguments.paces)):
             table = write_table(Path(folder, f"{name}.csv"), rows)
-            server = Server(qf.Project.create(table.with_suffix(""), table, id_column="id", random_state=0).path)
+            server = ServerProcess(qf.Project.create(table.with_suffix(""), table, id_column="id", random_state=0).path)
             try:
                 runs += [(rows, pace, *label(browser, server, pace, arguments.seconds)) for pace in paces]
             finally:

@@ -1,58 +1,73 @@
-"""`queryforest serve` as a process on loopback, and Chromium to look at it. For the browser tests and a benchmark."""
+"""A project served on loopback, and Chromium to look at it. For the browser tests and a benchmark."""
 
 import shutil
 import socket
 import subprocess
 import sys
-import time
+import threading
 from pathlib import Path
 
 import httpx
+import uvicorn
+
+from queryforest.web.app import application
+from queryforest.web.guard import Access
+from queryforest.web.job import Site
 
 _FLAGS = "gpu", "quic", "background-networking", "component-update", "sync"
 
 
-class Server:
+class _Served:
+    """After `kill`, `start` serves at the same address."""
+
     def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
-        self.folder, self.url = Path(folder), f"http://127.0.0.1:{self.port}/"
-        self._log = self.folder.with_name(f"{self.folder.name}.log")
+        self.folder, self._port = Path(folder), 0
         self.start()
 
-    def start(self):
-        """Also after `kill`, at the same address."""
-        command = [sys.executable, "-m", "queryforest", "serve", self.folder, "--port", str(self.port), "--no-browser"]
-        with self._log.open("ab") as log:
-            self._process = subprocess.Popen(command, stdout=log, stderr=log)
-        deadline = time.monotonic() + 120
-        while self._process.poll() is None and time.monotonic() < deadline:
-            try:
-                self.get("project")
-            except httpx.TransportError:
-                time.sleep(0.05)
-            else:
-                return
-        self.kill()
-        raise RuntimeError(f"The server did not start:\n{self._log.read_text()}")
-
     @property
-    def pid(self):
-        return self._process.pid
-
-    def kill(self):
-        self._process.kill()
-        self._process.wait()
+    def url(self):
+        return f"http://127.0.0.1:{self._port}/"
 
     def get(self, route, **query):
         return self.call("GET", route, params=query)
 
     def call(self, method, route, **request):
-        origin = {"Origin": self.url.rstrip("/")}
-        url = f"{self.url}api/v1/{route}"
-        return (
-            httpx.request(method, url, headers=origin, timeout=60, trust_env=False, **request).raise_for_status().json()
-        )
+        # Plain HTTP needs no certificates, and loading them is slow.
+        with httpx.Client(headers={"Origin": self.url[:-1]}, timeout=120, trust_env=False, verify=False) as client:
+            return client.request(method, f"{self.url}api/v1/{route}", **request).raise_for_status().json()
+
+
+class ServerProcess(_Served):
+    """`queryforest serve`, which `kill` ends without warning."""
+
+    def start(self):
+        command = [sys.executable, "-m", "queryforest", "serve", self.folder, "--port", str(self._port), "--no-browser"]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self._port = httpx.URL(self.process.stdout.readline().split()[-1]).port
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+
+class ServerThread(_Served):
+    """The same in this process, which saves each test the loading of the kernels."""
+
+    def start(self):
+        listener = socket.create_server(("127.0.0.1", self._port))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._port, self._site = listener.getsockname()[1], Site(self.folder, None)
+        config = uvicorn.Config(application(self._site, Access()), log_config=None, lifespan="off", ws="none")
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
+        self._thread.start()
+
+    def kill(self):
+        if self._thread.is_alive():
+            self._server.should_exit = True
+            self._thread.join()
+            self._site.close()
 
 
 def chromium_path():

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
-from served import Server, chromium_path, launch
+from served import ServerProcess, ServerThread, chromium_path, launch
 
 import queryforest as qf
 
@@ -46,11 +46,11 @@ def serve(browser, tmp_path):
     """`serve(table, target, **options)` makes a project and serves it. `serve()` serves a folder with no project."""
     servers, numbers = [], count()
 
-    def start(table=None, target="late", **options):
+    def start(table=None, target="late", process=False, **options):
         folder = tmp_path / f"project-{next(numbers)}"
         if table is not None:
             qf.Project.create(folder, table, target, random_state=0, **options)
-        servers.append(Server(folder))
+        servers.append(ServerProcess(folder) if process else ServerThread(folder))
         return servers[-1]
 
     yield start
@@ -93,10 +93,12 @@ def accessible():
 
     def check(page):
         size = page.viewport_size
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(Axe().axe_script)
         for scheme, viewport in (("light", size), ("dark", size), ("light", {"width": 375, "height": 700})):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size(viewport)
-            found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
+            found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false}).then(all => all.violations)")
             grave = [each for each in found if each["impact"] in ("serious", "critical")]
             assert not [
                 (scheme, each["id"], node["html"], node["failureSummary"]) for each in grave for node in each["nodes"]

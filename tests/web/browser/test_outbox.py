@@ -5,7 +5,7 @@ import queryforest as qf
 
 
 def test_answers_outlast_a_killed_server_and_a_reload_and_arrive_once(serve, visit, accessible, loans):
-    server = serve(loans, classes=["no", "yes"])
+    server = serve(loans, process=True, classes=["no", "yes"])
     page = visit(server)
     rows = [answer(page, "1")]
     saved(page, server)
