@@ -182,7 +182,9 @@ def kills(folder, times, people=4, rows=50_000):
         with ThreadPoolExecutor(people) as threads, served(folder) as (process, port):
             with Client("lead").at(port) as lead:
                 lead.call("PUT", "team", TEAM)
-            working = [threads.submit(label, *each, killed) for each in zip(clients, [port] * people, busy, strict=True)]
+            working = [
+                threads.submit(label, *each, killed) for each in zip(clients, [port] * people, busy, strict=True)
+            ]
             for each in busy:
                 each.wait(PATIENCE)
             time.sleep(moments.uniform(0, 1.5))
