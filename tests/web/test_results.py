@@ -1,0 +1,101 @@
+import io
+import re
+import threading
+
+import polars as pl
+import pytest
+
+import queryforest as qf
+from queryforest.cli import main
+from queryforest.project import overview
+from queryforest.project.review import hand_out_again
+
+TRUTH = {row: "big" if row >= 100 else "small" for row in range(0, 200, 4)}
+
+
+def settled(progress):
+    return not progress["refreshing"]
+
+
+def test_the_history_is_searched_and_paged_newest_first(api):
+    api.label({1: "small", 2: "small"})
+    api.label({150: "big"}, "Émile", note="100% SURE")
+    api.label({3: None})
+    api.label({2: "big"}, "bob")
+    api.label({9: "big"}, key="slip")
+    api.ok("undo", {"person": "ann", "key": "slip"})
+
+    def found(**query):
+        return [(each["id"], each["label"]) for each in api.ok("history", **query)["entries"]]
+
+    assert found() == [("0002", "big"), ("0003", None), ("0150", "big"), ("0001", "small")]
+    assert found(offset=1, limit=2) == found()[1:3]
+    assert api.ok("history", limit=1)["total"] == 4
+    assert found(person="ann") == [("0003", None), ("0002", "small"), ("0001", "small")]
+    assert found(label="small") == found(search="SMA") == [("0001", "small")]
+    assert found(skipped=True) == [("0003", None)]
+    assert found(search="émile") == found(search="% sure") == found(search="015") == [("0150", "big")]
+    assert found(search="' OR 1=1 --") == found(search="_") == []
+
+
+def test_the_history_withholds_a_label_that_waits_for_a_second_opinion(api):
+    api.label({1: "small"})
+    hand_out_again(qf.Project.open(api.site.folder), 1, "bob", 0)
+    assert api.ok("history") == {"total": 0, "withheld": 1, "entries": []}
+    assert api.ok("history", person="ann")["total"] == 1
+
+
+def test_progress_lists_doubts_and_conflicts_and_keeps_text_as_text(api):
+    assert "qf-report" in api.until(settled, "progress")["html"]
+    api.label(TRUTH | {192: "small"}, "<script>")
+    api.label({8: "big"}, "bob")
+    progress = api.until(settled, "progress")
+    assert (192, "0192", "small", "big") in [tuple(each.values())[:4] for each in progress["doubts"]]
+    answers = [{"person": "<script>", "label": "small"}, {"person": "bob", "label": "big"}]
+    assert progress["conflicts"] == [{"row": 8, "id": "0008", "answers": answers}]
+    assert "&lt;script&gt;" in progress["html"]
+    assert not re.search(r'<script|<style|\sstyle=|class="command"', progress["html"])
+
+
+def test_progress_is_never_waited_for_and_tells_of_a_failure(api, monkeypatch):
+    go_on = threading.Event()
+
+    def fail(_):
+        go_on.wait(60)
+        raise MemoryError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(overview, "overview_of", fail)
+        assert (api.ok("progress")["html"], api.ok("progress")["refreshing"]) == (None, True)
+        assert api.label({1: "big"}).status_code == 200
+        go_on.set()
+        assert "MemoryError" in api.until(lambda progress: progress["problem"], "progress")["problem"]
+    assert api.until(lambda progress: progress["html"], "progress")["problem"] is None
+
+
+@pytest.mark.parametrize(
+    ("route", "command"),
+    [
+        ("labels.csv", "export --audit"),
+        ("labels.csv?cells=true", "export --audit --cells"),
+        ("predictions.csv", "predict"),
+    ],
+)
+def test_a_download_is_the_commands_file(api, tmp_path, route, command):
+    api.label(TRUTH)
+    with pytest.raises(SystemExit, match="0"):
+        main([*command.split(), str(api.site.folder), "-o", str(tmp_path / "out.csv")])
+    response = api.get(f"downloads/{route}")
+    assert response.content == (tmp_path / "out.csv").read_bytes()
+    assert response.headers["content-disposition"].startswith("attachment")
+
+
+def test_a_download_holds_no_formula(api):
+    api.label({1: "big"}, "@ann", note="=1+1")
+    labels = pl.read_csv(io.BytesIO(api.get("downloads/labels.csv").content))
+    assert labels.select("labelled_by", "note").row(0) == ("'@ann", "'=1+1")
+
+
+def test_predictions_without_labels_are_refused_with_the_cause(api):
+    response = api.get("downloads/predictions.csv")
+    assert (response.status_code, "label" in response.json()["detail"]) == (400, True)

@@ -1,0 +1,85 @@
+import tempfile
+
+import pytest
+
+import queryforest as qf
+
+TABLE = "code;zip;price;kind\n" + "".join(
+    f"{row:03};{1000 + row % 3};{row},5;{['yes', 'Yes', 'no', '', 'NA'][row % 5]}\n" for row in range(30)
+)
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+def send(api, text=TABLE, name="shop.csv"):
+    return api.put("start/file", params={"name": name}, content=text.encode())
+
+
+def test_a_file_is_described_corrected_and_made_a_project(api_of, scratch):
+    api = api_of()
+    assert api.ok("project") == {"ready": False}
+    assert api.get("columns").status_code == api.post("start/describe", json={}).status_code == 409
+    first = send(api).json()
+    assert (first["name"], first["rows"], first["found"]["separator"]) == ("shop.csv", 30, ";")
+    assert first["columns"][1]["kind"] == "numeric"
+    plan = {"kinds": {"zip": "nominal"}, "target": "kind", "id_column": "code"}
+    second = api.ok("start/describe", plan)
+    assert [each["kind"] for each in second["columns"]] == ["identifier", "nominal", "numeric", "nominal"]
+    assert [name.lower() for name in second["classes"]] == ["yes", "no"]
+
+    made = api.ok("start/project", plan | {"classes": ["yes", "no"]})
+    assert made["classes"] == [{"name": "yes", "count": 12}, {"name": "no", "count": 6}]
+    assert any('"NA" counts as no label' in note for note in made["notes"])
+    assert [cell["text"] for cell in api.ok("rows/7")["cells"]] == ["007", "1001", "7.5"]
+    assert [each["kind"] for each in api.ok("columns")["columns"]] == ["identifier", "nominal", "numeric"]
+    assert list(scratch.iterdir()) == []
+    assert send(api).status_code == api.post("start/project", json=plan).status_code == 409
+
+
+def test_a_target_may_be_a_new_column(api_of):
+    send(api := api_of())
+    assert api.ok("start/describe", {"target": "risk"})["classes"] == []
+    assert api.ok("start/project", {"target": "risk", "classes": ["1", "2"]})["labelled"] == 0
+    assert qf.Project.open(api.site.folder).classes_.tolist() == [1, 2]
+
+
+def test_a_file_that_needs_an_option_is_kept(api_of):
+    refusal = send(api := api_of(), "day,n\n01/02/2024,1\n03/04/2024,2\n05/04/2024,2\n")
+    assert (refusal.status_code, "shop.csv" in refusal.json()["detail"]) == (400, True)
+    assert api.ok("start/describe", {"date_order": "dmy"})["columns"][0]["examples"][0] == "2024-02-01"
+
+
+@pytest.mark.parametrize(
+    ("slip", "cause"),
+    [({"classes": ["yes", "maybe"]}, '"no"'), ({"id_column": "zip"}, "more than once"), ({"ignore": ["zap"]}, "zap")],
+)
+def test_a_plan_that_fails_leaves_no_project_and_can_be_mended(api_of, slip, cause):
+    send(api := api_of())
+    refusal = api.post("start/project", json={"target": "kind"} | slip)
+    assert (refusal.status_code, cause in refusal.json()["detail"]) == (400, True)
+    assert not api.site.folder.exists()
+    assert api.ok("start/project", {"target": "kind"})["rows"] == 30
+
+
+@pytest.mark.parametrize("name", ["../up.csv", "..", "", "a\0b", "C:\\data\\x.csv", "é" * 900, "{outside}"])
+def test_a_files_name_is_never_a_path(api_of, scratch, tmp_path, name):
+    (outside := tmp_path / "outside.csv").write_text("a,b\n1,2\n")
+    api = api_of()
+    for _ in range(2):
+        assert send(api, name=name.format(outside=outside)).json()["rows"] == 30
+    (file,) = (each for each in scratch.rglob("*") if each.is_file())
+    assert file.parent.parent == scratch
+    assert outside.read_text() == "a,b\n1,2\n"
+    api.site.close()
+    assert list(scratch.iterdir()) == []
+
+
+def test_a_project_that_init_makes_meanwhile_is_served(api_of, sizes):
+    api = api_of()
+    qf.Project.create(api.site.folder, sizes, "kind", id_column="code")
+    assert len(api.hand("ann", 3)) == 3
