@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from queryforest.cli import options
 from queryforest.cli.terminal import show, tell
 from queryforest.errors import QueryForestError
 
@@ -35,7 +34,7 @@ def serve(
         str | None, typer.Option(metavar="URL", help="The page's https address at a proxy. It asks for a token.")
     ] = None,
     browser: Browser = True,
-    jobs: options.Jobs = None,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="The cores to use. Default: all but one.")] = None,
 ) -> None:
     """Label in the browser, alone or as a team."""
     require_web()
