@@ -295,11 +295,12 @@ def test_commands_work_while_the_page_is_served(make, serve, tmp_path, monkeypat
     pl.read_csv("batch.csv").with_columns(label=pl.lit("yes")).write_csv("batch.csv")
     run("teach job batch.csv")
     assert project.status()["labelled"] == FIRST + 15
+    answer(desk, "Ann", [ann.pop()])
     run("undo job")
     run("configure job --strategy uncertainty --ignore b")
     until(lambda: desk._stock.strategy == "uncertainty" and desk.fitted())
     assert desk.column_order()[-1] == "b"
-    assert work(desk, "Ann", 25) == ann
+    assert work(desk, "Ann", 24) == ann
     assert (project.status()["pending"], held(project)) == (15, {})
 
 

@@ -223,7 +223,7 @@ def _runs_low(stock: Stock) -> bool:
 
 
 def _stored(key: str) -> str:
-    return f"page {checks.name('key', key)}"
+    return log.PAGE_KEY + checks.name("key", key)
 
 
 def _lesson(key: str, person: str, answers: list[Answer], review: bool, n_rows: int) -> log.Lesson:

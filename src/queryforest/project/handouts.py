@@ -112,7 +112,8 @@ def release(db: Connection, rows: Sequence[int] | None, batch: int | None) -> in
 def free(db: Connection, rows: Sequence[int]) -> list[int]:
     """Those of these rows, in their order, that are neither pending, labelled, skipped nor in an audit."""
     select = """SELECT json_group_array(value) FROM json_each(?)
-        WHERE NOT EXISTS (SELECT 1 FROM latest WHERE row = value) AND NOT EXISTS (SELECT 1 FROM handouts WHERE row = value
+        WHERE NOT EXISTS (SELECT 1 FROM latest WHERE row = value)
+        AND NOT EXISTS (SELECT 1 FROM handouts WHERE row = value
             AND (weight IS NOT NULL OR teaching IS NULL AND NOT released))"""
     found = set(json.loads(db.execute(select, [json.dumps(rows)]).fetchone()[0]))
     return [row for row in rows if row in found]

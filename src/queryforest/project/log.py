@@ -20,6 +20,7 @@ from queryforest.project.settings import Settings, encoded
 FIRST_LABELS = "table"  # the person of the labels that came with the rows
 REVIEW = "review"  # the strategy of labels that were given with the earlier one in sight
 PASSED = "passed"  # the purpose of a blind skip of a row that another person has labelled. It changes no label.
+PAGE_KEY = "page "  # starts the key of each change that the labelling page sent
 _SKIP, _NUMBER = "", "0"  # in the tallies, which count all of regression's labels as one
 
 
@@ -136,8 +137,12 @@ def record(db: Connection, settings: Settings, lesson: Lesson, *, dry_run: bool 
 
 
 def undo(db: Connection, settings: Settings, number: int | None, person: str | None) -> Teaching:
-    """Set a teaching aside, by default the last. Its rows get their earlier labels back, or are pending again."""
-    which, value = ("person != ?", FIRST_LABELS) if number is None else ("number = ?", str(number))
+    """Set a teaching aside. Its rows get their earlier labels back, or are pending again.
+
+    By default it is the last that is not the page's, since other people's labels come in there at any moment.
+    """
+    taught = f"person != ? AND key NOT GLOB '{PAGE_KEY}*'"
+    which, value = (taught, FIRST_LABELS) if number is None else ("number = ?", str(number))
     select = f"{_TEACHINGS} WHERE {which} AND undoes IS NULL AND NOT undone ORDER BY number DESC LIMIT 1"
     if (chosen := db.execute(select, [value]).fetchone()) is None:
         what = "no `teach` to undo" if number is None else f"no teaching {number}, or it is undone already"
