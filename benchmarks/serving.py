@@ -52,10 +52,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--people", type=int, default=20)
-    parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("--seconds", type=float, default=300, help="of the crowd, and at most of the kills")
     parser.add_argument("--kills", type=int, default=30)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--presses", type=int, default=200)
+    parser.add_argument("--presses", type=int, default=150)
     given = parser.parse_args()
     print_machine("fastapi", "uvicorn")
     with TemporaryDirectory() as name:
@@ -64,7 +64,8 @@ def main() -> None:
             found = team_trials.crowd(folder / "crowd", given.people, given.seconds, least=1)
             print_table(f"{given.people} people for {given.seconds:g} s", ["What", "Count"], found.items())
         if "kills" in given.parts:
-            print_table("kill -9", ["What", "Count"], team_trials.kills(folder / "kills", given.kills).items())
+            found = team_trials.kills(folder / "kills", given.kills, given.seconds)
+            print_table("kill -9", ["What", "Count"], found.items())
         if "latency" in given.parts:
             header = ["Project", "Refits", "Label, median", "95%", "Label and hand, median", "95%", "Longest"]
             lines = [

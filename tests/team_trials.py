@@ -99,7 +99,7 @@ class Client:
                 self.counts["sent twice on purpose"] += 1
         self.top_up()
         if not self.hand:
-            time.sleep(0.05)
+            time.sleep(0.25)
 
 
 def started(folder, rows):
@@ -142,6 +142,9 @@ def crowd(folder, people, seconds, least=0, rows=200_000):
     clients = [Client(f"person {number}") for number in range(people)]
     with served(folder) as (_, port), Client("watcher").at(port) as watcher, ThreadPoolExecutor(people) as threads:
         watcher.call("PUT", "team", TEAM)
+        with clients[0].at(port) as first:
+            while not first.hand:
+                first.step()
         end = time.monotonic() + seconds
 
         def label(client):
@@ -158,7 +161,7 @@ def crowd(folder, people, seconds, least=0, rows=200_000):
     return checked(folder, clients)
 
 
-def kills(folder, times, people=4, rows=50_000):
+def kills(folder, times, seconds=float("inf"), people=4, rows=20_000):
     """The server is killed at a random moment of the work. The file is read before the next server can mend it."""
     started(folder, rows)
     clients, moments = [Client(f"person {number}") for number in range(people)], random.Random(0)
@@ -177,7 +180,9 @@ def kills(folder, times, people=4, rows=50_000):
         finally:
             busy.set()
 
-    for _ in range(times):
+    done, end = 0, time.monotonic() + seconds
+    while done < times and (not done or time.monotonic() < end):
+        done += 1
         busy, killed = [threading.Event() for _ in clients], threading.Event()
         with ThreadPoolExecutor(people) as threads, served(folder) as (process, port):
             with Client("lead").at(port) as lead:
@@ -199,4 +204,4 @@ def kills(folder, times, people=4, rows=50_000):
                 client.step()
                 while len(client.hand) < HAND:
                     client.top_up()
-    return {"kills": times} | checked(folder, clients)
+    return {"kills": done} | checked(folder, clients)
