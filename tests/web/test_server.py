@@ -13,8 +13,8 @@ from queryforest.cli import main
 
 
 @contextmanager
-def running(folder, *words, **environment):
-    """Gives the link. At the end, Ctrl-C must stop the server cleanly."""
+def running(folder, *words, stop=signal.SIGINT, **environment):
+    """Gives the link. At the end, the signal must stop the server cleanly."""
     process = subprocess.Popen(
         [sys.executable, "-m", "queryforest", *words, "--port", "0"],
         cwd=folder,
@@ -27,7 +27,7 @@ def running(folder, *words, **environment):
     with process:
         try:
             yield process.stdout.readline().split()[-1]
-            process.send_signal(signal.SIGINT)
+            process.send_signal(stop)
             told = process.communicate(timeout=60)[1]
         finally:
             process.kill()
@@ -52,7 +52,7 @@ def test_the_demo_is_served_on_loopback_and_keeps_its_labels(tmp_path):
 
 
 def test_a_token_in_the_environment_guards_loopback_too(tmp_path):
-    with running(tmp_path, "serve", "job", QUERYFOREST_TOKEN="0123456789abcdef") as link:
+    with running(tmp_path, "serve", "job", stop=signal.SIGTERM, QUERYFOREST_TOKEN="0123456789abcdef") as link:
         assert httpx.get(link.split("?")[0], trust_env=False, timeout=60).status_code == 401
         assert httpx.get(link, follow_redirects=True, trust_env=False).status_code == 200
 

@@ -3,9 +3,10 @@
 import errno
 import os
 import secrets
+import signal
 import socket
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,9 +51,20 @@ def serve(
                 timeout_graceful_shutdown=_CLOSING,
             )
             link = (public_url or _url(address, port)).rstrip("/") + (f"/?token={token}" if token else "/")
-            with suppress(KeyboardInterrupt):  # uvicorn raises it again, once it has shut down.
+            with _until_stopped():
                 ready(Serving(link, site.started is not None, token != given, exposed))
                 uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """uvicorn shuts down on Ctrl-C or SIGTERM, and then raises the signal again. Neither may skip the cleaning up."""
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def _listener(host: str, port: int) -> socket.socket:
