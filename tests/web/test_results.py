@@ -7,7 +7,6 @@ import pytest
 
 import queryforest as qf
 from queryforest.cli import main
-from queryforest.project import overview
 from queryforest.project.review import hand_out_again
 
 TRUTH = {row: "big" if row >= 100 else "small" for row in range(0, 200, 4)}
@@ -65,7 +64,7 @@ def test_progress_is_never_waited_for_and_tells_of_a_failure(api, monkeypatch):
         raise MemoryError
 
     with monkeypatch.context() as patch:
-        patch.setattr(overview, "overview_of", fail)
+        patch.setattr("queryforest.web.progress.overview_of", fail)
         assert (api.ok("progress")["html"], api.ok("progress")["refreshing"]) == (None, True)
         assert api.label({1: "big"}).status_code == 200
         go_on.set()

@@ -7,7 +7,9 @@ from typing import Any
 from queryforest.project import log
 from queryforest.project.background import reported
 from queryforest.project.desk import Desk
+from queryforest.project.overview import overview_of
 from queryforest.project.review import label_text, rounded
+from queryforest.report.page import sections
 from queryforest.web import messages
 
 _REST = 2  # times the length of the last refresh, so that an open page does not keep a core busy
@@ -50,9 +52,6 @@ class Progress:
             self._rested = end + min(_REST * (end - start), _LONGEST_REST)
 
     def _computed(self) -> messages.Progress:
-        from queryforest.project.overview import overview_of
-        from queryforest.report.page import sections
-
         overview = overview_of(self._desk.project)
         return messages.Progress(
             html=sections(overview, served=True),
