@@ -4,7 +4,8 @@ import { post } from "./api.js";
 import { drafts, job } from "./job.js";
 import { outbox, sendLabels, sendUndo, unsent } from "./outbox.js";
 
-const AHEAD = 24;
+const [LEAST_AHEAD, MOST_AHEAD] = [24, 120];
+const PACE_MS = 6_000; // As many more rows are held as there were answers in this time.
 const MOST_HELD = 200; // The server's limit.
 const MOST_UNDONE = 200;
 const RENEW_MS = 20_000;
@@ -26,9 +27,10 @@ export function show(count) {
 /** Answers are {row: a whole row, label, note}. They are one change, and one undo takes them back. */
 export function answer(answers) {
   const change = sendLabels(answers.map(({ row, label, note }) => ({ row: row.row, id: row.id, label, note })));
-  hand.done = [...hand.done.slice(1 - MOST_UNDONE), { change, answers }];
+  hand.done = [...hand.done.slice(1 - MOST_UNDONE), { change, answers, at: Date.now() }];
   drafts.set(answers.map(({ row }) => [row.row, undefined]));
   drop(change);
+  topUp();
 }
 
 /** Returns the answers that were taken back, whose rows are now first. */
@@ -63,11 +65,16 @@ function drop(change, first = []) {
   hand.dispatchEvent(new Event("change"));
 }
 
+/** Few for a slow reader, whose rows then follow the latest model, and enough that a fast one never waits. */
+function ahead() {
+  return Math.min(MOST_AHEAD, LEAST_AHEAD + hand.done.filter(({ at }) => Date.now() - at < PACE_MS).length);
+}
+
 /** Leases are renewed only while someone is at the page, so the rows of a tab left open go back to the pool. */
 function topUp() {
   if (!shown || changedMeanwhile) return;
   const since = Date.now() - lastAsked;
-  const low = hand.rows.length < shown + (AHEAD * 2) / 3 && !document.hidden;
+  const low = hand.rows.length < shown + (ahead() * 2) / 3 && !document.hidden;
   const pause = hand.exhausted || hand.trouble ? 5 * PREPARING_MS : 0;
   if ((low && since >= pause) || (since > RENEW_MS && lastActive > lastAsked)) fetchRows();
 }
@@ -77,7 +84,7 @@ async function fetchRows() {
   const unsentRows = () => unsent().flatMap((change) => (change.person === person ? change.answers.map(({ row }) => row) : []));
   const unsure = (changedMeanwhile = new Set(unsentRows()));
   try {
-    const { rows, exhausted } = await post("hand", { person, n: Math.min(MOST_HELD, shown + AHEAD + unsure.size) });
+    const { rows, exhausted } = await post("hand", { person, n: Math.min(MOST_HELD, shown + ahead() + unsure.size) });
     if (person !== job.person) return;
     const held = new Set(rows.map(({ row }) => row));
     const kept = hand.rows.filter(({ row }, place) => place < shown || held.has(row) || unsure.has(row));
