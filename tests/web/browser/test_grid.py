@@ -34,7 +34,7 @@ def test_a_batch_is_drafted_by_keyboard_kept_over_a_reload_and_saved_as_one_chan
 
 
 def test_numbers_are_typed_down_a_batch_of_the_chosen_size(serve, visit, loans):
-    server = serve(loans, "worth", task="regression")
+    server = serve(loans, "worth", task="regression", id_column="loan")
     page = visit(server, "grid")
     page.get_by_label("Rows in a batch").select_option("50")
     rows = batch(page, 50)

@@ -67,7 +67,7 @@ def test_the_guess_is_shown_only_when_asked_for_and_never_on_an_audit_row(serve,
 
 
 def test_a_number_is_checked_and_letters_after_it_are_no_commands(serve, visit, accessible, loans):
-    server = serve(loans, "worth", task="regression")
+    server = serve(loans, "worth", task="regression", id_column="loan")
     page = visit(server)
     first = answer(page, *"-12.5", "Enter")
     second = answer(page, *"1,5 us", "Enter")
@@ -103,7 +103,7 @@ def test_500_columns_and_200_classes_are_searched(serve, visit, accessible):
 
 def test_users_text_stays_text_and_long_text_wraps_until_the_rows_run_out(serve, visit, accessible):
     long = f"{HOSTILE} {'word ' * 300}{'x' * 400}"
-    server = serve(pl.DataFrame({HOSTILE: [f"{long}{n}" for n in range(3)], "size": [1, 2, 2]}), f"{HOSTILE}?")
+    server = serve(pl.DataFrame({HOSTILE: [f"{long}{n}" for n in range(3)], "size": [1, 2, 2]}), f"Kind of {HOSTILE}")
     page = visit(server, person=HOSTILE)
     row = shown(page)
     expect(page.locator(".cell.long .value")).to_have_text(f"{long}{row}")

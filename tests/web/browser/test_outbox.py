@@ -5,7 +5,7 @@ import queryforest as qf
 
 
 def test_answers_outlast_a_killed_server_and_a_reload_and_arrive_once(serve, visit, accessible, loans):
-    server = serve(loans, process=True, classes=["no", "yes"])
+    server = serve(loans, process=True, classes=["no", "yes"], id_column="loan")
     page = visit(server)
     rows = [answer(page, "1")]
     saved(page, server)
@@ -32,7 +32,7 @@ def test_answers_outlast_a_killed_server_and_a_reload_and_arrive_once(serve, vis
 
 
 def test_a_lost_receipt_and_a_second_tab_double_nothing(serve, visit, loans):
-    server = serve(loans, classes=["no", "yes"])
+    server = serve(loans, classes=["no", "yes"], id_column="loan")
     page, sent = visit(server), []
 
     def lose_the_first_receipt(route):
@@ -55,7 +55,7 @@ def test_a_lost_receipt_and_a_second_tab_double_nothing(serve, visit, loans):
 
 
 def test_a_refused_answer_is_kept_in_view_and_holds_up_no_other(serve, visit, accessible, loans):
-    server = serve(loans, classes=["no", "yes"])
+    server = serve(loans, classes=["no", "yes"], id_column="loan")
     page = visit(server)
     page.route("**/labels", lambda route: route.fulfill(status=400, json={"detail": "Not today."}), times=1)
     first, second = answer(page, "1"), answer(page, "2")

@@ -27,7 +27,7 @@ export const answerControls = (choose, signal, verb = "Save") =>
   isRegression() ? numberField(choose, verb) : classButtons(choose, signal);
 
 function numberField(choose, verb) {
-  const input = el("input.number", { inputmode: "decimal", autocomplete: "off", "aria-label": job.project.target, placeholder: job.project.target });
+  const input = el("input.number", { enterkeyhint: "done", autocomplete: "off", "aria-label": job.project.target, placeholder: job.project.target });
   const fault = el("p.fault", { role: "alert" });
   function submit() {
     if (!input.value.trim()) return true;

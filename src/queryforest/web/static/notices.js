@@ -41,7 +41,7 @@ function draw() {
 
 function stalled(error, count) {
   const kept = count
-    ? `This browser keeps ${counted(count, "unsent answer")}, and will send each when it can.`
+    ? `This browser keeps ${counted(count, "unsent answer")}, and sends each once when the page is open and the server is back.`
     : "Answers are kept in this browser, and sent when it is back.";
   return el("div.notice", el("p", el("b", error.message), " ", job.project?.ready ? kept : "Trying again."));
 }

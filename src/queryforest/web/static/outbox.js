@@ -8,7 +8,7 @@ import { job, storageName } from "./job.js";
 
 const RETRY_MS = 1_500;
 
-/** Fires "change", "saved", and "elsewhere" with a change that another tab made. `trouble` is why sending stalls. */
+/** Fires "change", "saved", and "elsewhere" with a change from another tab, or one tried again. `trouble` is why sending stalls. */
 export const outbox = Object.assign(new EventTarget(), { trouble: null });
 
 let sending = false;
@@ -32,6 +32,7 @@ export const sendUndo = (change) => queue({ ...change, route: "undo" });
 export function retry(change) {
   queue(change);
   dismiss(change);
+  if (change.route === "labels") announce("elsewhere", change);
 }
 
 export function dismiss(change) {
