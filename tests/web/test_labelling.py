@@ -51,6 +51,7 @@ def test_a_change_that_is_sent_twice_is_recorded_once_and_can_be_undone(api):
         ({1: "big", 2: "huge"}, {}, 400, "'huge' is not one of the classes"),
         ({1: "big", 200: "big"}, {}, 400, "no row 200"),
         ({1: " "}, {}, 400, "missing"),
+        ({1: "big"}, {"person": " table"}, 422, "came with the table"),
         ({-1: "big"}, {}, 422, "answers.0.row"),
         ({1: 3}, {}, 422, "answers.0.label"),
         ({1: "big"}, {"person": " "}, 422, "person"),

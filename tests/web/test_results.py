@@ -41,7 +41,25 @@ def test_the_history_withholds_a_label_that_waits_for_a_second_opinion(api):
     api.label({1: "small"})
     hand_out_again(qf.Project.open(api.site.folder), 1, "bob", 0)
     assert api.ok("history") == {"total": 0, "withheld": 1, "entries": []}
-    assert api.ok("history", person="ann")["total"] == 1
+    assert api.ok("history", person="ann", viewer="bob") == {"total": 0, "withheld": 1, "entries": []}
+    assert api.ok("history", viewer="ann")["total"] == api.ok("history", person="ann", viewer="ann")["total"] == 1
+
+
+def test_a_label_is_withheld_from_when_it_falls_due_until_the_second_opinion_is_in(api):
+    api.set_team(double_share=1.0)
+    (row,) = (each["row"] for each in api.hand("ann", 1))
+    api.label({row: "small"})
+    assert [api.ok("history", viewer=name)["total"] for name in ("ann", "bob")] == [1, 0]
+    api.label({row: "big"}, "bob")
+    assert api.ok("history", person="ann", viewer="bob")["total"] == 1
+
+
+def test_a_doubt_does_not_give_away_a_label_that_waits_for_a_second_opinion(api):
+    api.label(TRUTH | {192: "small"})
+    api.until(settled, "progress")
+    hand_out_again(qf.Project.open(api.site.folder), len(TRUTH), "bob", 0)
+    assert 192 in [each["row"] for each in api.ok("progress", viewer="ann")["doubts"]]
+    assert api.ok("progress", viewer="bob")["doubts"] == []
 
 
 def test_progress_lists_doubts_and_conflicts_and_keeps_text_as_text(api):

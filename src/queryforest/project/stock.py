@@ -33,7 +33,7 @@ class Stock:
         """Run a round on the labels as they stand."""
         with project._reading() as (db, state):
             out = _numbers(db, "SELECT row FROM pending")
-            seconds = _due(db, state.settings.seed, Team.load(db).double_share)
+            seconds = due(db, state.settings.seed, Team.load(db).double_share)
             learner = project._learner_of(db, state)
         round, ranked = learner._round(np.array(out, np.int64)), deque[tuple[int, float]]()
         if round.n_open:
@@ -62,7 +62,7 @@ class Stock:
         return None
 
 
-def _due(db: Connection, seed: int, share: float) -> dict[str, deque[int]]:
+def due(db: Connection, seed: int, share: float) -> dict[str, deque[int]]:
     """The seed and its position alone say whether a row goes to two people, so the choice is fair and lasts."""
     if not share:
         return {}

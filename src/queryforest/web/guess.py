@@ -7,7 +7,7 @@ from queryforest.labels import class_text
 from queryforest.project.desk import Desk
 from queryforest.project.review import label_text, rounded
 from queryforest.web import messages
-from queryforest.web.history import BLIND
+from queryforest.web.blind import HANDED_AGAIN
 
 _MOST_CHANCES, _MOST_REASONS = 10, 5
 
@@ -16,7 +16,7 @@ def guess_of(desk: Desk, row: int) -> messages.Guess:
     if desk.is_audit(row):
         raise HTTPException(409, "This row measures the model, so its guess stays hidden.")
     with desk.project._reading() as (db, state):
-        blind = db.execute(f"SELECT ? IN ({BLIND})", [row]).fetchone()[0]
+        blind = db.execute(f"SELECT ? IN ({HANDED_AGAIN})", [row]).fetchone()[0]
     if blind:
         raise HTTPException(409, "This row waits for a second opinion, and the guess would give the first away.")
     if (model := desk.fitted()) is None:

@@ -6,13 +6,11 @@ from sqlite3 import Connection
 from typing import Any
 
 from queryforest.labels import class_text
-from queryforest.project.handouts import SECOND_OPINION
 from queryforest.project.ids import id_texts
 from queryforest.project.review import label_text
 from queryforest.project.state import State
 from queryforest.web import messages
-
-BLIND = f"SELECT row FROM pending JOIN batches ON number = batch WHERE strategy = '{SECOND_OPINION}'"
+from queryforest.web.blind import withheld_from
 
 _ENTRIES = "FROM entries e JOIN teachings t ON t.number = e.teaching"
 _COUNTING = "e.teaching = (SELECT teaching FROM latest WHERE row = e.row)"
@@ -29,12 +27,13 @@ class Filter:
     skipped: bool = False
 
 
-def page_of(db: Connection, state: State, wanted: Filter, offset: int, limit: int) -> messages.History:
+def page_of(db: Connection, state: State, wanted: Filter, viewer: str, offset: int, limit: int) -> messages.History:
     where, values = _conditions(db, state, wanted)
-    shown = where if wanted.person else f"{where} AND e.row NOT IN ({BLIND})"
+    # The filter plays no part in these, whose count would else tell what their labels are.
+    withheld = withheld_from(db, state, viewer)
+    shown = f"{where} AND NOT e.row {_AMONG.format('withheld')}"
+    values["withheld"] = json.dumps(withheld)
     (total,) = db.execute(f"SELECT count(*) {_ENTRIES} WHERE {shown}", values).fetchone()
-    # The filter plays no part in this count, which would else tell what the withheld labels are.
-    withheld = 0 if wanted.person else db.execute(f"SELECT count(*) FROM latest WHERE row IN ({BLIND})").fetchone()[0]
     found = db.execute(
         f"""SELECT e.row, e.label, e.note, t.person, t.time, e.purpose {_ENTRIES} WHERE {shown}
         ORDER BY e.teaching DESC, e.row DESC LIMIT :limit OFFSET :offset""",
@@ -47,7 +46,7 @@ def page_of(db: Connection, state: State, wanted: Filter, offset: int, limit: in
         )
         for (row, label, note, person, time, purpose), name in zip(found, ids, strict=True)
     ]
-    return messages.History(total=total, withheld=withheld, entries=entries)
+    return messages.History(total=total, withheld=len(withheld), entries=entries)
 
 
 def _conditions(db: Connection, state: State, wanted: Filter) -> tuple[str, dict[str, Any]]:

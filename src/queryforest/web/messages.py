@@ -2,16 +2,26 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from queryforest.labels import MOST_CLASSES
+from queryforest.project.log import FIRST_LABELS
 from queryforest.project.profiles import Cell, Profile
 
 MOST_HELD = 200
 MOST_ANSWERS = 1_000
 LAST_ROW = 2**53
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+
+def _of_a_person(name: str) -> str:
+    if name == FIRST_LABELS:
+        raise ValueError(f'"{name}" is kept for the labels that came with the table. Give another name')
+    return name
+
+
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(_of_a_person)
+]
 Key = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 Text = Annotated[str, StringConstraints(max_length=10_000)]
 Position = Annotated[int, Field(ge=0, le=LAST_ROW, strict=True, description="A row's position in the table, from 0.")]

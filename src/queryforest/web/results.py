@@ -12,12 +12,17 @@ from fastapi.responses import StreamingResponse
 from queryforest.project import exports, predictions
 from queryforest.table.writing import write_table
 from queryforest.web import messages
+from queryforest.web.blind import withheld_from
 from queryforest.web.history import Filter, page_of
 from queryforest.web.job import TheJob
 
 router = APIRouter(tags=["Results"])
 
 _CHUNK = 2**20
+
+Viewer = Annotated[
+    str, Query(max_length=200, description="Who is looking. Others' labels that await a second opinion are left out.")
+]
 
 
 class Csv(StreamingResponse):
@@ -31,18 +36,24 @@ def history(
     person: Annotated[str, Query(max_length=200, description="Gives this person's last answer to each row.")] = "",
     label: Annotated[str, Query(max_length=10_000)] = "",
     skipped: Annotated[bool, Query(description="Only the skips.")] = False,
+    viewer: Viewer = "",
     offset: Annotated[int, Query(ge=0, le=messages.LAST_ROW)] = 0,
     limit: Annotated[int, Query(ge=0, le=messages.MOST_ANSWERS)] = 50,
 ) -> messages.History:
     """The answer that counts for each row, newest first."""
     with job.project._reading() as (db, state):
-        return page_of(db, state, Filter(search, person, label, skipped), offset, limit)
+        return page_of(db, state, Filter(search, person, label, skipped), viewer, offset, limit)
 
 
 @router.get("/progress")
-def progress(job: TheJob) -> messages.Progress:
+def progress(job: TheJob, viewer: Viewer = "") -> messages.Progress:
     """The report as it was last computed. It never waits: ask again while `refreshing` is true."""
-    return job.progress.latest()
+    latest = job.progress.latest()
+    with job.project._reading() as (db, state):
+        withheld = set(withheld_from(db, state, viewer))
+    doubts = [each for each in latest.doubts if each.row not in withheld]
+    conflicts = [each for each in latest.conflicts if each.row not in withheld]
+    return latest.model_copy(update={"doubts": doubts, "conflicts": conflicts})
 
 
 @router.get("/downloads/labels.csv", response_class=Csv)

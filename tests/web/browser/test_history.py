@@ -1,5 +1,5 @@
 from playwright.sync_api import expect
-from web.browser.acts import press, saved
+from web.browser.acts import answer, press, saved
 
 import queryforest as qf
 
@@ -36,3 +36,19 @@ def test_labels_are_paged_searched_and_corrected_by_keyboard(serve, visit, acces
     expect(lines.get_by_role("button")).to_be_focused()
     assert saved(page, server)[42] == ("yes", None)
     assert len(qf.Project.open(server.folder).history()) == 62
+
+
+def test_a_label_that_awaits_a_second_opinion_is_shown_to_its_author_under_any_case_of_the_name(serve, visit, loans):
+    server = serve(loans, classes=["no", "yes"], id_column="loan")
+    server.call("PUT", "team", json=server.get("project")["team"] | {"double_share": 1.0})
+    page = visit(server, person="Ada")
+    answer(page, "1")
+    saved(page, server)
+
+    page = visit(server, "history", person="Bo")
+    page.get_by_label("Person").select_option("Ada")
+    expect(page.locator(".heading p")).to_have_text("0 answers, and 1 hidden until a second opinion is in")
+    page.locator("#person").click()
+    page.keyboard.type("ADA\n")
+    expect(page.locator("#person")).to_have_text("Ada")
+    expect(page.locator(".entries .chip")).to_have_text(["no"])

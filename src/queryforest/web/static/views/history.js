@@ -34,7 +34,7 @@ export function historyView(root, signal) {
     const turn = ++asked;
     const filters = Object.entries({ search: search.value.trim(), person: person.value, label: label.value }).filter(([, value]) => value);
     try {
-      const answer = await get("history", [...filters, ["offset", from], ["limit", PAGE]]);
+      const answer = await get("history", [...filters, ["viewer", job.person], ["offset", from], ["limit", PAGE]]);
       if (turn !== asked || signal.aborted) return;
       offset = from;
       draw(answer, filters.length > 0);

@@ -22,7 +22,7 @@ export function progressView(root, signal) {
     let pause = SETTLED_MS;
     try {
       if (document.hidden) return;
-      const progress = await get("progress");
+      const progress = await get("progress", { viewer: job.person });
       if (progress.refreshing) pause = REFRESHING_MS;
       draw(progress);
     } catch (error) {

@@ -1,0 +1,20 @@
+"""What a person may not see, since they may be asked for a second opinion on it."""
+
+import json
+from sqlite3 import Connection
+
+from queryforest.project.handouts import SECOND_OPINION
+from queryforest.project.state import State
+from queryforest.project.stock import due
+from queryforest.project.team import Team
+
+HANDED_AGAIN = f"SELECT row FROM pending JOIN batches ON number = batch WHERE strategy = '{SECOND_OPINION}'"
+
+
+def withheld_from(db: Connection, state: State, viewer: str) -> list[int]:
+    """The rows with another person's label that are out for a second opinion, or will go out for one."""
+    select = f"""SELECT json_group_array(row) FROM latest JOIN teachings ON number = teaching
+        WHERE row IN ({HANDED_AGAIN}) AND person != ?"""
+    out: list[int] = json.loads(db.execute(select, [viewer]).fetchone()[0])
+    later = due(db, state.settings.seed, Team.load(db).double_share)
+    return out + [row for first, rows in later.items() if first != viewer for row in rows]
