@@ -56,7 +56,7 @@ export async function loadColumns() {
 
 export function addClass(name) {
   if (classNamed(name) !== undefined) return;
-  remember("classes", [...new Set([...(recall("classes") ?? []), ...job.classes, name])]);
+  job.classes = [...job.classes, name];
   arrangeClasses();
 }
 
@@ -67,7 +67,9 @@ function arrangeClasses() {
     job.classes = named;
   } else {
     const spelling = new Map(named.map((name) => [folded(name), name]));
-    const known = (recall("classes") ?? []).map((name) => (named.includes(name) ? name : spelling.get(folded(name)) ?? name));
+    // A class that was mistyped and undone, or renamed, stays only until the page is loaded again.
+    const earlier = job.classes.length ? job.classes : (recall("classes") ?? []).filter((name) => spelling.has(folded(name)));
+    const known = earlier.map((name) => (named.includes(name) ? name : spelling.get(folded(name)) ?? name));
     job.classes = [...new Set([...known, ...named])];
     remember("classes", job.classes);
   }
