@@ -171,7 +171,7 @@ class _Ordered:
         bins = np.searchsorted(cuts, values)
         seen = np.bincount(bins, minlength=len(counts))
         missed = np.flatnonzero((seen == 0) & (counts > 0) & (len(cuts) > 0))
-        stand_ins = np.append(cuts, np.nextafter(cuts[-1:], np.inf))[missed]
+        stand_ins = np.append(cuts, np.nextafter(cuts[-1:], np.finfo(np.float64).max))[missed]
         return np.append(values, stand_ins), np.append(counts[bins] / seen[bins], counts[missed])
 
     def _numbers(self, cells: pl.Series) -> NDArray[np.float64]:
