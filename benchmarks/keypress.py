@@ -25,7 +25,7 @@ _WATCH = """() => {
   const sheet = document.querySelector(".sheet");
   let open = [];
   window.presses = [];
-  addEventListener("keydown", ({ timeStamp }) => open.push({ timeStamp, waited: !sheet.dataset.row }), { capture: true });
+  addEventListener("keydown", ({ timeStamp }) => open.push({ timeStamp, waited: !sheet.dataset.row }), true);
   new MutationObserver(() => {
     if (!sheet.dataset.row) return open.forEach((press) => (press.waited = true));
     const ended = open;
