@@ -45,3 +45,23 @@ def code_ordered(
             codes = out[target, at + start : at + start + len(x)]
             for i in range(len(x)):
                 codes[i] = (places[i] + np.uint64(1)) * np.uint64(x[i] == x[i])
+
+
+@kernel
+def code_cells(
+    values: NDArray[np.float64],
+    inputs: NDArray[np.int32],
+    cuts: NDArray[np.float64],
+    bounds: NDArray[np.int64],
+    out: NDArray[Any],
+) -> None:
+    """As `code_ordered`, for single cells that each name their input."""
+    for at in range(len(values)):
+        low, high = bounds[inputs[at]], bounds[inputs[at] + 1]
+        while low < high:
+            middle = (low + high) // 2
+            if cuts[middle] < values[at]:
+                low = middle + 1
+            else:
+                high = middle
+        out[at] = low - bounds[inputs[at]] + 1 if values[at] == values[at] else 0

@@ -4,12 +4,14 @@ Disagreement, votes, probabilities and leaf counts are all such sums, so no rows
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
+from queryforest.engine.sparse import Block, SparseCodes, narrowed
 from queryforest.engine.sweep import MOST_LEAVES, Plan, pair_entries, plan_sweep, sweep_counts, sweep_sums
 from queryforest.engine.threads import spans
-from queryforest.engine.trees import Codes, Floats, Integers, Trees, plain
+from queryforest.engine.trees import Floats, Integers, Trees, plain
 from queryforest.engine.walk import map_trees, walk_leaves, walk_sums
 
 _MOST_SUMS = 2**19  # held at once
@@ -24,13 +26,21 @@ class LeafSums:
     """Called with (inputs, rows) codes, gives (rows, width) sums of the (nodes, width) `entries`."""
 
     def __init__(self, trees: Trees, entries: Floats) -> None:
-        self._width = entries.shape[1]
+        self._trees, self._width = trees, entries.shape[1]
         self._plan = plan_sweep(trees) if can_sweep(trees) else None
         self._pairs = np.empty(0) if self._plan is None else pair_entries(self._plan, entries)
         self._map = map_trees(trees) if self._plan is None or len(trees.surrogates) else None
         self._entries = np.array(entries, np.float64, order="C")
 
-    def __call__(self, codes: Codes) -> Floats:
+    @cached_property
+    def _narrow(self) -> tuple["LeafSums", Integers]:
+        trees, inputs = narrowed(self._trees)
+        return LeafSums(trees, self._entries), inputs
+
+    def __call__(self, codes: Block) -> Floats:
+        if isinstance(codes, SparseCodes):
+            narrow, inputs = self._narrow
+            return np.concatenate([narrow(tile) for tile in codes.tiles(inputs)])
         codes = plain(codes)
         if self._plan is None:
             assert self._map is not None
@@ -42,7 +52,7 @@ class LeafSums:
                 sums[with_gaps] = walk_sums(self._map, self._entries, codes.take(with_gaps, axis=1))
         return sums
 
-    def reduce(self, codes: Codes, summary: Callable[[Floats], Floats]) -> Floats:
+    def reduce(self, codes: Block, summary: Callable[[Floats], Floats]) -> Floats:
         """One number a row, the `summary` of its sums, in memory that does not grow with the number of classes."""
         step = max(_MOST_SUMS // self._width, 256)
         return np.concatenate([summary(self(codes[:, start:stop])) for start, stop in spans(codes.shape[1], step)])
@@ -55,7 +65,10 @@ class LeafCounts:
         self._trees = trees
         self._route = plan_sweep(trees) if can_sweep(trees) and not len(trees.surrogates) else map_trees(trees)
 
-    def __call__(self, codes: Codes) -> Integers:
+    def __call__(self, codes: Block) -> Integers:
+        if isinstance(codes, SparseCodes):
+            trees, inputs = narrowed(self._trees)
+            return np.asarray(sum(map(LeafCounts(trees), codes.tiles(inputs))))
         counts = np.zeros(len(self._trees.nodes), np.int32)
         if isinstance(self._route, Plan):
             counts[self._route.leaves] = sweep_counts(self._route, plain(codes))

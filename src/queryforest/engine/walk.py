@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from queryforest.engine.jit import inner, kernel
+from queryforest.engine.sparse import Block, SparseCodes
 from queryforest.engine.surrogates import surrogate_side
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats, Integers, Records, Trees
@@ -103,8 +104,14 @@ def walk_sums(trees: Map, entries: Floats, codes: Codes) -> Floats:
     return out
 
 
-def walk_leaves(trees: Map, codes: Codes) -> Integers:
+def walk_leaves(trees: Map, codes: Block) -> Integers:
     """The node that each row ends in, as (trees, rows). For a bounded number of rows, or of trees."""
+    if isinstance(codes, SparseCodes):
+        hops, surrogates = trees.hops.copy(), trees.surrogates.copy()
+        inputs = np.union1d(hops["column"], surrogates["column"])
+        hops["column"], surrogates["column"] = (np.searchsorted(inputs, own["column"]) for own in (hops, surrogates))
+        narrow = trees._replace(hops=hops, surrogates=surrogates)
+        return np.hstack([walk_leaves(narrow, tile) for tile in codes.tiles(inputs)])
     by_row = _by_row(codes)
     out = np.empty((len(trees.roots) - 1, len(by_row)), np.uint32)
     _find_leaves(trees, by_row, out)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.sparse import Block, SparseCodes
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.table.pool import Pool
@@ -41,15 +42,39 @@ class Embedding:
         features[-1] = (lengths - self.length_mean) / self.length_spread
         return features
 
-    def project(self, codes: Codes, directions: Floats) -> tuple[Codes, Floats]:
+    def project(self, codes: Block, directions: Floats) -> tuple[Block, Floats]:
         """The codes with the components' below them, and (rows, k) products with (features + 1, k) directions."""
         n_axes = self.axes.shape[1]
         both = np.hstack([np.pad(self.axes, ((0, 1), (0, 0))), directions], dtype=np.float32)
-        blocks = spans(codes.shape[1], max(_BLOCK_CELLS // len(both), 2048))
-        # einsum, because BLAS would start threads of its own and round differently from block to block.
-        products = np.hstack([np.einsum("fk,fr->kr", both, self.features(codes[:, a:b])) for a, b in blocks])
+        sparse = isinstance(codes, SparseCodes)
+        products = self._sparse_products(codes, both) if sparse else self._products(codes, both)
         components = np.rint(128 + 40 * products[:n_axes]).clip(1, 255).astype(np.uint8)
-        return np.vstack([codes, components]), products[n_axes:].T.astype(np.float64)
+        extended = codes.extended(components) if sparse else np.vstack([codes, components])
+        return extended, products[n_axes:].T.astype(np.float64)
+
+    def _products(self, codes: Codes, directions: Singles) -> Singles:
+        blocks = spans(codes.shape[1], max(_BLOCK_CELLS // len(directions), 2048))
+        # einsum, because BLAS would start threads of its own and round differently from block to block.
+        return np.hstack([np.einsum("fk,fr->kr", directions, self.features(codes[:, a:b])) for a, b in blocks])
+
+    def _sparse_products(self, codes: SparseCodes, directions: Singles) -> Singles:
+        """A row is the row of defaults, plus what its filled cells change. An ordered input has one feature."""
+        from scipy.sparse import csr_array
+
+        n_rows, dense = codes.shape[1], np.isin(self.columns, codes.dense_inputs)
+        usual = np.where(dense, 0, self.lookup[np.arange(len(dense)), codes.defaults[self.columns]]).astype(np.float64)
+        features = np.searchsorted(self.columns, codes.inputs)
+        values, rows = self.lookup[features, codes.codes], np.repeat(np.arange(n_rows), np.diff(codes.starts))
+        changes = csr_array((values - usual[features], features, codes.starts), (n_rows, len(usual)))
+        products = (changes @ directions[:-1] + np.einsum("f,fk->k", usual, directions[:-1])).T
+        squares = np.sum(usual**2) + np.bincount(rows, values**2 - usual[features] ** 2, n_rows)
+        for feature, line in zip(
+            np.flatnonzero(dense), codes.dense_inputs.searchsorted(self.columns[dense]), strict=True
+        ):
+            own = self.lookup[feature].take(codes.dense[line])
+            products, squares = products + directions[feature, :, None] * own, squares + own**2
+        remoteness = (np.sqrt(squares.clip(0)) - self.length_mean) / self.length_spread
+        return np.asarray(products + directions[-1, :, None] * remoteness, np.float32)
 
 
 def _lookups(counts: Integers, nominal: bool) -> Floats:

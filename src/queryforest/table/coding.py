@@ -1,12 +1,14 @@
 """Applies a schema to a table, a block of rows at a time."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.coding import IN_FLIGHT, code_ordered
+from queryforest.engine.sparse import Block, SparseCodes
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.errors import TableError
 from queryforest.table.columns import Cells
@@ -16,6 +18,7 @@ from queryforest.table.levels import LevelCodes
 from queryforest.table.pool import PART_ROWS, Part, Pool
 from queryforest.table.schema import Input, Schema
 from queryforest.table.values import level_key
+from queryforest.table.wide import Source, WideCoder, joined_cuts
 
 _TILE_CELLS = 65_536  # Half a megabyte of floats, which is turned on its side within the cache.
 _BLOCK_CELLS = 2**25
@@ -24,13 +27,21 @@ _THREADED_ROWS = 8192  # Shorter stretches of a column are mostly Python's work,
 
 def code_table(schema: Schema, table: Table, n_jobs: int | None = None) -> NDArray[Any]:
     """The codes of all rows as (inputs, rows): bytes, or uint32 if an input has more than 256 codes."""
+    codes = code_block(schema, table, n_jobs)
+    return codes.take(np.arange(len(table))) if isinstance(codes, SparseCodes) else codes
+
+
+def code_block(schema: Schema, table: Table, n_jobs: int | None = None) -> Block:
+    """As `code_table`, but what is sparse stays so."""
     return _Coder(schema, table).code(0, len(table), n_jobs)
 
 
-def code_blocks(schema: Schema, table: Table, n_jobs: int | None = None) -> Iterator[NDArray[Any]]:
-    """The codes of consecutive blocks of rows, each as from `code_table`, in memory that does not grow with them."""
+def code_blocks(schema: Schema, table: Table, n_jobs: int | None = None) -> Iterator[Block]:
+    """The codes of consecutive blocks of rows, each as from `code_block`, in memory that does not grow with them."""
     coder = _Coder(schema, table)
-    step = min(max(_BLOCK_CELLS // len(schema.inputs) // 256 * 256, 1024), PART_ROWS * thread_count(n_jobs))
+    step = min(
+        max(_BLOCK_CELLS // max(len(coder.dense_inputs), 1) // 256 * 256, 1024), PART_ROWS * thread_count(n_jobs)
+    )
     return (coder.code(start, stop, n_jobs) for start, stop in spans(len(table), step))
 
 
@@ -74,27 +85,33 @@ class _Coder:
 
     def __init__(self, schema: Schema, table: Table) -> None:
         names = match_columns(schema, table, [each.name for each in schema.inputs])
-        self._inputs = schema.inputs
         self._dtype = np.uint8 if schema.n_codes.max() <= 256 else np.uint32
-        self._cuts = np.concatenate([each.cuts for each in schema.inputs])
-        self._bounds = np.cumsum([0, *(len(each.cuts) for each in schema.inputs)], dtype=np.int64)
+        in_sparse = np.array([table.sparse and each.kind == "numeric" for each in schema.inputs])
+        self.dense_inputs = np.flatnonzero(~in_sparse)
+        self._inputs = [schema.inputs[index] for index in self.dense_inputs]
+        self._cuts, self._bounds = joined_cuts(self._inputs)
+        self._wide: WideCoder | None = None
+        if in_sparse.any():
+            targets = np.full(len(table.names), -1, np.int32)
+            targets[[table.position(name) for name in compress(names, in_sparse)]] = np.flatnonzero(in_sparse)
+            self._wide = WideCoder(schema.inputs, [Source(table.filled, targets)], self._dtype)
         # A matrix of numbers is read a tile of rows at a time: by columns, each cache line would be loaded many times.
         plain = type(table.data) is np.ndarray and table.data.dtype.kind in "iuf"
         self._matrix = table.data if plain else None
         self._matrix_inputs = np.full(len(table.names), -1, np.int64)
         self._columns: list[tuple[int, Cells, LevelCodes | None]] = []
-        for index, (each, name) in enumerate(zip(schema.inputs, names, strict=True)):
+        for index, (each, name) in enumerate(zip(self._inputs, compress(names, ~in_sparse), strict=True)):
             if plain and each.kind == "numeric":
                 self._matrix_inputs[table.position(name)] = index
             else:
                 cells = table.column(name)
                 self._columns.append((index, cells, _level_codes(each, cells) if each.nominal else None))
 
-    def code(self, start: int, stop: int, n_jobs: int | None) -> NDArray[Any]:
+    def code(self, start: int, stop: int, n_jobs: int | None) -> Block:
         out = np.empty((len(self._inputs), stop - start), self._dtype)
         step = max(_part_rows(stop - start, n_jobs), _THREADED_ROWS)
         thread_map(lambda s: self._fill(start + s[0], start + s[1], out, s[0]), spans(stop - start, step), n_jobs)
-        return out
+        return out if self._wide is None else self._wide.code(slice(start, stop), out, self.dense_inputs)
 
     def _fill(self, start: int, stop: int, out: NDArray[Any], at: int) -> None:
         places = np.empty(IN_FLIGHT, np.uint64)

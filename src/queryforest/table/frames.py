@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from queryforest.errors import TableError
 from queryforest.table.columns import ArrayCells, ArrowCells, Cells, PolarsCells, pandas_cells
 
-_ACCEPTED = "Give a path, a pandas, polars or Arrow frame, or a 2-D array."
+_ACCEPTED = "Give a path, a pandas, polars or Arrow frame, a 2-D array or a sparse matrix."
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -29,6 +29,7 @@ class Table(ABC):
     """Rows by position and columns by name. Make one with `as_table`."""
 
     named = True  # An array's names are made up, so its columns are matched by position.
+    sparse = False
 
     def __init__(self, data: Any, names: Iterable[str]) -> None:
         self.data = data
@@ -51,6 +52,10 @@ class Table(ABC):
     def cells(self, name: str, rows: ArrayLike | None = None) -> NDArray[Any]:
         """A column's original values. Whole numbers stay whole, and a gap is None, NaN or NaT."""
         return self.column(name).original(slice(None) if rows is None else np.asarray(rows, np.int64))
+
+    def filled(self, rows: slice | NDArray[np.int64]) -> Any:
+        """Some rows of a `sparse` table, as a CSR matrix."""
+        raise NotImplementedError
 
     def take(self, rows: ArrayLike) -> Any:
         """The rows at these positions, in the caller's own type."""
@@ -201,7 +206,9 @@ def _wrap(data: Any) -> Table:
     if _is(data, "pyarrow", "Table", "RecordBatch"):
         return _ArrowTable(sys.modules["pyarrow"].table(data), data.schema.names)
     if _is(data, "scipy.sparse", "sparray", "spmatrix"):
-        raise TableError("A sparse matrix is not supported as a table. Make it dense with `.toarray()`.")
+        from queryforest.table.sparse import SparseTable
+
+        return SparseTable.of(data)
     if _is(data, "dask.dataframe", "DataFrame"):
         raise TableError("A Dask frame is not supported as a table. Load it with `.compute()`.")
     if not isinstance(data, np.ndarray | list | tuple):

@@ -18,10 +18,12 @@ from queryforest.table.kinds import is_counter, ordered_kind, read_ordered, stra
 from queryforest.table.levels import MAX_LEVELS, count_levels, count_values, frequent_levels
 from queryforest.table.schema import KINDS, Column, Input, Schema
 from queryforest.table.values import level_key
+from queryforest.table.wide import learn_columns
 
 SAMPLE_ROWS = 100_000
 _SCAN_ROWS = 262_144
 _THREADED_ROWS = 10_000  # Shorter columns are mostly Python's work, and threads would only queue for its lock.
+_WIDE = 20_000  # A sparse matrix with more columns has only those that vary as inputs.
 _ALL = slice(None)
 
 
@@ -56,7 +58,15 @@ def learn_schema(
         find_counters=table.named and not keep_counters,
     )
 
+    wide = learn_columns(table.filled(sample.rows), max_bins) if table.sparse else {}
+    zeros, no_cuts = np.array([0, sample.size]), np.empty(0)
+
     def learn(name: str) -> tuple[str, Input | None]:
+        if table.sparse and given.get(name, "numeric") == "numeric":
+            counts, cuts = wide.get(table.position(name), (zeros, no_cuts))
+            constant = name not in given and not len(cuts) and not counts.all()
+            dropped = constant and len(table.names) > _WIDE and wide
+            return "constant" if constant else "numeric", None if dropped else Input(name, "numeric", counts, cuts)
         try:
             return sample.learn(table.column(name), given.get(name))
         except TableError:
@@ -64,7 +74,7 @@ def learn_schema(
                 raise
             return "text", None  # People can still read what cannot be coded.
 
-    learned = thread_map(learn, table.names, n_jobs if len(table) >= _THREADED_ROWS else 1)
+    learned = thread_map(learn, table.names, n_jobs if len(table) >= _THREADED_ROWS and not table.sparse else 1)
     columns = tuple(Column(name, kind, name in ignored) for name, (kind, _) in zip(table.names, learned, strict=True))
     coded = [(kind, each) for kind, each in learned if each and each.name not in ignored]
     inputs = tuple(each for kind, each in coded if not (kind == "constant" and table.named))

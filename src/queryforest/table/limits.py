@@ -3,6 +3,7 @@
 from queryforest.errors import TableError
 
 MAX_COLUMNS = 100_000
+MAX_SPARSE_COLUMNS = 2**22
 MAX_CELL = 1_000_000  # characters
 MAX_LINE = 64_000_000  # characters
 UNPACKED_ALLOWANCE = 2**30  # bytes that any packed file may grow to

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest.engine.sparse import Block
 from queryforest.engine.threads import thread_map
 
 Result = TypeVar("Result")
@@ -19,9 +20,9 @@ PART_ROWS = 64_000
 class Part:
     """Consecutive rows of a pool. Kernels reach the codes only through `block` and `take`."""
 
-    def __init__(self, start: int, dense: NDArray[np.uint8]) -> None:
-        self.start, self.shape = start, dense.shape
-        self._dense = dense  # (inputs, rows), C order. Code 0 is a gap.
+    def __init__(self, start: int, codes: Block) -> None:
+        self.start, self.shape = start, codes.shape
+        self._codes = codes  # (inputs, rows), C order. Code 0 is a gap.
 
     def __len__(self) -> int:
         return int(self.shape[1])
@@ -31,13 +32,13 @@ class Part:
         """The positions of this part's rows in the table."""
         return np.arange(self.start, self.start + len(self))
 
-    def block(self) -> NDArray[np.uint8]:
-        """The codes of all its rows, as (inputs, rows)."""
-        return self._dense
+    def block(self) -> Block:
+        """The codes of all its rows, as (inputs, rows): an array, or `SparseCodes`."""
+        return self._codes
 
     def take(self, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
         """The codes of some of its rows, given by their positions in the table."""
-        return self.block().take(rows - self.start, axis=1)
+        return np.asarray(self.block().take(rows - self.start, axis=1))
 
     def locate(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         """Where in this part those of the sorted positions `rows` lie that belong to it."""
@@ -63,7 +64,7 @@ class Pool:
 
     @property
     def nbytes(self) -> int:
-        return sum(part.shape[0] * part.shape[1] for part in self.parts)
+        return sum(self.map(lambda part: int(part.block().nbytes)))
 
     def map(self, function: Callable[..., Result], *beside: Sequence[Any]) -> list[Result]:
         """`function(part, *values)` for each part. Each of `beside` is the result of an earlier map, such as q."""
