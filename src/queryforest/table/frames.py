@@ -4,16 +4,20 @@ import os
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from queryforest.engine.threads import spans
 from queryforest.errors import TableError
-from queryforest.table.columns import ArrayCells, ArrowCells, Cells, PolarsCells, pandas_cells
+from queryforest.table.columns import ArrayCells, ArrowCells, Cells, PolarsCells, Rows, pandas_cells
 
+Result = TypeVar("Result")
+
+_SCAN_ROWS = 262_144
 _ACCEPTED = "Give a path, a pandas, polars or Arrow frame, a 2-D array or a sparse matrix."
 
 
@@ -52,6 +56,15 @@ class Table(ABC):
     def cells(self, name: str, rows: ArrayLike | None = None) -> NDArray[Any]:
         """A column's original values. Whole numbers stay whole, and a gap is None, NaN or NaT."""
         return self.column(name).original(slice(None) if rows is None else np.asarray(rows, np.int64))
+
+    def sample(self, rows: Rows) -> tuple["Table", Rows]:
+        """A table and rows of it that are these sorted rows. One that is not in memory fetches them, once."""
+        return self, rows
+
+    def scan(self, name: str, summary: Callable[[Cells, slice], Result]) -> Iterator[Result]:
+        """`summary` of each of some stretches that cover a column, in order. Where they end must not matter."""
+        cells = self.column(name)
+        return (summary(cells, slice(*span)) for span in spans(len(self), _SCAN_ROWS))
 
     def filled(self, rows: slice | NDArray[np.int64]) -> Any:
         """Some rows of a `sparse` table, as a CSR matrix."""

@@ -6,22 +6,21 @@ from dataclasses import dataclass, field
 from numbers import Integral
 
 import numpy as np
-from numpy.typing import NDArray
 
 from queryforest.engine.randomness import make_key, uniform
-from queryforest.engine.threads import spans, thread_map
+from queryforest.engine.threads import thread_map
 from queryforest.errors import QueryForestError, QueryForestWarning, TableError
+from queryforest.table import whole
 from queryforest.table.columns import Cells, Rows
 from queryforest.table.cuts import choose_cuts
 from queryforest.table.frames import Table, suggestion
-from queryforest.table.kinds import is_counter, ordered_kind, read_ordered, stray_word, typed_kind, unordered_kind
+from queryforest.table.kinds import could_count, ordered_kind, read_ordered, stray_word, typed_kind, unordered_kind
 from queryforest.table.levels import MAX_LEVELS, count_levels, count_values, frequent_levels
 from queryforest.table.schema import KINDS, Column, Input, Schema
 from queryforest.table.values import level_key
 from queryforest.table.wide import learn_columns
 
 SAMPLE_ROWS = 100_000
-_SCAN_ROWS = 262_144
 _THREADED_ROWS = 10_000  # Shorter columns are mostly Python's work, and threads would only queue for its lock.
 _WIDE = 20_000  # A sparse matrix with more columns has only those that vary as inputs.
 _ALL = slice(None)
@@ -49,8 +48,11 @@ def learn_schema(
     if max_bins is not None and (not isinstance(max_bins, Integral) or max_bins < 2):
         raise QueryForestError(f"max_bins must be None or a whole number of at least 2, not {max_bins!r}.")
     exact = max_bins is None or len(table) <= SAMPLE_ROWS
+    rows = _ALL if exact else _sample_rows(len(table))
+    sampled, rows = table.sample(rows)
     sample = _Sample(
-        _ALL if exact else _sample_rows(len(table)),
+        table,
+        rows,
         len(table) if exact else SAMPLE_ROWS,
         len(table),
         max_bins,
@@ -58,7 +60,7 @@ def learn_schema(
         find_counters=table.named and not keep_counters,
     )
 
-    wide = learn_columns(table.filled(sample.rows), max_bins) if table.sparse else {}
+    wide = learn_columns(sampled.filled(rows), max_bins) if table.sparse else {}
     zeros, no_cuts = np.array([0, sample.size]), np.empty(0)
 
     def learn(name: str) -> tuple[str, Input | None]:
@@ -68,7 +70,7 @@ def learn_schema(
             dropped = constant and len(table.names) > _WIDE and wide
             return "constant" if constant else "numeric", None if dropped else Input(name, "numeric", counts, cuts)
         try:
-            return sample.learn(table.column(name), given.get(name))
+            return sample.learn(sampled.column(name), given.get(name))
         except TableError:
             if name not in ignored:
                 raise
@@ -135,6 +137,7 @@ def _report(columns: tuple[Column, ...], inputs: tuple[Input, ...], given: Mappi
 class _Sample:
     """The rows that each column is judged by. Only what a sample cannot show is looked up in the whole column."""
 
+    table: Table
     rows: Rows
     size: int
     n_rows: int
@@ -155,8 +158,9 @@ class _Sample:
             distinct = [value for value, _ in values]
             kind = ordered_kind(distinct)
             if self.size < self.n_rows and (kind or not any(map(level_key, distinct))):
-                distinct = cells.distinct(_ALL)
-                kind = ordered_kind(distinct)
+                sampled_kind, kind = kind, whole.common_kind(self.table, cells.name)
+                if sampled_kind == "numeric" and not kind:
+                    distinct += whole.first_words(self.table, cells.name)
             if kind:
                 return self._ordered(cells, kind, True)
             if stray := stray_word(distinct):
@@ -166,14 +170,13 @@ class _Sample:
     def _ordered(self, cells: Cells, kind: str, inferred: bool) -> tuple[str, Input | None]:
         numbers = np.sort(read_ordered(cells, self.rows, kind))
         numbers = numbers[: np.searchsorted(numbers, np.nan)]
-        values, counts = _runs(numbers)
+        values, counts = whole.runs(numbers)
         suspect = inferred and kind == "numeric" and self.find_counters
-        if suspect and is_counter(cells, values, self.size, self.n_rows):
+        if suspect and could_count(cells, values, self.size, self.n_rows) and whole.is_counter(self.table, cells.name):
             return "identifier", None
         complete = len(numbers) == self.size
         if len(values) < 2 and self.size < self.n_rows:
-            whole = read_ordered(cells, _ALL, kind)
-            values, counts = _runs(np.sort(whole[~np.isnan(whole)]))
+            values, counts = whole.all_runs(self.table, cells.name, kind)
             complete = counts.sum() == self.n_rows
         if inferred and cells.form == "integer" and len(values) == 1 and abs(values[0]) >= 2**53:
             # Whole numbers this large can differ and yet be one float.
@@ -186,7 +189,7 @@ class _Sample:
     def _unordered(self, cells: Cells, sampled: dict[str, int], given: str | None) -> tuple[str, Input | None]:
         seen, n_seen = sampled, self.size
         if len(seen) < 2 and self.size < self.n_rows:
-            seen, n_seen = count_levels(count_values(cells, _ALL)), self.n_rows
+            seen, n_seen = count_levels(whole.all_values(self.table, cells.name)), self.n_rows
         constant = given is None and list(seen.values()) in ([], [n_seen])
         kind = given or ("nominal" if constant else unordered_kind(seen, n_seen))
         if kind == "identifier":
@@ -194,23 +197,12 @@ class _Sample:
                 return kind, None
             kind = "nominal"
         levels = frequent_levels(seen, MAX_LEVELS, 2 if kind == "text" else 1)
-        has_other = len(levels) < len(seen) or (n_seen < self.n_rows and self._misses(cells, levels))
+        has_other = len(levels) < len(seen) or (
+            n_seen < self.n_rows and whole.has_strangers(self.table, cells.name, levels)
+        )
         by_key = {level.casefold(): count for level, count in sampled.items()}
         counts = [self.size - sum(sampled.values()), *(by_key.get(level.casefold(), 0) for level in levels)]
         if has_other:
             counts.append(self.size - sum(counts))
         learned = Input(cells.name, kind, np.array(counts, np.int64), levels=levels, has_other=has_other)
         return "constant" if constant else kind, learned
-
-    def _misses(self, cells: Cells, levels: tuple[str, ...]) -> bool:
-        known = {"", *map(str.casefold, levels)}
-        blocks = (cells.distinct(slice(*span)) for span in spans(self.n_rows, _SCAN_ROWS))
-        return any(level_key(value) not in known for block in blocks for value in block)
-
-
-def _runs(numbers: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """The distinct values of a sorted array, and how often each occurs."""
-    changes = np.ones(len(numbers) + 1, np.bool_)
-    changes[1:-1] = numbers[1:] != numbers[:-1]
-    starts = np.flatnonzero(changes)
-    return numbers[starts[:-1]], starts[1:] - starts[:-1]

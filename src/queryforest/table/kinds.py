@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from queryforest.table.columns import Cells, Rows
 from queryforest.table.values import as_date, as_number, spelling
 
 MIN_EVIDENCE = 30  # In fewer rows, cells are often all different by chance.
-_COUNTER_SPAN = 1.5  # A counter still counts as one when a third of its rows have been filtered out.
+COUNTER_SPAN = 1.5  # A counter still counts as one when a third of its rows have been filtered out.
 _PROSE_WORDS = 4
 _CODE = re.compile(r"0\d+|\d{16,}")  # Digits that a float would lose.
 _READERS: dict[str, Callable[[Any], float | None]] = {"numeric": as_number, "date": as_date}
@@ -26,8 +25,9 @@ def typed_kind(cells: Cells) -> str | None:
     return _FORM_KINDS.get(cells.form)
 
 
-def ordered_kind(values: list[Any]) -> str | None:
-    """The ordered kind that all these texts or objects fit, if any."""
+def fitting_kinds(values: list[Any]) -> dict[str, bool]:
+    """The ordered kinds that all these texts or objects fit, each with whether any of them is more than a gap."""
+    kinds = {}
     for kind, read in _READERS.items():
         filled = False
         for value in values:
@@ -36,9 +36,13 @@ def ordered_kind(values: list[Any]) -> str | None:
                 break
             filled = filled or not math.isnan(number)
         else:
-            if filled:
-                return kind
-    return None
+            kinds[kind] = filled
+    return kinds
+
+
+def ordered_kind(values: list[Any]) -> str | None:
+    """The ordered kind that all these texts or objects fit, if any."""
+    return next((kind for kind, filled in fitting_kinds(values).items() if filled), None)
 
 
 def stray_word(values: list[Any]) -> str | None:
@@ -76,22 +80,12 @@ def read_ordered(cells: Cells, rows: Rows, kind: str) -> NDArray[np.float64]:
     return floats
 
 
-def is_counter(cells: Cells, sampled: NDArray[np.float64], n_sampled: int, n_rows: int) -> bool:
-    """Whether a numeric column numbers the rows, in any order and from any start. `sampled` is distinct and sorted."""
+def could_count(cells: Cells, sampled: NDArray[np.float64], n_sampled: int, n_rows: int) -> bool:
+    """Whether a sample leaves open that a numeric column numbers the rows. `sampled` is distinct and sorted."""
     if cells.form == "number" or n_rows < MIN_EVIDENCE:
         return False
     rounded = len(sampled) > 0 and np.abs(sampled[[0, -1]]).max() > 2**53  # Floats merge such neighbours.
-    if not rounded and (len(sampled) < n_sampled or sampled[-1] - sampled[0] >= _COUNTER_SPAN * n_rows):
-        return False
-    whole = cells.original(slice(None))
-    if whole.dtype.kind not in "iu":
-        if not all(isinstance(v, int | np.integer | Decimal) or str(v).strip().isdecimal() for v in whole):
-            return False
-        if not all(isinstance(v, str) or v == int(v) for v in whole):
-            return False
-        whole = np.array([int(v) for v in whole])
-    whole = np.sort(whole)
-    return int(whole[-1]) - int(whole[0]) < _COUNTER_SPAN * n_rows and bool((whole[1:] != whole[:-1]).all())
+    return bool(rounded or (len(sampled) == n_sampled and sampled[-1] - sampled[0] < COUNTER_SPAN * n_rows))
 
 
 def unordered_kind(levels: dict[str, int], n_sampled: int) -> str:
