@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint format bench-setup
+.PHONY: demo test lint format docs bench-setup
 
 demo: .venv/.run-installed
 	$(BIN)/queryforest demo
@@ -20,6 +20,9 @@ format: .venv/.dev-installed
 	$(BIN)/ruff check --select I --fix .
 	$(BIN)/ruff format .
 
+docs: .venv/.docs-installed
+	$(BIN)/mkdocs build
+
 bench-setup: .venv/.bench-installed
 
 $(BIN)/pip:
@@ -31,7 +34,7 @@ $(BIN)/pip:
 	$(INSTALL) -e .
 	@touch $@
 
-.venv/.dev-installed .venv/.bench-installed: .venv/.%-installed: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.dev-installed .venv/.docs-installed .venv/.bench-installed: .venv/.%-installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing queryforest[$*] into .venv"
 	$(INSTALL) -e '.[$*]'
 	@touch $@ .venv/.run-installed

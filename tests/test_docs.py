@@ -44,3 +44,14 @@ def test_links_and_pictures_lead_to_files():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8"))]
     assert links
     assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_table_of_sources_names_modules_that_exist():
+    modules = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/sources.md").read_text("utf-8"))
+    assert modules
+    assert [name for name in modules if not (files(qf) / name).is_file()] == []
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: queryforest\.(\w+)$", (ROOT / "docs/reference.md").read_text("utf-8"), re.MULTILINE)
+    assert sorted(listed) == sorted(qf.__all__)
