@@ -34,15 +34,11 @@ def audit(
     jobs: handing.Jobs = None,
 ) -> None:
     """Write a random sample of rows, whose labels measure the model and never train it."""
-    from queryforest.project import outputs
-    from queryforest.table.writing import check_table_ending
-
     project = qf.Project.open(folder, n_jobs=jobs)
     if positive is not None and not stratify:
         raise ProjectError("--positive names the class for --stratify. Give both, or neither.")
     if output is not None:
-        check_table_ending(output)
-        outputs.check_output(project, output, force)
+        handing.check_output(project, output, force)
     elif not dry_run:
         raise ProjectError("Name the file to write with -o FILE, or give --dry-run.")
     shown, design = handing.shown_columns(project, show), stratify if positive is None else positive

@@ -30,17 +30,34 @@ def shown_columns(project: "qf.Project", names: list[str] | None) -> list[str]:
     return shown
 
 
+def for_label_studio(output: Path) -> bool:
+    return output.suffix.lower() == ".json"
+
+
+def check_output(project: "qf.Project", output: Path, force: bool) -> None:
+    from queryforest.integrations.label_studio.outgoing import config_path
+    from queryforest.project import outputs
+    from queryforest.table.writing import check_table_ending
+
+    if for_label_studio(output):
+        outputs.check_output(project, config_path(output), force)
+    else:
+        check_table_ending(output)
+    outputs.check_output(project, output, force)
+
+
 def write(
     project: "qf.Project", output: Path, number: int, rows: list[int], shown: list[str], *, force: bool, new: bool
 ) -> None:
     """A `new` batch that cannot be written is withdrawn, so that its rows are not pending with nobody."""
+    from queryforest.integrations.label_studio.outgoing import write_tasks
     from queryforest.project import files, handouts, outputs
     from queryforest.project.batch_file import write_batch
 
     try:
-        outputs.check_output(project, output, force)  # Someone may have saved the file during the round.
+        check_output(project, output, force)  # Someone may have saved the file during the round.
         with steps.working("Writing the batch"):
-            write_batch(project, output, rows, show=shown)
+            (write_tasks if for_label_studio(output) else write_batch)(project, output, rows, show=shown)
     except BaseException:
         if new:
             with project._database.write() as db:
@@ -50,5 +67,12 @@ def write(
 
 
 def tell_teach(project: "qf.Project", folder: Path, output: Path, by: str | None) -> None:
-    next_step = steps.command("teach", folder, output, *(("--by", by) if by else ()))
+    from queryforest.integrations.label_studio.outgoing import config_path
+
+    returned = "EXPORT.json" if for_label_studio(output) else output
+    next_step = steps.command("teach", folder, returned, *(("--by", by) if by else ()))
+    if for_label_studio(output):
+        tell(f"In Label Studio, paste {config_path(output)} as the labelling interface's code, and import {output}")
+        tell(f"Next, label the tasks, export them as JSON and run: {next_step}")
+        return
     tell(f'Next, fill in the column "{project._state().settings.target}" and run: {next_step}')

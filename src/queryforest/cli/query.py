@@ -37,15 +37,13 @@ def query(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Write the rows that are most worth labelling to a file, to be filled in."""
-    from queryforest.project import handouts, outputs
-    from queryforest.table.writing import check_table_ending
+    """Write the rows that are most worth labelling to a file, to be filled in. A .json file is for Label Studio."""
+    from queryforest.project import handouts
 
     project = qf.Project.open(folder, n_jobs=jobs)
-    check_table_ending(output)
     if only and only.resolve() == output.resolve():
         raise ProjectError(f"{output} cannot be written: --only reads it. Choose another path.")
-    outputs.check_output(project, output, force)
+    handing.check_output(project, output, force)
     shown = handing.shown_columns(project, show)
     if again is None:
         with steps.working("Choosing rows"):

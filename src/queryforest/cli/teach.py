@@ -12,7 +12,9 @@ from queryforest.errors import LabelError
 from queryforest.table.options import ReadOptions
 
 if TYPE_CHECKING:
+    from queryforest.integrations.label_studio import Taught
     from queryforest.project.log import Outcome
+    from queryforest.project.returned import Rules
 
 EXAMPLE = "Example: queryforest teach job batch.xlsx --by reviewer"
 
@@ -22,7 +24,12 @@ _SHOWN_CHANGES = 50
 @options.with_reading
 def teach(
     folder: steps.Folder,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A filled-in batch, or any table of ids and labels.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="A filled-in batch, any table of ids and labels, or Label Studio's JSON export."
+        ),
+    ],
     by: Annotated[
         str | None, typer.Option(metavar="NAME", help="Who labelled. Default: the batch's holder, or your login name.")
     ] = None,
@@ -42,15 +49,56 @@ def teach(
     reading: ReadOptions,
 ) -> None:
     """Save the labels in a file: all of them, or none if a line is wrong."""
-    from dataclasses import replace
-
-    from queryforest.project import files, handouts, leaks
-    from queryforest.project.returned import Rules, parse, read_text
+    from queryforest.integrations import label_studio
+    from queryforest.integrations.label_studio.export import is_export
+    from queryforest.project import leaks
+    from queryforest.project.returned import Rules
 
     project = qf.Project.open(folder)
-    rules = Rules(id_column, label_column, skip_unknown, average, new_class, ignore_cells, reading.decimal)
+    if not is_export(file):
+        rules = Rules(id_column, label_column, skip_unknown, average, new_class, ignore_cells, reading.decimal)
+        empty, audited = _teach_table(project, file, reading, rules, by, again=again, dry_run=dry_run)
+    elif id_column or label_column or average:
+        raise LabelError("A Label Studio export takes no --id-column, --label-column or --average. Nothing was saved.")
+    else:
+        flags = {"new_class": new_class, "skip_unknown": skip_unknown, "by_id": ignore_cells, "again": again}
+        with steps.working("Saving the labels"):
+            taught = label_studio.teach(project, file, person=by, dry_run=dry_run, **flags)
+        _report_export(project, taught, file, dry_run)
+        empty, audited = taught.unanswered, taught.audited
+    if empty:
+        show(f"{steps.counted(empty, 'row')} without a label stayed as before.")
+    if audited:
+        show(f"The file labels {steps.counted(audited, 'audit row')}. Audits measure the model, and never train it.")
+    if dry_run:
+        tell("Nothing was saved. Next: run the same command without --dry-run.")
+        return
+    leaks.check(project)
+    if audited:
+        tell(f"For the figures: {steps.command('estimate', folder)}")
+    steps.tell_next(folder, project.status())
+
+
+def _teach_table(
+    project: "qf.Project",
+    file: Path,
+    reading: ReadOptions,
+    rules: "Rules",
+    by: str | None,
+    *,
+    again: bool,
+    dry_run: bool,
+) -> tuple[int, int]:
+    """Returns how many rows had no label, and how many are audit rows."""
+    from dataclasses import replace
+
+    from queryforest.integrations.label_studio.export import refuse_as_table
+    from queryforest.project import files, handouts
+    from queryforest.project.returned import parse, read_text
+
     with steps.working("Reading the labels"):
         table = read_text(file, reading)
+        refuse_as_table(file.name, table.frame.columns)
         with project._reading() as (db, state):
             if not again and files.has_content(db, files.PREDICTIONS, file):
                 raise LabelError(
@@ -64,32 +112,35 @@ def teach(
     lesson = replace(returned.lesson, person=by, once=not again)
     if not (lesson.rows or lesson.skips):
         raise LabelError(
-            f'{file.name} has no labels for this project in "{label_column or state.settings.target}". '
+            f'{file.name} has no labels for this project in "{rules.label_column or state.settings.target}". '
             "Fill in that column and save the file. Nothing was saved."
         )
     with steps.working("Saving the labels"):
         outcome = project._record(lesson, dry_run=dry_run)
     _report(project, outcome, file, dry_run)
-    if returned.empty:
-        show(f"{steps.counted(returned.empty, 'row')} without a label stayed as before.")
-    if audited:
-        show(f"The file labels {steps.counted(audited, 'audit row')}. Audits measure the model, and never train it.")
-    if dry_run:
-        tell("Nothing was saved. Next: run the same command without --dry-run.")
-        return
-    leaks.check(project)
-    if audited:
-        tell(f"For the figures: {steps.command('estimate', folder)}")
-    steps.tell_next(folder, project.status())
+    return returned.empty, audited
 
 
-def _report(project: "qf.Project", outcome: "Outcome", file: Path, dry_run: bool) -> None:
+def _report_export(project: "qf.Project", taught: "Taught", file: Path, dry_run: bool) -> None:
+    for person, outcome in taught.outcomes:
+        _report(project, outcome, file, dry_run, person)
+    if not taught.outcomes:
+        show(f"No change: the annotations in {file.name} were taught before. To repeat that, give --again.")
+    elif taught.repeated:
+        show(f"Left out as taught before: {steps.counted(taught.repeated, 'annotation')}.")
+    if taught.left_out:
+        tell(f"Warning: Tasks of other projects were left out ({taught.left_out:,}).")
+    if taught.disputed:
+        show(f"Annotators differ on {steps.counted(taught.disputed, 'row')}. Ground truth counts, or else the latest.")
+
+
+def _report(project: "qf.Project", outcome: "Outcome", file: Path, dry_run: bool, person: str | None = None) -> None:
     from queryforest.labels import class_text
 
     if outcome.repeats:
         show(f"No change: {file.name} was taught before, as teaching {outcome.repeats}. To repeat that, give --again.")
         return
-    if not (outcome.new or outcome.changed or outcome.skipped or outcome.confirmed):
+    if not (outcome.new or outcome.changed or outcome.skipped or outcome.confirmed or person):
         show(f"No change: the project already has the labels in {file.name}.")
         return
     counts = {
@@ -99,7 +150,8 @@ def _report(project: "qf.Project", outcome: "Outcome", file: Path, dry_run: bool
         "unchanged": outcome.unchanged,
     }
     parts = [steps.counted(outcome.new, "new label"), *(f"{n:,} {name}" for name, n in counts.items() if n)]
-    show(f"{'Would save' if dry_run else f'Saved as teaching {outcome.number}'}: {', '.join(parts)}.")
+    done = "Would save" if dry_run else f"Saved as teaching {outcome.number}"
+    show(f"{done}{f', by {person}' if person else ''}: {', '.join(parts)}.")
     if changed := outcome.changed[: None if dry_run else _SHOWN_CHANGES]:
         ids = project._state().ids.series("id", [row for row, _, _ in changed])
         for name, (_, old, new) in zip(ids, changed, strict=True):

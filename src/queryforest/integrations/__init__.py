@@ -1,0 +1,1 @@
+"""Fronts for other tools: modAL, scikit-activeml and Label Studio. Import the one that you need."""

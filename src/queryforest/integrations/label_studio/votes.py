@@ -1,0 +1,83 @@
+"""An export's annotations as checked answers about a project's rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from sqlite3 import Connection
+from typing import Any
+
+from queryforest.errors import LabelError
+from queryforest.integrations.label_studio import names
+from queryforest.integrations.label_studio.export import Annotation, Task
+from queryforest.labels import class_text
+from queryforest.project import log
+from queryforest.project.ids import id_texts
+from queryforest.project.returned_labels import Meanings, read_classes, read_quantities
+from queryforest.project.settings import Settings
+from queryforest.project.state import State
+
+_SHOWN_FAULTS = 50
+
+
+@dataclass(frozen=True)
+class Vote:
+    row: int
+    label: Any  # None for a skip
+    annotation: Annotation
+
+    @property
+    def rank(self) -> tuple[bool, bool, str]:
+        """Of several votes on a row, the highest counts."""
+        return self.label is not None, *self.annotation.rank
+
+
+def find_rows(db: Connection, state: State, tasks: Sequence[Task], by_id: bool) -> list[int | None]:
+    """Each task's row, or None if the task is not this project's. `by_id` asks only that the project has its id."""
+    id_name = state.settings.id_name
+    if by_id:
+        ids = [str(task.stamp.get("id")) if task.stamp.get("id_column") == id_name else "" for task in tasks]
+        return list(map(state.ids.positions(ids).get, ids))
+    identity, rows = names.identity(db), dict[int, int]()
+    for at, task in enumerate(tasks):
+        row = task.stamp.get("row")
+        if identity and task.stamp.get("project") == identity and type(row) is int and 0 <= row < state.n_rows:
+            rows[at] = row
+    # Copies of one project can have been given different rows since.
+    for at, id in zip(list(rows), id_texts(state.ids.series("id", list(rows.values()))) if rows else [], strict=True):
+        if tasks[at].stamp.get("id_column") == id_name and tasks[at].stamp.get("id") != id:
+            del rows[at]
+    return [rows.get(at) for at in range(len(tasks))]
+
+
+def read_votes(
+    db: Connection, settings: Settings, tasks: Sequence[tuple[int, Task]], file: str, new_class: bool
+) -> list[Vote]:
+    """One vote for each row and annotator, or an error that lists the bad tasks."""
+    texts = [text for _, task in tasks for each in task.annotations for text in each.answers]
+    meanings = read_quantities(texts, ".", None) if settings.regression else _classes(db, settings, texts, new_class)
+    votes, faults = [], []
+    for row, task in tasks:
+        for each in task.annotations:
+            if wrong := [meanings.faults[text] for text in each.answers if text in meanings.faults]:
+                faults.append(f"{task.place}: {wrong[0]}")
+            elif len(labels := {meanings.labels[text] for text in each.answers}) > 1:
+                faults.append(
+                    f'{task.place}: it has both "{each.answers[0]:.60}" and "{each.answers[1]:.60}". Keep one.'
+                )
+            elif labels or each.cancelled:
+                votes.append(Vote(row, labels.pop() if labels else None, each))
+    if faults:
+        more = [f"and {len(faults) - _SHOWN_FAULTS:,} more."] if len(faults) > _SHOWN_FAULTS else []
+        head, tail = f"{file} cannot be taught.", "Correct that in Label Studio, and export again. Nothing was saved."
+        raise LabelError("\n".join([head, *faults[:_SHOWN_FAULTS], *more, tail]))
+    ranked = sorted(votes, key=lambda vote: vote.rank)
+    return sorted({(vote.row, vote.annotation.person): vote for vote in ranked}.values(), key=lambda vote: vote.rank)
+
+
+def _classes(db: Connection, settings: Settings, texts: list[str], new_class: bool) -> Meanings:
+    classes = log.classes(db, settings)
+    spelt = {class_text(old): new for old, new in settings.renamed} | {class_text(n): n for n in classes.names}
+    offered = {names.caption(text): name for text, name in spelt.items()} | spelt
+    typed = [text for text in texts if text not in offered]
+    meanings = read_classes(typed, classes, settings, new_class=new_class, untyped=False)
+    meanings.labels.update(offered)
+    return meanings

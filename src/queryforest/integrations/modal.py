@@ -1,0 +1,63 @@
+"""A query strategy for modAL."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, clone, is_regressor
+
+from queryforest import checks
+from queryforest.errors import LabelError
+from queryforest.integrations.picking import pick, stack
+from queryforest.labels import as_array, as_list
+from queryforest.table.frames import as_table
+
+__all__ = ["forest_sampling", "teach"]
+
+
+def forest_sampling(
+    learner: Any, X: Any, n_instances: int = 1, **settings: Any
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """A `query_strategy`: the positions in `X` of the rows to label next, and their scores.
+
+    It learns from the learner's `X_training` and `y_training`, or those of a committee's first member. The estimator
+    plays no part, except that a regressor makes the task regression.
+
+    Args:
+        learner: A modAL `ActiveLearner`, `Committee` or `CommitteeRegressor`.
+        X: The unlabelled rows: an array, a list, a pandas frame or a sparse matrix.
+        n_instances: How many rows. A smaller pool is returned whole.
+        settings: `ActiveLearner`'s `strategy`, `task`, `kinds`, `ignore`, `random_state` and `n_jobs`.
+    """
+    n = checks.whole_number("n_instances", n_instances)
+    learner = getattr(learner, "learner_list", [learner])[0]
+    if not (size := X.shape[0] if hasattr(X, "shape") else len(X)):
+        return np.zeros(0, np.int64), np.zeros(0)
+    if isinstance(learner.estimator, BaseEstimator) and is_regressor(learner.estimator):
+        settings.setdefault("task", "regression")
+    labels = [] if learner.X_training is None else as_list(learner.y_training, "y_training")
+    table = stack(X, learner.X_training) if labels else X
+    batch = pick(table, np.arange(size, len(as_table(table))), labels, np.arange(size), n, **settings)
+    return batch.rows, batch.scores
+
+
+def teach(learner: Any, X: Any, y: Any) -> None:
+    """Add labelled rows to a modAL learner, or to each of a committee's, and fit a fresh copy of its estimator.
+
+    It stands in for modAL's own `teach`, which passes scikit-learn an argument that was removed.
+    """
+    labels, size = as_list(y, "the labels"), len(as_table(X))
+    if len(labels) != size:
+        raise LabelError(f"There are {size:,} rows and {len(labels):,} labels. Nothing was taught.")
+    members, taught = getattr(learner, "learner_list", [learner]), []
+    for member in members:
+        first = member.X_training is None
+        rows = X if first else stack(member.X_training, X)
+        targets = as_array(labels if first else [*as_list(member.y_training, "y_training"), *labels])
+        estimator = clone(member.estimator, safe=False)
+        estimator.fit(rows, targets)
+        taught.append((rows, targets, estimator))
+    for member, state in zip(members, taught, strict=True):  # Only now, so that a fit that fails changes nothing.
+        member.X_training, member.y_training, member.estimator = state
+    if hasattr(learner, "_set_classes"):
+        learner._set_classes()
