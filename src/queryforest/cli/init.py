@@ -62,7 +62,7 @@ def init(
     show_counts(status)
     if not status["labelled"]:
         tell(f'{data.name} has no labels in a column "{target}", so the job starts without any.')
-    tell(f"Learning from {steps.counted(len(project.schema.inputs), 'column')}.")
+    tell(f"Learning from {steps.counted(len(project.schema.input_columns), 'column')}.")
     if names := [f'"{each.name}"' for each in project.schema.columns if each.kind == "constant" and not each.ignored]:
         more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
         tell(f"Left out as constant: {', '.join(names[:_SHOWN])}{more}.")

@@ -117,7 +117,7 @@ def _warn_of_new_levels(model: "Model", table: "Table") -> None:
 
     for each, name in zip(
         model.schema.inputs,
-        match_columns(model.schema, table, [each.name for each in model.schema.inputs]),
+        match_columns(model.schema, table, [each.column for each in model.schema.inputs]),
         strict=True,
     ):
         if not each.nominal or each.has_other:

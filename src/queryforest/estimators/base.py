@@ -112,9 +112,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return code_table(self._model.schema, self._table(X), self._n_jobs)
 
     def _by_column(self, per_input: Floats) -> Floats:
-        """One value for each column of the training table, with 0 for those that are no input."""
+        """One value for each column of the training table, summed over its inputs if it has several."""
         schema = self._model.schema
-        values = dict(zip((each.name for each in schema.inputs), per_input, strict=True))
+        values = schema.column_sums(per_input)
         return np.array([values.get(column.name, 0.0) for column in schema.columns])
 
     def __sklearn_tags__(self) -> Any:

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.trees import Floats, Trees
+from queryforest.table.derived import read_derived
 from queryforest.table.frames import Table
 from queryforest.table.kinds import read_ordered
 from queryforest.table.schema import Input, Schema
@@ -29,11 +31,22 @@ def place_thresholds(tree: Trees, schema: Schema, table: Table, split_point: str
     """`tree` was grown on the codes that `schema` gives `table`. Those rows go the same way in the result."""
     nodes, inputs = tree.nodes.copy(), list(schema.inputs)
     shown, strict = np.zeros(len(nodes)), np.zeros(len(nodes), np.bool_)
+
+    @lru_cache(1)  # A column's inputs follow each other.
+    def derived(name: str) -> dict[int, Floats]:
+        places = [place for place in schema.by_column[name] if not schema.inputs[place].is_word]
+        read = read_derived(table.column(name), slice(None), [schema.inputs[place] for place in places])
+        return dict(zip(places, read, strict=True))
+
+    def numbers(place: int) -> Floats:
+        each = schema.inputs[place]
+        return derived(each.column)[place] if each.role else read_ordered(table.column(each.name), slice(None), each.kind)
+
     for column, each in enumerate(schema.inputs):
-        if each.nominal:
+        if each.nominal or each.is_word:
             continue
         own = np.flatnonzero(nodes["column"] == column)
-        values = np.sort(read_ordered(table.column(each.name), slice(None), each.kind))
+        values = np.sort(numbers(column))
         lows = values[values.searchsorted(each.cuts[nodes["low"][own] - 1], "right") - 1].tolist()
         highs = values[values.searchsorted(each.cuts[nodes["high"][own] - 2], "right")].tolist()
         placed = [_threshold(low, high, split_point, each.kind) for low, high in zip(lows, highs, strict=True)]

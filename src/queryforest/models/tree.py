@@ -121,9 +121,9 @@ class TreeModel(Model):
     def _one_row(self, row: Any) -> Table:
         if isinstance(row, Mapping) or (self.schema.named and hasattr(row, "items") and np.ndim(row) == 1):
             cells = {str(name): cell for name, cell in row.items()}
-            if missing := [each.name for each in self.schema.inputs if each.name not in cells]:
+            if missing := [name for name in self.schema.input_columns if name not in cells]:
                 raise TableError(f'The row lacks the column "{missing[0]}". Give None where there is no value.')
-            return as_table([[cells.get(column.name) for column in self.schema.columns]])
+            return as_table(np.fromiter((cells.get(column.name) for column in self.schema.columns), object)[None])
         flat = isinstance(row, list | tuple) and np.array(row, object).ndim == 1
         table = self._read([list(row)] if flat or getattr(row, "ndim", None) == 1 else row)
         if len(table) != 1:

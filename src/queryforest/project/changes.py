@@ -171,7 +171,7 @@ def _aligned(state: State, intake: Intake) -> pl.DataFrame:
     if not (intake.named and state.settings.named):
         names = match_columns(state.schema, wrap_polars(rows, False), [c.name for c in state.schema.columns])
         rows = rows.rename(dict(zip(names, empty.columns, strict=True)))
-    if missing := [each.name for each in state.schema.inputs if each.name not in rows.columns]:
+    if missing := [name for name in state.schema.input_columns if name not in rows.columns]:
         listed = ", ".join(f'"{name}"' for name in missing[:8])
         raise TableError(f"The new rows lack columns that the project learns from: {listed}. Nothing was added.")
     if extra := [name for name in rows.columns if name not in empty.columns]:

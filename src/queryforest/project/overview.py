@@ -56,7 +56,7 @@ def overview_of(project: Project) -> dict[str, Any]:
         "curve": {"figure": curve.figure, "points": [point._asdict() for point in curve.points]},
         "least_labels": _LEAST_LABELS,
         "columns": [{"name": name, "change": moved} for name, moved in list(columns.items())[:_MOST_LISTED]],
-        "n_inputs": len(learner.schema.inputs),
+        "n_inputs": len(learner.schema.input_columns),
         "sketch": sketch(learner) if ready else None,
         "doubts": _doubts(learner, standing, list(columns)[:_CELLS]) if ready else None,
         "agreement": _agreement(project, learner._regression),

@@ -1,14 +1,21 @@
-"""Decide for each column of text whether it holds numbers, dates or neither."""
+"""Decide for each column of text whether it holds numbers, dates or neither. It is read a block at a time."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
 
 import polars as pl
 
 from queryforest.errors import TableError
-from queryforest.table.dates import narrowed, read_date_numbers, read_dates, resembles_date
-from queryforest.table.layout import Grid
-from queryforest.table.numbers import Numbers, are_codes, read_numbers, resembles_number
+from queryforest.table.dates import read_date_numbers, read_dates, resembles_date
+from queryforest.table.evidence import DateEvidence, NumberEvidence, Spot, Strays
+from queryforest.table.grids import Grid
+from queryforest.table.numbers import Numbers, read_numbers, resembles_number
 from queryforest.table.options import ReadOptions, kind_option, option
+from queryforest.table.stream import Recipe, numbered
+
+Parse = TypeVar("Parse")
 
 # In lower case. These mean "missing" among numbers and dates only: among categories they can be levels.
 MISSING = frozenset(
@@ -30,82 +37,110 @@ class Note:
 
 @dataclass(frozen=True)
 class Column:
-    values: pl.Series
+    recipe: Recipe
     note: Note
     warning: str | None = None
 
 
 def decide_columns(grid: Grid, options: ReadOptions) -> list[Column]:
     """Numbers are finished last, since one column's decimal mark can settle another's."""
-    drafts = [_draft(cells, grid, options) for cells in grid.cells]
-    marks = {mark for draft in drafts if isinstance(draft, _Undecided) for mark in draft.marks}
-    if any(dtype.is_float() for dtype in grid.cells.dtypes):
+    drafts = [_draft(name, grid, options) for name in grid.types]
+    marks = {mark for draft in drafts if isinstance(draft, _Undecided) for mark in draft.evidence.marks}
+    if any(dtype.is_float() for dtype in grid.types.values()):
         marks.add(".")
     return [draft if isinstance(draft, Column) else _numbers(draft, marks, grid, options) for draft in drafts]
+
+
+class _Parsed(Generic[Parse]):
+    """Each block's cells without the words for a gap, and their parse. A lone block is parsed only once."""
+
+    def __init__(self, name: str, grid: Grid, parse: Callable[[pl.Series], Parse]) -> None:
+        self.name, self._grid, self._parse = name, grid, parse
+        self._lone = self._of(grid.blocks[0].column(name)) if len(grid.blocks) == 1 else None
+
+    def __iter__(self) -> Iterator[tuple[pl.Series, Parse]]:
+        return iter([self._lone]) if self._lone else map(self._of, self._grid.cells.column(self.name))
+
+    def recipe(self, dtype: pl.DataType, values: Callable[[Parse], pl.Series]) -> Recipe:
+        if self._lone:
+            finished = values(self._lone[1]).cast(dtype)
+            return Recipe(self.name, dtype, lambda _: finished)
+        return Recipe(self.name, dtype, lambda cells: values(self._of(cells)[1]).cast(dtype))
+
+    def _of(self, cells: pl.Series) -> tuple[pl.Series, Parse]:
+        filled = _without_gap_words(_as_text(self._grid, cells))
+        return filled, self._parse(filled)
 
 
 @dataclass(frozen=True)
 class _Undecided:
     """A number column whose decimal mark is still open."""
 
-    cells: pl.Series
-    numbers: Numbers
-    marks: set[str]
+    parsed: _Parsed[Numbers]
+    evidence: NumberEvidence
 
 
-def _draft(cells: pl.Series, grid: Grid, options: ReadOptions) -> Column | _Undecided:
-    name, kind = cells.name, options.kinds.get(cells.name)
+def _draft(name: str, grid: Grid, options: ReadOptions) -> Column | _Undecided:
+    dtype, kind, to_numbers = grid.types[name], options.kinds.get(name), kind_option(name, "numeric")
+    exact = Recipe(name, pl.String(), partial(_as_text, grid))
+    spaced = Recipe(name, pl.String(), lambda cells: _as_text(grid, cells).str.replace_all("\u00a0", " ", literal=True))
+    stored = Column(Recipe(name, dtype, _without_nan), Note(_typed_decision(dtype), kind_option(name, "nominal")))
+    if kind == "vector" and dtype.is_nested():
+        return Column(stored.recipe, Note(stored.note.decision, kind_option(name, "vector")))
     if options.keeps_text(name):
-        kept = _as_text(cells, grid)
-        exact = options.all_text or name in options.as_text
-        return Column(kept if exact else _plain_spaces(kept), Note("text, as asked", kind_option(name, "numeric")))
-    if kind is None and isinstance(cells.dtype, pl.Categorical | pl.Enum):
-        return Column(_as_text(cells, grid), Note("text, stored as categories", kind_option(name, "numeric")))
-    if cells.dtype != pl.String:
-        fits = cells.dtype.is_temporal() if kind == "date" else cells.dtype.is_numeric() or cells.dtype == pl.Boolean
-        if kind is None or fits:
-            return Column(cells, Note(_typed_decision(cells), kind_option(name, "nominal")))
-        cells = _as_text(cells, grid)
-    text = Column(_plain_spaces(cells), Note("text", kind_option(name, "numeric")))
-    likely = kind or _glance(cells)
+        return Column(exact if options.all_text or name in options.as_text else spaced, Note("text, as asked", to_numbers))
+    if kind is None and isinstance(dtype, pl.Categorical | pl.Enum):
+        return Column(exact, Note("text, stored as categories", to_numbers))
+    fits = dtype.is_temporal() if kind == "date" else dtype.is_numeric() or dtype == pl.Boolean
+    if dtype != pl.String and (kind is None or fits):
+        return stored
+    text = Column(spaced, Note("text", to_numbers))
+    likely = kind or _glance(name, grid)
     if likely is None:
         return text
-    filled = cells.set(cells.str.to_lowercase().is_in(MISSING).fill_null(False), None)
     if likely == "date":
-        return _dates(filled, grid, options) or text
-    numbers = read_numbers(filled)
-    if kind is None and are_codes(filled.filter(numbers.readable)):
-        return Column(cells, Note("text, since ids such as 007 or 1E5 would change as numbers", text.note.option))
-    if kind is None and not _mostly_numbers(filled, numbers.readable):
+        return _dates(name, grid, options) or text
+    parsed, evidence = _Parsed(name, grid, read_numbers), NumberEvidence()
+    for block, (filled, numbers) in enumerate(parsed):
+        evidence.add(block, filled, numbers)
+    if kind is None and evidence.has_codes:
+        return Column(exact, Note("text, since ids such as 007 or 1E5 would change as numbers", to_numbers))
+    if kind is None and not _mostly_numbers(parsed, evidence):
         return text
-    _require_some(filled, numbers.readable, "number", grid)
-    return _Undecided(filled, numbers, numbers.marks)
+    _require_some(name, evidence, "number", grid)
+    return _Undecided(parsed, evidence)
 
 
-def _plain_spaces(cells: pl.Series) -> pl.Series:
-    return cells.str.replace_all("\u00a0", " ", literal=True)
+def _without_nan(cells: pl.Series) -> pl.Series:
+    return cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells
 
 
-def _typed_decision(cells: pl.Series) -> str:
-    if cells.dtype.is_numeric():
-        return "whole numbers" if cells.dtype.is_integer() else "numbers"
-    return f"{cells.dtype.base_type()}, as the file stores it"
+def _without_gap_words(cells: pl.Series) -> pl.Series:
+    return cells.set(cells.str.to_lowercase().is_in(MISSING).fill_null(False), None)
 
 
-def _as_text(cells: pl.Series, grid: Grid) -> pl.Series:
+def _typed_decision(dtype: pl.DataType) -> str:
+    if dtype.is_numeric():
+        return "whole numbers" if dtype.is_integer() else "numbers"
+    return f"{dtype.base_type()}, as the file stores it"
+
+
+def _as_text(grid: Grid, cells: pl.Series) -> pl.Series:
     try:
         return cells.cast(pl.String)
     except pl.exceptions.PolarsError:
         raise TableError(f'{grid.file}: column "{cells.name}" holds {cells.dtype}, which is not text.') from None
 
 
-def _glance(cells: pl.Series) -> str | None:
+def _glance(name: str, grid: Grid) -> str | None:
     """The kind worth trying, judged from cells spread over the column."""
-    filled = cells.drop_nulls()
-    seen = [c for c in filled.gather_every(len(filled) // _GLANCE + 1).to_list() if c.lower() not in MISSING]
-    if not seen:
-        rest = filled.filter(~filled.str.to_lowercase().is_in(MISSING))
-        return _glance(rest) if len(rest) else None
+
+    def spread(prepare: Callable[[pl.Series], pl.Series]) -> list[str]:
+        step = sum(prepare(cells).count() for cells in grid.cells.column(name)) // _GLANCE + 1
+        filled = numbered(prepare(cells).drop_nulls() for cells in grid.cells.column(name))
+        return [cell for start, cells in filled for cell in cells.gather_every(step, -start % step)]
+
+    seen = [cell for cell in spread(lambda cells: cells) if cell.lower() not in MISSING] or spread(_without_gap_words)
     if 2 * sum(map(resembles_date, seen)) > len(seen):
         return "date"
     return "numeric" if 2 * sum(map(resembles_number, seen)) > len(seen) else None
@@ -115,60 +150,75 @@ def _few(strays: int, readable: int) -> bool:
     return readable > 0 and (strays <= _STRAY_SHARE * (strays + readable) or (strays <= 3 and readable >= 3 * strays))
 
 
-def _mostly_numbers(filled: pl.Series, readable: pl.Series) -> bool:
-    strays, numbers = filled.filter(~readable).drop_nulls(), filled.filter(readable)
-    if not _few(len(strays), len(numbers)):
+def _mostly_numbers(parsed: _Parsed[Numbers], evidence: NumberEvidence) -> bool:
+    def all_match(readable: bool, pattern: str) -> bool:
+        return all(cells.filter(numbers.readable == readable).str.contains(pattern).all() for cells, numbers in parsed)
+
+    if not _few(evidence.strays.count, evidence.readable):
         return False
-    if strays.is_empty():
+    if not evidence.strays.count:
         return True
-    if numbers.str.contains(r"^[0-9]+$").all() and strays.str.contains(r"^[A-Za-z_-]+[0-9][\w-]*$").all():
+    if all_match(True, r"^[0-9]+$") and all_match(False, r"^[A-Za-z_-]+[0-9][\w-]*$"):
         return False  # ids such as 5361 and C5362
     # Among a few levels, such as 1, 2, 3 and "4+", a range or a frequent word is one more level.
-    level_like = len(strays) > _FEW_LEVELS or strays.str.contains(r"[0-9]").all()
-    return not (level_like and numbers.n_unique() <= min(_FEW_LEVELS, len(numbers) // 2))
+    levels: set[str] = set()
+    for cells, numbers in parsed:
+        levels.update(cells.filter(numbers.readable).unique().head(_FEW_LEVELS + 1))
+        if len(levels) > min(_FEW_LEVELS, evidence.readable // 2):
+            return True
+    return not (evidence.strays.count > _FEW_LEVELS or all_match(False, "[0-9]"))
 
 
-def _require_some(filled: pl.Series, readable: pl.Series, what: str, grid: Grid) -> None:
-    if filled.count() and not readable.any():
-        row = _first(filled.is_not_null())
+def _place(spot: Spot, grid: Grid) -> str:
+    return grid.place(grid.blocks[spot.block], spot.row)
+
+
+def _require_some(name: str, evidence: NumberEvidence | DateEvidence, what: str, grid: Grid) -> None:
+    if (spot := evidence.strays.first) and not evidence.readable:
         raise TableError(
-            f'{grid.place(row)}: "{filled[row][:40]}" is no {what}, nor is any other cell of column "{filled.name}". '
-            f"Give {kind_option(filled.name, 'nominal')} or leave its kind open."
+            f'{_place(spot, grid)}: "{spot.cell[:40]}" is no {what}, nor is any other cell of column "{name}". '
+            f"Give {kind_option(name, 'nominal')} or leave its kind open."
         )
 
 
 def _numbers(draft: _Undecided, file_marks: set[str], grid: Grid, options: ReadOptions) -> Column:
-    name, warning = draft.cells.name, None
-    mark = _own_mark(draft, grid, options)
-    if mark is None:
-        row = _first(draft.numbers.ambiguous)
-        cell = draft.cells[row]
-        mark = None if draft.marks else _file_mark(cell, file_marks, grid.separator)
-        if mark is None:
-            raise TableError(
-                f'{grid.place(row)}: "{cell}" in column "{name}" is {draft.numbers.point[row]:.10g} with a decimal '
-                f"point and {draft.numbers.comma[row]:.10g} with a decimal comma. "
-                f"Give {option('decimal', '.')} or {option('decimal', ',')}."
-            )
-        if mark not in cell:
-            warning = (
-                f'{grid.place(row)}: "{cell}" in column "{name}" was read as {draft.numbers.comma[row]:.10g}, since '
-                f"other columns have a decimal comma. If that is wrong, give {option('decimal', '.')}."
-            )
-    values = draft.numbers.values(mark).alias(name)
-    decision = _typed_decision(values) + (", with a decimal comma" if mark == "," and values.dtype.is_float() else "")
-    open_mark = draft.numbers.ambiguous.any() and len(draft.marks) != 1
+    name, evidence = draft.parsed.name, draft.evidence
+    mark, warning = _mark(name, evidence, file_marks, grid, options)
+    dtype = pl.Int64() if mark in evidence.whole_under else pl.Float64()
+    decision = _typed_decision(dtype) + (", with a decimal comma" if mark == "," and dtype.is_float() else "")
+    open_mark = evidence.ambiguous and len(evidence.marks) != 1
     change = option("decimal", "," if mark == "." else ".") if open_mark else kind_option(name, "nominal")
-    warnings = [warning, _stray_warning(draft.cells, values, "number", grid), _currency_warning(draft.cells, grid)]
-    return Column(values, Note(decision, change), " ".join(filter(None, warnings)) or None)
+    warnings = [warning, _stray_warning(name, evidence.strays, "number", grid)]
+    if len(evidence.currencies) > 1:
+        signs = ", ".join(sorted(evidence.currencies))
+        warnings.append(f'{grid.file}: column "{name}" mixes currencies ({signs}), which were not converted.')
+    recipe = draft.parsed.recipe(dtype, lambda numbers: numbers.floats(mark))
+    return Column(recipe, Note(decision, change), " ".join(filter(None, warnings)) or None)
 
 
-def _own_mark(draft: _Undecided, grid: Grid, options: ReadOptions) -> str | None:
-    if len(draft.marks) == 1 and draft.cells.name not in grid.pointed:
-        return next(iter(draft.marks))
-    if draft.cells.name in grid.pointed or not draft.numbers.ambiguous.any():
-        return "."
-    return options.decimal
+def _mark(
+    name: str, evidence: NumberEvidence, file_marks: set[str], grid: Grid, options: ReadOptions
+) -> tuple[str, str | None]:
+    """A column's decimal mark, and a warning if that rests on other columns."""
+    if len(evidence.marks) == 1 and name not in grid.pointed:
+        return next(iter(evidence.marks)), None
+    if name in grid.pointed or not (spot := evidence.ambiguous):
+        return ".", None
+    if options.decimal:
+        return options.decimal, None
+    mark = None if evidence.marks else _file_mark(spot.cell, file_marks, grid.separator)
+    if mark and mark in spot.cell:
+        return mark, None
+    both, start = read_numbers(pl.Series([spot.cell])), f'{_place(spot, grid)}: "{spot.cell}" in column "{name}"'
+    if mark is None:
+        raise TableError(
+            f"{start} is {both.point[0]:.10g} with a decimal point and {both.comma[0]:.10g} with a decimal comma. "
+            f"Give {option('decimal', '.')} or {option('decimal', ',')}."
+        )
+    return mark, (
+        f"{start} was read as {both.comma[0]:.10g}, since other columns have a decimal comma. "
+        f"If that is wrong, give {option('decimal', '.')}."
+    )
 
 
 def _file_mark(cell: str, marks: set[str], separator: str | None) -> str | None:
@@ -180,66 +230,61 @@ def _file_mark(cell: str, marks: set[str], separator: str | None) -> str | None:
     return None
 
 
-def _currency_warning(cells: pl.Series, grid: Grid) -> str | None:
-    signs = cells.filter(cells.str.contains(r"\p{Sc}")).str.extract(r"(\p{Sc})").unique().sort()
-    if len(signs) < 2:
+def _dates(name: str, grid: Grid, options: ReadOptions) -> Column | None:
+    forced = name in options.kinds
+    for lead in (options.date_order, "ymd"):  # If the year may lead in one block, all are read that way too.
+        parsed, evidence = _Parsed(name, grid, partial(_date_readings, lead, forced)), DateEvidence()
+        for block, (filled, readings) in enumerate(parsed):
+            evidence.add(block, filled, readings)
+        if evidence.blocks["ymd"] in (0, len(grid.blocks)):
+            break
+    if not evidence.readable and not evidence.strays.count:
+        recipe = parsed.recipe(pl.Date(), lambda readings: readings["dmy"])
+        return Column(recipe, Note("dates, all missing", kind_option(name, "nominal")))
+    if not forced and not _few(evidence.strays.count, evidence.readable):
         return None
-    return f'{grid.file}: column "{cells.name}" mixes currencies ({", ".join(signs)}), which were not converted.'
-
-
-def _dates(filled: pl.Series, grid: Grid, options: ReadOptions) -> Column | None:
-    name, forced = filled.name, filled.name in options.kinds
-    distinct = filled.drop_nulls().unique(maintain_order=True)
-    if distinct.is_empty():
-        return Column(filled.cast(pl.Date), Note("dates, all missing", kind_option(name, "nominal")))
-    readings = read_dates(distinct, options.date_order)
-    if forced:
-        numbered = read_date_numbers(distinct)
-        readings = {order: moments.fill_null(numbered) for order, moments in readings.items()}
-    positions = filled.replace_strict(distinct, pl.int_range(len(distinct), eager=True), return_dtype=pl.Int64)
-    readings = {order: moments.gather(positions).alias(name) for order, moments in readings.items()}
-    readable = pl.DataFrame(readings).select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    count = int(readable.sum())
-    if not forced and not _few(filled.count() - count, count):
-        return None
-    _require_some(filled, readable, "date", grid)
-    order = _date_order(filled, readings, count, grid, options)
-    values = narrowed(readings[order])
-    decision = "dates" if values.dtype == pl.Date else "dates and times"
-    if not readings["dmy"].equals(readings["mdy"]):
+    _require_some(name, evidence, "date", grid)
+    order = _date_order(name, evidence, grid, options)
+    decision = "dates and times" if order in evidence.timed else "dates"
+    if evidence.first_difference(["dmy", "mdy"]):
         decision += {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first"}[order]
-    return Column(values, Note(decision, kind_option(name, "nominal")), _stray_warning(filled, values, "date", grid))
+    recipe = parsed.recipe(pl.Datetime("us") if order in evidence.timed else pl.Date(), lambda each: each[order])
+    warning = _stray_warning(name, evidence.strays_under[order], "date", grid)
+    return Column(recipe, Note(decision, kind_option(name, "nominal")), warning)
 
 
-def _date_order(filled: pl.Series, readings: dict[str, pl.Series], dates: int, grid: Grid, options: ReadOptions) -> str:
+def _date_readings(lead: str | None, forced: bool, filled: pl.Series) -> dict[str, pl.Series]:
+    """As `read_dates`, which sees each spelling once."""
+    distinct = filled.drop_nulls().unique() if filled.count() else pl.Series([""])
+    readings = read_dates(distinct, lead)
+    if forced:
+        counted = read_date_numbers(distinct)
+        readings = {order: moments.fill_null(counted) for order, moments in readings.items()}
+    positions = filled.replace_strict(distinct, pl.int_range(len(distinct), eager=True), return_dtype=pl.Int64)
+    return {order: moments.gather(positions) for order, moments in readings.items()}
+
+
+def _date_order(name: str, evidence: DateEvidence, grid: Grid, options: ReadOptions) -> str:
     """The one order that reads every date, or the user's where the column does not tell."""
-    whole = [order for order, moments in readings.items() if moments.count() == dates]
-    if whole and all(readings[order].equals(readings[whole[0]]) for order in whole):
-        return whole[0]
-    orders = whole or list(readings)
+    whole = [order for order, strays in evidence.strays_under.items() if strays.count == evidence.strays.count]
+    orders = whole or list(evidence.strays_under)
+    if (spot := evidence.first_difference(orders)) is None:
+        return orders[0]
     if options.date_order in orders:
         return options.date_order
-    differs = pl.any_horizontal(pl.col(orders).ne_missing(pl.col(orders[0])))
-    row = _first(pl.DataFrame(readings).select(differs).to_series())
     cause = "day and month cannot be told apart" if whole else "the dates do not agree on the order of day and month"
     raise TableError(
-        f'{grid.place(row)}: in column "{filled.name}" {cause} ("{filled[row]}"). '
+        f'{_place(spot, grid)}: in column "{name}" {cause} ("{spot.cell}"). '
         f"Give {' or '.join(option('date_order', order) for order in orders)}."
     )
 
 
-def _stray_warning(filled: pl.Series, values: pl.Series, what: str, grid: Grid) -> str | None:
-    count = filled.count() - values.count()
-    if count == 0:
+def _stray_warning(name: str, strays: Strays, what: str, grid: Grid) -> str | None:
+    if strays.first is None:
         return None
-    stray = filled.is_not_null() & values.is_null()
-    shown = ", ".join(f'"{cell[:40]}"' for cell in filled.filter(stray).unique(maintain_order=True).head(5))
-    cells = f'1 cell of column "{filled.name}" is' if count == 1 else f'{count:,} cells of column "{filled.name}" are'
+    shown = ", ".join(f'"{cell[:40]}"' for cell in strays.shown)
+    cells = f'1 cell of column "{name}" is' if strays.count == 1 else f'{strays.count:,} cells of column "{name}" are'
     return (
-        f"{grid.place(_first(stray))}: {cells} no {what} and read as missing: {shown}. "
-        f"To keep the column as text, give {kind_option(filled.name, 'nominal')}."
+        f"{_place(strays.first, grid)}: {cells} no {what} and read as missing: {shown}. "
+        f"To keep the column as text, give {kind_option(name, 'nominal')}."
     )
-
-
-def _first(rows: pl.Series) -> int:
-    return int(rows.arg_true()[0])

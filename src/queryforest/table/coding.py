@@ -12,13 +12,16 @@ from queryforest.engine.sparse import Block, SparseCodes
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.errors import TableError
 from queryforest.table.columns import Cells
+from queryforest.table.derived import read_derived
 from queryforest.table.frames import Table
 from queryforest.table.kinds import read_ordered, typed_kind
 from queryforest.table.levels import LevelCodes
 from queryforest.table.pool import PART_ROWS, Part, Pool
 from queryforest.table.schema import Input, Schema
 from queryforest.table.values import level_key
+from queryforest.table.vectors import STEP_ROWS
 from queryforest.table.wide import Source, WideCoder, joined_cuts
+from queryforest.table.words import WordFlags
 
 _TILE_CELLS = 65_536  # Half a megabyte of floats, which is turned on its side within the cache.
 _BLOCK_CELLS = 2**25
@@ -66,7 +69,7 @@ def match_columns(schema: Schema, table: Table, wanted: list[str]) -> list[str]:
     """The table's name for each of the schema's `wanted` columns."""
     if schema.named and table.named:
         present = set(table.names)
-        if missing := [f'"{name}"' for name in wanted if name not in present]:
+        if missing := [f'"{name}"' for name in dict.fromkeys(wanted) if name not in present]:
             more = f" and {len(missing) - 8} more" if len(missing) > 8 else ""
             raise TableError(f"The table lacks columns that the model needs: {', '.join(missing[:8])}{more}.")
         return wanted
@@ -84,28 +87,34 @@ class _Coder:
     """A schema bound to the columns of one table."""
 
     def __init__(self, schema: Schema, table: Table) -> None:
-        names = match_columns(schema, table, [each.name for each in schema.inputs])
+        names = match_columns(schema, table, [each.column for each in schema.inputs])
         self._dtype = np.uint8 if schema.n_codes.max() <= 256 else np.uint32
-        in_sparse = np.array([table.sparse and each.kind == "numeric" for each in schema.inputs])
+        in_matrix = np.array([table.sparse and each.kind == "numeric" and not each.role for each in schema.inputs])
+        in_sparse = in_matrix | [each.is_word for each in schema.inputs]
         self.dense_inputs = np.flatnonzero(~in_sparse)
         self._inputs = [schema.inputs[index] for index in self.dense_inputs]
         self._cuts, self._bounds = joined_cuts(self._inputs)
-        self._wide: WideCoder | None = None
-        if in_sparse.any():
+        sources = _word_sources(schema, table, names)
+        if in_matrix.any():
             targets = np.full(len(table.names), -1, np.int32)
-            targets[[table.position(name) for name in compress(names, in_sparse)]] = np.flatnonzero(in_sparse)
-            self._wide = WideCoder(schema.inputs, [Source(table.filled, targets)], self._dtype)
+            targets[[table.position(name) for name in compress(names, in_matrix)]] = np.flatnonzero(in_matrix)
+            sources.append(Source(table.filled, targets))
+        self._wide = WideCoder(schema.inputs, sources, self._dtype) if sources else None
         # A matrix of numbers is read a tile of rows at a time: by columns, each cache line would be loaded many times.
         plain = type(table.data) is np.ndarray and table.data.dtype.kind in "iuf"
         self._matrix = table.data if plain else None
         self._matrix_inputs = np.full(len(table.names), -1, np.int64)
         self._columns: list[tuple[int, Cells, LevelCodes | None]] = []
+        derived: dict[str, list[int]] = {}
         for index, (each, name) in enumerate(zip(self._inputs, compress(names, ~in_sparse), strict=True)):
-            if plain and each.kind == "numeric":
+            if each.role:
+                derived.setdefault(name, []).append(index)
+            elif plain and each.kind == "numeric":
                 self._matrix_inputs[table.position(name)] = index
             else:
                 cells = table.column(name)
                 self._columns.append((index, cells, _level_codes(each, cells) if each.nominal else None))
+        self._derived = [(table.column(name), np.array(own, np.int64)) for name, own in derived.items()]
 
     def code(self, start: int, stop: int, n_jobs: int | None) -> Block:
         out = np.empty((len(self._inputs), stop - start), self._dtype)
@@ -124,6 +133,10 @@ class _Coder:
         if self._matrix is not None:
             for low, high in spans(stop - start, max(_TILE_CELLS // self._matrix.shape[1], 128)):
                 search(self._matrix[start + low : start + high].T, self._matrix_inputs, at + low)
+        for cells, own in self._derived:
+            for low, high in spans(stop - start, STEP_ROWS):
+                numbers = read_derived(cells, slice(start + low, start + high), [self._inputs[at] for at in own])
+                search(numbers, own, at + low)
         rows = slice(start, stop)
         for index, cells, levels in self._columns:
             if levels is None:
@@ -131,6 +144,18 @@ class _Coder:
             else:
                 which, values = cells.encode(rows)
                 out[index, at : at + stop - start] = levels.lookup(values, self._dtype).take(which)
+
+
+def _word_sources(schema: Schema, table: Table, names: list[str]) -> list[Source]:
+    """One for each text column. `names` has the table's name for each input's column."""
+    places: dict[str, list[int]] = {}
+    for place, each in enumerate(schema.inputs):
+        if each.is_word:
+            places.setdefault(names[place], []).append(place)
+    return [
+        Source(WordFlags(table.column(name), [schema.inputs[place] for place in own]), np.array(own, np.int32))
+        for name, own in places.items()
+    ]
 
 
 def _level_codes(each: Input, cells: Cells) -> LevelCodes:

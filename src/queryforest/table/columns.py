@@ -65,7 +65,7 @@ class Cells(ABC):
     def _nested(self) -> TableError:
         return CellTypeError(
             f'Column "{self.name}" holds lists or records, but each cell of a table argument must be a string, a '
-            "number or a date. Give each part a column of its own, or name it in `ignore`."
+            "number, a date or a list of numbers. Give each part a column of its own, or name it in `ignore`."
         )
 
 

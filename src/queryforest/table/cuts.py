@@ -19,6 +19,15 @@ def choose_cuts(values: NDArray[np.float64], counts: NDArray[np.int64], max_bins
     return cuts + 0.0  # Minus zero becomes zero.
 
 
+def cut_numbers(numbers: NDArray[np.float64], max_bins: int | None) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The count of each code, and the cuts, for some numbers with NaN for a gap."""
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    cuts = choose_cuts(values, counts, max_bins)
+    tally = np.bincount(cuts.searchsorted(values) + 1, counts, len(cuts) + 2).astype(np.int64)
+    tally[0] = len(numbers) - tally.sum()
+    return tally, cuts
+
+
 def _quantile_edges(values: NDArray[np.float64], counts: NDArray[np.int64], budget: int) -> NDArray[np.int64]:
     """The indexes of at most `budget` values that end a bin.
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from numbers import Integral
 
 import numpy as np
+from numpy.typing import NDArray
 
 from queryforest.engine.randomness import make_key, uniform
 from queryforest.engine.threads import thread_map
@@ -13,12 +14,15 @@ from queryforest.errors import QueryForestError, QueryForestWarning, TableError
 from queryforest.table import whole
 from queryforest.table.columns import Cells, Rows
 from queryforest.table.cuts import choose_cuts
+from queryforest.table.derived import named_apart
 from queryforest.table.frames import Table, suggestion
 from queryforest.table.kinds import could_count, ordered_kind, read_ordered, stray_word, typed_kind, unordered_kind
 from queryforest.table.levels import MAX_LEVELS, count_levels, count_values, frequent_levels
 from queryforest.table.schema import KINDS, Column, Input, Schema
 from queryforest.table.values import level_key
+from queryforest.table.vectors import holds_vectors, learn_vectors
 from queryforest.table.wide import learn_columns
+from queryforest.table.words import learn_text
 
 SAMPLE_ROWS = 100_000
 _THREADED_ROWS = 10_000  # Shorter columns are mostly Python's work, and threads would only queue for its lock.
@@ -63,23 +67,23 @@ def learn_schema(
     wide = learn_columns(sampled.filled(rows), max_bins) if table.sparse else {}
     zeros, no_cuts = np.array([0, sample.size]), np.empty(0)
 
-    def learn(name: str) -> tuple[str, Input | None]:
+    def learn(name: str) -> tuple[str, list[Input]]:
         if table.sparse and given.get(name, "numeric") == "numeric":
             counts, cuts = wide.get(table.position(name), (zeros, no_cuts))
             constant = name not in given and not len(cuts) and not counts.all()
             dropped = constant and len(table.names) > _WIDE and wide
-            return "constant" if constant else "numeric", None if dropped else Input(name, "numeric", counts, cuts)
+            return "constant" if constant else "numeric", [] if dropped else [Input(name, "numeric", counts, cuts)]
         try:
             return sample.learn(sampled.column(name), given.get(name))
         except TableError:
             if name not in ignored:
                 raise
-            return "text", None  # People can still read what cannot be coded.
+            return "text", []  # People can still read what cannot be coded.
 
     learned = thread_map(learn, table.names, n_jobs if len(table) >= _THREADED_ROWS and not table.sparse else 1)
     columns = tuple(Column(name, kind, name in ignored) for name, (kind, _) in zip(table.names, learned, strict=True))
-    coded = [(kind, each) for kind, each in learned if each and each.name not in ignored]
-    inputs = tuple(each for kind, each in coded if not (kind == "constant" and table.named))
+    coded = [(kind, each) for kind, own in learned for each in own if each.column not in ignored]
+    inputs = named_apart((each for kind, each in coded if not (kind == "constant" and table.named)), table.names)
     if allow_constant and not inputs:
         inputs = tuple(each for _, each in coded[:1])
     for name in sorted(sample.strays.keys() - ignored):
@@ -146,10 +150,12 @@ class _Sample:
     find_counters: bool
     strays: dict[str, str] = field(default_factory=dict)  # A word from each column that is otherwise numbers.
 
-    def learn(self, cells: Cells, given: str | None) -> tuple[str, Input | None]:
+    def learn(self, cells: Cells, given: str | None) -> tuple[str, list[Input]]:
         """A column's kind, and how to code it."""
         if given in ("identifier", "constant"):
-            return given, None
+            return given, []
+        if given == "vector" or (given is None and cells.form == "loose" and holds_vectors(cells, self._positions)):
+            return "vector", learn_vectors(cells, self._positions, self.max_bins)
         kind = given or typed_kind(cells)
         if kind in ("numeric", "date"):
             return self._ordered(cells, kind, given is None)
@@ -167,13 +173,17 @@ class _Sample:
                 self.strays[cells.name] = stray
         return self._unordered(cells, count_levels(values), given)
 
-    def _ordered(self, cells: Cells, kind: str, inferred: bool) -> tuple[str, Input | None]:
+    @property
+    def _positions(self) -> NDArray[np.int64]:
+        return np.arange(self.size) if isinstance(self.rows, slice) else self.rows
+
+    def _ordered(self, cells: Cells, kind: str, inferred: bool) -> tuple[str, list[Input]]:
         numbers = np.sort(read_ordered(cells, self.rows, kind))
         numbers = numbers[: np.searchsorted(numbers, np.nan)]
         values, counts = whole.runs(numbers)
         suspect = inferred and kind == "numeric" and self.find_counters
         if suspect and could_count(cells, values, self.size, self.n_rows) and whole.is_counter(self.table, cells.name):
-            return "identifier", None
+            return "identifier", []
         complete = len(numbers) == self.size
         if len(values) < 2 and self.size < self.n_rows:
             values, counts = whole.all_runs(self.table, cells.name, kind)
@@ -184,9 +194,9 @@ class _Sample:
         cuts = choose_cuts(values, counts, self.max_bins)
         below = np.concatenate(([len(numbers) - self.size, 0], numbers.searchsorted(cuts, "right"), [len(numbers)]))
         constant = inferred and (len(values) == 0 or (len(values) == 1 and complete))
-        return "constant" if constant else kind, Input(cells.name, kind, below[1:] - below[:-1], cuts)
+        return "constant" if constant else kind, [Input(cells.name, kind, below[1:] - below[:-1], cuts)]
 
-    def _unordered(self, cells: Cells, sampled: dict[str, int], given: str | None) -> tuple[str, Input | None]:
+    def _unordered(self, cells: Cells, sampled: dict[str, int], given: str | None) -> tuple[str, list[Input]]:
         seen, n_seen = sampled, self.size
         if len(seen) < 2 and self.size < self.n_rows:
             seen, n_seen = count_levels(whole.all_values(self.table, cells.name)), self.n_rows
@@ -194,9 +204,11 @@ class _Sample:
         kind = given or ("nominal" if constant else unordered_kind(seen, n_seen))
         if kind == "identifier":
             if self.find_identifiers:
-                return kind, None
+                return kind, []
             kind = "nominal"
-        levels = frequent_levels(seen, MAX_LEVELS, 2 if kind == "text" else 1)
+        if kind == "text":
+            return kind, learn_text(cells, self._positions, self.max_bins)
+        levels = frequent_levels(seen, MAX_LEVELS)
         has_other = len(levels) < len(seen) or (
             n_seen < self.n_rows and whole.has_strangers(self.table, cells.name, levels)
         )
@@ -205,4 +217,4 @@ class _Sample:
         if has_other:
             counts.append(self.size - sum(counts))
         learned = Input(cells.name, kind, np.array(counts, np.int64), levels=levels, has_other=has_other)
-        return "constant" if constant else kind, learned
+        return "constant" if constant else kind, [learned]

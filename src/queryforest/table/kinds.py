@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from queryforest.errors import TableError
 from queryforest.table.columns import Cells, Rows
+from queryforest.table.terms import count_words
 from queryforest.table.values import as_date, as_number, spelling
 
 MIN_EVIDENCE = 30  # In fewer rows, cells are often all different by chance.
@@ -91,7 +92,7 @@ def could_count(cells: Cells, sampled: NDArray[np.float64], n_sampled: int, n_ro
 def unordered_kind(levels: dict[str, int], n_sampled: int) -> str:
     """Prose is "text", short strings that hardly ever repeat are an "identifier", and the rest is "nominal"."""
     filled = sum(levels.values())
-    if 2 * len(levels) > filled and sum(len(level.split()) for level in levels) >= _PROSE_WORDS * len(levels):
+    if 2 * len(levels) > filled and sum(map(count_words, levels)) >= _PROSE_WORDS * len(levels):
         return "text"
     unique = filled >= max(MIN_EVIDENCE, n_sampled / 2) and len(levels) >= 0.99 * filled
     return "identifier" if unique else "nominal"

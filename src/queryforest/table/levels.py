@@ -37,9 +37,9 @@ def count_levels(values: list[tuple[Any, int]]) -> dict[str, int]:
     return levels
 
 
-def frequent_levels(levels: dict[str, int], limit: int | None, least: int = 1) -> tuple[str, ...]:
-    """The `limit` commonest levels among those seen `least` times or more, in alphabetical order."""
-    ranked = sorted((-count, level.casefold(), level) for level, count in levels.items() if count >= least)
+def frequent_levels(levels: dict[str, int], limit: int | None) -> tuple[str, ...]:
+    """The `limit` commonest levels, in alphabetical order."""
+    ranked = sorted((-count, level.casefold(), level) for level, count in levels.items())
     return tuple(sorted((level for _, _, level in ranked[:limit]), key=str.casefold))
 
 

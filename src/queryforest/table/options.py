@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from queryforest.errors import TableError
 
-KINDS = ("numeric", "nominal", "date", "text", "identifier", "constant")
+KINDS = ("numeric", "nominal", "date", "text", "vector", "identifier", "constant")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 

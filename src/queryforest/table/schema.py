@@ -1,7 +1,7 @@
 """What is known about a table's columns: their kinds, and how each input's cells become codes."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from queryforest.errors import TableError
 
-KINDS = ("numeric", "nominal", "date", "text", "identifier", "constant")
-FORMAT = 1
+KINDS = ("numeric", "nominal", "date", "text", "vector", "identifier", "constant")
+MEASURES = ("length", "digits", "capitals")  # of a text
+FORMAT = 2  # Format 1 has no derived inputs, and is still written where there are none.
+_ROLES = {"measure": "text", "word": "text", "hashed": "text", "place": "vector"}  # with the kind of their column
+_DERIVED = ("source", "role", "part")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class Input:
 
     An ordered input has `cuts`, and x <= cuts[i] exactly where its code is at most i + 1. Dates are in seconds since
     1970. A nominal input has `levels`: level j has code j + 1, and with `has_other` all others share one last code.
+
+    A text or vector column is the `source` of many numeric inputs. Such an input's `role` says what its `part` names:
+    a "measure" of the text, a "word" in it, the number that some rare words are "hashed" to, or a "place" in the
+    vector. The kind "text" is that of format 1, where whole cells were levels.
     """
 
     name: str
@@ -37,6 +44,19 @@ class Input:
     cuts: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
     levels: tuple[str, ...] = ()
     has_other: bool = False
+    source: str = ""
+    role: str = ""
+    part: str = ""
+
+    @property
+    def column(self) -> str:
+        """The column that it is read from."""
+        return self.source if self.role else self.name
+
+    @property
+    def is_word(self) -> bool:
+        """Whether it is a flag, with code 2 where the text has the word and else 1."""
+        return self.role in ("word", "hashed")
 
     @property
     def nominal(self) -> bool:
@@ -65,10 +85,33 @@ class Schema:
         """How many codes each input has, with that of the gap."""
         return np.array([each.n_codes for each in self.inputs], np.int32)
 
+    @cached_property
+    def by_column(self) -> dict[str, list[int]]:
+        """The places of the inputs of each column that has any."""
+        places: dict[str, list[int]] = {}
+        for place, each in enumerate(self.inputs):
+            places.setdefault(each.column, []).append(place)
+        return places
+
+    @property
+    def input_columns(self) -> list[str]:
+        """The columns that new rows need."""
+        return list(self.by_column)
+
+    @cached_property
+    def crowd(self) -> NDArray[np.bool_] | None:
+        """Marks words and places of vectors, which would outnumber the other inputs. None if there are none."""
+        marks = np.array([each.is_word or each.role == "place" for each in self.inputs], np.bool_)
+        return marks if marks.any() else None
+
+    def column_sums(self, per_input: NDArray[np.float64]) -> dict[str, float]:
+        """For each of `input_columns`, the sum over its inputs."""
+        return {name: float(per_input[places].sum()) for name, places in self.by_column.items()}
+
     @property
     def input_kinds(self) -> dict[str, str]:
         """A file of new rows is read with these, whatever its columns look like there."""
-        return {each.name: each.kind for each in self.inputs}
+        return {each.column: _ROLES.get(each.role, each.kind) for each in self.inputs}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self.to_json() == other.to_json()
@@ -78,7 +121,10 @@ class Schema:
 
     def to_json(self) -> str:
         """Strict JSON, from which `from_json` makes an equal schema."""
-        return json.dumps({"format": FORMAT, **asdict(self)}, allow_nan=False, default=np.ndarray.tolist)
+        inputs = [{k: v for k, v in vars(each).items() if each.role or k not in _DERIVED} for each in self.inputs]
+        newer = any(each.role for each in self.inputs) or any(column.kind == "vector" for column in self.columns)
+        stored = {"format": 2 if newer else 1, "columns": [*map(vars, self.columns)], "inputs": inputs}
+        return json.dumps(stored | {"named": self.named}, allow_nan=False, default=np.ndarray.tolist)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Schema":
@@ -90,7 +136,9 @@ class Schema:
                 columns = tuple(map(_read_column, stored["columns"]))
                 inputs = tuple(map(_read_input, stored["inputs"]))
                 _check_names(columns, inputs)
-                return cls(columns, inputs, _typed(stored["named"], bool))
+                schema = cls(columns, inputs, _typed(stored["named"], bool))
+                _check_derived(schema)
+                return schema
         except KeyError as error:
             raise TableError(f"The stored schema is damaged: {error} is missing.") from error
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
@@ -126,6 +174,7 @@ def _read_input(stored: dict[str, Any]) -> Input:
         np.array(_list_of(stored["cuts"], float), np.float64),
         tuple(_list_of(stored["levels"], str)),
         _typed(stored["has_other"], bool),
+        *(_typed(stored.get(name, ""), str) for name in _DERIVED),
     )
     of = f'of "{read.name}"'
     _require(read.kind in KINDS[:4], f"the kind {of} is not that of an input")
@@ -140,4 +189,18 @@ def _check_names(columns: tuple[Column, ...], inputs: tuple[Input, ...]) -> None
     names = {each.name for each in inputs}
     _require(inputs, "it has no inputs")
     _require(len({column.name for column in columns}) == len(columns) and len(names) == len(inputs), "names repeat")
-    _require(names <= {column.name for column in columns if not column.ignored}, "an input has no column")
+    usable = {column.name for column in columns if not column.ignored}
+    _require({each.column for each in inputs} <= usable, "an input has no column")
+
+
+def _check_derived(schema: Schema) -> None:
+    for column in schema.columns:
+        inputs = [schema.inputs[place] for place in schema.by_column.get(column.name, ())]
+        if not any(each.role for each in inputs):
+            continue
+        fits = all(_ROLES.get(each.role) == column.kind and each.kind == "numeric" for each in inputs)
+        fits &= len({(each.role, each.part) for each in inputs}) == len(inputs)
+        for place, each in enumerate(inputs):
+            known = {"measure": each.part in MEASURES, "hashed": each.part.isdecimal(), "place": each.part == str(place)}
+            fits &= known.get(each.role, True) and (not each.is_word or each.cuts.tolist() == [0.5])
+        _require(fits, f'the inputs of "{column.name}" do not fit it')

@@ -45,6 +45,11 @@ def level_key(value: Any) -> str:
     return spelling(value).casefold()
 
 
+def is_gap(value: Any) -> bool:
+    """Whether a cell among numbers, dates or vectors has no value."""
+    return level_key(value) in _NO_VALUE
+
+
 def exact_number(text: str) -> Decimal | None:
     """The number that a text spells, with every digit, so that long ids stay apart."""
     return Decimal(text) if _NUMBER.fullmatch(text) else None

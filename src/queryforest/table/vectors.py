@@ -1,0 +1,144 @@
+"""A column of vectors, such as embeddings, as one numeric input for each place."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.errors import CellTypeError, TableError
+from queryforest.table.columns import Cells, Rows
+from queryforest.table.cuts import cut_numbers
+from queryforest.table.schema import Input
+from queryforest.table.values import is_gap
+
+MOST_PLACES = 8192
+STEP_ROWS = 1024  # Read at once, since each number may be a Python object on the way.
+_SAMPLE_ROWS = 8192
+_PROBES = 30
+_NO_NUMBER = frozenset({"null", "None", "NA"})
+
+
+def holds_vectors(cells: Cells, rows: NDArray[np.int64]) -> bool:
+    """Whether these rows are lists of numbers, or texts that nearly all spell such lists of one length."""
+    if cells.form != "loose":
+        return False
+    lengths = []
+    for cell in islice((cell for lot in _strata(cells, rows) for cell in lot if not _is_empty(cell)), _PROBES):
+        if isinstance(cell, list | np.ndarray):
+            return _parse(cell) is not None
+        if not (isinstance(cell, tuple) or (isinstance(cell, str) and cell.lstrip().startswith("["))):
+            lengths.append(0)
+        elif (vector := _parse(cell)) is None and _is_shortened(cell):
+            return True  # It is refused by name when it is read.
+        else:
+            lengths.append(0 if vector is None else len(vector))
+    length, count = Counter(lengths).most_common(1)[0] if lengths else (0, 0)
+    return length > 1 and count >= 0.9 * len(lengths)
+
+
+def learn_vectors(cells: Cells, rows: NDArray[np.int64], max_bins: int | None) -> list[Input]:
+    """The inputs of a column, from these rows. There are none if it has only gaps."""
+    vectors: list[NDArray[np.float64]] = []
+    name, n_read = cells.name, 0
+    for stratum in _strata(cells, rows):
+        vectors += [_vector(name, cell) for cell in stratum if not _is_empty(cell)]
+        n_read += len(stratum)
+        if len(vectors) >= _SAMPLE_ROWS and max_bins is not None:
+            break
+    if not vectors:
+        return []
+    width = Counter(map(len, vectors)).most_common(1)[0][0]
+    if width > MOST_PLACES:
+        raise TableError(f'Column "{name}" has vectors of {width:,} numbers, and the limit is {MOST_PLACES:,}.')
+    inputs = []
+    for place, numbers in enumerate(np.array([_of_width(name, vector, width) for vector in vectors]).T):
+        counts, cuts = cut_numbers(numbers, max_bins)
+        counts[0] += n_read - len(vectors)
+        inputs.append(Input(f"{name}[{place}]", "numeric", counts, cuts, source=name, role="place", part=str(place)))
+    return inputs
+
+
+def read_vectors(cells: Cells, rows: Rows, width: int) -> NDArray[np.float64]:
+    """(width, rows), with NaN for a gap."""
+    given = cells.original(rows)
+    numbers = np.full((len(given), width), np.nan)
+    for own, cell in zip(numbers, given, strict=True):
+        if not _is_empty(cell):
+            own[:] = _of_width(cells.name, _vector(cells.name, cell), width)
+    return numbers.T
+
+
+def vector_text(cell: Any, shown: int = 4) -> str | None:
+    """A vector's first numbers and its length, for people. None for a gap."""
+    if _is_empty(cell):
+        return None
+    if (vector := _parse(cell)) is None:
+        return str(cell)
+    first = ", ".join(f"{number:.4g}" for number in vector[:shown])
+    return f"[{first}]" if len(vector) <= shown else f"[{first}, …] ({len(vector):,} numbers)"
+
+
+def _strata(cells: Cells, rows: NDArray[np.int64]) -> Iterator[NDArray[Any]]:
+    """All these rows' cells, in lots that are each spread over all of them."""
+    count = -(-len(rows) // STEP_ROWS)
+    return (cells.original(rows[first::count]) for first in range(count))
+
+
+def _is_empty(cell: Any) -> bool:
+    if isinstance(cell, np.ndarray):
+        return not cell.size
+    if isinstance(cell, list | tuple | dict | set):
+        return not cell
+    if isinstance(cell, str) and cell.startswith("["):
+        return not cell.strip("[] ")
+    return is_gap(cell)
+
+
+def _is_shortened(cell: Any) -> bool:
+    """NumPy prints a long array with dots for its middle, and pandas writes that to a CSV file."""
+    return isinstance(cell, str) and " ... " in " ".join(cell.split()) and _parse(cell.replace("...", "")) is not None
+
+
+def _parse(cell: Any) -> NDArray[np.float64] | None:
+    if isinstance(cell, str):
+        text = cell.strip()
+        if not (text.startswith("[") and text.endswith("]")) or "_" in text:
+            return None
+        # With commas, spaces do not separate: "[0,1 0,2]" must not become four numbers.
+        items = [item.strip() for item in text[1:-1].split("," if "," in text else None)]
+        cell = ["nan" if item in _NO_NUMBER else item for item in items]
+    elif not isinstance(cell, list | tuple | np.ndarray) or np.asarray(cell[:1], object).ndim != 1:
+        return None
+    elif len(cell) and isinstance(cell[0], str | bytes | complex | np.datetime64):
+        return None
+    try:
+        vector = np.array(cell, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return vector if vector.ndim == 1 else None
+
+
+def _vector(name: str, cell: Any) -> NDArray[np.float64]:
+    if (vector := _parse(cell)) is not None:
+        return vector
+    if _is_shortened(cell):
+        raise TableError(
+            f'Column "{name}" holds vectors that were cut short with "..." when they were saved. '
+            "Save them again as lists (`.tolist()`), or as Parquet."
+        )
+    raise CellTypeError(
+        f'Column "{name}" holds vectors, but {str(cell)[:60]!r} is no list of numbers such as [0.1, 0.2]. '
+        "Correct or empty the cell, or name the column in `ignore`."
+    )
+
+
+def _of_width(name: str, vector: NDArray[np.float64], width: int) -> NDArray[np.float64]:
+    if len(vector) != width:
+        raise TableError(
+            f'Column "{name}" holds vectors of {width:,} numbers, but {vector_text(vector)} has {len(vector):,}. '
+            "Give all of them one length, or name the column in `ignore`."
+        )
+    return vector
