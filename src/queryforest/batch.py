@@ -28,3 +28,8 @@ class Batch:
 
     def __repr__(self) -> str:
         return f"Batch of {len(self):,} rows\n{self.table!r}"
+
+    def _repr_html_(self) -> str:
+        from queryforest.notebook.batches import batch_card
+
+        return batch_card(self)

@@ -88,6 +88,11 @@ class Simulation:
             save_figure(figure, path)
         return figure
 
+    def _repr_html_(self) -> str:
+        from queryforest.notebook.summaries import simulation_card
+
+        return simulation_card(self)
+
     def _area(self, repeat: int, curve: NDArray[np.float64]) -> float:
         if self.metric == "found":
             return search_area(self.labels, curve, self.classes[self.positive], self.pool_rows)

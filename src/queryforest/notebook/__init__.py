@@ -1,0 +1,1 @@
+"""How objects show in Jupyter. Nothing here fits a model or reads a pool."""

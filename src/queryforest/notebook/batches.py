@@ -1,0 +1,65 @@
+"""A batch as a table of its first rows."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from queryforest.notebook.cards import card, grid, note
+from queryforest.table.frames import Table, as_table
+from queryforest.table.values import spelling
+
+if TYPE_CHECKING:
+    from queryforest.batch import Batch
+
+_MOST_ROWS, _MOST_COLUMNS, _MOST_FILLED = 50, 30, 10
+
+
+def batch_card(batch: "Batch") -> str:
+    title = f"Batch of {len(batch):,} row{'s' * (len(batch) != 1)}"
+    if not len(batch):
+        return card(title)
+    table, rows = as_table(batch.table), np.arange(min(len(batch), _MOST_ROWS))
+    columns: list[tuple[str, list[Any]]] = [("row", batch.rows[rows].tolist())]
+    ids, cut = batch.ids[rows].tolist(), []
+    cells = [_filled(table, rows)] if table.sparse else [_column(table, n, rows) for n in table.names[:_MOST_COLUMNS]]
+    if ids != columns[0][1] and not any(_same(ids, own) for _, own in cells):
+        columns.append(("id", ids))
+    if batch.scores.any():
+        columns.append(("score", [float(f"{score:.3g}") for score in batch.scores[rows]]))
+    columns += cells
+    if len(rows) < len(batch):
+        cut.append(f"{len(rows)} of {len(batch):,} rows")
+    if len(table.names) > _MOST_COLUMNS and not table.sparse:
+        cut.append(f"{_MOST_COLUMNS} of {len(table.names):,} columns")
+    lines = zip(*(map(_shown, own) for _, own in columns), strict=True)
+    numeric = [all(isinstance(cell, int | float | None) for cell in own) for _, own in columns]
+    parts = [grid([name for name, _ in columns], lines, numeric)]
+    if cut:
+        parts.append(note(f"These are the first {' and '.join(cut)}. The batch's .table has all."))
+    return card(title, *parts)
+
+
+def _column(table: Table, name: str, rows: Any) -> tuple[str, list[Any]]:
+    cells = table.cells(name, rows)
+    return name, list(cells) if cells.dtype.kind in "mM" else cells.tolist()
+
+
+def _filled(table: Table, rows: Any) -> tuple[str, list[Any]]:
+    matrix, texts = table.filled(rows), []
+    for start, stop in zip(matrix.indptr, matrix.indptr[1:], strict=False):
+        first = range(start, min(stop, start + _MOST_FILLED))
+        listed = ", ".join(f"{table.names[matrix.indices[at]]} = {matrix.data[at]:g}" for at in first)
+        texts.append(listed + f" and {stop - first.stop:,} more" * int(stop > first.stop))
+    return "filled cells", texts
+
+
+def _same(ids: list[Any], cells: list[Any]) -> bool:
+    return list(map(str, ids)) == list(map(str, cells))
+
+
+def _shown(cell: Any) -> str:
+    if isinstance(cell, list | tuple | np.ndarray):
+        return f"[{', '.join(map(_shown, cell[:3]))}{f', … {len(cell):,} in all' * (len(cell) > 3)}]"
+    if isinstance(cell, float | np.floating) and abs(cell) < 1e5:
+        return f"{cell:.6g}"
+    return "" if type(cell).__name__ == "NAType" else spelling(cell)
