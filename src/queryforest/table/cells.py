@@ -88,7 +88,9 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Column | _Undecided:
     if kind == "vector" and dtype.is_nested():
         return Column(stored.recipe, Note(stored.note.decision, kind_option(name, "vector")))
     if options.keeps_text(name):
-        return Column(exact if options.all_text or name in options.as_text else spaced, Note("text, as asked", to_numbers))
+        return Column(
+            exact if options.all_text or name in options.as_text else spaced, Note("text, as asked", to_numbers)
+        )
     if kind is None and isinstance(dtype, pl.Categorical | pl.Enum):
         return Column(exact, Note("text, stored as categories", to_numbers))
     fits = dtype.is_temporal() if kind == "date" else dtype.is_numeric() or dtype == pl.Boolean

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -14,15 +14,16 @@ import polars as pl
 from queryforest.errors import TableError
 from queryforest.table import layout, limits
 from queryforest.table.cells import MISSING
-from queryforest.table.layout import Grid
+from queryforest.table.grids import Block, Grid, Piece, spool
 from queryforest.table.numbers import EXACT_DIGITS, resembles_number
 from queryforest.table.options import ReadOptions
+from queryforest.table.stream import only
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _NO_SEPARATOR = "\x1f"  # for a file of one column
 _DIALECT_SAMPLE = 8_000  # characters; CleverCSV is slow
 _HEAD_CELLS = 200_000
-_BATCH_CELLS = 2_000_000
+_BATCH_CELLS, _BATCH_BYTES = 2_000_000, 2**25
 _WHOLE = re.compile(r"-?(?:0|[1-9][0-9]*)")
 _DECIMAL = re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -42,14 +43,16 @@ class _Body:
     first_line: int
     labels: list[str]
     spare: int  # empty cells after the header's last name
+    row_bytes: float  # of its first rows
+    scratch: Path | None
 
     @property
     def batch_rows(self) -> int:
-        return max(1_000, _BATCH_CELLS // len(self.labels))
+        return max(1_000, min(_BATCH_CELLS // len(self.labels), int(_BATCH_BYTES / self.row_bytes)))
 
 
-def read_delimited(path: Path, file: str, options: ReadOptions) -> Grid:
-    """Read a file in UTF-8."""
+def read_delimited(path: Path, file: str, options: ReadOptions, scratch: Path | None) -> Grid:
+    """Read a file in UTF-8. The cells of a large one go to `scratch`, if that is given."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL))
     with path.open(encoding="utf-8-sig", newline="") as source:
         start = source.read(2**18)
@@ -65,27 +68,27 @@ def read_delimited(path: Path, file: str, options: ReadOptions) -> Grid:
     names = layout.column_names(header, f"{file}, line {line}")
     if at + 1 == len(head):
         raise TableError(f"{file} has a header on line {line}, but no rows.")
-    body = _Body(path, file, separator, head[at + 1][0], layout.labels_for(names), len(header) - len(names))
-    types = _plain_types(body, [cells for _, cells in head[at + 1 :]], options)
+    rows, labels = [cells for _, cells in head[at + 1 :]], layout.labels_for(names)
+    row_bytes = 1 + sum(len(cell) for cells in rows for cell in cells) / len(rows)
+    body = _Body(path, file, separator, head[at + 1][0], labels, len(header) - len(names), row_bytes, scratch)
+    types = _plain_types(body, rows, options)
     # polars does not know a lone carriage return as a line's end, or a space before an opening quote.
     unusual = re.search(rf'\r[^\n]|{re.escape(separator)} +"[^"]', start)
     try:
-        cells, lines = _collect(body, types, _careful_batches if unusual else _fast_batches)
+        blocks, types = _collect(body, types, _careful_batches if unusual else _fast_batches)
     except pl.exceptions.PolarsError:
-        cells, lines = _collect(body, types, _careful_batches)
+        blocks, types = _collect(body, types, _careful_batches)
     found = {} if separator == _NO_SEPARATOR else {"separator": separator}
-    grid = layout.tidied(
-        Grid(file, cells, lines, separator=separator, found=found, header_line=line),
-        names,
-        head[at - 1][1] if at else (),
-    )
+    dtypes = {label: types.get(label, pl.String)() for label in labels}
+    grid = Grid(file, dtypes, blocks, separator=separator, found=found, header_line=line)
+    grid = layout.tidied(grid, names, head[at - 1][1] if at else (), scratch)
     return grid if options.all_text else _with_short_lines(grid, body)
 
 
 def _with_short_lines(grid: Grid, body: _Body) -> Grid:
     """A line that lacks cells may be cut off, or have lost one in its middle. Only those that end in a gap are read."""
-    last = grid.cells.get_column(body.labels[-1], default=None)
-    if last is None or not last.has_nulls():
+    last = body.labels[-1]
+    if last not in grid.types or not any(cells.has_nulls() for cells in grid.cells.column(last)):
         return grid
     separators, whole = len(body.labels) - 1, pl.col("line").str
     doubtful = (whole.count_matches(body.separator, literal=True) < separators) | whole.contains("\r.")
@@ -97,18 +100,22 @@ def _with_short_lines(grid: Grid, body: _Body) -> Grid:
             .item()
         ):
             return grid
-    suspects = set(grid.lines.filter(last.is_null()))
+    first = count = 0
     with body.path.open(encoding="utf-8-sig", newline="") as source:
-        short = [
-            line
-            for line, text in enumerate(islice(source, max(suspects)), 1)
-            if line in suspects and text.count(body.separator) < separators and text.count('"') % 2 == 0
-        ]
-    if not short:
+        texts = enumerate(source, 1)
+        for block in grid.blocks:
+            suspects = set(block.lines().filter(block.column(last).is_null()))
+            for line, text in texts if suspects else ():
+                if line in suspects and text.count(body.separator) < separators and text.count('"') % 2 == 0:
+                    first, count = first or line, count + 1
+                suspects.discard(line)
+                if not suspects:
+                    break
+    if not count:
         return grid
-    more = f", as do {len(short) - 1:,} more" if len(short) > 1 else ""
+    more = f", as do {count - 1:,} more" if count > 1 else ""
     return grid.warn(
-        f"{grid.file}, line {short[0]} has fewer cells than the header names{more}. The last cells count as missing. "
+        f"{grid.file}, line {first} has fewer cells than the header names{more}. The last cells count as missing. "
         "Check that the file is whole, and that no separator was lost."
     )
 
@@ -210,35 +217,37 @@ def _plain_types(body: _Body, rows: list[list[str]], options: ReadOptions) -> _T
     return types
 
 
-def _collect(
-    body: _Body, types: _Types, batches: Callable[[_Body], Iterator[_Batch]]
-) -> tuple[pl.DataFrame, pl.Series]:
+def _collect(body: _Body, types: _Types, batches: Callable[[_Body], Iterator[_Batch]]) -> tuple[list[Block], _Types]:
     """Cast the plain columns batch by batch. If some prove not to be plain, read again with those as text."""
-    parts, lines = [], []
     plain = dict(types)
-    line = body.first_line
-    for text, known_lines in batches(body):
-        numbers = _plain_numbers(text, plain)
-        plain = {name: plain[name] for name in numbers}
-        if len(plain) < len(types):
-            continue
-        words = _only(text, (label for label in body.labels if label not in plain))
-        spans = _line_spans(words, text.height)
-        lines.append(line + spans.cum_sum() - spans if known_lines is None else known_lines)
-        line += int(spans.sum())
-        columns = numbers | layout.stripped(words).to_dict()
-        parts.append(pl.DataFrame([columns[label] for label in body.labels]))
+
+    def pieces() -> Iterator[Piece]:
+        line = body.first_line
+        for text, known_lines in batches(body):
+            numbers = _plain_numbers(text, plain)
+            for name in plain.keys() - numbers.keys():
+                del plain[name]
+            if len(plain) < len(types):
+                continue
+            words = only(text, (label for label in body.labels if label not in plain))
+            spans = _line_spans(words, text.height)
+            lines = line + spans.cum_sum() - spans if known_lines is None else known_lines
+            line += int(spans.sum())
+            columns = numbers | layout.stripped(words).to_dict()
+            yield pl.DataFrame([columns[label] for label in body.labels]), lines
+
+    blocks = spool(body.file, layout.filled_rows(pieces()), body.scratch)
     if len(plain) < len(types):
-        parts.clear()
+        blocks.clear()
         return _collect(body, plain, batches)
-    if not parts:
+    if not blocks:
         raise TableError(f"{body.file} has a header, but no rows.")
-    return pl.concat(parts), pl.concat(lines)
+    return blocks, plain
 
 
 def _plain_numbers(text: pl.DataFrame, types: _Types) -> dict[str, pl.Series]:
     """The columns in which a cast gives what `decide_columns` would."""
-    wholes, decimals = (_only(text, (n for n in types if types[n] == dtype)) for dtype in (pl.Int64, pl.Float64))
+    wholes, decimals = (only(text, (n for n in types if types[n] == dtype)) for dtype in (pl.Int64, pl.Float64))
     lengths = pl.all().str.len_bytes()
     padded = (pl.all().str.starts_with("0") | pl.all().str.starts_with("+")) & (lengths > 1)
     codes = wholes.select((padded | (lengths > EXACT_DIGITS)).any())
@@ -247,11 +256,6 @@ def _plain_numbers(text: pl.DataFrame, types: _Types) -> dict[str, pl.Series]:
         if column.item():
             del numbers[column.name]
     return {name: values for name, values in numbers.items() if _lost_only_gaps(text[name], values)}
-
-
-def _only(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-    """As `select`, without the cost of a query plan over thousands of columns."""
-    return pl.DataFrame([frame.get_column(name) for name in names])
 
 
 def _lost_only_gaps(text: pl.Series, values: pl.Series) -> bool:
@@ -281,9 +285,9 @@ def _fast_batches(body: _Body) -> Iterator[_Batch]:
         glob=False,
     )
     for text in scan.collect_batches(chunk_size=body.batch_rows):
-        if any(column.count() for column in layout.stripped(_only(text, spare))):
+        if any(column.count() for column in layout.stripped(only(text, spare))):
             raise pl.exceptions.ShapeError("cells beyond the last name")  # the careful reader finds the line
-        yield _only(text, body.labels), None
+        yield only(text, body.labels), None
 
 
 def _careful_batches(body: _Body) -> Iterator[_Batch]:

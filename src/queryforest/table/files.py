@@ -1,10 +1,12 @@
 """Read a file as a table: tell its format, find its cells, and decide what each column holds."""
 
+import errno
 import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -16,12 +18,14 @@ from queryforest.errors import QueryForestWarning, TableError
 from queryforest.table import limits, unpacking
 from queryforest.table.cells import Note, decide_columns
 from queryforest.table.delimited import read_delimited
-from queryforest.table.layout import Grid
+from queryforest.table.grids import Grid
 from queryforest.table.options import ReadOptions
-from queryforest.table.records import read_json_lines, read_parquet
+from queryforest.table.parquet import read_folder, read_parquet
+from queryforest.table.records import read_json_lines
 from queryforest.table.sheets import read_sheet
+from queryforest.table.stream import Stream
 
-__all__ = ["Note", "ReadOptions", "Reading", "read_file", "read_table"]
+__all__ = ["Note", "ReadOptions", "Reading", "open_file", "read_file", "read_table"]
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = re.compile(r"[\x00-\x08]|\A\s*(?:%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
@@ -46,6 +50,20 @@ class Reading:
         return f"{self.file}, {self.unit} {self.lines[row]}"
 
 
+@dataclass(frozen=True)
+class OpenFile:
+    """A table whose columns are decided, and whose rows are yet to be read."""
+
+    rows: Stream
+    notes: dict[str, Note]  # by column
+    warnings: tuple[str, ...]
+    grid: Grid
+
+    def warn(self) -> None:
+        for message in self.warnings:
+            warnings.warn(message, QueryForestWarning, stacklevel=3)
+
+
 def read_table(
     path: str | PathLike[str],
     *,
@@ -63,7 +81,7 @@ def read_table(
     place and the option that settles it. Cells and rows that are left out give a `QueryForestWarning`.
 
     Args:
-        path: The file. Its content tells its format.
+        path: The file, whose content tells its format, or a folder of Parquet files.
         separator: The character between cells, or `"tab"`.
         encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
         sheet: A workbook's sheet, by name or by number from 1.
@@ -81,29 +99,35 @@ def read_table(
 
 def read_file(path: str | PathLike[str], options: ReadOptions | None = None) -> Reading:
     """As `read_table`, but with what was decided. Showing the warnings is left to the caller."""
+    with open_file(path, options, whole=True) as file:
+        grid, frame = file.grid, file.rows.collect()
+        lines = pl.concat(block.lines() for block in grid.blocks)
+    return Reading(frame, file.notes, grid.found, file.warnings, grid.file, lines, grid.unit, grid.header_line)
+
+
+@contextmanager
+def open_file(
+    path: str | PathLike[str], options: ReadOptions | None = None, *, whole: bool = False
+) -> Iterator[OpenFile]:
+    """Decide every column from all of its cells. Unless they are wanted `whole`, a large file's wait on disk."""
     options = options or ReadOptions()
-    grid = _read_grid(Path(path).expanduser(), options)
-    if grid.cells.is_empty():
-        raise TableError(f"{grid.file} has a header, but no rows.")
-    _check_cell_lengths(grid)
-    columns = decide_columns(grid, options)
-    frame = pl.DataFrame([column.values for column in columns])
-    return Reading(
-        frame=frame.with_columns(pl.selectors.float().fill_nan(None)),
-        notes={column.values.name: column.note for column in columns},
-        found=grid.found,
-        warnings=(*grid.warnings, *(column.warning for column in columns if column.warning)),
-        file=grid.file,
-        lines=grid.lines,
-        unit=grid.unit,
-        header_line=grid.header_line,
-    )
+    with TemporaryDirectory(prefix="queryforest-") as scratch:
+        grid = _read_grid(Path(path).expanduser(), Path(scratch), options, whole)
+        if not grid.types or not len(grid.cells):
+            raise TableError(f"{grid.file} has a header, but no rows.")
+        _check_cell_lengths(grid)
+        columns = decide_columns(grid, options)
+        yield OpenFile(
+            grid.cells.derive({column.recipe.source: column.recipe for column in columns}),
+            {column.recipe.source: column.note for column in columns},
+            (*grid.warnings, *(column.warning for column in columns if column.warning)),
+            grid,
+        )
 
 
-def _read_grid(path: Path, options: ReadOptions) -> Grid:
+def _read_grid(path: Path, scratch: Path, options: ReadOptions, whole: bool) -> Grid:
     try:
-        with TemporaryDirectory(prefix="queryforest-") as scratch:
-            return _read_by_format(path, path.name, Path(scratch), options)
+        return read_folder(path) if path.is_dir() else _read_by_format(path, path.name, scratch, options, whole)
     except FileNotFoundError:
         raise TableError(f"There is no file {path}.") from None
     except UnicodeError as error:
@@ -114,12 +138,17 @@ def _read_grid(path: Path, options: ReadOptions) -> Grid:
     except (EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise TableError(f"{path.name} is damaged or cut short. Copy or export it again.") from error
     except OSError as error:
+        if error.errno == errno.ENOSPC or "os error 28" in str(error):
+            raise TableError(
+                f"{path.name} needs room in the temporary folder {scratch.parent}, which is full. "
+                "Name a larger one in the variable TMPDIR, or give the table as Parquet."
+            ) from error
         raise TableError(f"{path} cannot be read: {error.strerror or error}.") from error
 
 
-def _read_by_format(path: Path, file: str, scratch: Path, options: ReadOptions) -> Grid:
+def _read_by_format(path: Path, file: str, scratch: Path, options: ReadOptions, whole: bool) -> Grid:
     if path.exists() and not path.is_file():
-        raise TableError(f"{path} is a {'folder' if path.is_dir() else 'pipe or device'}. Give the path of a file.")
+        raise TableError(f"{path} is a pipe or device. Give the path of a file.")
     if _signature(path).startswith(b"\x1f\x8b"):
         path = unpacking.gunzipped(path, scratch / "unpacked", file)
     signature = _signature(path)
@@ -137,7 +166,8 @@ def _read_by_format(path: Path, file: str, scratch: Path, options: ReadOptions) 
     if _JSON.match(start):
         grid = _with_found(read_json_lines(path, file), format="JSON Lines", encoding=encoding)
     else:
-        grid = _with_found(read_delimited(path, file, options), format="CSV", encoding=encoding)
+        grid = read_delimited(path, file, options, None if whole else scratch)
+        grid = _with_found(grid, format="CSV", encoding=encoding)
     if garbled:
         return grid.warn(
             f'{file} is not UTF-8, and was read as Windows-1252, which gives "{garbled}". '
@@ -162,7 +192,10 @@ def _with_found(grid: Grid, **found: str) -> Grid:
 
 
 def _check_cell_lengths(grid: Grid) -> None:
-    for longest in grid.cells.select(pl.col(pl.String).str.len_chars().max()):
-        if (longest.item() or 0) > limits.MAX_CELL:
-            row = grid.cells[longest.name].str.len_chars().arg_max() or 0
-            raise limits.long_cell(f'{grid.place(row)}, column "{longest.name}"')
+    names = [name for name, dtype in grid.types.items() if dtype == pl.String]
+    for block in grid.blocks if names else ():
+        cells = block.cells(names)
+        for longest in cells.select(pl.all().str.len_chars().max()):
+            if (longest.item() or 0) > limits.MAX_CELL:
+                row = cells[longest.name].str.len_chars().arg_max() or 0
+                raise limits.long_cell(f'{grid.place(block, row)}, column "{longest.name}"')

@@ -1,8 +1,9 @@
 """Where the table lies among a file's rows: under a title, above a footer, between empty rows."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from statistics import median_high
 
 import polars as pl
@@ -10,6 +11,7 @@ import polars as pl
 from queryforest.errors import TableError
 from queryforest.table import limits
 from queryforest.table.dates import resembles_date
+from queryforest.table.grids import Block, Grid, Piece, spool
 from queryforest.table.numbers import resembles_number
 
 HEAD_ROWS = 200  # the header is looked for among so many filled rows
@@ -18,30 +20,6 @@ _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?")
 _PATTERN = re.compile(r"\*|\^.*\$")
 _UNIT = re.compile(r"\([^\d()][^()]*\)|\[[^\d\[\]][^\[\]]*\]|[$€£¥%]|°[CF]")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A file's cells before their kinds are decided: stripped text, or typed where nothing is left to decide."""
-
-    file: str
-    cells: pl.DataFrame
-    lines: pl.Series  # where each row starts, from 1
-    unit: str = "line"
-    separator: str | None = None
-    pointed: frozenset[str] = frozenset()  # text columns in which we spelled the file's typed numbers, with a point
-    found: dict[str, str] = field(default_factory=dict)  # format, encoding, separator, sheet
-    warnings: tuple[str, ...] = ()
-    header_line: int | None = None
-
-    def place(self, row: int) -> str:
-        return f"{self.file}, {self.unit} {self.lines[row]}"
-
-    def keep(self, rows: pl.Series) -> "Grid":
-        return self if rows.all() else replace(self, cells=self.cells.filter(rows), lines=self.lines.filter(rows))
-
-    def warn(self, message: str) -> "Grid":
-        return replace(self, warnings=(*self.warnings, message))
 
 
 def stripped(cells: pl.DataFrame) -> pl.DataFrame:
@@ -118,16 +96,24 @@ def too_many_cells(place: str, found: int, named: int) -> TableError:
     )
 
 
-def tidied(grid: Grid, names: Sequence[str], above: Sequence[str]) -> Grid:
-    """Without empty rows, empty unnamed columns, repeats of the header, a row of units and the footer.
+def filled_rows(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    for cells, lines in pieces:
+        if all(column.has_nulls() for column in cells):
+            filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+            yield cells.filter(filled), lines.filter(filled)
+        else:
+            yield cells, lines
 
-    `above` is the row right above the header, if there is one.
+
+def tidied(grid: Grid, names: Sequence[str], above: Sequence[str], scratch: Path | None = None) -> Grid:
+    """Without empty unnamed columns, repeats of the header, a row of units and the footer.
+
+    The grid holds only `filled_rows`. `above` is the row right above the header, if there is one.
     """
-    unnamed = [label for label, name in zip(grid.cells.columns, names, strict=True) if not name]
-    grid = replace(grid, cells=grid.cells.drop(label for label in unnamed if grid.cells[label].count() == 0))
-    if all(column.has_nulls() for column in grid.cells):
-        grid = grid.keep(grid.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
-    grid = _without_footer(_without_units(_without_repeated_header(grid)))
+    unnamed = [label for label, name in zip(grid.types, names, strict=True) if not name]
+    empty = {label for label in unnamed if not any(cells.count() for cells in grid.cells.column(label))}
+    grid = replace(grid, types={label: dtype for label, dtype in grid.types.items() if label not in empty})
+    grid = _without_footer(_without_units(_without_repeated_header(grid, scratch)))
     if len(title := [cell for cell in above if cell.strip()]) > 1:
         grid = grid.warn(
             f'{grid.file}: the row that starts "{title[0][:40]}" has fewer cells than the rest and was taken for a '
@@ -146,54 +132,72 @@ def _are_numbered(names: Sequence[str]) -> bool:
     )
 
 
-def _without_repeated_header(grid: Grid) -> Grid:
-    cells = grid.cells
-    if cells.width < 2 or set(cells.dtypes) != {pl.String} or not (cells[:, -1] == cells.columns[-1]).any():
+def _without_repeated_header(grid: Grid, scratch: Path | None) -> Grid:
+    names = list(grid.types)
+    if len(names) < 2 or set(grid.types.values()) != {pl.String}:
         return grid
-    differs = (pl.nth(at).ne_missing(pl.lit(name)) for at, name in enumerate(cells.columns))
-    return grid.keep(cells.select(pl.any_horizontal(differs)).to_series())
+    if not any((cells == names[-1]).any() for cells in grid.cells.column(names[-1])):
+        return grid
+    differs = pl.any_horizontal(pl.nth(at).ne_missing(pl.lit(name)) for at, name in enumerate(names))
+
+    def others(block: Block) -> Piece:
+        cells = block.cells(names)
+        kept = cells.select(differs).to_series()
+        return cells.filter(kept), block.lines().filter(kept)
+
+    return replace(grid, blocks=spool(grid.file, map(others, grid.blocks), scratch))
 
 
 def _without_units(grid: Grid) -> Grid:
     """A first row of cells such as `(kg)`, `[m]` or `%`, above numbers."""
-    if grid.cells.height < 2:
+    first, *rest = grid.blocks
+    if first.rows < 2:
         return grid
-    pairs = [(unit, cell) for unit, cell in zip(*grid.cells.head(2).rows(), strict=True) if unit not in (None, "-")]
+    rows = first.cells(list(grid.types)).head(2).rows()
+    pairs = [(unit, cell) for unit, cell in zip(*rows, strict=True) if unit not in (None, "-")]
     bracketed = all(isinstance(unit, str) and _UNIT.fullmatch(unit) for unit, _ in pairs)
     if not bracketed or not any(cell and resembles_number(cell) for _, cell in pairs):
         return grid
-    message = f"{grid.place(0)} was taken for a row of units, and left out of the table."
-    return replace(grid, cells=grid.cells.slice(1), lines=grid.lines.slice(1)).warn(message)
+    message = f"{grid.place(first, 0)} was taken for a row of units, and left out of the table."
+    return replace(grid, blocks=[first.cut(1, first.rows), *rest]).warn(message)
 
 
 def _without_footer(grid: Grid) -> Grid:
-    cells = grid.cells
-    if cells.width < 2 or cells.height < 2 or cells.dtypes[0] != pl.String:
+    names, (*rest, last) = list(grid.types), grid.blocks
+    if len(names) < 2 or last.rows < 2 or grid.types[names[0]] != pl.String:
         return grid
-    end = _start_of_notes(grid)
-    first = cells[:end, 0]
-    if end > 1 and _TOTAL.fullmatch(first[-1] or "") and (first == first[-1]).sum() == 1:
-        end -= 1
-    if end == cells.height:
+    cells = last.cells(names)
+    end = _start_of_notes(grid, cells)
+    if end > 1 and _TOTAL.fullmatch(word := cells[end - 1, 0] or ""):
+        above = (*rest, last.cut(0, end - 1))
+        end -= not any((block.column(names[0]) == word).any() for block in above)
+    if end == last.rows:
         return grid
-    message = f'{grid.place(end)}: "{cells[end, 0][:40]}" starts a footer, which was left out of the table.'
-    return replace(grid, cells=cells.head(end), lines=grid.lines.head(end)).warn(message)
+    message = f'{grid.place(last, end)}: "{cells[end, 0][:40]}" starts a footer, which was left out of the table.'
+    return replace(grid, blocks=[*rest, last.cut(0, end)]).warn(message)
 
 
-def _start_of_notes(grid: Grid) -> int:
-    """Notes are last rows with words in the first cell alone, set apart by an empty row or by being no numbers."""
-    cells = grid.cells
+def _start_of_notes(grid: Grid, cells: pl.DataFrame) -> int:
+    """Notes are last rows with words in the first cell alone, set apart by an empty row or by being no numbers.
+
+    `cells` are those of the last block, from whose start the result counts.
+    """
+    *rest, last = grid.blocks
     start = cells.height
     while start > max(1, cells.height - _FOOTER_ROWS) and _is_note(cells.row(start - 1)):
         start -= 1
     if start == cells.height:
         return start
-    above = cells[:start, 0].drop_nulls().tail(HEAD_ROWS).to_list()
+    above: list[str] = []
+    for block in (last.cut(0, start), *reversed(rest)):
+        if len(above) < HEAD_ROWS:
+            above += block.column(cells.columns[0]).drop_nulls().tail(HEAD_ROWS - len(above)).to_list()
     if above and all(resembles_number(cell) or resembles_date(cell) for cell in above):
         return start
-    gaps = grid.lines.diff() > 1
+    lines, unbroken = last.lines(), grid.blocks[0].lines()[0] + sum(block.rows for block in rest)
     for row in range(start, cells.height):
-        if (gaps[row] and not gaps.head(row).any()) or re.match(r"# |```|\(\d+ rows?\b", cells[row, 0]):
+        first_gap = lines[row - 1] == unbroken + row - 1 and lines[row] > unbroken + row
+        if first_gap or re.match(r"# |```|\(\d+ rows?\b", cells[row, 0]):
             broken_cell = any(isinstance(cell, str) and "\n" in cell for cell in cells.row(row - 1))
             return cells.height if broken_cell else row
     return cells.height

@@ -8,6 +8,20 @@ MAX_CELL = 1_000_000  # characters
 MAX_LINE = 64_000_000  # characters
 UNPACKED_ALLOWANCE = 2**30  # bytes that any packed file may grow to
 MAX_PACKING_RATIO = 200  # beyond the allowance
+MAX_ROWS = 2_000_000_000  # of a project
+MAX_FIRST_LABELS = 5_000_000  # in a table's target column. Labels are held in memory.
+
+# The most that is read at once from a file that is streamed.
+BLOCK_ROWS, BLOCK_CELLS, BLOCK_BYTES = 1_024_000, 2**24, 2**27
+
+
+def block_rows(columns: int, row_bytes: float = 0) -> int:
+    return max(1, min(BLOCK_ROWS, BLOCK_CELLS // max(columns, 1), int(BLOCK_BYTES / max(row_bytes, 1))))
+
+
+def check_rows(count: int) -> None:
+    if count > MAX_ROWS:
+        raise TableError(f"That makes {count:,} rows, and a project holds {MAX_ROWS:,}. Leave some out.")
 
 
 def check_columns(count: int, file: str) -> None:

@@ -45,13 +45,18 @@ class Numbers:
         proofs = {".": (self.point, self.comma), ",": (self.comma, self.point)}
         return {mark for mark, (own, other) in proofs.items() if (own.is_not_null() & other.is_null()).any()}
 
+    def floats(self, mark: str) -> pl.Series:
+        """`mark` settles the ambiguous cells."""
+        return self.point.fill_null(self.comma) if mark == "." else self.comma.fill_null(self.point)
+
+    def are_whole(self, mark: str) -> bool:
+        """Whether every number is written whole, and is short enough to be exact."""
+        values = self.floats(mark)
+        fraction = self.spelled.str.contains(f"[{mark}eEiI]") | (self.point if mark == "." else self.comma).is_null()
+        return not (fraction | (values.abs() >= 10.0**EXACT_DIGITS)).filter(values.is_not_null()).any()
+
     def values(self, mark: str) -> pl.Series:
-        """Int64 if every number is written whole, else Float64. `mark` settles the ambiguous cells."""
-        first, second = (self.point, self.comma) if mark == "." else (self.comma, self.point)
-        values = first.fill_null(second)
-        fraction = self.spelled.str.contains(f"[{mark}eEiI]") | first.is_null()
-        inexact = fraction | (values.abs() >= 10.0**EXACT_DIGITS)
-        return values if inexact.filter(values.is_not_null()).any() else values.cast(pl.Int64)
+        return self.floats(mark).cast(pl.Int64 if self.are_whole(mark) else pl.Float64)
 
 
 def resembles_number(cell: str) -> bool:
@@ -68,10 +73,15 @@ def read_numbers(cells: pl.Series) -> Numbers:
     return Numbers(*frame.get_columns())
 
 
-def are_codes(numbers: pl.Series) -> bool:
-    """Whether these cells, which all read as numbers, would lose something by it: `007`, `1E5`, a telephone number."""
+def has_codes(numbers: pl.Series) -> bool:
+    """Whether one of these cells would lose something as a number: `007`, `1E5`, a telephone number."""
     code = rf"^(?:0[0-9]+|[0-9]+E[0-9]+|-?[0-9]{{{EXACT_DIGITS + 1},}}|\+[0-9]{{9,}})$"
-    return bool(numbers.str.contains(code).any() and numbers.str.contains(r"^[+-]?[0-9]+(?:[eE][0-9]+)?$").all())
+    return bool(numbers.str.contains(code).any())
+
+
+def could_be_codes(numbers: pl.Series) -> bool:
+    """Whether none of these cells has a fraction, a group mark or a unit."""
+    return bool(numbers.str.contains(r"^[+-]?[0-9]+(?:[eE][0-9]+)?$").all())
 
 
 def _under(mark: str, group: str) -> pl.Expr:

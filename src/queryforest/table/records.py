@@ -1,4 +1,4 @@
-"""Formats whose cells have types of their own: Parquet and JSON Lines."""
+"""JSON Lines, whose cells have types of their own."""
 
 import json
 from collections.abc import Iterator
@@ -10,35 +10,13 @@ import polars as pl
 
 from queryforest.errors import TableError
 from queryforest.table import layout, limits
-from queryforest.table.layout import Grid
+from queryforest.table.grids import Block, Grid
 
 _BATCH_ROWS = 50_000
 
 
-def read_parquet(path: Path, file: str) -> Grid:
-    try:
-        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        limits.check_columns(len(scan.collect_schema()), file)
-        frame = scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise TableError(f"{file} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
-    columns = [flat for column in frame for flat in _flat_columns(column)]
-    cells = layout.stripped(pl.DataFrame(_named(columns, file)))
-    return Grid(file, cells, pl.int_range(1, cells.height + 1, eager=True), unit="row")
-
-
-def _flat_columns(column: pl.Series) -> Iterator[pl.Series]:
-    dtype = column.dtype
-    if isinstance(dtype, pl.Struct):
-        for field in column.struct.unnest():
-            yield from _flat_columns(field.alias(f"{column.name}.{field.name}"))
-    elif isinstance(dtype, pl.Decimal):
-        yield column.cast(pl.Float64 if dtype.scale else pl.String)  # whole ones can be long ids
-    else:
-        yield column.cast(pl.String) if dtype == pl.Null else column
-
-
-def _named(columns: list[pl.Series], file: str) -> list[pl.Series]:
+def labelled(columns: list[pl.Series], file: str) -> list[pl.Series]:
+    """The columns under names that are checked, and that every column has."""
     names = layout.column_names([column.name for column in columns], file)
     labels = layout.labels_for(names + [""] * (len(columns) - len(names)))
     return [column.alias(label) for column, label in zip(columns, labels, strict=True)]
@@ -59,8 +37,9 @@ def read_json_lines(path: Path, file: str) -> Grid:
         lines.extend(line for line, _ in batch)
     if not parts:
         raise TableError(f"{file} has no rows.")
-    cells = pl.DataFrame(_named(pl.concat(parts, how="diagonal").get_columns(), file))
-    return Grid(file, layout.stripped(cells), pl.Series(lines), pointed=frozenset(pointed))
+    cells = pl.DataFrame(labelled(pl.concat(parts, how="diagonal").get_columns(), file))
+    block = Block.held(file, layout.stripped(cells), pl.Series(lines))
+    return Grid(file, cells.schema, [block], pointed=frozenset(pointed))
 
 
 def _objects(path: Path, file: str) -> Iterator[tuple[int, dict[str, Any]]]:

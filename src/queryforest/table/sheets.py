@@ -9,7 +9,7 @@ import polars as pl
 
 from queryforest.errors import TableError
 from queryforest.table import layout, limits
-from queryforest.table.layout import Grid
+from queryforest.table.grids import Grid, spool
 from queryforest.table.numbers import EXACT_DIGITS
 
 
@@ -38,10 +38,11 @@ def read_sheet(path: Path, file: str, sheet: str | int | None) -> Grid:
             row = at + 2 + column.is_not_null().arg_true()[0]
             raise TableError(f'{file}, row {row}: column {number} holds "{column[row - at - 2][:40]}" but has no name.')
     labels = dict(zip(body.columns, layout.labels_for(names), strict=False))
+    body, lines = body[list(labels)].rename(labels), pl.int_range(at + 2, cells.height + 1, eager=True)
     grid = Grid(
         file,
-        body[list(labels)].rename(labels),
-        pl.int_range(at + 2, cells.height + 1, eager=True),
+        body.schema,
+        spool(file, layout.filled_rows([(body, lines)]), None),
         unit="row",
         pointed=frozenset(labels[column] for column in pointed if column in labels),
         found={"sheet": name},
