@@ -3,6 +3,7 @@
 import copy
 import os
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
@@ -17,12 +18,12 @@ from queryforest.engine.grower import Training
 from queryforest.engine.randomness import make_key
 from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import QueryForestError
-from queryforest.labels import TASKS, Answers, Classes, Drawn, as_array, as_list, checked_labels
+from queryforest.labels import TASKS, Answers, Classes, Drawn, as_array, as_list, checked_labels, class_text
 from queryforest.models import choices
 from queryforest.models.embedding import Survey
 from queryforest.models.foreign import Foreign, fit_foreign
 from queryforest.models.model import Model
-from queryforest.rows import RowFinder, Rows
+from queryforest.rows import RowFinder, Rows, ScannedIds
 from queryforest.strategies import audit as audits
 from queryforest.strategies.round import Job, Picks, Round
 from queryforest.table.coding import build_pool
@@ -42,7 +43,7 @@ class ActiveLearner:
     """Chooses the rows of a table that are worth labelling, and predicts the others.
 
     Args:
-        table: A path, a pandas, polars or Arrow frame, or a 2-D array. It needs no preparation, and is not changed.
+        table: A path, a pandas, polars, Arrow or Dask frame, a 2-D array or a sparse matrix. It is not changed.
         task: "classification" or "regression".
         classes: The classes, in the order of `classes_`. Any other label is then an error. Without it, a class
             appears when it is first taught, and `classes_` is sorted.
@@ -79,10 +80,12 @@ class ActiveLearner:
         id_columns = [] if id_column is None else [str(id_column)]
         self._id_column = id_columns[0] if id_columns else None
         self._table = as_table(table, kinds=kinds, as_text=id_columns)
-        self._finder = RowFinder(self._table, self._id_column)
+        self._finder = (ScannedIds if self._table.remote else RowFinder)(self._table, self._id_column)
         ignored = [*checks.names(ignore), *id_columns]
+        if kinds is None or isinstance(kinds, Mapping):  # Judging the ids would read them all once more.
+            kinds = dict.fromkeys(id_columns, "identifier") | dict(kinds or {})
         self.schema = learn_schema(self._table, ignore=ignored, kinds=kinds, n_jobs=self._n_jobs)
-        self._pool = build_pool(self.schema, self._table, self._n_jobs)
+        self._pool = _coded(self.schema, self._table, self._n_jobs)
         self._survey = Survey(self._pool, self.schema)
         self._target: str | None = None
 
@@ -111,6 +114,22 @@ class ActiveLearner:
     def __repr__(self) -> str:
         rows, inputs, labels = len(self._pool), len(self.schema.inputs), len(self._answers.labels)
         return f"ActiveLearner({rows:,} rows, {inputs:,} inputs, {labels:,} labels, strategy={self._strategy.name!r})"
+
+    def _repr_html_(self) -> str:
+        from queryforest.notebook.summaries import job_card
+
+        answers, tally = self._answers, Counter(self._answers.labels.values())
+        status = {
+            "task": "regression" if self._regression else "classification",
+            "strategy": self._strategy.name,
+            "model": self._model if isinstance(self._model, str) else type(self._model).__name__,
+            "rows": len(self._pool),
+            "labelled": len(answers.labels),
+            "skipped": len(answers.skipped),
+            "audited": sum(label is not None for label in answers.audited.values()),
+            "classes": {class_text(name): tally[name] for name in answers.classes.names},
+        }
+        return job_card("ActiveLearner", status, self.schema)
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -186,6 +205,15 @@ class ActiveLearner:
             raise QueryForestError("Regression has no class probabilities. Use predict.")
         return self._outputs(self._answers, new)
 
+    def predict_dask(self, frame: Any) -> Any:
+        """A lazy Dask frame with the id, the prediction and `p_<class>` for each row of a Dask frame.
+
+        It has the partitions and index of `frame`, so the workers can write it, as with `to_parquet`.
+        """
+        from queryforest.models.lazy import lazy_predictions
+
+        return lazy_predictions(self._fitted(self._answers), frame, self._id_column, self._target)
+
     def save_model(self, path: str | os.PathLike[str]) -> None:
         """Write the current predictor to a file that `load_model` reads. The file holds no rows and no labels."""
         self._fitted(self._answers).save(path)
@@ -230,7 +258,8 @@ class ActiveLearner:
 
     def _predictor(self, answers: Answers) -> Callable[[Codes, Rows], Floats]:
         """A function from some of the pool's codes and positions to the outputs of these labels' model."""
-        return partial(self._fitted(answers)._of_pool, self._table)
+        model = self._fitted(answers)  # Only a user's estimator needs the table, which is costly to send to workers.
+        return (lambda codes, _: model._of_codes(codes)) if type(model) is Model else partial(model._of_pool, self._table)
 
     def _choose(self, strategy: Any, model: Any) -> None:
         self._strategy, self._model = strategies.resolve(strategy), choices.check_model(model, self._regression)
@@ -284,8 +313,17 @@ class ActiveLearner:
     def _outputs(self, answers: Answers, new: Any) -> NDArray[np.float64]:
         model = self._fitted(answers)
         if new is None:
-            return np.concatenate(self._pool.map(lambda part: model._of_pool(self._table, part.block(), part.rows)))
+            predict = self._predictor(answers)
+            return np.concatenate(self._pool.map(lambda part: predict(part.block(), part.rows)))
         return model._outputs(as_table(new, kinds=self.schema.input_kinds))
+
+
+def _coded(schema: Schema, table: Table, n_jobs: int | None) -> Pool:
+    if not table.remote:
+        return build_pool(schema, table, n_jobs)
+    from queryforest.table.dask_pool import code_on_workers
+
+    return code_on_workers(schema, table, n_jobs)
 
 
 def learner_of(job: Any) -> ActiveLearner:

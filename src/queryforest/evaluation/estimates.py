@@ -18,7 +18,7 @@ from queryforest.labels import Answers, class_text, label_key
 from queryforest.learner import ActiveLearner, learner_of
 from queryforest.rows import Rows
 from queryforest.strategies import Rare
-from queryforest.table.pool import Part
+from queryforest.table.pool import Part, total
 
 LEAST_ROWS = 5  # of a class in the audit, for the figures that are about its rows
 _NOTABLY_TAKEN = 0.05  # of the rows that an audit was drawn from
@@ -183,14 +183,17 @@ class Audit:
             inside[part.locate(outside)] = False
             for a, b in spans(len(part), max(_MOST_OUTPUTS // len(cuts), 256)):
                 found = keys(predict(codes[:, a:b], rows[a:b]))[:, inside[a:b]]
-                for total, values, bounds in zip(totals, found, fine, strict=True):
+                for tally, values, bounds in zip(totals, found, fine, strict=True):
                     cells = np.searchsorted(bounds, values)
-                    total += [np.bincount(cells, each, len(bounds) + 1) for each in (None, values)]
+                    tally += [np.bincount(cells, each, len(bounds) + 1) for each in (None, values)]
             return totals
 
+        def merge(lists: list[list[Floats]]) -> list[Floats]:
+            return [total(list(own)) for own in zip(*lists, strict=True)]
+
         key, result = make_key(self.learner._seed, "estimate"), []
-        for question, totals in enumerate(zip(*pool.map(in_part), strict=True)):
-            (sizes, sums), cells = np.sum(totals, axis=0), np.searchsorted(fine[question], own[question])
+        for question, totals in enumerate(pool.reduce(in_part, merge)):
+            (sizes, sums), cells = totals, np.searchsorted(fine[question], own[question])
             sizes = np.maximum(sizes, np.bincount(cells, minlength=len(sizes)))  # Rounding may differ at a cut.
             weights = intervals.standing_for(self.weights, cells, sizes)
             stratum = np.searchsorted(cuts[question], np.append(fine[question], np.inf))

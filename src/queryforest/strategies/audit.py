@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from queryforest.engine.randomness import uniform
 from queryforest.engine.trees import Floats
 from queryforest.strategies.round import Round, Rows
-from queryforest.table.pool import Part
+from queryforest.table.pool import Part, total
 
 _SURVEYED = 50_000  # open rows, whose scores place the strata
 _GROWTH = 4  # of the strata's sizes, from the top
@@ -51,7 +51,7 @@ def draw_stratified(round: Round, n: int, purpose: str, plan: AuditPlan) -> tupl
     """As `draw_uniform`, with more rows from the high scores. Their order does not tell their strata."""
     key, wanted, cuts = round.key(purpose), plan.wanted, plan.cuts
     scores = round.score_predictions(lambda chances: chances[:, wanted])
-    sizes = np.sum(round.pool.map(lambda _, own: _sizes(own, cuts), scores), axis=0)
+    sizes = round.pool.reduce(lambda _, own: _sizes(own, cuts), total, scores)
     counts = _allocate(sizes, n)
 
     def first(rows: Rows, count: int) -> Rows:
@@ -61,8 +61,10 @@ def draw_stratified(round: Round, n: int, purpose: str, plan: AuditPlan) -> tupl
         strata = np.where(own < 0, -1, np.searchsorted(cuts, own))
         return [first(part.rows[strata == stratum], count) for stratum, count in enumerate(counts)]
 
-    lists = zip(*round.pool.map(in_part, scores), strict=True)
-    rows = np.concatenate([first(np.concatenate(own), count) for own, count in zip(lists, counts, strict=True)])
+    def merge(lists: list[list[Rows]]) -> list[Rows]:
+        return [first(np.concatenate(own), count) for count, *own in zip(counts, *lists, strict=True)]
+
+    rows = np.concatenate(round.pool.reduce(in_part, merge, scores))
     order = np.argsort(uniform(round.key(f"{purpose} order"), rows))
     return rows[order], np.repeat(sizes / np.maximum(counts, 1), counts)[order]
 

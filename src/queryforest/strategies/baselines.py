@@ -51,7 +51,7 @@ class _Greedy(_Doubt):
             # U(x) * D(x)^p, where D is the mean share of the pool that lies in the row's leaves.
             committee = self._committee(round)
             shares = LeafSums(committee, pool_counts(round, committee)[:, None] / (len(committee) * len(round.pool)))
-            scores = round.pool.map(lambda part, own: own * shares(part.block())[:, 0] ** self.density_power, scores)
+            scores = round.pool.keep(lambda part, own: own * shares(part.block())[:, 0] ** self.density_power, scores)
         return take_first(round, n, scores, [by_score])
 
 
@@ -97,7 +97,8 @@ class QBC(_Greedy):
     def _of_classes(self, round: Round) -> PerRow:
         committee = self._committee(round)
         tally = LeafSums(committee, votes(committee.values))
-        return round.score(lambda codes: tally.reduce(codes, lambda counts: _entropy(counts / len(committee))))
+        n_trees = len(committee)
+        return round.score(lambda codes: tally.reduce(codes, lambda counts: _entropy(counts / n_trees)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +117,6 @@ class Power(_Doubt):
 
     def _choose(self, round: Round, n: int) -> Picks:
         scores = self._doubt(round)
-        highest = max(*round.pool.map(lambda part, own: float(own.max()), scores), 1e-30)
+        highest = max(round.pool.reduce(lambda part, own: float(own.max()), max, scores), 1e-30)
         draw = weighted_draw(round.key("draw"), lambda own: (own.clip(0) / highest) ** self.power)
         return take_first(round, n, scores, [draw, by_score])

@@ -50,7 +50,7 @@ class Candidates:
     def disagreement(self) -> NDArray[np.float64]:
         """The q of the default committee."""
         q = disagreement(self._round, grow_committee(self._round, N_TREES, None))
-        return np.concatenate(q, dtype=np.float64)[self.rows]
+        return np.concatenate(self._round.pool.map(lambda _, own: own, q), dtype=np.float64)[self.rows]
 
 
 @dataclass(frozen=True)
@@ -80,4 +80,4 @@ class Custom(Strategy):
             )
         scores = np.zeros(len(round.pool))
         scores[candidates.rows] = returned
-        return take_first(round, n, round.pool.map(lambda part: scores[part.rows]), [by_score])
+        return take_first(round, n, round.pool.keep(lambda part: scores[part.rows]), [by_score])

@@ -67,4 +67,4 @@ def _utility(round: Round, committee: Trees, q: PerRow, everyone: Floats, labell
         sums = counts(part.block())
         return np.asarray(own_q * sums[:, 0] / sums[:, 1], np.float32)
 
-    return round.pool.map(in_part, q)
+    return round.pool.keep(in_part, q)

@@ -9,12 +9,13 @@ from queryforest.engine.scoring import LeafCounts
 from queryforest.engine.trees import Floats, Integers, Trees
 from queryforest.engine.walk import map_trees, walk_leaves
 from queryforest.strategies.round import Round, Rows
+from queryforest.table.pool import total
 
 
 def pool_counts(round: Round, trees: Trees) -> Floats:
     """s(T): the rows of the whole pool in each leaf."""
     counts = LeafCounts(trees)
-    return np.asarray(np.sum(round.pool.map(lambda part: counts(part.block())), axis=0), np.float64)
+    return np.asarray(round.pool.reduce(lambda part: counts(part.block()), total), np.float64)
 
 
 def spread_out(

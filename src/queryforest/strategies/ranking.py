@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from queryforest.engine.fingerprints import fingerprints
 from queryforest.engine.randomness import uniform
 from queryforest.strategies.round import PerRow, Picks, Round, Rows
-from queryforest.table.pool import Part
+from queryforest.table.pool import Part, total
 
 # A part and its rows' scores in, a new array of keys out. Smaller keys go first, and infinite ones not at all.
 Ranking = Callable[[Part, NDArray[Any]], NDArray[np.float64]]
@@ -65,18 +65,16 @@ def _bound(round: Round, scores: PerRow, open_keys: Ranking, n: int) -> float:
     def in_part(part: Part, own_scores: NDArray[Any]) -> NDArray[np.float64]:
         return np.partition(open_keys(part, own_scores), min(few, len(part)) - 1)[:few].copy()
 
-    keys = np.concatenate(round.pool.map(in_part, scores))
-    return float(np.partition(keys, n - 1)[n - 1]) if n <= len(keys) else np.inf
+    keys = round.pool.reduce(in_part, lambda lists: np.sort(np.concatenate(lists))[:n], scores)
+    return float(keys[n - 1]) if n <= len(keys) else np.inf
 
 
 def _shortlist(round: Round, scores: PerRow, ranking: Ranking, n: int, taken: Rows, known: Prints | None) -> Entries:
     """The first n open rows that are not `taken`. With `known`, only distinct ones that are not among those."""
-    tie_key = round.key("ties")
+    tie_key, closed = round.key("ties"), round.closed
 
     def open_keys(part: Part, own_scores: NDArray[Any]) -> NDArray[np.float64]:
-        keys = round.close(part, ranking(part, own_scores), np.inf)
-        keys[part.locate(taken)] = np.inf
-        return keys
+        return part.mark(part.mark(ranking(part, own_scores), closed, np.inf), taken, np.inf)
 
     many = known is None and len(scores) > 2 and n * len(scores) > _MOST_MERGED
     bound = _bound(round, scores, open_keys, n) if many else np.inf
@@ -93,8 +91,11 @@ def _shortlist(round: Round, scores: PerRow, ranking: Ranking, n: int, taken: Ro
         entries["print"] = fingerprints(part.block())[places]
         return _distinct(_first(entries, len(entries)), known)[:n].copy()
 
-    merged = np.concatenate(round.pool.map(in_part, scores))
-    return _first(merged, n) if known is None else _distinct(_first(merged, len(merged)), known)[:n]
+    def merge(lists: list[Entries]) -> Entries:
+        merged = np.concatenate(lists)
+        return _first(merged, n) if known is None else _distinct(_first(merged, len(merged)), known)[:n]
+
+    return round.pool.reduce(in_part, merge, scores)
 
 
 def _distinct_shortlist(round: Round, scores: PerRow, ranking: Ranking, n: int, taken: Rows, known: Prints) -> Entries:
@@ -135,7 +136,7 @@ def has_copies(round: Round, rows: Rows) -> bool:
 
 def take_any(round: Round, n: int) -> Picks:
     """A uniform draw that avoids copies, for when the labels say nothing yet."""
-    scores = round.pool.map(lambda part: np.zeros(len(part), np.float32))
+    scores = round.pool.keep(lambda part: np.zeros(len(part), np.float32))
     return take_first(round, n, scores, [weighted_draw(round.key("draw"), np.ones_like)])
 
 
@@ -151,7 +152,7 @@ def kth_highest(round: Round, scores: PerRow, k: int) -> float:
             bits = own.view(np.uint32) >> shift
             return np.bincount(bits[bits >> width == prefix] & ((1 << width) - 1), minlength=1 << width)
 
-        from_top = np.cumsum(np.sum(round.pool.map(count, scores), axis=0)[::-1])
+        from_top = np.cumsum(round.pool.reduce(count, total, scores)[::-1])
         place = int(np.searchsorted(from_top, k))
         k -= int(from_top[place - 1]) if place else 0
         prefix = prefix << width | (1 << width) - 1 - place

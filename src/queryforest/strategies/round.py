@@ -1,7 +1,7 @@
 """What a strategy is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,7 +18,7 @@ from queryforest.table.pool import Part, Pool
 from queryforest.table.schema import Schema
 
 Rows = NDArray[np.int64]
-PerRow = list[NDArray[Any]]  # one array beside each part of the pool
+PerRow = Sized  # One array beside each part of the pool. Only the pool's own methods can reach them.
 CLOSED = -1.0  # in place of the score of a row that cannot be picked
 _MOST_OUTPUTS = 2**17
 
@@ -64,31 +64,28 @@ class Round:
     def key(self, purpose: str) -> int:
         return make_key(self.seed, purpose, len(self.training))
 
-    def close(self, part: Part, values: NDArray[Any], mark: float) -> NDArray[Any]:
-        """Overwrite the closed rows' entries in a part's `values`."""
-        values[part.locate(self.closed)] = mark
-        return values
-
     def score(self, function: Callable[[Codes], Floats]) -> PerRow:
         """A function of the rows' codes, as float32 beside each part, with CLOSED for the closed rows."""
-        return self.pool.map(lambda part: self.close(part, function(part.block()).astype(np.float32), CLOSED))
+        closed = self.closed
+        return self.pool.keep(lambda part: part.mark(function(part.block()).astype(np.float32), closed, CLOSED))
 
     def score_predictions(self, summary: Callable[[Floats], Floats]) -> PerRow:
         """As `score`, for a function of the outputs of the learner's model."""
         predict, step = self.job.predictor(), max(_MOST_OUTPUTS // max(self.training.n_classes, 1), 256)
+        closed, origin = self.closed, self.origin
 
         def in_part(part: Part) -> NDArray[Any]:
-            codes, rows = part.block(), part.rows if self.origin is None else self.origin[part.rows]
+            codes, rows = part.block(), part.rows if origin is None else origin[part.rows]
             scores = [summary(predict(codes[:, a:b], rows[a:b])) for a, b in spans(len(part), step)]
-            return self.close(part, np.concatenate(scores), CLOSED)
+            return part.mark(np.concatenate(scores), closed, CLOSED)
 
-        return self.pool.map(in_part)
+        return self.pool.keep(in_part)
 
     def gather(self, scores: PerRow, rows: Rows) -> Floats:
         """The scores of some rows, in their order."""
         ordered = np.sort(rows)
-        found = self.pool.map(lambda part, own: own[part.locate(ordered)], scores)
-        return np.concatenate(found, dtype=np.float64)[np.searchsorted(ordered, rows)]
+        found = self.pool.reduce(lambda part, own: own[part.locate(ordered)], np.concatenate, scores)
+        return np.asarray(found, np.float64)[np.searchsorted(ordered, rows)]
 
     def sample_open(self, n: int, purpose: str) -> Rows:
         """Up to n open rows, uniformly and in random order, at a cost that does not depend on the pool's size."""

@@ -18,7 +18,7 @@ from queryforest.table.columns import ArrayCells, ArrowCells, Cells, PolarsCells
 Result = TypeVar("Result")
 
 _SCAN_ROWS = 262_144
-_ACCEPTED = "Give a path, a pandas, polars or Arrow frame, a 2-D array or a sparse matrix."
+_ACCEPTED = "Give a path, a pandas, polars, Arrow or Dask frame, a 2-D array or a sparse matrix."
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -34,6 +34,7 @@ class Table(ABC):
 
     named = True  # An array's names are made up, so its columns are matched by position.
     sparse = False
+    remote = False  # Its rows are on a cluster, and it is a `DaskTable`.
 
     def __init__(self, data: Any, names: Iterable[str]) -> None:
         self.data = data
@@ -65,6 +66,10 @@ class Table(ABC):
         """`summary` of each of some stretches that cover a column, in order. Where they end must not matter."""
         cells = self.column(name)
         return (summary(cells, slice(*span)) for span in spans(len(self), _SCAN_ROWS))
+
+    def pieces(self, function: Callable[["Table"], Result]) -> Iterator[Result]:
+        """`function` of each of some tables in memory that make up this one, in order, run where they are."""
+        yield function(self)
 
     def filled(self, rows: slice | NDArray[np.int64]) -> Any:
         """Some rows of a `sparse` table, as a CSR matrix."""
@@ -205,6 +210,11 @@ def wrap_polars(frame: Any, named: bool) -> Table:
     return table
 
 
+def wrap_pandas(frame: Any) -> Table:
+    """A pandas frame, without checks. It may be empty."""
+    return _PandasTable(frame, map(str, frame.columns))
+
+
 def _is(data: Any, library: str, *classes: str) -> bool:
     # A library that nobody has imported cannot have made the object.
     return any(isinstance(data, getattr(sys.modules.get(library), name, ())) for name in classes)
@@ -212,7 +222,7 @@ def _is(data: Any, library: str, *classes: str) -> bool:
 
 def _wrap(data: Any) -> Table:
     if _is(data, "pandas", "DataFrame"):
-        return _PandasTable(data, map(str, data.columns))
+        return wrap_pandas(data)
     if _is(data, "polars", "DataFrame", "LazyFrame"):
         frame = data.collect() if _is(data, "polars", "LazyFrame") else data
         return _PolarsTable(frame, frame.columns)
@@ -223,7 +233,9 @@ def _wrap(data: Any) -> Table:
 
         return SparseTable.of(data)
     if _is(data, "dask.dataframe", "DataFrame"):
-        raise TableError("A Dask frame is not supported as a table. Load it with `.compute()`.")
+        from queryforest.table.dask_table import DaskTable
+
+        return DaskTable(data, map(str, data.columns))
     if not isinstance(data, np.ndarray | list | tuple):
         raise TableError(f"An object of type {type(data).__name__} is not a table. {_ACCEPTED}")
     array = _as_matrix(data)

@@ -1,6 +1,6 @@
 """The pool: a table's codes, one byte a cell, as a sequence of parts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.sparse import Block
-from queryforest.engine.threads import thread_map
+from queryforest.engine.threads import spans, thread_count, thread_map
 
 Result = TypeVar("Result")
 
 # Enough work to hide a task's cost, and short enough for Ctrl-C. With a power of two, columns would share cache sets.
 PART_ROWS = 64_000
+_UNMERGED = 32  # results held for each thread
 
 
 class Part:
@@ -45,10 +46,23 @@ class Part:
         low, high = np.searchsorted(rows, [self.start, self.start + len(self)])
         return rows[low:high] - self.start
 
+    def mark(self, values: NDArray[Any], rows: NDArray[np.int64], mark: float) -> NDArray[Any]:
+        """Overwrite the entries of the sorted positions `rows` in this part's `values`."""
+        values[self.locate(rows)] = mark
+        return values
+
+
+def total(arrays: list[Any]) -> Any:
+    """The merge of counts."""
+    return np.sum(arrays, axis=0)
+
 
 @dataclass(frozen=True)
 class Pool:
-    """Strategies and models map a function over the parts and merge small results. They never see how it is run."""
+    """Strategies and models map a function over the parts and merge small results. They never see how it is run.
+
+    The function may be sent to another machine, so it must refer only to what it needs, and never to a pool.
+    """
 
     parts: tuple[Part, ...]
     n_jobs: int | None = None
@@ -64,11 +78,22 @@ class Pool:
 
     @property
     def nbytes(self) -> int:
-        return sum(self.map(lambda part: int(part.block().nbytes)))
+        return self.reduce(lambda part: int(part.block().nbytes), sum)
 
-    def map(self, function: Callable[..., Result], *beside: Sequence[Any]) -> list[Result]:
-        """`function(part, *values)` for each part. Each of `beside` is the result of an earlier map, such as q."""
+    def map(self, function: Callable[..., Result], *beside: Any) -> list[Result]:
+        """`function(part, *values)` for each part. Each of `beside` is the result of a `keep`, such as q."""
         return thread_map(lambda arguments: function(*arguments), zip(self.parts, *beside, strict=True), self.n_jobs)
+
+    def keep(self, function: Callable[..., Any], *beside: Any) -> Sized:
+        """As `map`, for results that stay beside their parts."""
+        return self.map(function, *beside)
+
+    def reduce(self, function: Callable[..., Result], merge: Callable[[list[Result]], Result], *beside: Any) -> Result:
+        """`merge` of a `map`'s results, in order. It is also given its own results, so that few are held or sent."""
+        arguments, merged = list(zip(self.parts, *beside, strict=True)), list[Result]()
+        for low, high in spans(len(arguments), _UNMERGED * thread_count(self.n_jobs)):
+            merged = [merge(merged + thread_map(lambda own: function(*own), arguments[low:high], self.n_jobs))]
+        return merged[0]
 
     def take(self, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
         """The codes of the given positions, in their order, as (inputs, rows)."""

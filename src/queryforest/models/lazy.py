@@ -1,0 +1,45 @@
+"""Predictions as a lazy Dask frame, which the workers compute and write."""
+
+import sys
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from queryforest.errors import TableError
+from queryforest.labels import as_array
+from queryforest.models.foreign import Foreign
+from queryforest.table.coding import match_columns
+from queryforest.table.frames import as_table, wrap_pandas
+
+
+def lazy_predictions(model: Any, frame: Any, id_column: str | None, target: str | None) -> Any:
+    """`model` is a `Model` or a `Foreign`. The id is included if the frame has it."""
+    if not isinstance(frame, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ())):
+        raise TableError(f"predict_dask takes a Dask frame, not a {type(frame).__name__}. Use predict for that.")
+    from dask import delayed
+
+    foreign, empty = isinstance(model, Foreign), frame._meta
+    wanted = model.columns if foreign else list(model.schema.input_columns)
+    match_columns(model.schema, wrap_pandas(empty), wanted)
+    ids = [label for label in empty.columns if str(label) == id_column]
+    texts = [str(each).lower() if isinstance(each, bool) else each for each in model._classes]
+    names = [target or "prediction", *(f"p_{text}" for text in texts)]
+    if twice := [name for name in names if [*names, *ids].count(name) > 1]:
+        raise TableError(f'Two columns of the predictions would be named "{twice[0]}". Rename the id column.')
+    # As one task, so that it is sent once and not with every partition.
+    sent = delayed(model if foreign else replace(model, n_jobs=1), traverse=False)
+    return frame.map_partitions(_predicted, sent, ids, names, meta=_predicted(empty, model, ids, names))
+
+
+def _predicted(frame: Any, model: Any, ids: list[Any], names: list[str]) -> Any:
+    import pandas as pd
+
+    classes = model._classes
+    outputs = model._outputs(as_table(frame)) if len(frame) else np.empty((0, max(len(classes), 1)))
+    columns = list(outputs.T)
+    if classes:
+        one_type = len({type(each) for each in classes}) == 1
+        labels = pd.Series(as_array(classes).tolist() if one_type else [str(each) for each in classes])
+        columns.insert(0, labels.array.take(outputs.argmax(axis=1)))
+    return frame[ids].assign(**dict(zip(names, columns, strict=True)))
