@@ -9,8 +9,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
 from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from queryforest import checks
@@ -116,6 +118,18 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         schema = self._model.schema
         values = schema.column_sums(per_input)
         return np.array([values.get(column.name, 0.0) for column in schema.columns])
+
+    def _repr_html_(self) -> str:
+        return (
+            self.model_._repr_html_(" ".join(repr(self).split()))
+            if hasattr(self, "model_")
+            else estimator_html_repr(self)
+        )
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        """Jupyter asks for this first, and scikit-learn's would give its diagram of the parameters."""
+        html = {"text/html": self._repr_html_()} if get_config()["display"] == "diagram" else {}
+        return {"text/plain": repr(self), **html}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -55,6 +55,8 @@ class Foreign:
         return self._outputs(table.subset(rows))
 
     def _outputs(self, table: Table) -> Floats:
+        if table.remote:
+            return np.concatenate(list(table.pieces(self._outputs)))
         return self._of_inputs(self.inputs(table))
 
     def _of_inputs(self, inputs: Any) -> Floats:

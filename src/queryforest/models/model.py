@@ -39,6 +39,11 @@ class Model:
         task = f"{len(self._classes)} classes" if self._classes else "regression"
         return f"Model({type(self._predictor).__name__}, {len(self.schema.inputs):,} inputs, {task})"
 
+    def _repr_html_(self, title: str | None = None) -> str:
+        from queryforest.notebook.summaries import model_card
+
+        return model_card(self, title or f"Model ({type(self._predictor).__name__})")
+
     def __getstate__(self) -> dict[str, Any]:
         """A pickle leaves out what the predictor has cached, which is larger than the trees themselves."""
         predictor: Any = self._predictor
@@ -59,6 +64,12 @@ class Model:
             raise QueryForestError("Regression has no class probabilities. Use predict.")
         return self._outputs(self._read(new))
 
+    def predict_dask(self, frame: Any) -> Any:
+        """As `ActiveLearner.predict_dask`."""
+        from queryforest.models.lazy import lazy_predictions
+
+        return lazy_predictions(self, frame, self.id_column, self.target)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `load_model` reads."""
         from queryforest.models.storage import save_model
@@ -69,6 +80,8 @@ class Model:
         return as_table(new, kinds=self.schema.input_kinds)
 
     def _outputs(self, table: Table) -> Floats:
+        if table.remote:
+            return np.concatenate(list(table.pieces(replace(self, n_jobs=1)._outputs)))
         outputs = []
         for codes in code_blocks(self.schema, table, self.n_jobs):
             step = max(-(-codes.shape[1] // thread_count(self.n_jobs)), _LEAST_ROWS)

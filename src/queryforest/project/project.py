@@ -105,6 +105,11 @@ class Project:
         counts = ", ".join(f"{status[name]:,} {name}" for name in ("rows", "labelled", "pending"))
         return f"Project({self.path.name!r}, {counts})"
 
+    def _repr_html_(self) -> str:
+        from queryforest.notebook.summaries import job_card
+
+        return job_card(f"Project {self.path.name}", self.status(), self.schema)
+
     @property
     def classes_(self) -> NDArray[Any]:
         """The classes, in the order of `predict_proba`'s columns."""
