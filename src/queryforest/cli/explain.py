@@ -63,7 +63,7 @@ def _row_of(frame: Any, row: int) -> Any:
 def _show(reasons: "Explanation", cells: dict[str, Any]) -> None:
     from queryforest.labels import class_text
     from queryforest.project.review import label_text
-    from queryforest.table.values import spelling
+    from queryforest.table.vectors import cell_text
 
     regression = reasons.of is None
     size = max(abs(reasons.base), abs(reasons.value), *map(abs, reasons.contributions.values())) or 1
@@ -73,14 +73,17 @@ def _show(reasons: "Explanation", cells: dict[str, Any]) -> None:
     shares = list(reasons.contributions.items())
     lines = [["An average row", "", f"{reasons.base:{form}}"]]
     for input_name, share in shares[:_SHOWN]:
-        cell = (spelling(cells[input_name]) or "(empty)") if input_name in cells else ""
-        lines.append([input_name, f"{cell:.40}", f"{share:+{form}}"])
+        cell = (cell_text(cells[input_name]) or "(empty)") if input_name in cells else ""
+        lines.append([input_name, f"{' '.join(cell.split()):.40}", f"{share:+{form}}"])
     if rest := reasons.rest + sum(share for _, share in shares[_SHOWN:]):
         lines.append(["All other inputs", "", f"{rest:+{form}}"])
     lines.append(["This row", "", f"{reasons.value:{form}}"])
     show_table(
         ["Input", "Cell", "Prediction" if regression else f"Probability of {class_text(reasons.of)}"], lines, (1,)
     )
+    if reasons.words:
+        show()
+        show_table(["Word", "Adds"], [[word, f"{change:+{form}}"] for word, change in reasons.words.items()])
     if reasons.similar:
         show()
         similar = [[str(each.id), label_text(each.label), f"{each.similarity:.0%}"] for each in reasons.similar]

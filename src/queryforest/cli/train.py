@@ -181,11 +181,18 @@ def _show_scores(assessment: "Assessment") -> None:
 def _show_importance(model: "Model") -> None:
     from queryforest.models.importance import impurity_importance
 
-    shares = zip(model.schema.inputs, impurity_importance(model), strict=True)
-    ranked = sorted(shares, key=lambda pair: -pair[1])[:_SHOWN_COLUMNS]
+    def largest(shares: dict[str, float]) -> list[list[str]]:
+        ranked = sorted(shares.items(), key=lambda pair: -pair[1])[:_SHOWN_COLUMNS]
+        return [[name, f"{share:.1%}"] for name, share in ranked if share]
+
+    shares = impurity_importance(model)
     show()
-    if lines := [[each.name, f"{share:.1%}"] for each, share in ranked if share]:
+    if lines := largest(model.schema.column_sums(shares)):
         show_table(["Column", "Importance"], lines)
+        pairs = zip(model.schema.inputs, shares, strict=True)
+        if lines := largest({each.name: share for each, share in pairs if each.role not in ("", "place")}):
+            show()
+            show_table(["Within the text", "Importance"], lines)
     else:
         show("The model has no splits, so it predicts the same for every row.")
         tell("A split needs a column that varies, and rows for two leaves of --min-samples-leaf.")

@@ -22,17 +22,18 @@ def influence(learner: ActiveLearner) -> dict[str, float]:
     answers, pool, key = learner._answers, learner._pool, make_key(learner._seed, "influence")
     predict, rng = learner._predictor(answers), generator(key)
     rows = np.sort(rng.choice(len(pool), min(_ROWS, len(pool)), replace=False))
-    codes, shuffled = pool.take(rows), rng.permutation(len(rows))
-    before, columns = predict(codes, rows), list(range(len(codes)))
+    codes, shuffled, schema = np.asarray(pool.take(rows)), rng.permutation(len(rows)), learner.schema
+    before, columns = predict(codes, rows), schema.input_columns
     if len(columns) > _MOST_COLUMNS:
         forest = Model(learner.schema, fit_forest(learner._training(answers), key, learner._n_jobs))
-        columns = np.argsort(-impurity_importance(forest), kind="stable")[:_MOST_COLUMNS].tolist()
+        shares = schema.column_sums(impurity_importance(forest))
+        columns = sorted(columns, key=lambda name: -shares[name])[:_MOST_COLUMNS]
 
-    def change(column: int) -> float:
-        mixed = codes.copy()
-        mixed[column] = codes[column, shuffled]
+    def change(column: str) -> float:
+        mixed, inputs = codes.copy(), schema.by_column[column]
+        mixed[inputs] = codes[inputs][:, shuffled]
         moved = float(np.abs(predict(mixed, rows) - before).sum(axis=1).mean())
         return moved if learner._regression else moved / 2  # What one class loses, others gain.
 
     found = zip(columns, thread_map(change, columns, learner._n_jobs), strict=True)
-    return {learner.schema.inputs[column].name: moved for column, moved in sorted(found, key=lambda each: -each[1])}
+    return dict(sorted(found, key=lambda each: -each[1]))

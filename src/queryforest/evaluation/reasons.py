@@ -1,7 +1,8 @@
-"""Why a row gets its prediction: what each input adds, and which labelled rows are most like it."""
+"""Why a row gets its prediction: what each column adds, and which labelled rows are most like it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,14 @@ from queryforest.models.forest import Forest, fit_forest
 from queryforest.models.importance import impurity_importance
 from queryforest.models.model import Model
 from queryforest.models.proximity import nearest_rows
-from queryforest.table.coding import code_blocks
+from queryforest.table.coding import code_table
 from queryforest.table.frames import Table, as_table
 
-_MOST_MOVED = 60  # inputs that get a contribution of their own
+_MOST_MOVED = 60  # columns that get a contribution of their own
 _REFERENCES, _FEWEST_REFERENCES = 100, 10
 _REFERENCE_CELLS = 200_000  # Wide tables get fewer references.
 _SIMILAR = 5
+_MOST_WORDS = 10
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,10 @@ class Explanation:
     of: Any  # the class whose probability is explained, or None for regression
     value: float  # that probability, or the predicted number
     base: float  # its mean over a sample of the pool
-    contributions: dict[str, float]  # by input, the largest first
-    rest: float  # of all other inputs together, in a wide table
+    contributions: dict[str, float]  # by column, the largest first
+    rest: float  # of all other columns together, in a wide table
     similar: tuple[Neighbour, ...]
+    words: dict[str, float] = field(default_factory=dict)  # how much lower the value is without each, the largest first
 
 
 def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None, of: Any = None) -> list[Explanation]:
@@ -72,7 +75,7 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
 
         mixtures: Any = ColumnMixtures(model, table, learner._table.subset(sample))
     else:
-        mixtures = _CodeMixtures(model, codes, learner._pool.take(sample))
+        mixtures = _CodeMixtures(model, np.asarray(codes), _codes(learner, sample))
     importance = _importance(learner, forest)
     ranked = np.argsort([-importance.get(name, 0.0) for name in mixtures.names], kind="stable")
     similar = _similar(learner, answers, forest, codes, positions if new is None else np.full(len(positions), -1))
@@ -85,16 +88,14 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
         classes = answers.classes.names
         prediction, explained = (classes[likeliest], classes[output]) if classes else (float(outputs[0]), None)
         value = float(outputs[output])
-        explanations.append(
-            Explanation(
-                int(positions[at]), names[at], prediction, explained, value, base, contributions, rest, similar[at]
-            )
-        )
+        words = {} if isinstance(model, Foreign) else _words(model, mixtures.codes[:, at], output)
+        about = int(positions[at]), names[at], prediction, explained
+        explanations.append(Explanation(*about, value, base, contributions, rest, similar[at], words))
     return explanations
 
 
 def important_columns(learner: Any) -> dict[str, float]:
-    """Each used input's share of what a forest learns from the labels, the largest first. Empty until labels differ."""
+    """Each used column's share of what a forest learns from the labels, the largest first. Empty until labels differ."""
     learner = learner_of(learner)
     answers = learner._answers
     return _importance(learner, _forest(learner, answers)) if answers.labels else {}
@@ -105,13 +106,17 @@ def quick_reasons(
 ) -> tuple[Floats, dict[str, float]]:
     """A fitted model's outputs for a row of the pool, and `explain`'s contributions to the largest. It fits nothing.
 
-    `order` names every input, the most important first.
+    `order` names every column, the most important first.
     """
     sample = _reference_rows(learner)
-    mixtures = _CodeMixtures(model, learner._pool.take(np.array([row])), learner._pool.take(sample))
+    mixtures = _CodeMixtures(model, _codes(learner, np.array([row])), _codes(learner, sample))
     rank = {name: place for place, name in enumerate(order)}
     outputs, ranked = mixtures.outputs()[0], np.argsort([rank[name] for name in mixtures.names])
     return outputs, _contributions(mixtures, 0, int(outputs.argmax()), ranked, len(sample), learner._seed)[1]
+
+
+def _codes(learner: ActiveLearner, rows: Integers) -> Codes:
+    return np.asarray(learner._pool.take(rows))
 
 
 def _reference_rows(learner: ActiveLearner) -> Integers:
@@ -129,16 +134,37 @@ class _CodeMixtures:
 
     @property
     def names(self) -> Sequence[str]:
-        return [each.name for each in self.model.schema.inputs]
+        return self.model.schema.input_columns
+
+    @cached_property
+    def _owners(self) -> Integers:
+        """Each input's column, as a place in `names`. A text or a vector is taken from one row whole."""
+        places = {name: place for place, name in enumerate(self.names)}
+        return np.array([places[each.column] for each in self.model.schema.inputs])
 
     def outputs(self) -> Floats:
         return self.model._of_codes(self.codes)
 
     def differing(self, row: int) -> NDArray[np.bool_]:
-        return np.asarray((self.references != self.codes[:, [row]]).any(axis=1))
+        return np.bincount(self._owners, (self.references != self.codes[:, [row]]).any(axis=1)) > 0
 
     def mixed(self, row: int, own: NDArray[np.bool_], references: Integers) -> Floats:
-        return self.model._of_codes(np.where(own, self.codes[:, [row]], self.references.take(references, axis=1)))
+        others = self.references.take(references, axis=1)
+        return self.model._of_codes(np.where(own[self._owners], self.codes[:, [row]], others))
+
+
+def _words(model: Model, codes: Codes, output: int) -> dict[str, float]:
+    """What each word of one row adds to an output, while its other inputs stay as they are."""
+    inputs = model.schema.inputs
+    present = [at for at in np.flatnonzero(codes == 2).tolist() if inputs[at].is_word]
+    if not present:
+        return {}
+    without = np.repeat(codes[:, None], len(present) + 1, axis=1)
+    without[present, np.arange(len(present))] = 1
+    outputs = model._of_codes(without)[:, output]
+    changes = outputs[-1] - outputs[:-1]
+    largest = np.argsort(-np.abs(changes), kind="stable")[:_MOST_WORDS]
+    return {inputs[present[at]].name: float(changes[at]) for at in largest if changes[at]}
 
 
 def _contributions(
@@ -182,12 +208,12 @@ def _asked(learner: ActiveLearner, rows: Any, ids: Any, new: Any) -> tuple[Table
         positions = learner._finder.find(rows=rows, ids=ids)
         return (
             learner._table.subset(positions),
-            learner._pool.take(positions),
+            _codes(learner, positions),
             positions,
             learner._finder.ids(positions).tolist(),
         )
     table = as_table(new, kinds=learner.schema.input_kinds)
-    codes = np.hstack(list(code_blocks(learner.schema, table, learner._n_jobs)))
+    codes = code_table(learner.schema, table, learner._n_jobs)
     return table, codes, np.arange(len(table)), [None] * len(table)
 
 
@@ -196,8 +222,8 @@ def _forest(learner: ActiveLearner, answers: Answers) -> Forest:
 
 
 def _importance(learner: ActiveLearner, forest: Forest) -> dict[str, float]:
-    shares, inputs = impurity_importance(Model(learner.schema, forest)), learner.schema.inputs
-    return {inputs[at].name: float(shares[at]) for at in np.argsort(-shares, kind="stable") if shares[at] > 0}
+    shares = learner.schema.column_sums(impurity_importance(Model(learner.schema, forest)))
+    return {name: share for name, share in sorted(shares.items(), key=lambda pair: -pair[1]) if share > 0}
 
 
 def _similar(

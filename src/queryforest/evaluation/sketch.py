@@ -35,6 +35,7 @@ def _node(reader: Reader, branch: Branch) -> dict[str, Any]:
         and {
             "column": asked.name,
             "is_date": reader.schema.inputs[reader.tree.nodes[branch.parent]["column"]].kind == "date",
+            "word": asked.word,
             "levels": list(asked.levels.values()),
             "above": asked.least and asked.least.value,
             "up_to": asked.most and asked.most.value,

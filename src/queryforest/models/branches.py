@@ -23,13 +23,14 @@ class Bound:
 
 @dataclass(frozen=True)
 class Condition:
-    """What is asked of one column: one of some levels, or to lie between bounds."""
+    """What is asked of one column: one of some levels, to lie between bounds, or to have a word."""
 
     name: str
     takes_gaps: bool
     levels: Mapping[int, str] = field(default_factory=dict)  # by code
     least: Bound | None = None
     most: Bound | None = None
+    word: str = ""  # For a word of a text, what follows the name: "has 'free'" or "lacks 'free'".
 
     def __str__(self) -> str:
         if self.least and self.most:
@@ -38,7 +39,9 @@ class Condition:
 
     def test(self, most_levels: int | None = None) -> str:
         """All but the column's name, for a condition with one bound at most."""
-        if self.most:
+        if self.word:
+            test = self.word
+        elif self.most:
             test = f"<{'=' * self.most.included} {self.most.value}"
         elif self.least:
             test = f">{'=' * self.least.included} {self.least.value}"
@@ -52,7 +55,7 @@ class Condition:
         """Both this and a condition higher up. A cut lower in the tree is always the tighter one."""
         levels = {code: level for code, level in self.levels.items() if code in outer.levels}
         takes_gaps = self.takes_gaps and outer.takes_gaps
-        return Condition(self.name, takes_gaps, levels, self.least or outer.least, self.most or outer.most)
+        return Condition(self.name, takes_gaps, levels, self.least or outer.least, self.most or outer.most, self.word)
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,8 @@ class Reader:
 
     def question(self, at: int) -> str:
         """The column that a split asks about."""
-        return printable(self.schema.inputs[self.tree.nodes[at]["column"]].name)
+        each = self.schema.inputs[self.tree.nodes[at]["column"]]
+        return printable(each.column if each.is_word else each.name)
 
     def answer(self, at: int) -> str:
         """What a node predicts."""
@@ -129,6 +133,9 @@ class Reader:
     def _condition(self, at: int, side: int) -> Condition:
         node = self.tree.nodes[at]
         each = self.schema.inputs[node["column"]]
+        if each.is_word:
+            word = printable(each.name.removeprefix(f"{each.column} has "))
+            return Condition(self.question(at), False, word=f"{'has' if side else 'lacks'} {word}")
         condition = Condition(self.question(at), bool(side == node["larger"]))
         if each.nominal:
             codes = 1 + np.flatnonzero(self.tree.routes[node["route"] + 1 : node["route"] + each.n_codes] == side)

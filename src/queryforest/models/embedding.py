@@ -19,6 +19,7 @@ MOST_CELLS = 2**25  # of a feature matrix that is held whole
 _BLOCK_CELLS = 2**20
 _SAMPLE_ROWS = 3000
 _COMPONENTS = 10
+_CROWD_SIZE = 8.0
 _MOST_LEVELS = 50  # of one column that get a feature
 _LEVEL_SIZE = 1.6  # With two or three levels, a nominal column then varies about as much as a numeric one.
 
@@ -88,6 +89,16 @@ def _lookups(counts: Integers, nominal: bool) -> Floats:
     return np.append(0.0, ndtri((np.cumsum(known) - known / 2 + 0.5) / (known.sum() + 1)))[None]
 
 
+def _damping(schema: Schema, variances: Floats) -> Floats:
+    """A factor for each input, so that all the words of a text, or places of a vector, count as a few columns."""
+    factors = np.ones(len(variances))
+    if schema.crowd is not None:
+        for places in schema.by_column.values():
+            own = np.array(places)[schema.crowd[places]]
+            factors[own] = np.sqrt(_CROWD_SIZE / max(variances[own].sum(), _CROWD_SIZE))
+    return factors
+
+
 def _main_axes(features: Singles) -> Singles:
     """The first principal axes of centred (features, rows), by subspace iteration."""
     basis = generator(0).standard_normal((len(features), min(2 * _COMPONENTS, len(features))), np.float32)
@@ -118,6 +129,7 @@ class Survey:
         columns = np.repeat(np.arange(len(lookups)), [len(own) for own in lookups])
         lookup, shares = np.vstack(lookups), counts[columns] / self.sample.shape[1]
         lookup -= (lookup * shares).sum(axis=1, keepdims=True)
+        lookup *= _damping(self._schema, np.bincount(columns, (lookup**2 * shares).sum(axis=1), len(lookups)))[columns, None]
         lookup = (lookup / np.sqrt(max((lookup**2 * shares).sum(), 1e-12))).astype(np.float32)
         features = Embedding(columns, lookup, lookup[:, :0], 0.0, 1.0).features(self.sample)
         # Where all rows are about equally far out, the floor keeps rounding from counting as remoteness.

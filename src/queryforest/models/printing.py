@@ -68,7 +68,7 @@ def _outcome(reader: Reader, at: int) -> str:
 
 
 def _with_note(lines: list[str]) -> str:
-    return "\n".join([*lines, "", GAP_NOTE] if len(lines) > 1 else lines)
+    return "\n".join([*lines, "", GAP_NOTE] if any(" *" in line for line in lines) else lines)
 
 
 def _label(*lines: str) -> str:

@@ -109,6 +109,11 @@ class TreeModel(Model):
         table = self._one_row(row)
         return as_path(self._reader, code_table(self.schema, table, 1)[:, 0])
 
+    def _repr_html_(self, title: str | None = None) -> str:
+        from queryforest.notebook.summaries import tree_card
+
+        return tree_card(self, title or "Tree")
+
     @property
     def _tree(self) -> SingleTree:
         return cast(SingleTree, self._predictor)

@@ -11,11 +11,14 @@ from queryforest.project import log
 from queryforest.project.ids import id_texts
 from queryforest.project.outputs import remember_output
 from queryforest.project.returned_labels import SKIP
+from queryforest.project.state import State
 from queryforest.table.values import spelling
 from queryforest.table.writing import Form, write_table
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project
+
+_LONGEST_VECTOR = 16
 
 
 def write_batch(
@@ -42,7 +45,7 @@ def write_batch(
         filled = pl.Series(settings.target, given, pl.Float64)
     else:
         filled = pl.Series(settings.target, [None if each is None else class_text(each) for each in given], pl.String)
-    names = [name for name in dict.fromkeys(show or settings.columns) if name != settings.id_column]
+    names = [name for name in dict.fromkeys(show or _readable(state)) if name != settings.id_column]
     cells = [_plain(column) for column in state.table.frame(names, rows)] if names else []
     taken, added = {settings.id_name, settings.target, *settings.columns}, []
     for column in extra:
@@ -53,6 +56,14 @@ def write_batch(
     choices = list(dict.fromkeys([*map(class_text, classes.names), SKIP])) if classes.names else []
     write_table(pl.DataFrame([ids, filled, *added, *cells]), path, Form(settings.target, choices, classes.fixed))
     remember_output(project, path, batch=True)
+
+
+def _readable(state: State) -> list[str]:
+    """All columns but long vectors, which tell a person nothing and can overflow a sheet's cell."""
+    schema = state.schema
+    vectors = [column.name for column in schema.columns if column.kind == "vector"]
+    long = {name for name in vectors if len(schema.by_column.get(name, ())) > _LONGEST_VECTOR}
+    return [name for name in state.settings.columns if name not in long]
 
 
 def _plain(column: pl.Series) -> pl.Series:

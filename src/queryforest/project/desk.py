@@ -164,7 +164,7 @@ class Desk:
     def column_order(self) -> list[str]:
         """Every column's name: those that the model uses, the most telling first, the other inputs, and the rest."""
         fit, state = self._fit, self.project._state()
-        inputs = [column.name for column in state.schema.inputs]
+        inputs = state.schema.input_columns
         still = set(inputs)
         telling = [name for name in fit[3] if name in still] if fit else []
         return list(dict.fromkeys([*telling, *inputs, *state.settings.columns]))

@@ -22,6 +22,7 @@ from queryforest.project.log import Entry
 from queryforest.project.project import Project
 from queryforest.project.refresh import refresh_figures
 from queryforest.project.status import status_of
+from queryforest.table.vectors import cell_text
 
 _LEAST_LABELS = 20  # With fewer, columns, rules and doubts are mostly luck.
 _MOST_LISTED = 10
@@ -138,10 +139,14 @@ def _doubts(learner: ActiveLearner, entries: Sequence[Entry], columns: list[str]
             "suggested": _label(each.suggested, regression),
             "score": each.score,
             "person": None if people[each.row] == log.FIRST_LABELS else people[each.row],
-            "cells": {name: None if own.get(name) is None else str(own[name]) for name in columns},
+            "cells": {name: None if own.get(name) is None else _cell(own[name]) for name in columns},
         }
         for each, own in zip(found, cells, strict=True)
     ]
+
+
+def _cell(cell: Any) -> str:
+    return cell_text(cell) if isinstance(cell, list) else str(cell)
 
 
 def _agreement(project: Project, regression: bool) -> dict[str, Any]:

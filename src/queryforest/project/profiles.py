@@ -18,6 +18,7 @@ from queryforest.table.kinds import read_ordered
 from queryforest.table.levels import LevelCodes
 from queryforest.table.schema import Column, Input
 from queryforest.table.values import level_key, spelling
+from queryforest.table.vectors import cell_text
 
 _STRETCHES, _STRETCH_ROWS = 5, 1_000  # The sample is a few runs of rows, since the store is read a group at a time.
 _BARS = 24
@@ -61,7 +62,7 @@ class Profiles:
 
     def __init__(self, state: State) -> None:
         self.state = state
-        inputs = {each.name: each for each in state.schema.inputs}
+        inputs = {each.column: each for each in reversed(state.schema.inputs)}  # the first of each column
         sample = state.table.frame(None, _sample_rows(state.n_rows))
         self._scales = [
             _scale(column, inputs.get(column.name), cells)
@@ -110,6 +111,17 @@ class _Plain:
 
     def cells(self, cells: pl.Series) -> list[Cell]:
         return [Cell(text, None, None, None) for text in _texts(cells)]
+
+
+class _Whole:
+    """A text or a vector, which is read as it is and has no place on a scale."""
+
+    def __init__(self, column: Column, first: Input) -> None:
+        self.profile = Profile(column.name, column.kind, True, float(first.counts[0] / first.counts.sum()), [], None, None)
+
+    def cells(self, cells: pl.Series) -> list[Cell]:
+        texts = [cell_text(cell) or None for cell in cells.to_list()] if self.profile.kind == "vector" else _texts(cells)
+        return [Cell(text, None, None, None if text else self.profile.gaps) for text in texts]
 
 
 class _Levels:
@@ -183,9 +195,11 @@ class _Ordered:
         return np.asarray((values.clip(self._low, self._high) / scale - low) / (high - low))
 
 
-def _scale(column: Column, coded: Input | None, sample: pl.Series) -> _Plain | _Levels | _Ordered:
+def _scale(column: Column, coded: Input | None, sample: pl.Series) -> _Plain | _Whole | _Levels | _Ordered:
     if coded is None:
         return _Plain(column, sample)
+    if coded.role:
+        return _Whole(column, coded)
     return _Levels(coded, sample) if coded.nominal else _Ordered(coded, sample)
 
 
@@ -197,6 +211,8 @@ def _sample_rows(n_rows: int) -> NDArray[np.int64]:
 def _texts(cells: pl.Series) -> list[str | None]:
     if cells.dtype.is_float():  # polars gives the shortest spelling, for float32 too.
         return [None if text in (None, "NaN") else text.removesuffix(".0") for text in cells.cast(pl.String)]
+    if cells.dtype.is_nested():
+        return [cell_text(cell) or None for cell in cells.to_list()]
     return [(value.strip() if isinstance(value, str) else spelling(value)) or None for value in cells]
 
 

@@ -12,12 +12,13 @@ from queryforest.errors import CellTypeError, TableError
 from queryforest.table.columns import Cells, Rows
 from queryforest.table.cuts import cut_numbers
 from queryforest.table.schema import Input
-from queryforest.table.values import is_gap
+from queryforest.table.values import is_gap, spelling
 
 MOST_PLACES = 8192
 STEP_ROWS = 1024  # Read at once, since each number may be a Python object on the way.
 _SAMPLE_ROWS = 8192
 _PROBES = 30
+_SHOWN = 3
 _NO_NUMBER = frozenset({"null", "None", "NA"})
 
 
@@ -71,14 +72,12 @@ def read_vectors(cells: Cells, rows: Rows, width: int) -> NDArray[np.float64]:
     return numbers.T
 
 
-def vector_text(cell: Any, shown: int = 4) -> str | None:
-    """A vector's first numbers and its length, for people. None for a gap."""
-    if _is_empty(cell):
-        return None
-    if (vector := _parse(cell)) is None:
-        return str(cell)
-    first = ", ".join(f"{number:.4g}" for number in vector[:shown])
-    return f"[{first}]" if len(vector) <= shown else f"[{first}, …] ({len(vector):,} numbers)"
+def cell_text(cell: Any) -> str:
+    """Any cell for people to read: a long vector as its first numbers and its length."""
+    vector = _parse(cell)
+    if vector is None or len(vector) <= _SHOWN + 1:
+        return spelling(cell.tolist() if isinstance(cell, np.ndarray) else cell)
+    return f"[{', '.join(f'{number:.3g}' for number in vector[:_SHOWN])}, ... {len(vector):,} numbers]"
 
 
 def _strata(cells: Cells, rows: NDArray[np.int64]) -> Iterator[NDArray[Any]]:
@@ -138,7 +137,7 @@ def _vector(name: str, cell: Any) -> NDArray[np.float64]:
 def _of_width(name: str, vector: NDArray[np.float64], width: int) -> NDArray[np.float64]:
     if len(vector) != width:
         raise TableError(
-            f'Column "{name}" holds vectors of {width:,} numbers, but {vector_text(vector)} has {len(vector):,}. '
+            f'Column "{name}" holds vectors of {width:,} numbers, but {cell_text(vector)} has {len(vector):,}. '
             "Give all of them one length, or name the column in `ignore`."
         )
     return vector
