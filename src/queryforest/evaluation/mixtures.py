@@ -19,7 +19,7 @@ class ColumnMixtures:
         upper, lower = model.inputs(references), model.inputs(rows)
         self.names = model.columns
         self._library = type(upper).__module__.partition(".")[0]
-        if type(upper) is not type(lower):
+        if type(upper) is not type(lower) and not (rows.sparse and references.sparse):
             raise QueryForestError(
                 f"To explain your own estimator, give the new rows in the pool's form, a {self._library} table."
             )
@@ -32,6 +32,8 @@ class ColumnMixtures:
         return np.ones(len(self.names), np.bool_)
 
     def mixed(self, row: int, own: NDArray[np.bool_], references: Integers) -> Floats:
+        if self._library == "scipy":
+            return self._model._of_inputs(self._spliced(self._first + row, own, references))
         return self._model._of_inputs(self._picked(np.where(own, self._first + row, references)))
 
     def _stacked(self, upper: Any, lower: Any) -> Any:
@@ -47,7 +49,18 @@ class ColumnMixtures:
             import pyarrow as pa
 
             return pa.concat_tables([upper, lower], promote_options="permissive")
+        if self._library == "scipy":
+            from scipy.sparse import vstack
+
+            return vstack([upper, lower], format="csr")
         return np.vstack([upper, lower])
+
+    def _spliced(self, row: int, own: NDArray[np.bool_], references: Integers) -> Any:
+        mine, others = self._stack[np.full(len(references), row)], self._stack[references]
+        for side, wanted in ((mine, True), (others, False)):
+            rows = np.repeat(np.arange(len(references)), np.diff(side.indptr))
+            side.data[own[side.indices, rows] != wanted] = 0
+        return mine + others
 
     def _picked(self, picks: Integers) -> Any:
         """The table whose column c holds the stack's cells at `picks[c]`."""

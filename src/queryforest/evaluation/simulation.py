@@ -196,7 +196,7 @@ def _separate(table: Table, target: Any) -> tuple[Table, list[Any], str | None]:
     if isinstance(target, str) or not isinstance(target, Iterable):
         name = str(target)
         labels = target_cells(table, name)
-        return table.without([name]), labels, name
+        return table.without({name} & {*table.names}), labels, name
     labels = as_list(target, "the target")
     if len(labels) != len(table):
         raise LabelError(f"There are {len(labels):,} labels for {len(table):,} rows. Give one for each row.")

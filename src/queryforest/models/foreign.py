@@ -60,19 +60,19 @@ class Foreign:
         return self._of_inputs(self.inputs(table))
 
     def _of_inputs(self, inputs: Any) -> Floats:
-        name = type(self.estimator).__name__
+        name, n_rows = type(self.estimator).__name__, inputs.shape[0]
         try:
-            own = np.ones((len(inputs), 1)) if self.estimator is None else self._predict(inputs)
+            own = np.ones((n_rows, 1)) if self.estimator is None else self._predict(inputs)
         except (ValueError, TypeError) as error:
             raise QueryForestError(f"{name} was fitted, but could not predict: {error}\n{_ADVICE}") from error
-        if own.shape != (len(inputs), max(len(self.taught), 1)) or not np.isfinite(own).all():
+        if own.shape != (n_rows, max(len(self.taught), 1)) or not np.isfinite(own).all():
             raise QueryForestError(
                 f"{name} must give one finite number for each row{' and class' if self._classes else ''}. "
                 "Check its settings, or use another model."
             )
         if not self._classes:
             return own
-        shares = np.zeros((len(inputs), len(self._classes)))
+        shares = np.zeros((n_rows, len(self._classes)))
         shares[:, [self._classes.index(name) for name in self.taught]] = own
         return shares
 

@@ -12,8 +12,9 @@ from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import QueryForestError
 from queryforest.labels import as_array
 from queryforest.table.coding import code_blocks
-from queryforest.table.frames import Table, as_table
+from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
+from queryforest.table.sparse_files import new_rows
 
 _LEAST_ROWS = 2048  # of one thread's task
 
@@ -77,7 +78,7 @@ class Model:
         save_model(self, path)
 
     def _read(self, new: Any) -> Table:
-        return as_table(new, kinds=self.schema.input_kinds)
+        return new_rows(new, self.schema)
 
     def _outputs(self, table: Table) -> Floats:
         if table.remote:

@@ -28,6 +28,13 @@ class Guess(NamedTuple):
 
 def target_cells(table: Table, name: str) -> list[Any]:
     if name not in table.names:
+        if table.sparse:
+            if (labels := getattr(table, "labels", None)) is None:
+                raise LabelError(
+                    'The sparse table has no labels. They begin the lines of svmlight, and are the array "labels" '
+                    "of an .npz file."
+                )
+            return as_list(labels, "the target")
         raise TableError(f'The target "{name}" is not a column of the table. {suggestion(name, table.names)}')
     return as_list(table.cells(name), "the target")
 

@@ -29,7 +29,7 @@ class Placed:
 
 def place_thresholds(tree: Trees, schema: Schema, table: Table, split_point: str) -> Placed:
     """`tree` was grown on the codes that `schema` gives `table`. Those rows go the same way in the result."""
-    nodes, inputs = tree.nodes.copy(), list(schema.inputs)
+    nodes, inputs, used = tree.nodes.copy(), list(schema.inputs), set(tree.nodes["column"].tolist())
     shown, strict = np.zeros(len(nodes)), np.zeros(len(nodes), np.bool_)
 
     @lru_cache(1)  # A column's inputs follow each other.
@@ -44,6 +44,9 @@ def place_thresholds(tree: Trees, schema: Schema, table: Table, split_point: str
 
     for column, each in enumerate(schema.inputs):
         if each.nominal or each.is_word:
+            continue
+        if column not in used:
+            inputs[column] = replace(each, cuts=each.cuts[:0], counts=np.add.reduceat(each.counts, [0, 1]))
             continue
         own = np.flatnonzero(nodes["column"] == column)
         values = np.sort(numbers(column))

@@ -1,13 +1,16 @@
 """Sparse matrices in files: svmlight text, and SciPy's `.npz`."""
 
+import gzip
 import os
 import re
 import warnings
 import zipfile
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING, Any
@@ -15,6 +18,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest.atomic import atomic_write
 from queryforest.errors import QueryForestWarning, TableError
 from queryforest.table import limits, unpacking
 from queryforest.table.frames import Table, as_table
@@ -23,10 +27,14 @@ from queryforest.table.schema import Schema
 if TYPE_CHECKING:
     from queryforest.table.sparse import SparseTable
 
-_ENDINGS = (".svm", ".svmlight", ".libsvm", ".npz")
+LABELS = "label"  # The name of the file's labels as a column.
+_ENDINGS = (".svm", ".svmlight", ".libsvm")
 _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
-_SVMLIGHT = re.compile(rb"(?:#.*\n)*[-+]?(?:[\d.]+|nan)[ \t]+(?:qid:\d+ )?\d+:[-+\d.eE]+[ \t]+\d+:")
-_MOST_ROWS = 2**29
+_GZIP = b"\x1f\x8b"
+_LINE = re.compile(rb"\s*(?:[-+\d.eE]+|nan|\?)?(?:\s*(?:qid|\d+):[-+\w.]+(?!\S))*+\s*")
+_NO_LABEL = re.compile(rb"^\s*(?:\?(?!\S)|(?=(?:qid|\d+):))")
+_SNIFFED = 4096  # bytes
+_ROW_ALLOWANCE = 2**24  # Empty rows take no room in a file, but they do in memory.
 _SURE = 5  # standard errors
 _ALIKE = "Check that both files count their indices from the same number, 0 or 1."
 
@@ -44,7 +52,7 @@ class SparseFile:
         """The rows. With a `schema`, they are in the columns that it was learned from."""
         from queryforest.table.sparse import SparseTable
 
-        return SparseTable.of(self.matrix if schema is None else self._fitted(schema))
+        return SparseTable.of(self.matrix if schema is None else self._fitted(schema), self.labels)
 
     def _fitted(self, schema: Schema) -> Any:
         (n_rows, width), wanted = self.matrix.shape, len(schema.columns)
@@ -89,18 +97,25 @@ def _filled_shares(schema: Schema) -> NDArray[np.float64]:
     return shares
 
 
+def has_sparse_ending(path: Path) -> bool:
+    name = path.name.lower()
+    return name.endswith(".npz") or name.removesuffix(".gz").endswith(_ENDINGS)
+
+
 def is_sparse_file(data: Any) -> bool:
-    """By its ending or, since svmlight files often have none, by its first line."""
+    """By its ending or, since svmlight files often have none, by its first lines."""
     if not isinstance(data, str | os.PathLike):
         return False
     path = Path(data).expanduser()
-    name = path.name.lower().removesuffix(".gz")
-    if name.endswith(_ENDINGS + _TABLE_ENDINGS):
-        return name.endswith(_ENDINGS)
-    with suppress(OSError):
-        if path.is_file():
+    if has_sparse_ending(path):
+        return True
+    with suppress(OSError, EOFError, zlib.error):  # The reader of tables names the fault.
+        if path.is_file() and not path.name.lower().removesuffix(".gz").endswith(_TABLE_ENDINGS):
             with path.open("rb") as file:
-                return bool(_SVMLIGHT.match(file.read(4096)))
+                start = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP else file).read(_SNIFFED)
+            whole = start if len(start) < _SNIFFED else start.rpartition(b" ")[0]
+            lines = [line.partition(b"#")[0] for line in whole.removeprefix(BOM_UTF8).splitlines()]
+            return all(map(_LINE.fullmatch, lines)) and any(line.count(b":") > 1 for line in lines)
     return False
 
 
@@ -120,10 +135,11 @@ def read_sparse(location: str | os.PathLike[str]) -> SparseFile:
     except OSError as error:
         raise TableError(f"{path} cannot be read: {error.strerror or error}.") from error
     rows, columns = found.matrix.shape
-    if not (0 < rows <= _MOST_ROWS and 0 < columns <= limits.MAX_SPARSE_COLUMNS):
+    most_rows = max(_ROW_ALLOWANCE, limits.MAX_PACKING_RATIO * path.stat().st_size)
+    if not (0 < rows <= most_rows and 0 < columns <= limits.MAX_SPARSE_COLUMNS):
         raise TableError(
-            f"{path.name} has {rows:,} rows and {columns:,} columns. It needs at least one of each, and the limits are "
-            f"{_MOST_ROWS:,} and {limits.MAX_SPARSE_COLUMNS:,}."
+            f"{path.name} has {rows:,} rows and {columns:,} columns. It needs at least one of each, and the limits "
+            f"for a file of its size are {most_rows:,} and {limits.MAX_SPARSE_COLUMNS:,}."
         )
     return found
 
@@ -137,6 +153,8 @@ def load_matrix(source: Path | IO[bytes]) -> Any:
         raise ValueError("it has not 2 dimensions")
     if hasattr(matrix, "check_format"):
         matrix.check_format(full_check=True)
+        if (np.diff(matrix.indptr) < 0).any():  # SciPy skips this where the last one is 0.
+            raise ValueError("its index pointers fall")
     return matrix
 
 
@@ -147,18 +165,18 @@ def _read_npz(path: Path) -> SparseFile:
         matrix = load_matrix(path)
         with np.load(path, allow_pickle=False) as members:
             labels = members.get("labels")
-    except (ValueError, KeyError, TypeError, AttributeError, NotImplementedError, MemoryError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, ArithmeticError, MemoryError) as error:
         raise TableError(
             f"{path.name} is not a matrix of scipy.sparse.save_npz, with at most an array of numbers or text as its "
             f"labels: {str(error).replace(str(path), path.name).rstrip('.')}."
         ) from error
-    if labels is not None and (labels.shape != matrix.shape[:1] or labels.dtype.kind not in "biufU"):
+    if labels is not None and (np.shape(labels) != matrix.shape[:1] or labels.dtype.kind not in "biufU"):
         raise TableError(f'"labels" in {path.name} must be a number or text for each of its {matrix.shape[0]:,} rows.')
     return SparseFile(path.name, "npz", matrix, labels)
 
 
 class _Lines:
-    """A file that knows which line was last read, which scikit-learn's errors do not say."""
+    """A file that knows which line was last read, which scikit-learn's errors do not say. No label is NaN."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self.read, self.number = file, file.read, 0
@@ -166,7 +184,7 @@ class _Lines:
     def __iter__(self) -> Iterator[bytes]:
         for line in self._file:
             self.number += 1
-            yield line.removeprefix(b"\xef\xbb\xbf")
+            yield _NO_LABEL.sub(b"nan ", line.removeprefix(BOM_UTF8), count=1)
 
 
 def _read_svmlight(path: Path) -> SparseFile:
@@ -174,9 +192,10 @@ def _read_svmlight(path: Path) -> SparseFile:
 
     with TemporaryDirectory(prefix="queryforest-") as scratch:
         with path.open("rb") as file:
-            packed = file.read(2) == b"\x1f\x8b"
+            packed = file.read(2) == _GZIP
         text = unpacking.gunzipped(path, Path(scratch, "unpacked"), path.name) if packed else path
-        with unpacking.as_utf8(text, unpacking.find_encoding(text, path.name), Path(scratch, "text")).open("rb") as file:
+        text = unpacking.as_utf8(text, unpacking.find_encoding(text, path.name), Path(scratch, "text"))
+        with text.open("rb") as file:
             lines = _Lines(file)
             try:
                 matrix, labels = load_svmlight_file(lines, zero_based=True)
@@ -185,4 +204,23 @@ def _read_svmlight(path: Path) -> SparseFile:
                     f"{path.name}, line {lines.number}: {str(error).rstrip('.'):.200}. A line of svmlight is one "
                     'number as its label, and then rising indices with their values: "1 3:0.5 17:2".'
                 ) from error
-    return SparseFile(path.name, "svmlight", matrix, labels)
+    return SparseFile(path.name, "svmlight", matrix, None if np.isnan(labels).all() else labels)
+
+
+def write_sparse(matrix: Any, labels: NDArray[Any], path: Path) -> None:
+    """A file that `read_sparse` gives back, in the format that its ending names."""
+    from scipy.sparse import save_npz
+
+    is_npz = path.suffix.lower() == ".npz"
+    if not is_npz and labels.dtype.kind not in "biuf":
+        raise TableError("The labels of svmlight are numbers, and these are text. Write .npz.")
+    with atomic_write(path) as temporary, temporary.open("w+b") as file:
+        if is_npz:
+            save_npz(file, matrix)
+            with zipfile.ZipFile(file, "a") as archive, archive.open("labels.npy", "w", force_zip64=True) as member:
+                np.save(member, labels, allow_pickle=False)
+            return
+        with gzip.GzipFile("", "wb", fileobj=file) if path.suffix.lower() == ".gz" else file as text:
+            for label, (start, stop) in zip((labels * 1).tolist(), pairwise(matrix.indptr), strict=True):
+                cells = zip(matrix.indices[start:stop].tolist(), (matrix.data[start:stop] * 1).tolist(), strict=True)
+                text.write(f"{label}{''.join(f' {index}:{value}' for index, value in cells)}\n".encode())
