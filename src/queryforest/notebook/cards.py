@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 _LONGEST_TEXT, _MOST_BARS, _MOST_PIXELS = 200, 12, 2400
 _RULE = "1px solid rgba(128,128,128,.35)"
-_CELL = f"padding:.25em .7em;border:0;border-bottom:{_RULE};vertical-align:top;background:none;max-width:none"
 # Styles are inline, since an untrusted notebook loses its <style> elements. The classes keep MathJax off "$5 or $6".
 _CARD = Markup(
     '<div class="tex2jax_ignore mathjax_ignore" style="display:inline-block;box-sizing:border-box;max-width:100%;'
@@ -53,12 +52,12 @@ def bars(heading: str, values: Mapping[str, int]) -> Markup:
 
 def grid(header: Sequence[str], lines: Iterable[Sequence[Any]], numeric: Sequence[bool]) -> Markup:
     def line(tag: str, cells: Sequence[Any]) -> Markup:
-        one = Markup('<{0} style="{1};text-align:{2};{3}">{4}</{0}>')
+        one = Markup('<{0} style="padding:.25em .7em;text-align:{1};{2}">{3}</{0}>')
         shown = (
-            one.format(tag, _CELL, "right" if right else "left", _wrapping(cell), _text(cell))
+            one.format(tag, "right" if right else "left", _wrapping(cell), _text(cell))
             for cell, right in zip(cells, numeric, strict=True)
         )
-        return Markup('<tr style="background:none">{}</tr>').format(Markup().join(shown))
+        return Markup('<tr style="background:none;border-bottom:{}">{}</tr>').format(_RULE, Markup().join(shown))
 
     return Markup(
         '<div style="overflow-x:auto;margin-top:.5em"><table style="border-collapse:collapse;margin:0;color:inherit;'
