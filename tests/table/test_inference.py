@@ -53,7 +53,7 @@ def small_sample(monkeypatch):
 def test_a_columns_kind_follows_from_its_cells(cells, kind):
     schema = learn_schema(beside_another(cells))
     assert schema.columns[0].kind == kind
-    assert len(schema.inputs) == (1 if kind == "constant" else 2)
+    assert len(schema.input_columns) == (1 if kind == "constant" else 2)
 
 
 @pytest.mark.parametrize("sample_rows", [50, 1000])
@@ -136,8 +136,8 @@ def test_exact_coding_ranks_every_value(small_sample):
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_a_column_of_lists_must_be_ignored(frame):
-    table = as_table(frame({"a": [[1], [2]], "b": [1, 2]}))
+def test_a_column_of_lists_of_words_must_be_ignored(frame):
+    table = as_table(frame({"a": [["x"], ["y"]], "b": [1, 2]}))
     with pytest.raises(TableError, match='"a" holds lists'):
         learn_schema(table)
     assert learn_schema(table, ignore=["a"]).columns[0].ignored

@@ -22,6 +22,7 @@ from queryforest.project.log import Entry
 from queryforest.project.project import Project
 from queryforest.project.refresh import refresh_figures
 from queryforest.project.status import status_of
+from queryforest.table.values import spelling
 from queryforest.table.vectors import cell_text
 
 _LEAST_LABELS = 20  # With fewer, columns, rules and doubts are mostly luck.
@@ -130,7 +131,8 @@ def _doubts(learner: ActiveLearner, entries: Sequence[Entry], columns: list[str]
     """Those that the model disputes and nobody has confirmed, with their cells in the most important columns."""
     found = [each for each in doubtful_labels(learner, _MOST_LISTED) if each.score > 0.5 and not each.confirmed]
     people, regression = {entry.row: entry.person for entry in entries}, learner._regression
-    cells = learner._table.take(np.array([each.row for each in found], np.int64)).rows(named=True) if found else []
+    cells = {name: learner._table.cells(name, [each.row for each in found]) for name in columns} if found else {}
+    vectors = {column.name for column in learner.schema.columns if column.kind == "vector"}
     return [
         {
             "row": each.row,
@@ -139,14 +141,12 @@ def _doubts(learner: ActiveLearner, entries: Sequence[Entry], columns: list[str]
             "suggested": _label(each.suggested, regression),
             "score": each.score,
             "person": None if people[each.row] == log.FIRST_LABELS else people[each.row],
-            "cells": {name: None if own.get(name) is None else _cell(own[name]) for name in columns},
+            "cells": {
+                name: (cell_text if name in vectors else spelling)(own[at]) or None for name, own in cells.items()
+            },
         }
-        for each, own in zip(found, cells, strict=True)
+        for at, each in enumerate(found)
     ]
-
-
-def _cell(cell: Any) -> str:
-    return cell_text(cell) if isinstance(cell, list) else str(cell)
 
 
 def _agreement(project: Project, regression: bool) -> dict[str, Any]:

@@ -62,12 +62,7 @@ class Profiles:
 
     def __init__(self, state: State) -> None:
         self.state = state
-        inputs = {each.column: each for each in reversed(state.schema.inputs)}  # the first of each column
-        sample = state.table.frame(None, _sample_rows(state.n_rows))
-        self._scales = [
-            _scale(column, inputs.get(column.name), cells)
-            for column, cells in zip(state.schema.columns, sample, strict=True)
-        ]
+        self._scales = _scales(state)
         self.columns = [scale.profile for scale in self._scales]
         self._kept: OrderedDict[int, tuple[ShownRow, int]] = OrderedDict()
         self._weight, self._lock = 0, threading.Lock()
@@ -110,17 +105,17 @@ class _Plain:
         self.profile = Profile(column.name, column.kind, False, sample.null_count() / len(sample), [], None, None)
 
     def cells(self, cells: pl.Series) -> list[Cell]:
-        return [Cell(text, None, None, None) for text in _texts(cells)]
+        return [Cell(text, None, None, None) for text in _texts(cells, self.profile.kind)]
 
 
 class _Whole:
     """A text or a vector, which is read as it is and has no place on a scale."""
 
-    def __init__(self, column: Column, first: Input) -> None:
-        self.profile = Profile(column.name, column.kind, True, float(first.counts[0] / first.counts.sum()), [], None, None)
+    def __init__(self, name: str, kind: str, gaps: float) -> None:
+        self.profile = Profile(name, kind, True, gaps, [], None, None)
 
     def cells(self, cells: pl.Series) -> list[Cell]:
-        texts = [cell_text(cell) or None for cell in cells.to_list()] if self.profile.kind == "vector" else _texts(cells)
+        texts = _texts(cells, self.profile.kind)
         return [Cell(text, None, None, None if text else self.profile.gaps) for text in texts]
 
 
@@ -195,11 +190,19 @@ class _Ordered:
         return np.asarray((values.clip(self._low, self._high) / scale - low) / (high - low))
 
 
+def _scales(state: State) -> list[_Plain | _Whole | _Levels | _Ordered]:
+    if state.table.sparse:  # A row is shown as one text, which lists its filled cells.
+        return [_Whole(state.settings.columns[0], "text", 0.0)]
+    inputs = {each.column: each for each in reversed(state.schema.inputs)}  # the first of each column
+    columns = zip(state.schema.columns, state.table.frame(None, _sample_rows(state.n_rows)), strict=True)
+    return [_scale(column, inputs.get(column.name), sample) for column, sample in columns]
+
+
 def _scale(column: Column, coded: Input | None, sample: pl.Series) -> _Plain | _Whole | _Levels | _Ordered:
     if coded is None:
         return _Plain(column, sample)
     if coded.role:
-        return _Whole(column, coded)
+        return _Whole(column.name, column.kind, float(coded.counts[0] / coded.counts.sum()))
     return _Levels(coded, sample) if coded.nominal else _Ordered(coded, sample)
 
 
@@ -208,10 +211,10 @@ def _sample_rows(n_rows: int) -> NDArray[np.int64]:
     return np.unique(starts[:, None] + np.arange(min(_STRETCH_ROWS, n_rows)))
 
 
-def _texts(cells: pl.Series) -> list[str | None]:
+def _texts(cells: pl.Series, kind: str = "") -> list[str | None]:
     if cells.dtype.is_float():  # polars gives the shortest spelling, for float32 too.
         return [None if text in (None, "NaN") else text.removesuffix(".0") for text in cells.cast(pl.String)]
-    if cells.dtype.is_nested():
+    if cells.dtype.is_nested() or kind == "vector":
         return [cell_text(cell) or None for cell in cells.to_list()]
     return [(value.strip() if isinstance(value, str) else spelling(value)) or None for value in cells]
 

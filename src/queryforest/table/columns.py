@@ -2,6 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -37,6 +38,10 @@ class Cells(ABC):
     def numbers(self, rows: Rows) -> NDArray[np.float64]:
         """A column of numbers or dates as floats, with NaN for a gap. Dates and durations count in seconds."""
         return _as_floats(self.original(rows))
+
+    def lists(self, rows: Rows) -> Sequence[Any]:
+        """As `original`, but a list of numbers may come as an array, which makes no object for each number."""
+        return list(self.original(rows))
 
     def encode(self, rows: Rows) -> Encoded:
         """Each row's index into a list of values, or -1 for a gap. The list may hold gaps and unused values too."""
@@ -169,6 +174,14 @@ class PolarsCells(Cells):
             series = series.to_physical().cast(pl.Duration("ns"))
         return _as_floats((series.cast(pl.Float64) if series.dtype.is_numeric() else series).to_numpy())
 
+    def lists(self, rows: Rows) -> Sequence[Any]:
+        import polars as pl
+
+        dtype = self._series.dtype
+        if not (isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_float()):
+            return super().lists(rows)
+        return list(self._read(rows).cast(pl.List(pl.Float64)).to_numpy())
+
     def encode(self, rows: Rows) -> Encoded:
         import polars as pl
 
@@ -198,6 +211,8 @@ class ArrowCells(Cells):
         self._dictionary = types.is_dictionary(dtype)
         self._view = types.is_string_view(dtype.value_type if self._dictionary else dtype)
         self._boxed = types.is_nested(dtype) or types.is_integer(dtype)
+        listed = types.is_list(dtype) or types.is_large_list(dtype) or types.is_fixed_size_list(dtype)
+        self._floats = listed and types.is_floating(dtype.value_type)
         if types.is_integer(dtype):
             self.form = "integer"
         elif types.is_floating(dtype) or types.is_duration(dtype):
@@ -221,6 +236,9 @@ class ArrowCells(Cells):
 
     def numbers(self, rows: Rows) -> NDArray[np.float64]:
         return _as_floats(self._read(rows).to_numpy())
+
+    def lists(self, rows: Rows) -> Sequence[Any]:
+        return list(self._read(rows).to_numpy()) if self._floats else super().lists(rows)
 
     def encode(self, rows: Rows) -> Encoded:
         if not (self._text or self._dictionary):

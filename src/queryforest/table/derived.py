@@ -11,6 +11,8 @@ from queryforest.table.schema import Input
 from queryforest.table.vectors import read_vectors
 from queryforest.table.words import read_measures
 
+STEP_CELLS = 2**19  # Read at once, since each may be a Python object on the way.
+
 
 def read_derived(cells: Cells, rows: Rows, inputs: Sequence[Input]) -> NDArray[np.float64]:
     """(inputs, rows): all the places of a vector column, or measures of a text column."""

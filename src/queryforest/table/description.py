@@ -12,11 +12,13 @@ from queryforest.table.inference import learn_schema
 from queryforest.table.levels import count_levels, count_values
 from queryforest.table.numbers import resembles_number
 from queryforest.table.options import ReadOptions, kind_option
+from queryforest.table.vectors import cell_text
 
 _EXAMPLES, _EXAMPLE_LENGTH = 3, 40
 _REASONS = {
     "nominal": "categories",
     "text": "several words a cell, seldom repeated",
+    "vector": "a list of numbers in each cell",
     "identifier": "no input, since it differs in nearly every row",
     "constant": "no input, since it never varies",
 }
@@ -61,14 +63,16 @@ def _column(table: Table, cells: pl.Series, kind: str, note: Note, given: bool) 
     if kind in ("nominal", "constant") and cells.dtype == pl.String:  # Spellings of one level count once.
         levels = count_levels(count_values(table.column(cells.name), slice(None)))
         n_distinct, missing = len(levels), len(cells) - sum(levels.values())
-    reason, option = note.decision, note.option
+    reason, option, shown = note.decision, note.option, cell_text if kind == "vector" else str
     if given:
         reason = f"{kind}, as asked"
     elif kind in _REASONS:
         reason = f"{reason}: {_REASONS[kind]}"
-        if kind != "nominal":
+        if kind not in ("nominal", "vector"):
             option = kind_option(cells.name, "numeric" if cells.dtype.is_numeric() else "nominal")
-        elif cells.dtype == pl.String and not any(map(resembles_number, distinct.head(_EXAMPLES))):
+        elif (
+            kind == "nominal" and cells.dtype == pl.String and not any(map(resembles_number, distinct.head(_EXAMPLES)))
+        ):
             option = kind_option(cells.name, "text")
     return {
         "name": cells.name,
@@ -77,5 +81,5 @@ def _column(table: Table, cells: pl.Series, kind: str, note: Note, given: bool) 
         "distinct": n_distinct,
         "reason": reason,
         "option": option,
-        "examples": [str(cell)[:_EXAMPLE_LENGTH] for cell in distinct.head(_EXAMPLES)],
+        "examples": [shown(cell)[:_EXAMPLE_LENGTH] for cell in distinct.head(_EXAMPLES).to_list()],
     }

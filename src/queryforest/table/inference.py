@@ -68,6 +68,8 @@ def learn_schema(
     zeros, no_cuts = np.array([0, sample.size]), np.empty(0)
 
     def learn(name: str) -> tuple[str, list[Input]]:
+        if table.sparse and given.get(name) == "constant":
+            return "constant", []
         if table.sparse and given.get(name, "numeric") == "numeric":
             counts, cuts = wide.get(table.position(name), (zeros, no_cuts))
             constant = name not in given and not len(cuts) and not counts.all()
@@ -131,7 +133,7 @@ def _report(columns: tuple[Column, ...], inputs: tuple[Input, ...], given: Mappi
         names = ", ".join(f'"{name}"' for name in found)
         warnings.warn(
             f"Left out as an identifier, since it differs in every row: {names}. "
-            'To learn from such a column, set it to "numeric" or "nominal" in `kinds` (--kind NAME=KIND).',
+            'To learn from such a column, set it to "numeric", "nominal" or "text" in `kinds` (--kind NAME=KIND).',
             QueryForestWarning,
             stacklevel=4,
         )

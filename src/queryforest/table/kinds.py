@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from queryforest.errors import TableError
 from queryforest.table.columns import Cells, Rows
+from queryforest.table.levels import MAX_LEVELS
 from queryforest.table.terms import count_words
 from queryforest.table.values import as_date, as_number, spelling
 
@@ -92,7 +93,8 @@ def could_count(cells: Cells, sampled: NDArray[np.float64], n_sampled: int, n_ro
 def unordered_kind(levels: dict[str, int], n_sampled: int) -> str:
     """Prose is "text", short strings that hardly ever repeat are an "identifier", and the rest is "nominal"."""
     filled = sum(levels.values())
-    if 2 * len(levels) > filled and sum(map(count_words, levels)) >= _PROSE_WORDS * len(levels):
+    varied = 2 * len(levels) > filled or len(levels) > MAX_LEVELS
+    if varied and sum(map(count_words, levels)) >= _PROSE_WORDS * len(levels):
         return "text"
     unique = filled >= max(MIN_EVIDENCE, n_sampled / 2) and len(levels) >= 0.99 * filled
     return "identifier" if unique else "nominal"

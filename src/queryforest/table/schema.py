@@ -201,6 +201,10 @@ def _check_derived(schema: Schema) -> None:
         fits = all(_ROLES.get(each.role) == column.kind and each.kind == "numeric" for each in inputs)
         fits &= len({(each.role, each.part) for each in inputs}) == len(inputs)
         for place, each in enumerate(inputs):
-            known = {"measure": each.part in MEASURES, "hashed": each.part.isdecimal(), "place": each.part == str(place)}
+            known = {
+                "measure": each.part in MEASURES,
+                "hashed": each.part.isdecimal(),
+                "place": each.part == str(place),
+            }
             fits &= known.get(each.role, True) and (not each.is_word or each.cuts.tolist() == [0.5])
         _require(fits, f'the inputs of "{column.name}" do not fit it')

@@ -10,7 +10,7 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0610-\u061a\u064b-\u065f\u0670\u0900-\u0963\u0966-\u0dff"
 _SIGNS = "!?@#%&$\u00a2-\u00a5\u20a0-\u20bf\u2600-\u27bf\U0001f300-\U0001faff"  # with currencies and emoji
 _TERM = re.compile(f"[{_SIGNS}]|\\d+|(?:[^\\W\\d_]|[{_MARKS}])+")
-_RUN, _IDEOGRAPH, _DIGIT = re.compile(f"[{_UNSPACED}]+"), re.compile(f"[{_HAN}]"), re.compile(r"\d")
+_RUN, _IDEOGRAPH = re.compile(f"[{_UNSPACED}]+"), re.compile(f"[{_HAN}]")
 _LONGEST_WORD, _LONGEST_NUMBER = 30, 12
 _SHAPE = "#"  # "#5" stands for any number of five digits. No text can give that term.
 
@@ -40,7 +40,3 @@ def term_text(term: str) -> str:
 def count_words(text: str) -> float:
     """Where there are no spaces, three characters count as a word."""
     return len(text.split()) + (0 if text.isascii() else sum(len(run) - 1 for run in _RUN.findall(text)) / 3)
-
-
-def count_digits(text: str) -> int:
-    return len(_DIGIT.findall(text))

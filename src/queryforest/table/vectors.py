@@ -1,7 +1,7 @@
 """A column of vectors, such as embeddings, as one numeric input for each place."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -64,7 +64,7 @@ def learn_vectors(cells: Cells, rows: NDArray[np.int64], max_bins: int | None) -
 
 def read_vectors(cells: Cells, rows: Rows, width: int) -> NDArray[np.float64]:
     """(width, rows), with NaN for a gap."""
-    given = cells.original(rows)
+    given = cells.lists(rows)
     numbers = np.full((len(given), width), np.nan)
     for own, cell in zip(numbers, given, strict=True):
         if not _is_empty(cell):
@@ -80,10 +80,10 @@ def cell_text(cell: Any) -> str:
     return f"[{', '.join(f'{number:.3g}' for number in vector[:_SHOWN])}, ... {len(vector):,} numbers]"
 
 
-def _strata(cells: Cells, rows: NDArray[np.int64]) -> Iterator[NDArray[Any]]:
+def _strata(cells: Cells, rows: NDArray[np.int64]) -> Iterator[Sequence[Any]]:
     """All these rows' cells, in lots that are each spread over all of them."""
     count = -(-len(rows) // STEP_ROWS)
-    return (cells.original(rows[first::count]) for first in range(count))
+    return (cells.lists(rows[first::count]) for first in range(count))
 
 
 def _is_empty(cell: Any) -> bool:
