@@ -78,7 +78,7 @@ def test_the_cells_of_a_list_or_array_keep_their_types():
         ([[1, 2], [3]], "differ in length"),
         (np.arange(3), "2 dimensions"),
         (None, "NoneType is not a table"),
-        (sparse.eye(2), "sparse"),
+        (sparse.eye(2) * 1j, "real numbers"),
     ],
 )
 def test_what_is_no_table_is_refused(data, message):

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from queryforest.engine.filled import separate
 from queryforest.engine.grower import Training
 from queryforest.engine.histogram import RECORD, ROWS, SUMS, WEIGHT, aligned_zeros, new_histogram
 from queryforest.engine.rules import Rules
@@ -20,6 +21,7 @@ from queryforest.engine.stepwise import (
     STORED_ROWS,
     Columns,
     Growth,
+    Mimics,
     Signal,
     Worker,
     add_leaves,
@@ -40,12 +42,21 @@ class Booster:
         varying, n_codes = training.varying_columns, np.array(training.n_codes, np.int32)
         offsets = np.concatenate([[0], np.cumsum(n_codes[varying], dtype=np.int64)])
         self.varying, self._rules = varying, rules
-        by_row = plain(training.codes.T if n_surrogates else training.codes[:, :0].T)
-        self._columns = Columns(plain(training.codes), by_row, np.array(training.nominal), n_codes, varying, offsets)
-        self._growth = _new_growth(len(training), rules, offsets, n_surrogates, narrow=n_codes.max() <= 256)
-        most = int(n_codes.max())
+        (codes, filled), nominal = separate(training.codes), np.array(training.nominal)
+        self._dense = dense = np.flatnonzero(filled.lines >= 0)
+        by_row = plain(codes.T if n_surrogates else codes[:, :0].T)
+        mimics = Mimics(by_row, nominal[dense], n_codes[dense], np.flatnonzero(np.isin(dense, varying)))
+        self._columns = Columns(codes, filled, mimics, nominal, n_codes, varying, offsets)
+        most, sparse = int(n_codes.max()), len(dense) < len(n_codes)
+        self._growth = _new_growth(len(training), rules, offsets, n_surrogates, most <= 256, sparse)
         self._workers = [
-            Worker(new_histogram(most, 1), new_scratch(most, 1), new_tally(most), np.zeros(2, np.int64))
+            Worker(
+                new_histogram(most, 1),
+                new_scratch(most, 1),
+                new_tally(most),
+                np.zeros(2, np.int64),
+                np.empty(len(training) * sparse, codes.dtype),
+            )
             for _ in range(threads if len(training) * min(len(varying), rules.node_columns) >= _SHARED_CELLS else 1)
         ]
 
@@ -82,7 +93,7 @@ class Booster:
         growth = self._growth
         nodes, places = np.nonzero(np.arange(growth.surrogates.shape[1]) < growth.spans["surrogates"][:n_nodes, None])
         kept = growth.surrogates[nodes, places]
-        kept["node"] = nodes
+        kept["node"], kept["column"] = nodes, self._dense[kept["column"]]
         if len(nominal := np.flatnonzero(kept["route"] >= 0)):
             lengths = self._columns.n_codes[kept["column"][nominal]]
             padded = growth.surrogate_routes.reshape(len(growth.nodes), -1, 256)[nodes[nominal], places[nominal]]
@@ -91,10 +102,11 @@ class Booster:
         return kept, routes
 
 
-def _new_growth(n_rows: int, rules: Rules, offsets: Integers, n_surrogates: int, narrow: bool) -> Growth:
+def _new_growth(n_rows: int, rules: Rules, offsets: Integers, n_surrogates: int, narrow: bool, sparse: bool) -> Growth:
     leaves = max(1, min(1 << min(rules.max_depth, 31), n_rows // rules.min_leaf))
     widest, n_cells = min(1 << min(rules.max_depth - 1, 31), leaves), int(offsets[-1])
-    n_stores = min(widest, _STORE_BYTES // (8 * RECORD * n_cells + 1)) if narrow and n_rows >= STORED_ROWS else 0
+    stored = narrow and not sparse and n_rows >= STORED_ROWS
+    n_stores = min(widest, _STORE_BYTES // (8 * RECORD * n_cells + 1)) if stored else 0
     records = aligned_zeros(n_rows, RECORD)
     records[:, ROWS] = 1
     return Growth(
@@ -108,6 +120,7 @@ def _new_growth(n_rows: int, rules: Rules, offsets: Integers, n_surrogates: int,
         rows=np.zeros(n_rows + 1, np.uint32),
         spare=np.zeros(n_rows, np.uint32),
         sides=np.zeros(n_rows, np.uint8),
+        places=np.zeros(n_rows * sparse, np.uint32),
         records=records,
         stores=aligned_zeros(n_stores, n_cells, RECORD),
         candidates=np.zeros((widest, len(offsets) - 1), CANDIDATE),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest.engine.filled import Filled, fill_sparse, flag_columns, note_places, separate, spell_out
 from queryforest.engine.histogram import (
     RECORD,
     ROWS,
@@ -22,6 +23,7 @@ from queryforest.engine.jit import inner, kernel
 from queryforest.engine.partition import find_sides, partition, write_leaf, write_split
 from queryforest.engine.randomness import below, mix
 from queryforest.engine.rules import SQUARES, Rules
+from queryforest.engine.sparse import Block, varying
 from queryforest.engine.splitter import CANDIDATE, Scratch, choose, new_scratch, search_column
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.engine.trees import NODE, Codes, Floats, Integers, Records, Trees, concatenate, plain
@@ -34,12 +36,13 @@ _ROWS_PER_CALL = 200_000  # Rows times trees in one kernel call: a small fractio
 class Training:
     """Labelled rows, as codes."""
 
-    codes: Codes
+    codes: Block
     nominal: NDArray[np.bool_]
     n_codes: Integers
     targets: Floats  # numbers, or each row's class from 0
     n_classes: int  # 0 for regression
     weights: Floats | None = None
+    crowd: NDArray[np.bool_] | None = None  # Inputs that come by the hundred from one column, such as words.
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -60,14 +63,13 @@ class Training:
 
     @property
     def varying_columns(self) -> Integers:
-        # Subtracting 1 wraps a gap round to the top, out of the way of the lowest known code.
-        lowest = (self.codes - 1).min(axis=1).astype(np.int64) + 1
-        return np.flatnonzero(self.codes.max(axis=1) > lowest)
+        return varying(self.codes)
 
 
 class _Data(NamedTuple):
-    codes: Codes
+    codes: Codes  # of the dense inputs
     by_row: Codes  # their transpose
+    filled: Filled
     nominal: NDArray[np.bool_]
     n_codes: Integers
     varying: Integers
@@ -89,6 +91,9 @@ class _Work(NamedTuple):
     candidate_routes: Integers
     stack: Integers  # (node, start, stop, depth, constant columns)
     ends: Integers
+    places: Integers  # These three are for sparse inputs: each row's place in the node,
+    line: Codes  # one input's codes,
+    flags: NDArray[np.bool_]  # and the inputs in which a small node has a cell.
 
 
 class _Output(NamedTuple):
@@ -144,6 +149,12 @@ def _gather(data: _Data, work: _Work, rows: Integers, value: Floats) -> bool:
 
 
 @inner
+def _dense_line(data: _Data, line: int, rows: Integers) -> Codes:
+    """A small node's rows lie far apart. By row, all their codes stay in the cache for the whole subtree."""
+    return data.by_row[:, line] if len(rows) <= _CACHED_ROWS else data.codes[line]  # type: ignore[no-any-return]
+
+
+@inner
 def _search_node(
     rules: Rules,
     data: _Data,
@@ -156,16 +167,28 @@ def _search_node(
 ) -> tuple[int, int]:
     """Draw columns until enough of them vary, and search each. Returns (candidates, constant columns)."""
     columns, n_found = work.columns[: min(rules.tree_columns, len(work.columns))], 0
+    note_places(rows, work.places)
+    # Nearly all sparse columns are empty in a small node, and its rows tell which sooner than the columns do.
+    flagged = 0 < len(rows) * len(data.filled.codes) < (len(columns) - n_constant) * len(work.places)
+    if flagged:
+        flag_columns(data.filled, rows, work.flags, True)
     for at in range(n_constant, len(columns)):
         if n_found == rules.node_columns:
             break
         drawn = at + below(key, 2 * at, len(columns) - at)
         column = columns[drawn]
         columns[drawn], columns[at] = columns[at], column
-        n_codes = data.n_codes[column]
-        # A small node's rows lie far apart. By row, all their codes stay in the cache for the whole subtree.
-        codes = data.by_row[:, column] if len(rows) <= _CACHED_ROWS else data.codes[column]
-        n_seen = fill(histogram, codes, n_codes, rows, work.records, data.n_sums)
+        if flagged and not work.flags[column]:
+            columns[at], columns[n_constant] = columns[n_constant], column
+            n_constant += 1
+            continue
+        n_codes, line = data.n_codes[column], data.filled.lines[column]
+        if line < 0:
+            n_seen = fill_sparse(
+                histogram, data.filled, column, n_codes, rows, work.places, work.records, work.total, data.n_sums
+            )
+        else:
+            n_seen = fill(histogram, _dense_line(data, line, rows), n_codes, rows, work.records, data.n_sums)
         if n_seen < 2:
             columns[at], columns[n_constant] = columns[n_constant], column
             n_constant += 1
@@ -178,6 +201,8 @@ def _search_node(
             )
             n_found += 1
         clear(histogram, n_seen)
+    if flagged:
+        flag_columns(data.filled, rows, work.flags, False)
     return n_found, n_constant
 
 
@@ -235,7 +260,8 @@ def _grow(
             found = work.candidates[best]
             route = work.candidate_routes[best, : data.n_codes[found.column] * data.nominal[found.column]]
             n_routes = write_split(node, found, n_nodes, route, out.routes, n_routes)
-            codes = data.by_row[:, found.column] if len(rows) <= _CACHED_ROWS else data.codes[found.column]
+            line = data.filled.lines[found.column]
+            codes = spell_out(data.filled, found.column, rows, work.line) if line < 0 else _dense_line(data, line, rows)
             find_sides(node, out.routes, codes, rows, work.sides)
             partition(rows, work.sides, found.children, work.spare, work.ends)
             for child in range(found.children - 1, -1, -1):
@@ -247,8 +273,9 @@ def _grow(
     return n_routes
 
 
-def _new_work(data: _Data) -> _Work:
+def _new_work(rules: Rules, data: _Data) -> _Work:
     n, n_columns = len(data.targets), len(data.varying)
+    n_found, n_sparse = min(n_columns, rules.node_columns), n * (len(data.codes) < len(data.n_codes))
     records = aligned_zeros(n, RECORD)
     records[:, ROWS] = 1
     return _Work(
@@ -260,17 +287,20 @@ def _new_work(data: _Data) -> _Work:
         records=records,
         total=np.zeros(cell_width(data.n_sums)),
         columns=np.empty(n_columns, np.int64),
-        candidates=np.zeros(n_columns, CANDIDATE),
-        candidate_routes=np.empty((n_columns, 256), np.uint8),
+        candidates=np.zeros(n_found, CANDIDATE),
+        candidate_routes=np.empty((n_found, 256), np.uint8),
         stack=np.empty((n + 1, 5), np.int64),
         ends=np.empty(257, np.int64),
+        places=np.zeros(n_sparse, np.uint32),
+        line=np.empty(n_sparse, data.codes.dtype),
+        flags=data.filled.lines >= 0,
     )
 
 
 def _grow_span(rules: Rules, data: _Data, key: int, first: int, stop: int) -> Trees:
     most_leaves = len(data.targets) if rules.multiway else min(len(data.targets), 1 << min(rules.max_depth, 31))
     room = 2 * most_leaves * (stop - first)
-    work, scratch = _new_work(data), new_scratch(int(data.n_codes.max()), data.n_sums)
+    work, scratch = _new_work(rules, data), new_scratch(int(data.n_codes.max()), data.n_sums)
     histogram = new_histogram(int(data.n_codes.max()), data.n_sums)
     roots, nodes, values = np.zeros(stop - first + 1, np.int64), np.zeros(room, NODE), np.empty((room, data.n_sums))
     routes = np.empty(16 * room + 256, np.uint8)
@@ -282,18 +312,30 @@ def _grow_span(rules: Rules, data: _Data, key: int, first: int, stop: int) -> Tr
     return Trees(roots, kept_nodes, values[: roots[-1]].copy(), routes[:n_routes].copy(), data.n_codes)
 
 
+def _drawn_from(training: Training, rules: Rules) -> Integers:
+    """The varying columns. Those outside the crowd are listed several times, or a node would seldom draw one."""
+    columns = training.varying_columns
+    if training.crowd is None or rules.node_columns >= len(columns):
+        return columns
+    crowd = np.pad(training.crowd, (0, len(training.codes) - len(training.crowd)))[columns]
+    times = -(-int(crowd.sum()) // max(int(np.sum(~crowd)), rules.node_columns))
+    return np.repeat(columns, np.where(crowd, 1, max(times, 1)))
+
+
 def grow_trees(training: Training, rules: Rules, n_trees: int, key: int, n_jobs: int | None = None) -> Trees:
     """Tree t depends only on `key` and t. A node's value is each class's share, or the mean target."""
     # Two classes' Gini impurity is twice the variance of one indicator, which takes the faster path of a single sum.
     indicator = training.n_classes == 2 and rules.criterion == SQUARES
     if indicator:
         rules = rules._replace(min_gain=rules.min_gain / 2)
+    codes, filled = separate(training.codes)
     data = _Data(
-        plain(training.codes),
-        plain(training.codes.T),
+        codes,
+        plain(codes.T),
+        filled,
         np.array(training.nominal, np.bool_),
         np.array(training.n_codes, np.int32),
-        training.varying_columns,
+        _drawn_from(training, rules),
         np.array(training.targets, np.float64),
         np.array(training.row_weights, np.float64),
         1 if indicator else max(training.n_classes, 1),

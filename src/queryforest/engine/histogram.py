@@ -70,7 +70,7 @@ def list_filled(cells: Floats, n_codes: int, seen: Integers) -> int:
 
 
 @inner
-def _list_marked(histogram: Histogram, word: int, n_seen: int) -> int:
+def _list_word(histogram: Histogram, word: int, n_seen: int) -> int:
     bits = histogram.marks[word]
     histogram.marks[word] = 0
     while bits:
@@ -81,9 +81,16 @@ def _list_marked(histogram: Histogram, word: int, n_seen: int) -> int:
 
 
 @inner
+def mark(histogram: Histogram, code: Any, n_codes: int) -> None:
+    histogram.marks[code >> 6] |= 1 << (code & 63)
+    if n_codes > 256:
+        histogram.summary[code >> 12] |= 1 << (code >> 6 & 63)
+
+
+@inner
 def fill(histogram: Histogram, column: Any, n_codes: int, rows: Integers, records: Floats, n_sums: int) -> int:
     """Sum the rows into an empty histogram. Returns how many codes it lists in `seen`, in rising order."""
-    cells, marks, summary = histogram.cells, histogram.marks, histogram.summary
+    cells = histogram.cells
     if n_sums == 1 and len(rows) >= n_codes:
         add_rows(column, rows, records, cells)
         return list_filled(cells, n_codes, histogram.seen)
@@ -96,20 +103,24 @@ def fill(histogram: Histogram, column: Any, n_codes: int, rows: Integers, record
             cells[code, ROWS] += 1
             cells[code, WEIGHT] += records[i, WEIGHT]
             cells[code, SUMS + np.uint32(records[i, 3])] += records[i, SUMS]
-        marks[code >> 6] |= 1 << (code & 63)
-        if n_codes > 256:
-            summary[code >> 12] |= 1 << (code >> 6 & 63)
-    marks[0] &= ~1
-    n_seen = 0
+        mark(histogram, code, n_codes)
+    return list_marked(histogram, n_codes)
+
+
+@inner
+def list_marked(histogram: Histogram, n_codes: int) -> int:
+    """As `list_filled`, from the marks, which it clears."""
+    histogram.marks[0] &= ~1
+    summary, n_seen = histogram.summary, 0
     if n_codes <= 256:
         for word in range((n_codes + 63) >> 6):
-            n_seen = _list_marked(histogram, word, n_seen)
+            n_seen = _list_word(histogram, word, n_seen)
         return n_seen
     for group in range((n_codes + 4095) >> 12):
         words = summary[group]
         summary[group] = 0
         while words:
-            n_seen = _list_marked(histogram, group * 64 + lowest_bit(words), n_seen)
+            n_seen = _list_word(histogram, group * 64 + lowest_bit(words), n_seen)
             words &= words - 1
     return n_seen
 

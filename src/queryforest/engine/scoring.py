@@ -38,13 +38,13 @@ class LeafSums:
         return LeafSums(trees, self._entries), inputs
 
     def __call__(self, codes: Block) -> Floats:
+        if self._plan is None:
+            assert self._map is not None
+            return walk_sums(self._map, self._entries, codes)
         if isinstance(codes, SparseCodes):
             narrow, inputs = self._narrow
             return np.concatenate([narrow(tile) for tile in codes.tiles(inputs)])
         codes = plain(codes)
-        if self._plan is None:
-            assert self._map is not None
-            return walk_sums(self._map, self._entries, codes)
         sums = sweep_sums(self._plan, self._pairs, codes)[:, : self._width]
         if self._map is not None:  # A sweep knows no surrogates, so rows with gaps are walked.
             with_gaps = np.flatnonzero(~codes[self._plan.columns].all(axis=0))
@@ -66,7 +66,7 @@ class LeafCounts:
         self._route = plan_sweep(trees) if can_sweep(trees) and not len(trees.surrogates) else map_trees(trees)
 
     def __call__(self, codes: Block) -> Integers:
-        if isinstance(codes, SparseCodes):
+        if isinstance(codes, SparseCodes) and isinstance(self._route, Plan):
             trees, inputs = narrowed(self._trees)
             return np.asarray(sum(map(LeafCounts(trees), codes.tiles(inputs))))
         counts = np.zeros(len(self._trees.nodes), np.int32)

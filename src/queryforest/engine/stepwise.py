@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from queryforest.engine.filled import Filled, fill_sparse, note_places, spell_out
 from queryforest.engine.histogram import (
     RECORD,
     ROWS,
@@ -40,9 +41,19 @@ SPAN = np.dtype([("start", "i8"), ("bagged", "i8"), ("stop", "i8"), ("store", "i
 FIRST, LAST, NODES, ROUTES, STORES = range(5)
 
 
+class Mimics(NamedTuple):
+    """The inputs that surrogates may read: the dense ones, numbered by their lines."""
+
+    by_row: Codes
+    nominal: Any
+    n_codes: Integers
+    varying: Integers
+
+
 class Columns(NamedTuple):
-    codes: Codes
-    by_row: Codes  # their transpose, if there are to be surrogates
+    codes: Codes  # of the dense inputs. There are stores only if all are.
+    filled: Filled
+    mimics: Mimics
     nominal: Any
     n_codes: Integers
     varying: Integers
@@ -62,6 +73,7 @@ class Growth(NamedTuple):
     rows: Integers
     spare: Integers
     sides: Integers
+    places: Integers  # each bagged row's place in its node, if there are sparse inputs
     records: Floats  # in the order of `rows`
     stores: Floats  # (stores, all columns' codes, RECORD)
     candidates: Records  # (nodes of a level, varying columns)
@@ -82,6 +94,7 @@ class Worker(NamedTuple):
     scratch: Scratch
     tally: Tally
     ends: Integers
+    line: Codes  # for a sparse input's codes
 
 
 @inner
@@ -89,6 +102,7 @@ def _open(growth: Growth, signal: Signal, at: int, start: int, bagged: int, stop
     """Make node `at` a leaf of the given rows, and gather their records."""
     span, rows, records = growth.spans[at], growth.rows[start:bagged], growth.records[start:bagged]
     span.start, span.bagged, span.stop, span.store, span.surrogates = start, bagged, stop, kept, 0
+    note_places(rows, growth.places)
     weight, summed = 0.0, 0.0
     for i in range(len(rows)):
         curvature, residual = signal.curvatures[rows[i]], signal.residuals[rows[i]]
@@ -155,23 +169,28 @@ def _fill_stores(columns: Columns, growth: Growth, place: int, stop: int, at: in
 @inner
 def _search(rules: Rules, columns: Columns, growth: Growth, worker: Worker, share: int, shares: int) -> None:
     histogram, first, n_columns = worker.histogram, growth.counts[FIRST], len(columns.varying)
-    start, stop = share * n_columns // shares, (share + 1) * n_columns // shares
+    start, stop, filled = share * n_columns // shares, (share + 1) * n_columns // shares, columns.filled
     for place in range(start, stop):
         column = columns.varying[place]
-        n_codes = columns.n_codes[column]
+        n_codes, line = columns.n_codes[column], filled.lines[column]
+        too_few = line < 0 and filled.starts[column + 1] - filled.starts[column] < rules.min_leaf
         for at in range(first, growth.counts[LAST]):
             span, found = growth.spans[at], growth.candidates[at - first, place]
             if span.store >= 0 and (at == 0 or at % 2) and (place - start) % 2 == 0:
                 _fill_stores(columns, growth, place, min(place + 2, stop), at)
             drawn, found.gain, found.column = found.gain == 0, -1.0, column
-            if not drawn or span.bagged - span.start < max(rules.min_split, 2 * rules.min_leaf):
+            if not drawn or too_few or span.bagged - span.start < max(rules.min_split, 2 * rules.min_leaf):
                 continue
             if span.store >= 0:
                 cells = growth.stores[span.store, columns.offsets[place] : columns.offsets[place + 1]]
                 n_seen = list_filled(cells, n_codes, histogram.seen)
             else:
                 rows, cells = growth.rows[span.start : span.bagged], histogram.cells[:n_codes]
-                n_seen = fill(histogram, columns.codes[column], n_codes, rows, growth.records[span.start :], 1)
+                records, total = growth.records[span.start :], growth.totals[at]
+                if line < 0:
+                    n_seen = fill_sparse(histogram, filled, column, n_codes, rows, growth.places, records, total, 1)
+                else:
+                    n_seen = fill(histogram, columns.codes[line], n_codes, rows, records, 1)
             if n_seen > 1:
                 route = growth.candidate_routes[at - first, columns.offsets[place] : columns.offsets[place + 1]]
                 seen, total = histogram.seen[:n_seen], growth.totals[at]
@@ -203,15 +222,16 @@ def _choose(rules: Rules, columns: Columns, growth: Growth) -> None:
 def _divide(columns: Columns, growth: Growth, signal: Signal, worker: Worker, at: int) -> None:
     node, span = growth.nodes[at], growth.spans[at]
     rows, sides, n_bagged = growth.rows[span.start : span.stop], growth.sides[span.start :], node.rows
-    column, routes = columns.codes[node.column], growth.surrogate_routes[at]
+    line, mimics, routes = columns.filled.lines[node.column], columns.mimics, growth.surrogate_routes[at]
+    column = columns.codes[line] if line >= 0 else spell_out(columns.filled, node.column, rows, worker.line)
     find_sides(node, growth.routes, column, rows, sides)
-    if growth.surrogates.shape[1]:
+    if growth.surrogates.shape[1] and line >= 0:
         span.surrogates = find_surrogates(
-            columns.by_row,
-            columns.nominal,
-            columns.n_codes,
-            columns.varying,
-            node.column,
+            mimics.by_row,
+            mimics.nominal,
+            mimics.n_codes,
+            mimics.varying,
+            line,
             rows[:n_bagged],
             sides,
             worker.tally,
@@ -221,7 +241,7 @@ def _divide(columns: Columns, growth: Growth, signal: Signal, worker: Worker, at
         surrogates = growth.surrogates[at, : span.surrogates]
         for i in range(len(rows)):
             if column[rows[i]] == 0:
-                sides[i] = surrogate_side(surrogates, routes, columns.by_row[rows[i]], node.larger)
+                sides[i] = surrogate_side(surrogates, routes, mimics.by_row[rows[i]], node.larger)
     n_right = 0
     for i in range(n_bagged):
         n_right += int(sides[i])

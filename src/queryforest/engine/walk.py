@@ -4,6 +4,7 @@ Eight rows walk a tree side by side until all have reached a leaf. Their steps d
 branch, so the processor overlaps them. The codes are read by row, so a row's are one cache line.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats, Integers, Records, Trees
 
 _LANES = 8
+_SPARSE_CELLS = 2**22  # spelt out at once
 _MOST_LEAVES = 2**18  # rows times trees in one kernel call
 _HOP = np.dtype([("column", "u4"), ("child", "u4"), ("route", "u4"), ("larger", "u4")])
 
@@ -81,6 +83,14 @@ def _find_leaves(trees: Map, by_row: Codes, out: Integers) -> None:
 
 
 @kernel
+def _set_cells(starts: Integers, inputs: Integers, codes: Codes, defaults: Codes, restore: bool, by_row: Codes) -> None:
+    """Write some rows' filled cells into `by_row`, or restore the defaults there."""
+    for row in range(len(starts) - 1):
+        for at in range(starts[row], starts[row + 1]):
+            by_row[row, inputs[at]] = defaults[inputs[at]] if restore else codes[at]
+
+
+@kernel
 def _add_entries(leaves: Integers, entries: Floats, out: Floats) -> None:
     for tree in range(len(leaves)):
         for row in range(len(out)):
@@ -94,8 +104,28 @@ def _by_row(codes: Codes) -> Codes:
     return by_row
 
 
-def walk_sums(trees: Map, entries: Floats, codes: Codes) -> Floats:
+def _sparse_leaves(trees: Map, codes: SparseCodes) -> Iterator[tuple[slice, Integers]]:
+    """Stretches of rows, and their (trees, rows) leaves. Only filled cells are written, into one array of defaults."""
+    step = max(_SPARSE_CELLS // len(codes) // _LANES, 1) * _LANES
+    step = min(step, max(_MOST_LEAVES // len(trees.roots) // _LANES, 1) * _LANES, -(-codes.shape[1] // _LANES) * _LANES)
+    by_row = np.tile(codes.defaults, (step, 1))
+    for start, stop in spans(codes.shape[1], max(step, 1)):
+        cells = codes.starts[start : stop + 1], codes.inputs, codes.codes, codes.defaults
+        leaves = np.empty((len(trees.roots) - 1, step), np.uint32)
+        by_row[: stop - start, codes.dense_inputs] = codes.dense[:, start:stop].T
+        _set_cells(*cells, False, by_row)
+        _find_leaves(trees, by_row, leaves)
+        _set_cells(*cells, True, by_row)
+        yield slice(start, stop), leaves
+
+
+def walk_sums(trees: Map, entries: Floats, codes: Block) -> Floats:
     """For each row, the sum over the trees of its leaf's line of the (nodes, width) `entries`."""
+    if isinstance(codes, SparseCodes):
+        out = np.zeros((codes.shape[1], entries.shape[1]))
+        for rows, leaves in _sparse_leaves(trees, codes):
+            _add_entries(leaves, entries, out[rows])
+        return out
     by_row, out = _by_row(codes), np.zeros((codes.shape[1], entries.shape[1]))
     for first, stop in spans(len(trees.roots) - 1, max(_MOST_LEAVES // max(len(by_row), 1), 1)):
         leaves = np.empty((stop - first, len(by_row)), np.uint32)
@@ -107,11 +137,10 @@ def walk_sums(trees: Map, entries: Floats, codes: Codes) -> Floats:
 def walk_leaves(trees: Map, codes: Block) -> Integers:
     """The node that each row ends in, as (trees, rows). For a bounded number of rows, or of trees."""
     if isinstance(codes, SparseCodes):
-        hops, surrogates = trees.hops.copy(), trees.surrogates.copy()
-        inputs = np.union1d(hops["column"], surrogates["column"])
-        hops["column"], surrogates["column"] = (np.searchsorted(inputs, own["column"]) for own in (hops, surrogates))
-        narrow = trees._replace(hops=hops, surrogates=surrogates)
-        return np.hstack([walk_leaves(narrow, tile) for tile in codes.tiles(inputs)])
+        out = np.empty((len(trees.roots) - 1, codes.shape[1]), np.uint32)
+        for rows, leaves in _sparse_leaves(trees, codes):
+            out[:, rows] = leaves[:, : rows.stop - rows.start]
+        return out
     by_row = _by_row(codes)
     out = np.empty((len(trees.roots) - 1, len(by_row)), np.uint32)
     _find_leaves(trees, by_row, out)

@@ -1,6 +1,5 @@
 """What all six estimators share: scikit-learn's conventions around a `Model`."""
 
-import math
 import warnings
 from dataclasses import replace
 from os import PathLike
@@ -8,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
 from sklearn.exceptions import DataConversionWarning
@@ -17,15 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from queryforest import checks
 from queryforest.engine.randomness import make_key
-from queryforest.engine.trees import Codes, Floats
+from queryforest.engine.sparse import Block
+from queryforest.engine.trees import Floats
 from queryforest.errors import LabelError, QueryForestError, TableError
 from queryforest.models.fitting import Labelled, prepare
 from queryforest.models.importance import impurity_importance
 from queryforest.models.model import Model
-from queryforest.table.coding import code_table
+from queryforest.table.coding import code_block
 from queryforest.table.frames import Table, as_table
-
-_MOST_DENSE_CELLS = 500_000_000
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -46,7 +43,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _fit_table(self, X: Any, y: Any, sample_weight: Any, **extra: Any) -> Self:
         """`fit`, for a subclass whose own takes more. `extra` goes to `_fit`."""
         key = make_key(checks.seed(self.random_state), "model")
-        table = as_table(_dense(X), kinds=self.kinds)
+        table = as_table(_checked(X), kinds=self.kinds)
         labelled = prepare(
             table,
             self._labels(y),
@@ -102,7 +99,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any) -> Table:
         model = self._model
-        table = model._read(_dense(X))
+        table = model._read(_checked(X))
         if not (table.named and model.schema.named) and len(table.names) != self.n_features_in_:
             raise TableError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting {self.n_features_in_} "
@@ -110,8 +107,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             )
         return table
 
-    def _codes(self, X: Any) -> Codes:
-        return code_table(self._model.schema, self._table(X), self._n_jobs)
+    def _codes(self, X: Any) -> Block:
+        return code_block(self._model.schema, self._table(X), self._n_jobs)
 
     def _by_column(self, per_input: Floats) -> Floats:
         """One value for each column of the training table, summed over its inputs if it has several."""
@@ -174,16 +171,9 @@ def _unwrapped(data: Any) -> Any:
     return np.asarray(data) if hasattr(data, "__array__") and not hasattr(data, "shape") else data
 
 
-def _dense(X: Any) -> Any:
+def _checked(X: Any) -> Any:
     X = _unwrapped(X)
     shape = getattr(X, "shape", ())
     if shape[1:] == (0,):
         raise TableError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
-    if not sparse.issparse(X):
-        return X
-    if math.prod(shape) > _MOST_DENSE_CELLS:
-        raise TableError(
-            f"A sparse matrix is made dense, and the limit for that is {_MOST_DENSE_CELLS:,} cells. "
-            f"This one has {math.prod(shape):,}. Use fewer rows or columns."
-        )
-    return X.toarray()
+    return X

@@ -3,6 +3,7 @@
 import numpy as np
 
 from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.sparse import shuffled
 from queryforest.engine.threads import thread_map
 from queryforest.learner import ActiveLearner
 from queryforest.models.forest import fit_forest
@@ -22,7 +23,7 @@ def influence(learner: ActiveLearner) -> dict[str, float]:
     answers, pool, key = learner._answers, learner._pool, make_key(learner._seed, "influence")
     predict, rng = learner._predictor(answers), generator(key)
     rows = np.sort(rng.choice(len(pool), min(_ROWS, len(pool)), replace=False))
-    codes, shuffled, schema = np.asarray(pool.take(rows)), rng.permutation(len(rows)), learner.schema
+    codes, order, schema = pool.take(rows), rng.permutation(len(rows)), learner.schema
     before, columns = predict(codes, rows), schema.input_columns
     if len(columns) > _MOST_COLUMNS:
         forest = Model(learner.schema, fit_forest(learner._training(answers), key, learner._n_jobs))
@@ -30,8 +31,7 @@ def influence(learner: ActiveLearner) -> dict[str, float]:
         columns = sorted(columns, key=lambda name: -shares[name])[:_MOST_COLUMNS]
 
     def change(column: str) -> float:
-        mixed, inputs = codes.copy(), schema.by_column[column]
-        mixed[inputs] = codes[inputs][:, shuffled]
+        mixed = shuffled(codes, schema.by_column[column], order)
         moved = float(np.abs(predict(mixed, rows) - before).sum(axis=1).mean())
         return moved if learner._regression else moved / 2  # What one class loses, others gain.
 

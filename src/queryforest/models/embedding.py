@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.randomness import generator, make_key
-from queryforest.engine.sparse import Block, SparseCodes
+from queryforest.engine.sparse import Block, SparseCodes, lines_of
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.table.pool import Pool
@@ -18,6 +18,7 @@ Singles = NDArray[np.float32]
 MOST_CELLS = 2**25  # of a feature matrix that is held whole
 _BLOCK_CELLS = 2**20
 _SAMPLE_ROWS = 3000
+_MOST_INPUTS = 20_000  # Of a wider table, those that most often leave their commonest code get features.
 _COMPONENTS = 10
 _CROWD_SIZE = 8.0
 _MOST_LEVELS = 50  # of one column that get a feature
@@ -34,10 +35,14 @@ class Embedding:
     length_mean: float  # of the pool's feature vectors
     length_spread: float
 
-    def features(self, codes: Codes) -> Singles:
+    def features(self, codes: Block) -> Singles:
         """(features + 1, rows). The last is remoteness: the row's standardised distance from the pool's centre."""
         features = np.empty((len(self.columns) + 1, codes.shape[1]), np.float32)
-        for own, lookup, column in zip(features, self.lookup, self.columns, strict=False):
+        columns = self.columns
+        if isinstance(codes, SparseCodes):
+            inputs, columns = np.unique_inverse(columns)
+            codes = lines_of(codes, inputs)
+        for own, lookup, column in zip(features, self.lookup, columns, strict=False):
             lookup.take(codes[column], out=own, mode="clip")
         lengths = np.sqrt(np.einsum("fr,fr->r", features[:-1], features[:-1]))
         features[-1] = (lengths - self.length_mean) / self.length_spread
@@ -59,14 +64,17 @@ class Embedding:
         return np.hstack([np.einsum("fk,fr->kr", directions, self.features(codes[:, a:b])) for a, b in blocks])
 
     def _sparse_products(self, codes: SparseCodes, directions: Singles) -> Singles:
-        """A row is the row of defaults, plus what its filled cells change. An ordered input has one feature."""
+        """A row is the row of defaults, plus what its filled cells change. An ordered input has at most one feature."""
         from scipy.sparse import csr_array
 
         n_rows, dense = codes.shape[1], np.isin(self.columns, codes.dense_inputs)
         usual = np.where(dense, 0, self.lookup[np.arange(len(dense)), codes.defaults[self.columns]]).astype(np.float64)
-        features = np.searchsorted(self.columns, codes.inputs)
-        values, rows = self.lookup[features, codes.codes], np.repeat(np.arange(n_rows), np.diff(codes.starts))
-        changes = csr_array((values - usual[features], features, codes.starts), (n_rows, len(usual)))
+        feature_of = np.full(len(codes), -1, np.int32)
+        feature_of[self.columns] = np.arange(len(dense))
+        kept = feature_of[codes.inputs] >= 0
+        features, starts = feature_of[codes.inputs[kept]], np.append(0, np.cumsum(kept))[codes.starts]
+        values, rows = self.lookup[features, codes.codes[kept]], np.repeat(np.arange(n_rows), np.diff(starts))
+        changes = csr_array((values - usual[features], features, starts), (n_rows, len(usual)))
         products = (changes @ directions[:-1] + np.einsum("f,fk->k", usual, directions[:-1])).T
         squares = np.sum(usual**2) + np.bincount(rows, values**2 - usual[features] ** 2, n_rows)
         for feature, line in zip(
@@ -117,19 +125,24 @@ class Survey:
         self._pool, self._schema = pool, schema
 
     @cached_property
-    def sample(self) -> Codes:
+    def sample(self) -> Block:
         n_features = np.where(self._schema.nominal, np.minimum(self._schema.n_codes, _MOST_LEVELS), 1).sum()
         size = min(len(self._pool), _SAMPLE_ROWS, max(MOST_CELLS // int(n_features), 500))
         return self._pool.take(np.sort(generator(make_key("survey")).choice(len(self._pool), size, replace=False)))
 
     @cached_property
     def embedding(self) -> Embedding:
-        counts = np.array([np.bincount(column, minlength=256) for column in self.sample])
-        lookups = [_lookups(own, nominal) for own, nominal in zip(counts, self._schema.nominal, strict=True)]
-        columns = np.repeat(np.arange(len(lookups)), [len(own) for own in lookups])
-        lookup, shares = np.vstack(lookups), counts[columns] / self.sample.shape[1]
+        inputs = np.arange(len(self._schema.inputs))
+        if len(inputs) > _MOST_INPUTS:
+            commonest = [each.counts.max() for each in self._schema.inputs]
+            inputs = np.sort(np.argsort(commonest, kind="stable")[:_MOST_INPUTS])
+        counts = np.array([np.bincount(line, minlength=256) for line in lines_of(self.sample, inputs)], np.int32)
+        lookups = [_lookups(own, nominal) for own, nominal in zip(counts, self._schema.nominal[inputs], strict=True)]
+        places = np.repeat(np.arange(len(lookups)), [len(own) for own in lookups])
+        columns, lookup, shares = inputs[places], np.vstack(lookups), counts[places] / self.sample.shape[1]
+        del lookups
         lookup -= (lookup * shares).sum(axis=1, keepdims=True)
-        lookup *= _damping(self._schema, np.bincount(columns, (lookup**2 * shares).sum(axis=1), len(lookups)))[columns, None]
+        lookup *= _damping(self._schema, np.bincount(columns, (lookup**2 * shares).sum(axis=1), len(self._schema.inputs)))[columns, None]
         lookup = (lookup / np.sqrt(max((lookup**2 * shares).sum(), 1e-12))).astype(np.float32)
         features = Embedding(columns, lookup, lookup[:, :0], 0.0, 1.0).features(self.sample)
         # Where all rows are about equally far out, the floor keeps rounding from counting as remoteness.

@@ -13,7 +13,7 @@ from queryforest.engine.trees import Floats
 from queryforest.errors import LabelError, QueryForestError
 from queryforest.labels import LARGEST_NUMBER, Classes, as_list, as_number, label_key
 from queryforest.models.model import Model, Predictor
-from queryforest.table.coding import code_table
+from queryforest.table.coding import code_block
 from queryforest.table.frames import Table, as_table
 from queryforest.table.inference import learn_schema
 from queryforest.table.schema import Schema
@@ -77,7 +77,7 @@ def prepare(
         allow_constant=True,
         n_jobs=n_jobs,
     )
-    codes = code_table(schema, table, n_jobs)
+    codes = code_block(schema, table, n_jobs)
     training = Training(codes, schema.nominal, schema.n_codes, targets.astype(np.float64), len(classes), weights)
     return Labelled(table, schema, training, classes, kept, target, n_jobs)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.sparse import Block, SparseCodes, shuffled
 from queryforest.engine.trees import Floats, Trees
 from queryforest.models.forest import Forest, ForestSettings, over_trees, votes
 from queryforest.models.model import Model
@@ -39,17 +40,21 @@ def permutation_importance(
         answers = votes(trees.values[own]) if training.n_classes else trees.values[own]
         outputs = held.targets.astype(np.int64) if training.n_classes else 0
 
-        def error() -> float:
-            said = answers[forest.leaves(held.codes, tree, tree + 1)[0] - own.start, outputs]
+        def error(codes: Block) -> float:
+            said = answers[forest.leaves(codes, tree, tree + 1)[0] - own.start, outputs]
             losses = 1 - said if training.n_classes else (said - held.targets) ** 2
             return float(np.average(losses, weights=held.weights))
 
-        before, found, rng = error(), np.zeros(len(total)), generator(make_key(key, "shuffle", tree))
+        before, found, rng = error(held.codes), np.zeros(len(total)), generator(make_key(key, "shuffle", tree))
         for column in np.setdiff1d(trees.nodes["column"][own], [-1]):
-            original = held.codes[column].copy()
-            held.codes[column] = original[rng.permutation(len(rows))]
-            found[column] = error() - before
-            held.codes[column] = original
+            order = rng.permutation(len(rows))
+            if isinstance(held.codes, SparseCodes):
+                found[column] = error(shuffled(held.codes, [column], order)) - before
+            else:  # In place, since a copy would cost more than the walk.
+                original = held.codes[column].copy()
+                held.codes[column] = original[order]
+                found[column] = error(held.codes) - before
+                held.codes[column] = original
         return found
 
     for found in over_trees(rises, range(len(trees)), n_jobs):

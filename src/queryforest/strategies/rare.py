@@ -13,6 +13,7 @@ from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.randomness import generator
 from queryforest.engine.rules import Rules
 from queryforest.engine.scoring import LeafSums
+from queryforest.engine.sparse import joined
 from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import QueryForestError
 from queryforest.labels import Classes, label_key
@@ -107,7 +108,7 @@ def _likeness(round: Round, wanted: NDArray[np.bool_]) -> Callable[[Codes], Floa
     labelled, weak = round.training, round.pool.take(round.sample_open(n_weak, "weak"))
     targets = np.pad(wanted.astype(np.float64), (0, weak.shape[1]))
     weights = np.append(np.ones(len(wanted)), np.full(weak.shape[1], _WEAK_WEIGHT))
-    training = Training(np.hstack([labelled.codes, weak]), labelled.nominal, labelled.n_codes, targets, 2, weights)
+    training = Training(joined([labelled.codes, weak]), labelled.nominal, labelled.n_codes, targets, 2, weights)
     rules = Rules(min_leaf=3, node_columns=math.isqrt(len(weak)), bag_rows=math.ceil(0.6 * len(training)))
     trees = grow_trees(training, rules, _TREES, round.key("rare"), round.pool.n_jobs)
     shares = LeafSums(trees, trees.values[:, 1:] / _TREES)

@@ -7,6 +7,7 @@ import numpy as np
 from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.rules import Rules
 from queryforest.engine.scoring import LeafCounts, LeafSums
+from queryforest.engine.sparse import joined, recoded
 from queryforest.engine.trees import Floats, Integers, Trees
 from queryforest.strategies.leaves import spread_out
 from queryforest.strategies.ranking import by_score, take_first, weighted_draw
@@ -36,7 +37,7 @@ def _random_partitions(round: Round) -> Trees:
     """Trees that cut a sample of the pool at random values, and so give a distant cluster leaves of its own."""
     schema, sample = round.job.schema, round.pool.take(round.sample_open(_SAMPLE_ROWS, "partitions"))
     spaced = [_by_value(column) for column in schema.inputs]
-    codes = np.array([own[column] for own, column in zip(spaced, sample, strict=True)], np.uint8)
+    codes = recoded(sample, spaced)
     n_codes, all_different = np.where(schema.nominal, schema.n_codes, 256), np.arange(codes.shape[1], dtype=np.float64)
     rules = Rules(max_depth=_DEPTH, node_columns=1, random_cuts=True, bag_rows=-(-codes.shape[1] // 2))
     training = Training(codes, schema.nominal, n_codes, all_different, 0)
@@ -55,7 +56,7 @@ def take_unexplored(round: Round, n: int, taken: Rows) -> Rows:
     Past the first few hundred, rows are drawn in proportion to that score, which spreads them at less cost.
     """
     trees = _random_partitions(round)
-    labelled = LeafCounts(trees)(np.hstack([round.training.codes, round.pool.take(taken)])) * 1.0
+    labelled = LeafCounts(trees)(joined([round.training.codes, round.pool.take(taken)])) * 1.0
     # A leaf of one stray row is less worth a label than a leaf of many.
     worth = np.log(trees.nodes["rows"] + 1.0)
     empty = LeafSums(trees, (worth / (1 + labelled) ** 2)[:, None])

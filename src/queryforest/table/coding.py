@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.coding import IN_FLIGHT, code_ordered
-from queryforest.engine.sparse import Block, SparseCodes
+from queryforest.engine.sparse import Block
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.errors import TableError
 from queryforest.table.columns import Cells
@@ -30,8 +30,7 @@ _THREADED_ROWS = 8192  # Shorter stretches of a column are mostly Python's work,
 
 def code_table(schema: Schema, table: Table, n_jobs: int | None = None) -> NDArray[Any]:
     """The codes of all rows as (inputs, rows): bytes, or uint32 if an input has more than 256 codes."""
-    codes = code_block(schema, table, n_jobs)
-    return codes.take(np.arange(len(table))) if isinstance(codes, SparseCodes) else codes
+    return np.asarray(code_block(schema, table, n_jobs))
 
 
 def code_block(schema: Schema, table: Table, n_jobs: int | None = None) -> Block:

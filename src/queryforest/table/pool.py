@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.engine.sparse import Block
+from queryforest.engine.sparse import Block, SparseCodes, joined
 from queryforest.engine.threads import spans, thread_count, thread_map
 
 Result = TypeVar("Result")
@@ -37,9 +37,9 @@ class Part:
         """The codes of all its rows, as (inputs, rows): an array, or `SparseCodes`."""
         return self._codes
 
-    def take(self, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
+    def take(self, rows: NDArray[np.int64]) -> Block:
         """The codes of some of its rows, given by their positions in the table."""
-        return np.asarray(self.block().take(rows - self.start, axis=1))
+        return self.block().take(rows - self.start, axis=1)
 
     def locate(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         """Where in this part those of the sorted positions `rows` lie that belong to it."""
@@ -68,10 +68,11 @@ class Pool:
     n_jobs: int | None = None
 
     @classmethod
-    def from_codes(cls, codes: NDArray[np.uint8], n_jobs: int | None = None, part_rows: int = PART_ROWS) -> "Pool":
+    def from_codes(cls, codes: Block, n_jobs: int | None = None, part_rows: int = PART_ROWS) -> "Pool":
         """A pool of the (inputs, rows) array `codes`."""
         starts = range(0, codes.shape[1], part_rows)
-        return cls(tuple(Part(s, np.ascontiguousarray(codes[:, s : s + part_rows])) for s in starts), n_jobs)
+        own = (lambda block: block) if isinstance(codes, SparseCodes) else np.ascontiguousarray
+        return cls(tuple(Part(s, own(codes[:, s : s + part_rows])) for s in starts), n_jobs)
 
     def __len__(self) -> int:
         return self.parts[-1].start + len(self.parts[-1]) if self.parts else 0
@@ -95,12 +96,10 @@ class Pool:
             merged = [merge(merged + thread_map(lambda own: function(*own), arguments[low:high], self.n_jobs))]
         return merged[0]
 
-    def take(self, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
+    def take(self, rows: NDArray[np.int64]) -> Block:
         """The codes of the given positions, in their order, as (inputs, rows)."""
         order = np.argsort(rows, kind="stable")
         bounds = np.searchsorted(rows[order], [part.start for part in self.parts] + [len(self)])
-        codes = np.empty((self.parts[0].shape[0], len(rows)), np.uint8)
-        for part, (low, high) in zip(self.parts, pairwise(bounds), strict=True):
-            if high > low:
-                codes[:, order[low:high]] = part.take(rows[order[low:high]])
-        return codes
+        shares = zip(self.parts, pairwise(bounds), strict=True)
+        pieces = [part.take(rows[order[low:high]]) for part, (low, high) in shares if high > low]
+        return joined(pieces or [self.parts[0].take(rows)]).take(np.argsort(order), axis=1)

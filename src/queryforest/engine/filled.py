@@ -1,0 +1,94 @@
+"""Training codes in the form that growers read: dense inputs as lines, and sparse ones as lists of filled cells."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from queryforest.engine.histogram import ROWS, SUMS, WEIGHT, Histogram, list_marked, mark
+from queryforest.engine.jit import inner
+from queryforest.engine.sparse import Block, SparseCodes
+from queryforest.engine.trees import Codes, Floats, Integers, plain
+
+
+class Filled(NamedTuple):
+    """Sparse input c has the code codes[i] in row rows[i], for i in starts[c] : starts[c + 1], and else its default."""
+
+    lines: Integers  # each input's line among the dense codes, or -1 if it is sparse
+    defaults: Codes
+    starts: Integers
+    rows: Integers
+    codes: Codes
+    row_starts: Integers  # Row r has cells in row_inputs[row_starts[r] : row_starts[r + 1]].
+    row_inputs: Integers
+
+
+def separate(codes: Block) -> tuple[Codes, Filled]:
+    """The dense inputs' codes, and the others'. Both forms of a table give the same types, so kernels compile once."""
+    if not isinstance(codes, SparseCodes):
+        none, no_codes, no_starts = np.empty(0, np.int32), np.empty(0, codes.dtype), np.empty(0, np.int64)
+        lines = np.arange(len(codes), dtype=np.int32)
+        return plain(codes), Filled(lines, no_codes, no_starts, none, no_codes, no_starts, none)
+    lines = np.full(len(codes), -1, np.int32)
+    lines[codes.dense_inputs] = np.arange(len(codes.dense_inputs))
+    arrays = (lines, codes.defaults, *codes.by_input, codes.starts.astype(np.int64), codes.inputs)
+    return plain(codes.dense), Filled(*map(plain, arrays))
+
+
+@inner
+def note_places(rows: Integers, places: Integers) -> None:
+    """Row r is then in the node exactly if rows[places[r]] == r, whatever `places` held before."""
+    for i in range(len(rows) if len(places) else 0):
+        places[rows[i]] = i
+
+
+@inner
+def fill_sparse(
+    histogram: Histogram,
+    filled: Filled,
+    column: int,
+    n_codes: int,
+    rows: Integers,
+    places: Integers,
+    records: Floats,
+    total: Floats,
+    n_sums: int,
+) -> int:
+    """As `fill`, at the cost of the column's filled cells. The default's cell is what they leave of the `total`."""
+    cells, default = histogram.cells, filled.defaults[column]
+    for k in range(cells.shape[1]):
+        cells[default, k] = total[k]
+    for at in range(filled.starts[column], filled.starts[column + 1]):
+        i = places[filled.rows[at]]
+        if i < len(rows) and rows[i] == filled.rows[at]:
+            code, own = filled.codes[at], SUMS + (int(records[i, 3]) if n_sums > 1 else 0)
+            cells[code, ROWS] += 1
+            cells[code, WEIGHT] += records[i, WEIGHT]
+            cells[code, own] += records[i, SUMS]
+            cells[default, ROWS] -= 1
+            cells[default, WEIGHT] -= records[i, WEIGHT]
+            cells[default, own] -= records[i, SUMS]
+            mark(histogram, code, n_codes)
+    if cells[default, ROWS]:
+        mark(histogram, default, n_codes)
+    else:
+        for k in range(cells.shape[1]):
+            cells[default, k] = 0
+    return list_marked(histogram, n_codes)
+
+
+@inner
+def spell_out(filled: Filled, column: int, rows: Integers, line: Codes) -> Any:
+    """`line`, with a sparse column's codes at these rows."""
+    for row in rows:
+        line[row] = filled.defaults[column]
+    for at in range(filled.starts[column], filled.starts[column + 1]):
+        line[filled.rows[at]] = filled.codes[at]
+    return line
+
+
+@inner
+def flag_columns(filled: Filled, rows: Integers, flags: Any, value: bool) -> None:
+    """Set the flag of each sparse column in which one of these rows has a cell."""
+    for row in rows:
+        for at in range(filled.row_starts[row], filled.row_starts[row + 1]):
+            flags[filled.row_inputs[at]] = value

@@ -1,0 +1,149 @@
+"""A sparse matrix gives the answers of its dense form."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import queryforest as qf
+from queryforest.engine.sparse import SparseCodes, joined, shuffled, varying
+from queryforest.models import embedding
+from queryforest.table.coding import code_block
+from queryforest.table.frames import as_table
+from queryforest.table.inference import learn_schema
+
+
+def matrix(rows=300, columns=120, gaps=True):
+    """Negative cells, stored zeros, gaps, a full column and an empty one."""
+    rng = np.random.default_rng(0)
+    dense = np.round(rng.normal(size=(rows, columns)), 1) * (rng.random((rows, columns)) < 0.06)
+    dense[:, 0], dense[:, 1], dense[:, 2] = rng.normal(size=rows), 0, rng.integers(0, 3, rows)
+    signal = dense[:, 0] / 2 + dense[:, 3:40].sum(axis=1)
+    if gaps:
+        dense[rng.random(dense.shape) < 0.005] = np.nan
+    stored = sparse.csr_array(dense)
+    stored.data[::50] = 0
+    return stored, signal
+
+
+def targets(signal, task):
+    return {"two": (signal > 0) * 1, "three": np.digitize(signal, [-0.5, 0.5]), "number": signal}[task]
+
+
+def test_sparse_codes_index_as_their_array_does():
+    X, _ = matrix()
+    schema = learn_schema(as_table(X), kinds={"x2": "nominal"})
+    codes, dense = code_block(schema, as_table(X)), code_block(schema, as_table(X.toarray()))
+    rows = np.array([7, 3, 3, 299])
+    assert isinstance(codes[:, rows], SparseCodes)
+    for index in (rows, slice(5, 40), slice(None, None, 3), np.arange(300) % 7 == 0, rows[:0]):
+        np.testing.assert_array_equal(np.asarray(codes[:, index]), dense[:, index])
+    np.testing.assert_array_equal(list(codes), dense)
+    np.testing.assert_array_equal(np.asarray(joined([codes[:, :9], codes[:, 9:9], codes[:, 9:]])), dense)
+    for some in (rows, rows[:1], np.arange(300)):
+        expected = [at for at, line in enumerate(dense[:, some]) if len(set(line) - {0}) > 1]
+        assert varying(codes[:, some]).tolist() == expected
+    for inputs in ([0], [2], [1, 2, 50]):
+        order = np.roll(np.arange(300), 5)
+        np.testing.assert_array_equal(np.asarray(shuffled(codes, inputs, order)), shuffled(dense, inputs, order))
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "settings"),
+    [
+        ("RandomForestClassifier", "two", {"n_estimators": 10}),
+        ("RandomForestClassifier", "three", {"n_estimators": 10, "criterion": "entropy", "kinds": {"x2": "nominal"}}),
+        ("RandomForestRegressor", "number", {"n_estimators": 10, "feature_sampling": "tree"}),
+        ("DecisionTreeClassifier", "three", {"pruning": "mdl"}),
+        ("DecisionTreeRegressor", "number", {}),
+        ("GradientBoostingClassifier", "three", {"n_estimators": 10, "min_samples_leaf": 3, "subsample": 0.7}),
+        ("GradientBoostingRegressor", "number", {"n_estimators": 10, "kinds": {"x2": "nominal"}}),
+    ],
+)
+def test_an_estimator_predicts_as_on_the_dense_form(name, task, settings):
+    X, signal = matrix(gaps="Boosting" not in name)  # Sparse columns have no surrogates.
+    y, answers = targets(signal, task), []
+    for form in (X, X.toarray()):
+        fitted = getattr(qf, name)(random_state=0, **settings).fit(form[:200], y[:200])
+        answers.append(getattr(fitted, "predict_proba", fitted.predict)(form))
+    assert np.ptp(answers[1]) > 0.3
+    np.testing.assert_allclose(*answers, atol=1e-9)
+
+
+def test_a_forest_reports_as_on_the_dense_form():
+    X, signal = matrix(1500)  # Its trees are too large to be swept.
+    answers = []
+    for form in (X, X.toarray()):
+        forest = qf.RandomForestRegressor(4, max_features=10, random_state=0).fit(form, signal)
+        answers.append(
+            [
+                forest.predict(form),
+                forest.permutation_importances(),
+                forest.density(form),
+                forest.outlier_scores(),
+                *forest.nearest_rows(form[:20]),
+            ]
+        )
+    for own, expected in zip(*answers, strict=True):
+        np.testing.assert_allclose(own, expected, atol=1e-9)
+
+
+def learners(task="two", labels=60, **settings):
+    X, signal = matrix(gaps=False)
+    for form in (X, X.toarray()):
+        learner = qf.ActiveLearner(
+            form, task="regression" if task == "number" else "classification", random_state=1, **settings
+        )
+        learner.teach(rows=np.arange(labels), labels=targets(signal, task)[:labels])
+        yield learner
+
+
+@pytest.mark.parametrize("strategy", qf.strategies.BY_NAME)
+def test_a_strategy_picks_as_on_the_dense_form(strategy):
+    own, expected = (learner.query(8) for learner in learners(strategy=strategy, model="forest"))
+    np.testing.assert_array_equal(own.rows, expected.rows)
+    assert sparse.issparse(own.table)
+
+
+@pytest.mark.parametrize(
+    ("model", "task"), [("auto", "two"), ("auto", "number"), ("forest", "three"), ("boosting", "two"), ("cv", "two")]
+)
+def test_a_model_predicts_as_on_the_dense_form(model, task):
+    own, expected = (
+        each.predict() if task == "number" else each.predict_proba() for each in learners(task, model=model)
+    )
+    np.testing.assert_allclose(own, expected, atol=1e-4)
+
+
+def test_auto_embeds_only_the_liveliest_columns_of_a_very_wide_table(monkeypatch):
+    monkeypatch.setattr(embedding, "_MOST_INPUTS", 30)
+    own, expected = learners()
+    np.testing.assert_allclose(own.predict_proba(), expected.predict_proba(), atol=1e-4)
+    columns = own._survey.embedding.columns.tolist()
+    assert len(columns) == 30 and 0 in columns and 1 not in columns
+
+
+def test_reasons_and_doubts_are_those_of_the_dense_form():
+    own, expected = learners(model="forest")
+    assert qf.explain(own, [100]) == qf.explain(expected, [100])
+    assert [each.row for each in qf.doubtful_labels(own)] == [each.row for each in qf.doubtful_labels(expected)]
+
+
+def test_no_array_of_rows_times_columns_is_made():
+    X = sparse.random_array((20_000, 10_000), density=3e-4, format="csr", rng=np.random.default_rng(0))
+    y = np.arange(20_000) % 2
+
+    def work(X, y):
+        qf.RandomForestClassifier(2, max_depth=8, random_state=0).fit(X, y).predict(X)
+        qf.GradientBoostingClassifier(n_estimators=2, max_depth=2, min_samples_leaf=2).fit(X, y).predict(X)
+        learner = qf.ActiveLearner(X, strategy="rare")
+        learner.teach(rows=np.arange(40), labels=y[:40])
+        learner.query(10)
+
+    work(matrix()[0], y[:300])  # Compiling takes memory too.
+    tracemalloc.start()
+    work(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20_000 * 10_000 / 5
