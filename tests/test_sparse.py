@@ -5,9 +5,13 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import queryforest as qf
 from queryforest.engine.sparse import SparseCodes, joined, shuffled, varying
+from queryforest.evaluation.influence import influence
 from queryforest.models import embedding
 from queryforest.table.coding import code_block
 from queryforest.table.frames import as_table
@@ -62,7 +66,7 @@ def test_sparse_codes_index_as_their_array_does():
     ],
 )
 def test_an_estimator_predicts_as_on_the_dense_form(name, task, settings):
-    X, signal = matrix(gaps="Boosting" not in name)  # Sparse columns have no surrogates.
+    X, signal = matrix()
     y, answers = targets(signal, task), []
     for form in (X, X.toarray()):
         fitted = getattr(qf, name)(random_state=0, **settings).fit(form[:200], y[:200])
@@ -124,9 +128,52 @@ def test_auto_embeds_only_the_liveliest_columns_of_a_very_wide_table(monkeypatch
     assert len(columns) == 30 and 0 in columns and 1 not in columns
 
 
-def test_reasons_and_doubts_are_those_of_the_dense_form():
+@pytest.mark.parametrize("model", ["forest", LogisticRegression()])
+def test_reasons_name_only_filled_cells_and_add_up(model):
+    own, expected = learners(model=model)
+    X = matrix(gaps=False)[0]
+    for found in (qf.explain(own, [100])[0], qf.explain(own, new=X[[100]])[0]):
+        twin = qf.explain(expected, [100])[0]
+        assert (found.value, found.base) == pytest.approx((twin.value, twin.base))
+        assert found.base + sum(found.contributions.values()) + found.rest == pytest.approx(found.value)
+        assert "x0" in found.contributions
+        assert set(found.contributions) <= {f"x{index}" for index in np.flatnonzero(X.toarray()[100])}
+
+
+def test_a_users_estimator_gets_sparse_rows():
+    def only_sparse(X):
+        assert sparse.issparse(X)
+        return X
+
+    X, signal = matrix(gaps=False)
+    learner = qf.ActiveLearner(X, strategy="margin", model=make_pipeline(FunctionTransformer(only_sparse), LogisticRegression()))
+    learner.teach(rows=np.arange(60), labels=signal[:60] > 0)
+    expected = LogisticRegression().fit(X[:60], signal[:60] > 0).predict_proba(X)
+    np.testing.assert_allclose(learner.predict_proba(), expected)
+    assert len(learner.query(5)) == 5
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "bsr", "lil", "dok", "dia"])
+@pytest.mark.parametrize("kind", ["array", "matrix"])
+def test_every_format_gives_the_schema_and_codes_of_the_dense_form(form, kind):
+    X = matrix(40, 45)[0]
+    table, dense = as_table(getattr(sparse, f"{form}_{kind}")(X)), as_table(X.toarray())
+    assert (schema := learn_schema(table)) == learn_schema(dense)
+    np.testing.assert_array_equal(np.asarray(code_block(schema, table)), code_block(schema, dense))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int8, np.uint64, bool])
+def test_duplicates_are_summed_and_the_callers_matrix_stays_as_it_is(dtype):
+    X = sparse.csr_array((np.array([1, 2, 1, 0, 3], dtype), [2, 0, 2, 1, 1], [0, 3, 4, 5]), (3, 3))
+    table, dense = as_table(X), as_table(X.toarray())
+    assert (schema := learn_schema(table)) == learn_schema(dense)
+    np.testing.assert_array_equal(np.asarray(code_block(schema, table)), code_block(schema, dense))
+    assert X.indices.tolist() == [2, 0, 2, 1, 1]
+
+
+def test_doubts_and_influence_are_those_of_the_dense_form():
     own, expected = learners(model="forest")
-    assert qf.explain(own, [100]) == qf.explain(expected, [100])
+    assert influence(own) == pytest.approx(influence(expected))
     assert [each.row for each in qf.doubtful_labels(own)] == [each.row for each in qf.doubtful_labels(expected)]
 
 
@@ -140,6 +187,7 @@ def test_no_array_of_rows_times_columns_is_made():
         learner = qf.ActiveLearner(X, strategy="rare")
         learner.teach(rows=np.arange(40), labels=y[:40])
         learner.query(10)
+        learner.predict()
 
     work(matrix()[0], y[:300])  # Compiling takes memory too.
     tracemalloc.start()

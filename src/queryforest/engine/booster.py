@@ -21,7 +21,6 @@ from queryforest.engine.stepwise import (
     STORED_ROWS,
     Columns,
     Growth,
-    Mimics,
     Signal,
     Worker,
     add_leaves,
@@ -42,20 +41,19 @@ class Booster:
         varying, n_codes = training.varying_columns, np.array(training.n_codes, np.int32)
         offsets = np.concatenate([[0], np.cumsum(n_codes[varying], dtype=np.int64)])
         self.varying, self._rules = varying, rules
-        (codes, filled), nominal = separate(training.codes), np.array(training.nominal)
-        self._dense = dense = np.flatnonzero(filled.lines >= 0)
+        codes, filled = separate(training.codes)
         by_row = plain(codes.T if n_surrogates else codes[:, :0].T)
-        mimics = Mimics(by_row, nominal[dense], n_codes[dense], np.flatnonzero(np.isin(dense, varying)))
-        self._columns = Columns(codes, filled, mimics, nominal, n_codes, varying, offsets)
-        most, sparse = int(n_codes.max()), len(dense) < len(n_codes)
+        self._columns = Columns(codes, by_row, filled, np.array(training.nominal), n_codes, varying, offsets)
+        most, sparse = int(n_codes.max()), len(codes) < len(n_codes)
         self._growth = _new_growth(len(training), rules, offsets, n_surrogates, most <= 256, sparse)
         self._workers = [
             Worker(
                 new_histogram(most, 1),
                 new_scratch(most, 1),
-                new_tally(most),
+                new_tally(most, len(training) * sparse),
                 np.zeros(2, np.int64),
                 np.empty(len(training) * sparse, codes.dtype),
+                np.empty(len(n_codes), codes.dtype),
             )
             for _ in range(threads if len(training) * min(len(varying), rules.node_columns) >= _SHARED_CELLS else 1)
         ]
@@ -93,7 +91,7 @@ class Booster:
         growth = self._growth
         nodes, places = np.nonzero(np.arange(growth.surrogates.shape[1]) < growth.spans["surrogates"][:n_nodes, None])
         kept = growth.surrogates[nodes, places]
-        kept["node"], kept["column"] = nodes, self._dense[kept["column"]]
+        kept["node"] = nodes
         if len(nominal := np.flatnonzero(kept["route"] >= 0)):
             lengths = self._columns.n_codes[kept["column"][nominal]]
             padded = growth.surrogate_routes.reshape(len(growth.nodes), -1, 256)[nodes[nominal], places[nominal]]

@@ -87,6 +87,20 @@ def spell_out(filled: Filled, column: int, rows: Integers, line: Codes) -> Any:
 
 
 @inner
+def code_at(filled: Filled, by_row: Codes, row: int, column: int) -> Any:
+    """One cell's code. `by_row` is the transpose of the dense codes."""
+    if filled.lines[column] >= 0:
+        return by_row[row, filled.lines[column]]
+    low, high = filled.starts[column], filled.starts[column + 1]
+    while low < high:
+        middle = (low + high) // 2
+        if filled.rows[middle] == row:
+            return filled.codes[middle]
+        low, high = (middle + 1, high) if filled.rows[middle] < row else (low, middle)
+    return filled.defaults[column]
+
+
+@inner
 def flag_columns(filled: Filled, rows: Integers, flags: Any, value: bool) -> None:
     """Set the flag of each sparse column in which one of these rows has a cell."""
     for row in rows:

@@ -149,12 +149,6 @@ def _gather(data: _Data, work: _Work, rows: Integers, value: Floats) -> bool:
 
 
 @inner
-def _dense_line(data: _Data, line: int, rows: Integers) -> Codes:
-    """A small node's rows lie far apart. By row, all their codes stay in the cache for the whole subtree."""
-    return data.by_row[:, line] if len(rows) <= _CACHED_ROWS else data.codes[line]  # type: ignore[no-any-return]
-
-
-@inner
 def _search_node(
     rules: Rules,
     data: _Data,
@@ -188,7 +182,9 @@ def _search_node(
                 histogram, data.filled, column, n_codes, rows, work.places, work.records, work.total, data.n_sums
             )
         else:
-            n_seen = fill(histogram, _dense_line(data, line, rows), n_codes, rows, work.records, data.n_sums)
+            # A small node's rows lie far apart. By row, all their codes stay in the cache for the whole subtree.
+            codes = data.by_row[:, line] if len(rows) <= _CACHED_ROWS else data.codes[line]
+            n_seen = fill(histogram, codes, n_codes, rows, work.records, data.n_sums)
         if n_seen < 2:
             columns[at], columns[n_constant] = columns[n_constant], column
             n_constant += 1
@@ -261,7 +257,10 @@ def _grow(
             route = work.candidate_routes[best, : data.n_codes[found.column] * data.nominal[found.column]]
             n_routes = write_split(node, found, n_nodes, route, out.routes, n_routes)
             line = data.filled.lines[found.column]
-            codes = spell_out(data.filled, found.column, rows, work.line) if line < 0 else _dense_line(data, line, rows)
+            if line < 0:
+                codes = spell_out(data.filled, found.column, rows, work.line)
+            else:
+                codes = data.by_row[:, line] if len(rows) <= _CACHED_ROWS else data.codes[line]
             find_sides(node, out.routes, codes, rows, work.sides)
             partition(rows, work.sides, found.children, work.spare, work.ends)
             for child in range(found.children - 1, -1, -1):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from queryforest.engine.filled import Filled, fill_sparse, note_places, spell_out
+from queryforest.engine.filled import Filled, code_at, fill_sparse, note_places, spell_out
 from queryforest.engine.histogram import (
     RECORD,
     ROWS,
@@ -41,19 +41,10 @@ SPAN = np.dtype([("start", "i8"), ("bagged", "i8"), ("stop", "i8"), ("store", "i
 FIRST, LAST, NODES, ROUTES, STORES = range(5)
 
 
-class Mimics(NamedTuple):
-    """The inputs that surrogates may read: the dense ones, numbered by their lines."""
-
-    by_row: Codes
-    nominal: Any
-    n_codes: Integers
-    varying: Integers
-
-
 class Columns(NamedTuple):
     codes: Codes  # of the dense inputs. There are stores only if all are.
+    by_row: Codes  # their transpose, if there are to be surrogates
     filled: Filled
-    mimics: Mimics
     nominal: Any
     n_codes: Integers
     varying: Integers
@@ -95,6 +86,7 @@ class Worker(NamedTuple):
     tally: Tally
     ends: Integers
     line: Codes  # for a sparse input's codes
+    row: Codes  # for one row's codes, of which only its surrogates' are written
 
 
 @inner
@@ -222,16 +214,18 @@ def _choose(rules: Rules, columns: Columns, growth: Growth) -> None:
 def _divide(columns: Columns, growth: Growth, signal: Signal, worker: Worker, at: int) -> None:
     node, span = growth.nodes[at], growth.spans[at]
     rows, sides, n_bagged = growth.rows[span.start : span.stop], growth.sides[span.start :], node.rows
-    line, mimics, routes = columns.filled.lines[node.column], columns.mimics, growth.surrogate_routes[at]
+    line, routes = columns.filled.lines[node.column], growth.surrogate_routes[at]
     column = columns.codes[line] if line >= 0 else spell_out(columns.filled, node.column, rows, worker.line)
     find_sides(node, growth.routes, column, rows, sides)
-    if growth.surrogates.shape[1] and line >= 0:
+    if growth.surrogates.shape[1]:
         span.surrogates = find_surrogates(
-            mimics.by_row,
-            mimics.nominal,
-            mimics.n_codes,
-            mimics.varying,
-            line,
+            columns.by_row,
+            columns.filled,
+            columns.nominal,
+            columns.n_codes,
+            columns.varying,
+            node.column,
+            column,
             rows[:n_bagged],
             sides,
             worker.tally,
@@ -241,7 +235,9 @@ def _divide(columns: Columns, growth: Growth, signal: Signal, worker: Worker, at
         surrogates = growth.surrogates[at, : span.surrogates]
         for i in range(len(rows)):
             if column[rows[i]] == 0:
-                sides[i] = surrogate_side(surrogates, routes, mimics.by_row[rows[i]], node.larger)
+                for each in surrogates:
+                    worker.row[each.column] = code_at(columns.filled, columns.by_row, rows[i], each.column)
+                sides[i] = surrogate_side(surrogates, routes, worker.row, node.larger)
     n_right = 0
     for i in range(n_bagged):
         n_right += int(sides[i])

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from queryforest.engine.filled import Filled
 from queryforest.engine.jit import inner
 from queryforest.engine.trees import NO_SIDE, Codes, Integers, Records
 
@@ -20,11 +21,13 @@ class Tally(NamedTuple):
     votes: Integers  # 1 for a row that goes left, and 1 << 16 for one that goes right
     by_code: Integers  # their sums, zero between uses
     agreements: Integers  # of the surrogates kept so far, best first
+    row_votes: Integers  # If there are sparse inputs, the votes by row. Zero between uses.
 
 
-def new_tally(most_codes: int) -> Tally:
+def new_tally(most_codes: int, sparse_rows: int) -> Tally:
     rows, votes = np.zeros(SAMPLE_ROWS, np.uint32), np.zeros(SAMPLE_ROWS, np.int32)
-    return Tally(rows, votes, np.zeros(most_codes, np.int32), np.zeros(MOST_SURROGATES, np.int64))
+    by_code, row_votes = np.zeros(most_codes, np.int32), np.zeros(sparse_rows, np.int32)
+    return Tally(rows, votes, by_code, np.zeros(MOST_SURROGATES, np.int64), row_votes)
 
 
 @inner
@@ -43,6 +46,20 @@ def surrogate_side(surrogates: Records, routes: Integers, row: Integers, larger:
 def _tally(column: Any, tally: Tally, n: int) -> None:
     for i in range(n):
         tally.by_code[column[tally.rows[i]]] += tally.votes[i]
+
+
+@inner
+def _tally_sparse(filled: Filled, column: int, tally: Tally, all_votes: int) -> bool:
+    """Returns whether the sample has a cell in the column. If not, it tallies nothing."""
+    rest = all_votes
+    for at in range(filled.starts[column], filled.starts[column + 1]):
+        votes = tally.row_votes[filled.rows[at]]
+        tally.by_code[filled.codes[at]] += votes
+        rest -= votes
+    if rest == all_votes:
+        return False
+    tally.by_code[filled.defaults[column]] = rest
+    return True
 
 
 @inner
@@ -88,10 +105,12 @@ def _draw_sample(primary: Any, rows: Integers, sides: Integers, tally: Tally) ->
 @inner
 def find_surrogates(
     by_row: Codes,
+    filled: Filled,
     nominal: Any,
     n_codes: Integers,
     columns: Integers,
     primary: int,
+    primary_codes: Codes,
     rows: Integers,
     sides: Integers,
     tally: Tally,
@@ -100,16 +119,21 @@ def find_surrogates(
 ) -> int:
     """Write the best surrogates among `columns` to `found`, and return their number.
 
-    The codes are (rows, inputs), so that the sample's stay in the cache. `routes` has 256 bytes for each, which a
-    nominal one uses.
+    The dense codes are (rows, lines), so that the sample's stay in the cache. `routes` has 256 bytes for each, which
+    a nominal one uses.
     """
-    n, n_right = _draw_sample(by_row[:, primary], rows, sides, tally)
+    n, n_right = _draw_sample(primary_codes, rows, sides, tally)
+    for i in range(n if len(tally.row_votes) else 0):
+        tally.row_votes[tally.rows[i]] = tally.votes[i]
     n_found, to_beat = 0, max(n_right, n - n_right)
     for column in columns:
         if column == primary:
             continue
+        if filled.lines[column] >= 0:
+            _tally(by_row[:, filled.lines[column]], tally, n)
+        elif not _tally_sparse(filled, column, tally, n - n_right + (n_right << 16)):
+            continue
         by_code = tally.by_code[: n_codes[column]]
-        _tally(by_row[:, column], tally, n)
         agreement, cut, reverse = 0, 0, 0
         if nominal[column]:
             for code in range(1, len(by_code)):
@@ -124,11 +148,13 @@ def find_surrogates(
             n_found = min(n_found + 1, len(found))
             if n_found == len(found):
                 to_beat = tally.agreements[n_found - 1]
+    for i in range(n if len(tally.row_votes) else 0):
+        tally.row_votes[tally.rows[i]] = 0
     for place in range(n_found):
         column = found[place].column
         if nominal[column]:
             found[place].route = 256 * place
-            _tally(by_row[:, column], tally, n)
+            _tally(by_row[:, filled.lines[column]], tally, n)
             for code in range(n_codes[column]):
                 left, right = tally.by_code[code] & 0xFFFF, tally.by_code[code] >> 16
                 routes[256 * place + code], tally.by_code[code] = NO_SIDE if left == right else int(right > left), 0

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.sparse import Block, SparseCodes, spliced
 from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import LabelError, QueryForestError
 from queryforest.evaluation.shapley import shapley
@@ -19,8 +20,9 @@ from queryforest.models.forest import Forest, fit_forest
 from queryforest.models.importance import impurity_importance
 from queryforest.models.model import Model
 from queryforest.models.proximity import nearest_rows
-from queryforest.table.coding import code_table
-from queryforest.table.frames import Table, as_table
+from queryforest.table.coding import code_block
+from queryforest.table.frames import Table
+from queryforest.table.sparse_files import new_rows
 
 _MOST_MOVED = 60  # columns that get a contribution of their own
 _REFERENCES, _FEWEST_REFERENCES = 100, 10
@@ -75,7 +77,7 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
 
         mixtures: Any = ColumnMixtures(model, table, learner._table.subset(sample))
     else:
-        mixtures = _CodeMixtures(model, np.asarray(codes), _codes(learner, sample))
+        mixtures = _CodeMixtures(model, codes, learner._pool.take(sample))
     importance = _importance(learner, forest)
     ranked = np.argsort([-importance.get(name, 0.0) for name in mixtures.names], kind="stable")
     similar = _similar(learner, answers, forest, codes, positions if new is None else np.full(len(positions), -1))
@@ -84,11 +86,11 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
     for at, outputs in enumerate(mixtures.outputs()):
         likeliest = int(outputs.argmax())
         output = likeliest if wanted is None else wanted
-        base, contributions, rest = _contributions(mixtures, at, output, ranked, n, learner._seed)
+        base, contributions, rest = _contributions(mixtures, at, output, _named(learner, mixtures, ranked, codes[:, [at]]), n, learner._seed)
         classes = answers.classes.names
         prediction, explained = (classes[likeliest], classes[output]) if classes else (float(outputs[0]), None)
         value = float(outputs[output])
-        words = {} if isinstance(model, Foreign) else _words(model, mixtures.codes[:, at], output)
+        words = {} if isinstance(model, Foreign) else _words(model, np.asarray(codes[:, [at]])[:, 0], output)
         about = int(positions[at]), names[at], prediction, explained
         explanations.append(Explanation(*about, value, base, contributions, rest, similar[at], words))
     return explanations
@@ -109,14 +111,20 @@ def quick_reasons(
     `order` names every column, the most important first.
     """
     sample = _reference_rows(learner)
-    mixtures = _CodeMixtures(model, _codes(learner, np.array([row])), _codes(learner, sample))
+    mixtures = _CodeMixtures(model, learner._pool.take(np.array([row])), learner._pool.take(sample))
     rank = {name: place for place, name in enumerate(order)}
     outputs, ranked = mixtures.outputs()[0], np.argsort([rank[name] for name in mixtures.names])
-    return outputs, _contributions(mixtures, 0, int(outputs.argmax()), ranked, len(sample), learner._seed)[1]
+    named = _named(learner, mixtures, ranked, mixtures.codes)
+    return outputs, _contributions(mixtures, 0, int(outputs.argmax()), named, len(sample), learner._seed)[1]
 
 
-def _codes(learner: ActiveLearner, rows: Integers) -> Codes:
-    return np.asarray(learner._pool.take(rows))
+def _named(learner: ActiveLearner, mixtures: Any, ranked: Integers, row: Block) -> Integers:
+    """The columns that may get a contribution of their own. In a sparse table they are those that the row fills."""
+    if not (learner._table.sparse and isinstance(row, SparseCodes)):
+        return ranked
+    inputs, filled = learner.schema.inputs, row.inputs[row.codes != row.defaults[row.inputs]]
+    own = {inputs[index].column for index in (*filled, *row.dense_inputs)}
+    return ranked[np.array([name in own for name in mixtures.names])[ranked]]
 
 
 def _reference_rows(learner: ActiveLearner) -> Integers:
@@ -129,8 +137,8 @@ class _CodeMixtures:
     """Rows that take some codes from an explained row, and the others from a reference row."""
 
     model: Model
-    codes: Codes
-    references: Codes
+    codes: Block
+    references: Block
 
     @property
     def names(self) -> Sequence[str]:
@@ -146,11 +154,19 @@ class _CodeMixtures:
         return self.model._of_codes(self.codes)
 
     def differing(self, row: int) -> NDArray[np.bool_]:
-        return np.bincount(self._owners, (self.references != self.codes[:, [row]]).any(axis=1)) > 0
+        return np.bincount(self._owners, (np.asarray(self.references) != np.asarray(self.codes[:, [row]])).any(axis=1)) > 0
 
     def mixed(self, row: int, own: NDArray[np.bool_], references: Integers) -> Floats:
         others = self.references.take(references, axis=1)
-        return self.model._of_codes(np.where(own[self._owners], self.codes[:, [row]], others))
+        if not (isinstance(others, SparseCodes) and _alike(self.codes, others)):
+            mine = np.asarray(self.codes[:, [row]])
+            return self.model._of_codes(np.where(own[self._owners], mine, np.asarray(others)))
+        copies = self.codes.take(np.full(len(references), row))
+        return self.model._of_codes(spliced(others, copies, lambda inputs, rows: own[self._owners[inputs], rows]))
+
+
+def _alike(codes: Block, others: SparseCodes) -> bool:
+    return isinstance(codes, SparseCodes) and np.array_equal(codes.dense_inputs, others.dense_inputs)
 
 
 def _words(model: Model, codes: Codes, output: int) -> dict[str, float]:
@@ -170,9 +186,10 @@ def _words(model: Model, codes: Codes, output: int) -> dict[str, float]:
 def _contributions(
     mixtures: Any, row: int, output: int, ranked: Integers, n_references: int, seed: int
 ) -> tuple[float, dict[str, float], float]:
-    differing = ranked[mixtures.differing(row)[ranked]]
-    moved, grouped = differing[:_MOST_MOVED], len(differing) > _MOST_MOVED
-    players = np.full(len(ranked), len(moved) if grouped else 0)  # An input that never differs can go with any player.
+    differing = mixtures.differing(row)
+    moved = ranked[differing[ranked]][:_MOST_MOVED]
+    grouped = differing.sum() > len(moved)
+    players = np.full(len(differing), len(moved) if grouped else 0)  # An input that never differs can go with any player.
     players[moved] = np.arange(len(moved))
     base, shares = shapley(
         lambda own, references: mixtures.mixed(row, own, references)[:, output],
@@ -200,7 +217,7 @@ def _class_number(learner: ActiveLearner, answers: Answers, of: Any) -> int | No
         raise LabelError(f"{of!r} is not a class. Choose one of {', '.join(map(repr, classes.names))}.") from None
 
 
-def _asked(learner: ActiveLearner, rows: Any, ids: Any, new: Any) -> tuple[Table, Codes, Integers, list[Any]]:
+def _asked(learner: ActiveLearner, rows: Any, ids: Any, new: Any) -> tuple[Table, Block, Integers, list[Any]]:
     """The rows to explain, with their codes, positions and ids."""
     if sum(each is not None for each in (rows, ids, new)) != 1:
         raise QueryForestError("Name the rows in exactly one way: a Batch, rows= (positions), ids= or new= (a table).")
@@ -208,12 +225,12 @@ def _asked(learner: ActiveLearner, rows: Any, ids: Any, new: Any) -> tuple[Table
         positions = learner._finder.find(rows=rows, ids=ids)
         return (
             learner._table.subset(positions),
-            _codes(learner, positions),
+            learner._pool.take(positions),
             positions,
             learner._finder.ids(positions).tolist(),
         )
-    table = as_table(new, kinds=learner.schema.input_kinds)
-    codes = code_table(learner.schema, table, learner._n_jobs)
+    table = new_rows(new, learner.schema)
+    codes = code_block(learner.schema, table, learner._n_jobs)
     return table, codes, np.arange(len(table)), [None] * len(table)
 
 
@@ -227,7 +244,7 @@ def _importance(learner: ActiveLearner, forest: Forest) -> dict[str, float]:
 
 
 def _similar(
-    learner: ActiveLearner, answers: Answers, forest: Forest, codes: Codes, positions: Integers
+    learner: ActiveLearner, answers: Answers, forest: Forest, codes: Block, positions: Integers
 ) -> list[tuple[Neighbour, ...]]:
     """Each row's nearest labelled rows, other than itself."""
     rows, labels = answers.rows, answers.values

@@ -1,7 +1,9 @@
 """What `auto` learns from the unlabelled pool: each value's rank, the main directions, and what counts as remote."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +15,15 @@ from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.table.pool import Pool
 from queryforest.table.schema import Schema
 
+if TYPE_CHECKING:
+    from queryforest.models.sparse_features import SparseFeatures
+
 Singles = NDArray[np.float32]
 
 MOST_CELLS = 2**25  # of a feature matrix that is held whole
 _BLOCK_CELLS = 2**20
+_SPARSE_ROWS = 8192  # in a block
+_JITTER = 1e-8  # Equal rows would leave a Gram matrix without a Cholesky factor.
 _SAMPLE_ROWS = 3000
 _MOST_INPUTS = 20_000  # Of a wider table, those that most often leave their commonest code get features.
 _COMPONENTS = 10
@@ -45,7 +52,7 @@ class Embedding:
         for own, lookup, column in zip(features, self.lookup, columns, strict=False):
             lookup.take(codes[column], out=own, mode="clip")
         lengths = np.sqrt(np.einsum("fr,fr->r", features[:-1], features[:-1]))
-        features[-1] = (lengths - self.length_mean) / self.length_spread
+        features[-1] = self._remoteness(lengths)
         return features
 
     def project(self, codes: Block, directions: Floats) -> tuple[Block, Floats]:
@@ -64,33 +71,44 @@ class Embedding:
         return np.hstack([np.einsum("fk,fr->kr", directions, self.features(codes[:, a:b])) for a, b in blocks])
 
     def _sparse_products(self, codes: SparseCodes, directions: Singles) -> Singles:
-        """A row is the row of defaults, plus what its filled cells change. An ordered input has at most one feature."""
-        from scipy.sparse import csr_array
+        def block(own: SparseCodes) -> Floats:
+            rows = self._sparse(own)
+            return rows.times(directions[:-1]) + np.outer(self._remoteness(rows.lengths()), directions[-1])
 
-        n_rows, dense = codes.shape[1], np.isin(self.columns, codes.dense_inputs)
-        usual = np.where(dense, 0, self.lookup[np.arange(len(dense)), codes.defaults[self.columns]]).astype(np.float64)
-        feature_of = np.full(len(codes), -1, np.int32)
-        feature_of[self.columns] = np.arange(len(dense))
-        kept = feature_of[codes.inputs] >= 0
-        features, starts = feature_of[codes.inputs[kept]], np.append(0, np.cumsum(kept))[codes.starts]
-        values, rows = self.lookup[features, codes.codes[kept]], np.repeat(np.arange(n_rows), np.diff(starts))
-        changes = csr_array((values - usual[features], features, starts), (n_rows, len(usual)))
-        products = (changes @ directions[:-1] + np.einsum("f,fk->k", usual, directions[:-1])).T
-        squares = np.sum(usual**2) + np.bincount(rows, values**2 - usual[features] ** 2, n_rows)
-        for feature, line in zip(
-            np.flatnonzero(dense), codes.dense_inputs.searchsorted(self.columns[dense]), strict=True
-        ):
-            own = self.lookup[feature].take(codes.dense[line])
-            products, squares = products + directions[feature, :, None] * own, squares + own**2
-        remoteness = (np.sqrt(squares.clip(0)) - self.length_mean) / self.length_spread
-        return np.asarray(products + directions[-1, :, None] * remoteness, np.float32)
+        step = min(max(_BLOCK_CELLS // max(len(codes.dense), 1), 2048), _SPARSE_ROWS)
+        return np.vstack([block(codes[:, a:b]) for a, b in spans(codes.shape[1], step)], dtype=np.float32).T
+
+    def coordinates(self, codes: Block) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The rows for a linear model, with remoteness last, and what turns its coefficients into those of `features`.
+
+        Sparse rows that are fewer than the features are given in an orthonormal basis of their own span.
+        """
+        if not isinstance(codes, SparseCodes) or codes.shape[1] >= len(self.columns):
+            return self.features(codes).T.astype(np.float64), lambda coefficients: coefficients
+        from scipy.linalg import solve_triangular
+
+        rows = self._sparse(codes)
+        spanned = np.linalg.cholesky(rows.gram() + _JITTER * np.eye(codes.shape[1]))
+
+        def lifted(coefficients: Floats) -> Floats:
+            return np.vstack([rows.combined(solve_triangular(spanned.T, coefficients[:-1])), coefficients[-1:]])
+
+        return np.column_stack([spanned, self._remoteness(rows.lengths())]), lifted
+
+    def _sparse(self, codes: SparseCodes) -> "SparseFeatures":
+        from queryforest.models.sparse_features import SparseFeatures  # SciPy is slow to load.
+
+        return SparseFeatures.of(codes, self.columns, self.lookup)
+
+    def _remoteness(self, lengths: Any) -> Any:
+        return (lengths - self.length_mean) / self.length_spread
 
 
 def _lookups(counts: Integers, nominal: bool) -> Floats:
-    """One column's features, as (features, 256): its frequent levels' indicators, or its mid-ranks as normal scores."""
+    """One column's features, as (features, codes): its frequent levels' indicators, or its mid-ranks as normal scores."""
     if nominal:
         levels = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-        return np.asarray(_LEVEL_SIZE * (levels[counts[levels] > 1, None] == np.arange(256)))
+        return np.asarray(_LEVEL_SIZE * (levels[counts[levels] > 1, None] == np.arange(len(counts))))
     from scipy.special import ndtri  # Slow to load, and a query does not need it.
 
     known = counts[1:]
@@ -107,15 +125,32 @@ def _damping(schema: Schema, variances: Floats) -> Floats:
     return factors
 
 
-def _main_axes(features: Singles) -> Singles:
-    """The first principal axes of centred (features, rows), by subspace iteration."""
-    basis = generator(0).standard_normal((len(features), min(2 * _COMPONENTS, len(features))), np.float32)
+def _main_axes(times: Callable[[Any], Any], combined: Callable[[Any], Any], n_features: int) -> Singles:
+    """The first principal axes of a centred (rows, features) matrix, by subspace iteration.
+
+    `times` multiplies by the matrix, and `combined` by its transpose.
+    """
+    basis = generator(0).standard_normal((n_features, min(2 * _COMPONENTS, n_features)), np.float32)
     for _ in range(3):
-        basis = np.linalg.qr(features @ (features.T @ basis))[0]
-    scores = basis.T @ features
-    variances, rotation = np.linalg.eigh(scores @ scores.T / features.shape[1])
+        basis = np.linalg.qr(combined(times(basis)))[0]
+    scores = times(basis)
+    variances, rotation = np.linalg.eigh(scores.T @ scores / len(scores))
     kept = np.flatnonzero(variances > 1e-5)[::-1][:_COMPONENTS]
     return np.asarray(basis @ rotation[:, kept] / np.sqrt(variances[kept]), np.float32)
+
+
+def _code_counts(codes: Block, inputs: Integers, width: int) -> Integers:
+    """How often each of these inputs has each code, as (inputs, width)."""
+    if not isinstance(codes, SparseCodes):
+        return np.array([np.bincount(codes[index], minlength=width) for index in inputs])
+    places = np.full(len(codes), len(inputs))  # The others are counted in a last line.
+    places[inputs] = np.arange(len(inputs))
+    counts = np.bincount(places[codes.inputs] * width + codes.codes, minlength=(len(inputs) + 1) * width)
+    counts = counts.reshape(-1, width)
+    counts[places[inputs], codes.defaults[inputs]] += codes.shape[1] - counts[:-1].sum(axis=1)
+    for index, line in zip(codes.dense_inputs, codes.dense, strict=True):
+        counts[places[index]] = np.bincount(line, minlength=width)
+    return counts[:-1]
 
 
 class Survey:
@@ -136,15 +171,21 @@ class Survey:
         if len(inputs) > _MOST_INPUTS:
             commonest = [each.counts.max() for each in self._schema.inputs]
             inputs = np.sort(np.argsort(commonest, kind="stable")[:_MOST_INPUTS])
-        counts = np.array([np.bincount(line, minlength=256) for line in lines_of(self.sample, inputs)], np.int32)
+        counts = _code_counts(self.sample, inputs, int(self._schema.n_codes.max()))
         lookups = [_lookups(own, nominal) for own, nominal in zip(counts, self._schema.nominal[inputs], strict=True)]
         places = np.repeat(np.arange(len(lookups)), [len(own) for own in lookups])
         columns, lookup, shares = inputs[places], np.vstack(lookups), counts[places] / self.sample.shape[1]
         del lookups
         lookup -= (lookup * shares).sum(axis=1, keepdims=True)
-        lookup *= _damping(self._schema, np.bincount(columns, (lookup**2 * shares).sum(axis=1), len(self._schema.inputs)))[columns, None]
+        variances = np.bincount(columns, (lookup**2 * shares).sum(axis=1), len(self._schema.inputs))
+        lookup *= _damping(self._schema, variances)[columns, None]
         lookup = (lookup / np.sqrt(max((lookup**2 * shares).sum(), 1e-12))).astype(np.float32)
-        features = Embedding(columns, lookup, lookup[:, :0], 0.0, 1.0).features(self.sample)
+        bare = Embedding(columns, np.pad(lookup, ((0, 0), (0, 256 - lookup.shape[1]))), lookup[:, :0], 0.0, 1.0)
+        if isinstance(self.sample, SparseCodes):
+            rows = bare._sparse(self.sample)
+            axes, lengths = _main_axes(rows.times, rows.combined, len(columns)), rows.lengths()
+        else:
+            features = bare.features(self.sample)
+            axes, lengths = _main_axes(features[:-1].T.dot, features[:-1].dot, len(columns)), features[-1]
         # Where all rows are about equally far out, the floor keeps rounding from counting as remoteness.
-        spread = max(float(features[-1].std()), 0.02)
-        return Embedding(columns, lookup, _main_axes(features[:-1]), float(features[-1].mean()), spread)
+        return Embedding(columns, bare.lookup, axes, float(lengths.mean()), max(float(lengths.std()), 0.02))

@@ -41,7 +41,7 @@ def fit_ridge(training: Training, embedding: Embedding, key: int) -> tuple[Float
     most = max(MOST_CELLS // 4 // (len(embedding.columns) + 1), 1000)
     used = np.sort(generator(key).permutation(len(training))[:most])
     fitted = training.take(used)
-    rows = embedding.features(fitted.codes).T.astype(np.float64)
+    rows, lifted = embedding.coordinates(fitted.codes)
     rows[:, -1] *= _REMOTENESS_SIZE
     if training.n_classes:
         targets, weights, prior = _class_targets(fitted)
@@ -55,6 +55,7 @@ def fit_ridge(training: Training, embedding: Embedding, key: int) -> tuple[Float
         coefficients, held_out = min(fits, key=lambda fit: float(np.sum((fit[1] - targets) ** 2)))
         held_out += centre @ coefficients
     coefficients[-1] *= _REMOTENESS_SIZE
+    coefficients = lifted(coefficients)
     if len(used) == len(training):
         return coefficients, held_out
     outputs = embedding.project(training.codes, coefficients)[1]
