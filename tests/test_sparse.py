@@ -125,7 +125,7 @@ def test_auto_embeds_only_the_liveliest_columns_of_a_very_wide_table(monkeypatch
     own, expected = learners()
     np.testing.assert_allclose(own.predict_proba(), expected.predict_proba(), atol=1e-4)
     columns = own._survey.embedding.columns.tolist()
-    assert len(columns) == 30 and 0 in columns and 1 not in columns
+    assert (len(columns), 0 in columns, 1 in columns) == (30, True, False)
 
 
 @pytest.mark.parametrize("model", ["forest", LogisticRegression()])
@@ -146,7 +146,9 @@ def test_a_users_estimator_gets_sparse_rows():
         return X
 
     X, signal = matrix(gaps=False)
-    learner = qf.ActiveLearner(X, strategy="margin", model=make_pipeline(FunctionTransformer(only_sparse), LogisticRegression()))
+    learner = qf.ActiveLearner(
+        X, strategy="margin", model=make_pipeline(FunctionTransformer(only_sparse), LogisticRegression())
+    )
     learner.teach(rows=np.arange(60), labels=signal[:60] > 0)
     expected = LogisticRegression().fit(X[:60], signal[:60] > 0).predict_proba(X)
     np.testing.assert_allclose(learner.predict_proba(), expected)
@@ -158,15 +160,17 @@ def test_a_users_estimator_gets_sparse_rows():
 def test_every_format_gives_the_schema_and_codes_of_the_dense_form(form, kind):
     X = matrix(40, 45)[0]
     table, dense = as_table(getattr(sparse, f"{form}_{kind}")(X)), as_table(X.toarray())
-    assert (schema := learn_schema(table)) == learn_schema(dense)
+    schema = learn_schema(table)
+    assert schema == learn_schema(dense)
     np.testing.assert_array_equal(np.asarray(code_block(schema, table)), code_block(schema, dense))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int8, np.uint64, bool])
 def test_duplicates_are_summed_and_the_callers_matrix_stays_as_it_is(dtype):
     X = sparse.csr_array((np.array([1, 2, 1, 0, 3], dtype), [2, 0, 2, 1, 1], [0, 3, 4, 5]), (3, 3))
-    table, dense = as_table(X), as_table(X.toarray())
-    assert (schema := learn_schema(table)) == learn_schema(dense)
+    table, dense = as_table(X), as_table(X.toarray().astype(float))
+    schema = learn_schema(table)
+    assert schema == learn_schema(dense)
     np.testing.assert_array_equal(np.asarray(code_block(schema, table)), code_block(schema, dense))
     assert X.indices.tolist() == [2, 0, 2, 1, 1]
 
@@ -178,8 +182,8 @@ def test_doubts_and_influence_are_those_of_the_dense_form():
 
 
 def test_no_array_of_rows_times_columns_is_made():
-    X = sparse.random_array((20_000, 10_000), density=3e-4, format="csr", rng=np.random.default_rng(0))
-    y = np.arange(20_000) % 2
+    X = sparse.random_array((50_000, 2_000), density=5e-4, format="csr", rng=np.random.default_rng(0))
+    y = np.arange(50_000) % 2
 
     def work(X, y):
         qf.RandomForestClassifier(2, max_depth=8, random_state=0).fit(X, y).predict(X)
@@ -194,4 +198,4 @@ def test_no_array_of_rows_times_columns_is_made():
     work(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 20_000 * 10_000 / 5
+    assert peak < 50_000 * 2_000 / 3

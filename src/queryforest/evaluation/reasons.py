@@ -86,7 +86,9 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
     for at, outputs in enumerate(mixtures.outputs()):
         likeliest = int(outputs.argmax())
         output = likeliest if wanted is None else wanted
-        base, contributions, rest = _contributions(mixtures, at, output, _named(learner, mixtures, ranked, codes[:, [at]]), n, learner._seed)
+        base, contributions, rest = _contributions(
+            mixtures, at, output, _named(learner, mixtures, ranked, codes[:, [at]]), n, learner._seed
+        )
         classes = answers.classes.names
         prediction, explained = (classes[likeliest], classes[output]) if classes else (float(outputs[0]), None)
         value = float(outputs[output])
@@ -97,7 +99,7 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
 
 
 def important_columns(learner: Any) -> dict[str, float]:
-    """Each used column's share of what a forest learns from the labels, the largest first. Empty until labels differ."""
+    """Each used column's share of what a forest learns from the labels, largest first. Empty until labels differ."""
     learner = learner_of(learner)
     answers = learner._answers
     return _importance(learner, _forest(learner, answers)) if answers.labels else {}
@@ -154,7 +156,9 @@ class _CodeMixtures:
         return self.model._of_codes(self.codes)
 
     def differing(self, row: int) -> NDArray[np.bool_]:
-        return np.bincount(self._owners, (np.asarray(self.references) != np.asarray(self.codes[:, [row]])).any(axis=1)) > 0
+        return (
+            np.bincount(self._owners, (np.asarray(self.references) != np.asarray(self.codes[:, [row]])).any(axis=1)) > 0
+        )
 
     def mixed(self, row: int, own: NDArray[np.bool_], references: Integers) -> Floats:
         others = self.references.take(references, axis=1)
@@ -189,7 +193,9 @@ def _contributions(
     differing = mixtures.differing(row)
     moved = ranked[differing[ranked]][:_MOST_MOVED]
     grouped = differing.sum() > len(moved)
-    players = np.full(len(differing), len(moved) if grouped else 0)  # An input that never differs can go with any player.
+    players = np.full(
+        len(differing), len(moved) if grouped else 0
+    )  # An input that never differs can go with any player.
     players[moved] = np.arange(len(moved))
     base, shares = shapley(
         lambda own, references: mixtures.mixed(row, own, references)[:, output],

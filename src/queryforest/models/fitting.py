@@ -78,7 +78,8 @@ def prepare(
         n_jobs=n_jobs,
     )
     codes = code_block(schema, table, n_jobs)
-    training = Training(codes, schema.nominal, schema.n_codes, targets.astype(np.float64), len(classes), weights)
+    numbers = targets.astype(np.float64)
+    training = Training(codes, schema.nominal, schema.n_codes, numbers, len(classes), weights, schema.crowd)
     return Labelled(table, schema, training, classes, kept, target, n_jobs)
 
 

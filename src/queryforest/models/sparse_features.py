@@ -12,7 +12,7 @@ from queryforest.engine.trees import Floats, Integers
 
 @dataclass(frozen=True)
 class SparseFeatures:
-    """Stands in for a (rows, features) matrix: `usual` in every row, plus `changes`, plus the dense inputs' features."""
+    """Stands in for a (rows, features) matrix: `usual` in every row, plus `changes`, plus those of dense inputs."""
 
     usual: Floats
     changes: csr_array
@@ -45,7 +45,10 @@ class SparseFeatures:
 
     def lengths(self) -> Floats:
         changes = self.changes
-        own = csr_array((changes.data * (changes.data + 2 * self.usual[changes.indices]), changes.indices, changes.indptr), changes.shape)
+        own = csr_array(
+            (changes.data * (changes.data + 2 * self.usual[changes.indices]), changes.indices, changes.indptr),
+            changes.shape,
+        )
         squares = np.sum(self.usual**2) + own.sum(axis=1) + np.einsum("fr,fr->r", self.dense, self.dense)
         return np.asarray(np.sqrt(squares.clip(0)))
 
