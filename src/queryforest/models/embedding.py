@@ -105,7 +105,7 @@ class Embedding:
 
 
 def _lookups(counts: Integers, nominal: bool) -> Floats:
-    """One column's features, as (features, codes): its frequent levels' indicators, or its mid-ranks as normal scores."""
+    """One column's features, as (features, codes): frequent levels' indicators, or its mid-ranks as normal scores."""
     if nominal:
         levels = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
         return np.asarray(_LEVEL_SIZE * (levels[counts[levels] > 1, None] == np.arange(len(counts))))
