@@ -12,14 +12,13 @@ from queryforest.engine.sparse import Block
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.errors import TableError
 from queryforest.table.columns import Cells
-from queryforest.table.derived import read_derived
+from queryforest.table.derived import STEP_CELLS, read_derived
 from queryforest.table.frames import Table
 from queryforest.table.kinds import read_ordered, typed_kind
 from queryforest.table.levels import LevelCodes
 from queryforest.table.pool import PART_ROWS, Part, Pool
 from queryforest.table.schema import Input, Schema
 from queryforest.table.values import level_key
-from queryforest.table.vectors import STEP_ROWS
 from queryforest.table.wide import Source, WideCoder, joined_cuts
 from queryforest.table.words import WordFlags
 
@@ -133,7 +132,7 @@ class _Coder:
             for low, high in spans(stop - start, max(_TILE_CELLS // self._matrix.shape[1], 128)):
                 search(self._matrix[start + low : start + high].T, self._matrix_inputs, at + low)
         for cells, own in self._derived:
-            for low, high in spans(stop - start, STEP_ROWS):
+            for low, high in spans(stop - start, STEP_CELLS // len(own)):
                 numbers = read_derived(cells, slice(start + low, start + high), [self._inputs[at] for at in own])
                 search(numbers, own, at + low)
         rows = slice(start, stop)
