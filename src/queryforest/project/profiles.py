@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from queryforest.project.ids import id_texts
+from queryforest.ids import id_texts
 from queryforest.project.state import State
 from queryforest.table.columns import PolarsCells
 from queryforest.table.kinds import read_ordered

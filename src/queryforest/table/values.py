@@ -26,6 +26,8 @@ def spelling(value: Any) -> str:
         return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
+    if isinstance(value, np.ndarray):
+        return spelling(value.tolist())
     if value is None or value != value:
         return ""
     if isinstance(value, float | np.floating | Decimal):

@@ -1,9 +1,9 @@
 """A column of vectors, such as embeddings, as one numeric input for each place."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from queryforest.table.columns import Cells, Rows
 from queryforest.table.cuts import cut_numbers
 from queryforest.table.schema import Input
 from queryforest.table.values import is_gap, spelling
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MOST_PLACES = 8192
 STEP_ROWS = 1024  # Read at once, since each number may be a Python object on the way.
@@ -72,11 +75,30 @@ def read_vectors(cells: Cells, rows: Rows, width: int) -> NDArray[np.float64]:
     return numbers.T
 
 
+def vector_series(name: str, cells: Iterable[Any]) -> "pl.Series | None":
+    """Objects as a polars column, if some are lists of numbers of one length and the others gaps."""
+    import polars as pl
+
+    vectors: list[NDArray[np.float64]] = []
+    places: list[int | None] = []
+    for cell in cells:
+        if _is_empty(cell):
+            places.append(None)
+        elif _is_list(cell) and (vector := _parse(cell)) is not None:
+            places.append(len(vectors))
+            vectors.append(vector)
+        else:
+            return None
+    if len(set(map(len, vectors))) != 1:
+        return None
+    return pl.Series(name, np.array(vectors)).cast(pl.List(pl.Float64)).gather(pl.Series(places))
+
+
 def cell_text(cell: Any) -> str:
     """Any cell for people to read: a long vector as its first numbers and its length."""
     vector = _parse(cell)
     if vector is None or len(vector) <= _SHOWN + 1:
-        return spelling(cell.tolist() if isinstance(cell, np.ndarray) else cell)
+        return spelling(cell)
     return f"[{', '.join(f'{number:.3g}' for number in vector[:_SHOWN])}, ... {len(vector):,} numbers]"
 
 
@@ -84,6 +106,10 @@ def _strata(cells: Cells, rows: NDArray[np.int64]) -> Iterator[Sequence[Any]]:
     """All these rows' cells, in lots that are each spread over all of them."""
     count = -(-len(rows) // STEP_ROWS)
     return (cells.lists(rows[first::count]) for first in range(count))
+
+
+def _is_list(cell: Any) -> bool:
+    return isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim == 1)
 
 
 def _is_empty(cell: Any) -> bool:
@@ -109,9 +135,7 @@ def _parse(cell: Any) -> NDArray[np.float64] | None:
         # With commas, spaces do not separate: "[0,1 0,2]" must not become four numbers.
         items = [item.strip() for item in text[1:-1].split("," if "," in text else None)]
         cell = ["nan" if item in _NO_NUMBER else item for item in items]
-    elif not isinstance(cell, list | tuple | np.ndarray) or np.asarray(cell[:1], object).ndim != 1:
-        return None
-    elif len(cell) and isinstance(cell[0], str | bytes | complex | np.datetime64):
+    elif not _is_list(cell) or (len(cell) and isinstance(cell[0], str | bytes | complex | np.datetime64)):
         return None
     try:
         vector = np.array(cell, np.float64)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Any
 
+import polars as pl
+
+from queryforest.ids import id_texts
 from queryforest.labels import class_text
-from queryforest.project.ids import id_texts
 from queryforest.project.review import label_text
 from queryforest.project.state import State
 from queryforest.web import messages
@@ -61,7 +63,9 @@ def _conditions(db: Connection, state: State, wanted: Filter) -> tuple[str, dict
         values["named"] = json.dumps([label for label, text in texts.items() if text == wanted.label])
     if search:
         db.create_function("holds", 1, lambda text: search in text.lower())  # SQLite folds the case of ASCII alone.
-        rows = state.ids.texts.str.to_lowercase().str.contains(search, literal=True).arg_true()
+        answered = pl.Series([row for (row,) in db.execute("SELECT DISTINCT row FROM entries")], dtype=pl.Int64)
+        ids = id_texts(state.ids.series("id", answered.to_numpy()))
+        rows = answered.filter(ids.str.to_lowercase().str.contains(search, literal=True))
         conditions.append(
             f"""(e.row {_AMONG.format("rows")} OR e.label {_AMONG.format("labels")}
             OR e.note IS NOT NULL AND holds(e.note) OR holds(t.person))"""

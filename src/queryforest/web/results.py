@@ -10,6 +10,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from queryforest.project import exports, predictions
+from queryforest.table.stream import Stream
 from queryforest.table.writing import write_table
 from queryforest.web import messages
 from queryforest.web.blind import withheld_from
@@ -68,7 +69,7 @@ def predictions_csv(job: TheJob) -> Csv:
     return _download(predictions.of_pool(job.project), "predictions.csv")
 
 
-def _download(table: pl.DataFrame, name: str) -> Csv:
+def _download(table: pl.DataFrame | Stream, name: str) -> Csv:
     scratch = TemporaryDirectory(prefix="queryforest-")
     write_table(table, file := Path(scratch.name) / name)
 
