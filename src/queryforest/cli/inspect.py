@@ -31,7 +31,7 @@ def inspect(
         show()
         lines = [
             [
-                *(each["name"], each["kind"], f"{each['missing']:,}", f"{each['distinct']:,}"),
+                *(each["name"], each["kind"], f"{each['missing']:,}", _distinct(each["distinct"])),
                 *(" | ".join(each["examples"]), each["reason"], each["option"].partition(" (--")[2][:-1]),
             ]
             for each in found["columns"]
@@ -44,3 +44,9 @@ def inspect(
     typed = [word for pair in (*flags.items(), *(("--kind", each) for each in kind or ())) for word in pair]
     start = steps.command("init", steps.unused("job", ""), data, "--target", "label", *typed)
     tell(f"Next, with the name of what you want to predict as the target: {start}")
+
+
+def _distinct(count: int) -> str:
+    from queryforest.table.census import MOST_DISTINCT
+
+    return f"{count:,}" if count < MOST_DISTINCT else f"about {count:,}"

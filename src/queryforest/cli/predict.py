@@ -1,6 +1,6 @@
 """`queryforest predict`."""
 
-import warnings
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -11,18 +11,13 @@ import queryforest as qf
 from queryforest.atomic import check_output
 from queryforest.cli import options, steps
 from queryforest.cli.terminal import tell
-from queryforest.errors import QueryForestError, QueryForestWarning
+from queryforest.errors import QueryForestError
 from queryforest.table.options import ReadOptions
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from queryforest.models.model import Model
-    from queryforest.table.frames import Table
 
 EXAMPLE = "Example: queryforest predict job -o predictions.csv, or: queryforest predict loans.qf new.csv -o new.xlsx"
-
-_SHOWN_LEVELS = 3
 
 
 @options.with_reading
@@ -45,6 +40,8 @@ def predict(
     """Write the prediction of a project or of a saved model for each row."""
     from queryforest import checks
     from queryforest.project import files, outputs
+    from queryforest.project.predictions import of_file, of_pool
+    from queryforest.table.folders import check_apart
     from queryforest.table.writing import check_table_ending, write_table
 
     project = qf.Project.open(source, n_jobs=jobs) if source.is_dir() else None
@@ -54,15 +51,25 @@ def predict(
         raise QueryForestError(f"There is no project or model file {source}. Check the path.")
     if project is not None:
         outputs.check_output(project, output, force)
-    with steps.working("Predicting"):
-        if project is not None:
-            predictions = _of_project(project, data, id_column, reading)
+    if data:
+        check_apart(output, data)
+    with steps.working("Predicting"), ExitStack() as held:
+        if project is not None and data is None:
+            predictions = of_pool(project, id_column)
         else:
-            model = replace(qf.load_model(source), n_jobs=checks.jobs(jobs))
+            if project is not None:
+                model, reading = _model_of(project, reading)
+            else:
+                model = replace(qf.load_model(source), n_jobs=checks.jobs(jobs))
             if data is None:
                 raise QueryForestError(f"A model file holds no rows. Name the table to predict after {source}.")
-            predictions = _of_file(model, data, id_column, reading)
-            steps.check_replaceable(output, force, lambda: _holds_predictions(output, predictions))
+            predictions = held.enter_context(of_file(model, data, id_column, reading))
+            if not id_column and (wanted := model.id_column) and wanted != predictions.columns[0]:
+                tell(
+                    f'{data.name} has no column "{wanted}", so its rows are numbered from 0. Name another id with --id.'
+                )
+        if project is None:
+            steps.check_replaceable(output, force, lambda: _holds_predictions(output, predictions.columns))
         write_table(predictions, output)
     tell(f"The predictions for {len(predictions):,} rows are in {output}")
     if project is not None:
@@ -70,72 +77,17 @@ def predict(
         tell(f"Next, to keep this model: {steps.command('save-model', source, '-o', steps.unused('model', '.qf'))}")
 
 
-def _holds_predictions(file: Path, predictions: "pl.DataFrame") -> bool:
+def _holds_predictions(file: Path, columns: list[str]) -> bool:
     """Only the probabilities tell predictions from a person's labels, so a file of regression never counts."""
-    with warnings.catch_warnings(action="ignore"):
-        return predictions.width > 2 and qf.read_table(file).columns[1:] == predictions.columns[1:]
+    from queryforest.table.files import column_names
+
+    return len(columns) > 2 and column_names(file)[1:] == columns[1:]
 
 
-def _of_project(
-    project: "qf.Project", data: Path | None, id_column: str | None, reading: ReadOptions
-) -> "pl.DataFrame":
-    from queryforest.project.predictions import of_pool
-
-    if data is None:
-        return of_pool(project, id_column)
+def _model_of(project: "qf.Project", reading: ReadOptions) -> tuple["Model", ReadOptions]:
+    """The project's model, and the options that read new rows as its own were read."""
     with project._reading() as (db, state):
         learner, settings = project._learner_of(db, state), state.settings
     model = cast("Model", learner._fitted(learner._answers))  # A project keeps no foreign estimator.
     stored: dict[str, Any] = {name: getattr(reading, name) or value for name, value in settings.reading.items()}
-    return _of_file(model, data, id_column, replace(reading, **stored))
-
-
-def _of_file(model: "Model", data: Path, id_column: str | None, reading: ReadOptions) -> "pl.DataFrame":
-    import polars as pl
-
-    from queryforest.project.predictions import as_frame
-    from queryforest.table.frames import as_table
-
-    wanted = id_column or model.id_column
-    frame = options.read(data, reading, model.schema.input_kinds, wanted)
-    if wanted and not id_column and wanted not in frame.columns:
-        tell(f'{data.name} has no column "{wanted}", so its rows are numbered from 0. Name another id with --id.')
-        wanted = None
-    table = as_table(frame)
-    ids = _ids(frame.to_series(table.position(wanted))) if wanted else pl.Series("row", range(len(frame)))
-    if wanted and not model.schema.named:
-        table = table.without([wanted])
-    outputs = model._outputs(table)
-    _warn_of_new_levels(model, table)
-    return as_frame(model, ids, outputs)
-
-
-def _warn_of_new_levels(model: "Model", table: "Table") -> None:
-    """A column that pooled its rare levels is passed over: the model cannot tell those from new ones."""
-    from queryforest.table.coding import match_columns
-    from queryforest.table.levels import LevelCodes, count_levels, count_values
-
-    for each, name in zip(
-        model.schema.inputs,
-        match_columns(model.schema, table, [each.column for each in model.schema.inputs]),
-        strict=True,
-    ):
-        if not each.nominal or each.has_other:
-            continue
-        known, values = LevelCodes(each.levels, has_other=False), count_values(table.column(name), slice(None))
-        if new := count_levels([(value, rows) for value, rows in values if not known.code(value)]):
-            commonest = sorted(new, key=lambda level: -new[level])[:_SHOWN_LEVELS]
-            listed = ", ".join(f'"{level[:60]}" ({new[level]:,})' for level in commonest)
-            more = f" and {len(new) - _SHOWN_LEVELS:,} more" if len(new) > _SHOWN_LEVELS else ""
-            warnings.warn(
-                f'In {sum(new.values()):,} of {len(table):,} rows, "{name}" has a level that the model never saw: '
-                f"{listed}{more}. They count as gaps. Check the spelling, or train again with such rows.",
-                QueryForestWarning,
-                stacklevel=2,
-            )
-
-
-def _ids(texts: "pl.Series") -> "pl.Series":
-    """Whole numbers where that changes no id's spelling, else the text."""
-    numbers = texts.cast(int, strict=False)
-    return numbers if numbers.cast(str).equals(texts) else texts
+    return model, replace(reading, **stored)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from queryforest.ids import id_texts
 from queryforest.labels import class_text
 from queryforest.project import log
-from queryforest.project.ids import id_texts
 from queryforest.project.outputs import remember_output
 from queryforest.project.returned_labels import SKIP
 from queryforest.project.state import State

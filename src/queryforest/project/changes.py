@@ -2,29 +2,30 @@
 
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from queryforest import checks
-from queryforest.errors import LabelError, ProjectError, QueryForestWarning, TableError
+from queryforest.errors import LabelError, ProjectError, QueryForestWarning
 from queryforest.labels import Classes, label_key
 from queryforest.models.choices import NAMES
 from queryforest.project import creation, files, handouts, log, store
+from queryforest.project.alignment import aligned
 from queryforest.project.cache import CodeCache
 from queryforest.project.database import Database
-from queryforest.project.ids import check_ids, id_texts, warn_of_lost_zeros
+from queryforest.project.ids import check_ids, known_ids
 from queryforest.project.intake import Intake, take_in
 from queryforest.project.settings import Settings, encoded, put
 from queryforest.project.state import State, edition, next_edition, stored_strategy
 from queryforest.strategies import BY_NAME, resolve
-from queryforest.table.coding import match_columns
-from queryforest.table.frames import wrap_polars
+from queryforest.table import limits
 from queryforest.table.options import ReadOptions
 from queryforest.table.schema import Schema
+from queryforest.table.stream import Stream
 
 
 class Overtaken(Exception):
@@ -63,19 +64,18 @@ def add(database: Database, state: State, data: Any, reading: ReadOptions, relea
     settings, schema = state.settings, state.schema
     stored: dict[str, Any] = {name: getattr(reading, name) or value for name, value in settings.reading.items()}
     reading = replace(reading, kinds=_kinds_to_read(state), **stored)
-    whole = take_in(data, settings.target, settings.regression, settings.id_column, reading)
-    intake = _unknown_rows(database, state, replace(whole, rows=_aligned(state, whole)))
-    if settings.id_column is not None:
-        warn_of_lost_zeros(state.ids.texts, intake.rows[settings.id_column])
-    with database.read() as db:
-        lesson = intake.lesson(state.n_rows, None if settings.regression else _with_old_names(db, settings))
-    if relearn:
-        everything = pl.concat([state.table.frame(), intake.rows], how="vertical_relaxed")
-        schema = creation.schema_of(wrap_polars(everything, settings.named), settings, state.n_jobs)
-    try:
-        parts = creation.store_rows(state.folder, intake.rows, schema, state.n_jobs)
-    except OSError as error:
-        raise ProjectError(f"The rows cannot be stored: {error.strerror or error}. Nothing was changed.") from error
+    with take_in(data, settings.target, settings.regression, settings.id_column, reading) as whole:
+        intake = _unknown_rows(database, state, replace(whole, rows=aligned(state, whole)))
+        limits.check_rows(state.n_rows + len(intake.rows))
+        with database.read() as db:
+            lesson = intake.lesson(state.n_rows, None if settings.regression else _with_old_names(db, settings))
+        if relearn:
+            everything = state.table.stream.extended(intake.rows)
+            schema = creation.schema_of(everything.table(settings.named), settings, state.n_jobs)
+        try:
+            parts = creation.store_rows(state.folder, intake.rows, schema, state.n_jobs)
+        except OSError as error:
+            raise ProjectError(f"The rows cannot be stored: {error.strerror or error}. Nothing was changed.") from error
     try:
         with database.write() as db:
             _commit(db, state, settings, schema)
@@ -84,11 +84,9 @@ def add(database: Database, state: State, data: Any, reading: ReadOptions, relea
             # Listed before the commit, which overtakes any other `add` that has begun to write.
             abandoned = store.unlisted(state.folder, {part[0] for part in (*state.parts, *parts)})
     except (Overtaken, LabelError):  # After any other error it is not certain that the database lacks them.
-        store.discard(state.folder, parts)
+        creation.discard(state.folder, [part.file for part in parts])
         raise
-    for path in abandoned:
-        with suppress(OSError):
-            path.unlink()
+    creation.discard(state.folder, [path.name for path in abandoned])
     CodeCache(state.folder, schema).drop_others()
     return Added(len(intake.rows), len(whole.rows) - len(intake.rows), len(lesson.rows))
 
@@ -96,7 +94,8 @@ def add(database: Database, state: State, data: Any, reading: ReadOptions, relea
 def configure(database: Database, state: State, settings: Settings, rename: Mapping[Any, Any], relearn: bool) -> None:
     old, schema = state.settings, state.schema
     if settings.id_column != old.id_column and settings.id_column is not None:
-        check_ids(state.table.frame([settings.id_column]).to_series())
+        state.table.position(settings.id_column)
+        check_ids(state.table.stream, settings.id_column)
     if relearn or (settings.ignore, settings.kinds, settings.id_column) != (old.ignore, old.kinds, old.id_column):
         schema = creation.schema_of(state.table, settings, state.n_jobs)
         CodeCache(state.folder, schema).pool(state.table, state.n_jobs).map(lambda part: part.block().shape)
@@ -165,60 +164,10 @@ def _kinds_to_read(state: State) -> dict[str, str]:
     return read
 
 
-def _aligned(state: State, intake: Intake) -> pl.DataFrame:
-    """The new rows in the project's columns, and in their types where no cell changes by that."""
-    rows, empty = intake.rows, state.table.frame(None, [])
-    if not (intake.named and state.settings.named):
-        names = match_columns(state.schema, wrap_polars(rows, False), [c.name for c in state.schema.columns])
-        rows = rows.rename(dict(zip(names, empty.columns, strict=True)))
-    if missing := [name for name in state.schema.input_columns if name not in rows.columns]:
-        listed = ", ".join(f'"{name}"' for name in missing[:8])
-        raise TableError(f"The new rows lack columns that the project learns from: {listed}. Nothing was added.")
-    if extra := [name for name in rows.columns if name not in empty.columns]:
-        listed = ", ".join(f'"{name}"' for name in extra[:8])
-        warnings.warn(f"Left out, since the project has no such column: {listed}.", QueryForestWarning, stacklevel=2)
-    if (name := state.settings.id_column) and rows[name].dtype != empty[name].dtype:
-        rows = rows.with_columns(_ids_like(rows[name], empty[name]))
-    return pl.DataFrame(
-        [_like(rows[old.name], old) if old.name in rows.columns else old.clear(len(rows)) for old in empty]
-    )
-
-
-def _ids_like(new: pl.Series, old: pl.Series) -> pl.Series:
-    """Ids of two types meet as text, which rounds none of them."""
-    texts = id_texts(new)
-    with suppress(pl.exceptions.PolarsError):
-        if id_texts(cast := new.cast(old.dtype)).equals(texts):
-            return cast
-    if old.dtype.is_float() or old.dtype.is_temporal():
-        raise TableError(
-            f'The ids in "{new.name}" are {new.dtype}, and the project has {old.dtype}. Nothing was added.'
-        )
-    return texts
-
-
-def _like(new: pl.Series, old: pl.Series) -> pl.Series:
-    try:
-        cast = new.cast(old.dtype)
-        if cast.cast(new.dtype).equals(new):
-            return cast
-    except pl.exceptions.PolarsError:
-        pass
-    if not any(all(map(fits, (old.dtype, new.dtype))) for fits in _FAMILIES) and pl.String not in (
-        old.dtype,
-        new.dtype,
-    ):
-        raise TableError(f'Column "{new.name}" holds {new.dtype} in the new rows, and {old.dtype} in the project.')
-    return new
-
-
-_FAMILIES = (lambda dtype: dtype.is_numeric(), lambda dtype: dtype in (pl.Date, pl.Datetime))
-
-
-def _starts_alike(state: State, rows: pl.DataFrame) -> bool:
+def _starts_alike(state: State, rows: Stream) -> bool:
     """Whether the rows look like a later export of the same table."""
-    count = min(state.n_rows, 20)
-    return rows.head(count).equals(state.table.frame(None, range(count)))
+    first = np.arange(min(state.n_rows, 20))
+    return len(rows) >= len(first) and rows.gather(first).equals(state.table.frame(None, first))
 
 
 def _unknown_rows(database: Database, state: State, intake: Intake) -> Intake:
@@ -231,22 +180,9 @@ def _unknown_rows(database: Database, state: State, intake: Intake) -> Intake:
                 "Only with an id column (`configure --id`) does `add` know a row again."
             )
             warnings.warn(message, QueryForestWarning, stacklevel=2)
-        return intake.keep(pl.repeat(not again, len(intake.rows), eager=True))
-    ids = id_texts(intake.rows[state.settings.id_column])
-    known = ids.is_in(state.ids.texts.implode())
-    _refuse_respelt(ids.filter(~known), state.ids.texts)
-    if intake.cells is not None and (labelled := intake.cells.filter(known).count()):
+        return intake.keep(np.zeros(len(intake.rows), bool)) if again else intake
+    known = known_ids(state.table.stream, intake.rows, state.settings.id_column)
+    if intake.cells is not None and (labelled := sum(each.to_series().count() for each in intake.cells.keep(known))):
         message = f"{labelled:,} rows that the project has already carry a label. `add` leaves those: use `teach`."
         warnings.warn(message, QueryForestWarning, stacklevel=2)
     return intake.keep(~known)
-
-
-def _refuse_respelt(new: pl.Series, old: pl.Series) -> None:
-    """An export that writes the id 100 as 100.0 would put every known row in a second time."""
-    bare_new, bare_old = (ids.str.replace(r"^([0-9]+)\.0+$", "$1") for ids in (new, old))
-    if len(twice := bare_new.is_in(bare_old.implode()).arg_true()):
-        spelt, before = new[twice[0]], old.filter(bare_old == bare_new[twice[0]])[0]
-        raise TableError(
-            f'The new rows have the id "{spelt}", and the project has "{before}". Spell the ids as before, so that no '
-            "row is doubled. Nothing was added."
-        )

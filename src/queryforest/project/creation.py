@@ -2,15 +2,17 @@
 
 import glob
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 from uuid import uuid4
 
 import polars as pl
+from filelock import FileLock
 
 from queryforest.atomic import sync_folder
 from queryforest.engine.threads import thread_map
@@ -19,28 +21,29 @@ from queryforest.project import cache, database, files, log, store
 from queryforest.project.intake import Intake, take_in
 from queryforest.project.settings import Settings, put
 from queryforest.project.store import PartFile
-from queryforest.table.coding import code_table
+from queryforest.table.coding import code_block
 from queryforest.table.frames import Table, wrap_polars
 from queryforest.table.inference import learn_schema
 from queryforest.table.options import ReadOptions
 from queryforest.table.pool import PART_ROWS
 from queryforest.table.schema import Schema
+from queryforest.table.stream import Stream, regrouped
 
 _STAGING = ".unfinished-"
 
 
 def create(folder: Path, data: Any, settings: Settings, reading: ReadOptions, n_jobs: int | None) -> None:
     require_free(folder)
-    intake = take_in(data, settings.target, settings.regression, settings.id_column, reading)
-    settings = replace(settings, columns=intake.rows.columns, named=intake.named)
-    schema = schema_of(wrap_polars(intake.rows, intake.named), settings, n_jobs)
-    with _staged(folder) as staging, database.Database.create(staging).write() as db:
-        lesson = intake.lesson(0, None if settings.regression else log.classes(db, settings))
-        settings.save(db)
-        put(db, "schema", schema.to_json())
-        put(db, "edition", "0")
-        register(db, store_rows(staging, intake.rows, schema, n_jobs), intake)
-        log.record(db, settings, lesson)
+    with take_in(data, settings.target, settings.regression, settings.id_column, reading) as intake:
+        settings = replace(settings, columns=intake.rows.columns, named=intake.named)
+        schema = schema_of(intake.rows.table(intake.named), settings, n_jobs)
+        with _staged(folder) as staging, database.Database.create(staging).write() as db:
+            lesson = intake.lesson(0, None if settings.regression else log.classes(db, settings))
+            settings.save(db)
+            put(db, "schema", schema.to_json())
+            put(db, "edition", "0")
+            register(db, store_rows(staging, intake.rows, schema, n_jobs), intake)
+            log.record(db, settings, lesson)
 
 
 def schema_of(table: Table, settings: Settings, n_jobs: int | None) -> Schema:
@@ -48,19 +51,41 @@ def schema_of(table: Table, settings: Settings, n_jobs: int | None) -> Schema:
     return learn_schema(table, ignore=[*settings.ignore, *ids], kinds=settings.kinds | ids, n_jobs=n_jobs)
 
 
-def store_rows(folder: Path, rows: pl.DataFrame, schema: Schema, n_jobs: int | None) -> list[PartFile]:
-    """Write the rows and their codes. Coding them shows that they fit the schema."""
+def store_rows(folder: Path, rows: Stream, schema: Schema, n_jobs: int | None) -> list[PartFile]:
+    """Write all of the rows and their codes, or none."""
+    parts: list[PartFile] = []
+    try:
+        for block in regrouped(rows):
+            parts += store_block(folder, block, schema, n_jobs)
+    except BaseException:
+        discard(folder, [part.file for part in parts])
+        raise
+    return parts
+
+
+def store_block(folder: Path, rows: pl.DataFrame, schema: Schema, n_jobs: int | None) -> list[PartFile]:
+    """As `store_rows`. Coding the rows shows that they fit the schema."""
     parts, codes = store.write_parts(folder, rows, n_jobs), cache.CodeCache(folder, schema)
 
     def code(number: int) -> None:
-        codes.keep(parts[number], code_table(schema, wrap_polars(rows.slice(number * PART_ROWS, PART_ROWS), True), 1))
+        table = wrap_polars(rows.slice(number * PART_ROWS, PART_ROWS), True)
+        codes.keep(parts[number], code_block(schema, table, n_jobs))
 
     try:
         thread_map(code, range(len(parts)), n_jobs)
     except BaseException:
-        store.discard(folder, parts)
+        discard(folder, [part.file for part in parts])
         raise
     return parts
+
+
+def discard(folder: Path, names: Iterable[str]) -> None:
+    """Delete these files of rows, which the database does not list, and their codes."""
+    stems = {name.partition(".")[0] for name in names}
+    for path in chain((folder / store.FOLDER).glob("*"), (folder / cache.FOLDER).glob("*")) if stems else ():
+        if path.name.partition(".")[0] in stems:
+            with suppress(OSError):
+                path.unlink()
 
 
 def register(db: Connection, parts: list[PartFile], intake: Intake) -> None:
@@ -82,19 +107,33 @@ def _staged(folder: Path) -> Iterator[Path]:
     prefix = folder / _STAGING if inside else folder.with_name(f".{folder.name}{_STAGING}")
     staging = Path(f"{prefix}{uuid4().hex[:8]}")
     try:
-        staging.mkdir(parents=True)
-        yield staging
-        sync_folder(staging)
-        require_free(folder)
-        if inside:
-            for each in sorted(staging.iterdir(), key=lambda path: path.name == database.FILE):
-                each.rename(folder / each.name)
-        else:
-            staging.rename(folder)
-        sync_folder(staging.parent)
-        for abandoned in staging.parent.glob(f"{glob.escape(prefix.name)}*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
+        staging.parent.mkdir(parents=True, exist_ok=True)
+        for other in staging.parent.glob(f"{glob.escape(prefix.name)}{'[0-9a-f]' * 8}"):
+            with suppress(OSError), _claimed(other):  # A killed `init` may have filled the disk.
+                pass
+        with _claimed(staging):
+            staging.mkdir()
+            yield staging
+            sync_folder(staging)
+            require_free(folder)
+            if inside:
+                for each in sorted(staging.iterdir(), key=lambda path: path.name == database.FILE):
+                    each.rename(folder / each.name)
+            else:
+                staging.rename(folder)
+            sync_folder(staging.parent)
     except OSError as error:
         raise ProjectError(f"{folder} cannot be made: {error.strerror or error}. Nothing was changed.") from error
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def _claimed(staging: Path) -> Iterator[None]:
+    """Hold a temporary folder, unless a living process does, and delete what is left of it at the end."""
+    lock = Path(f"{staging}.lock")
+    with FileLock(lock, timeout=0):
+        try:
+            yield
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+            with suppress(OSError):
+                lock.unlink()

@@ -53,7 +53,7 @@ def label_column(name: str, values: Sequence[Any]) -> pl.Series:
 def _table(state: State, entries: Sequence[Entry], fields: dict[str, Any], cells: bool) -> pl.DataFrame:
     settings, rows = state.settings, [entry.row for entry in entries]
     first = [state.ids.series(settings.id_name, rows), label_column(settings.target, [each.label for each in entries])]
-    own = [column for column in state.table.take(rows) if column.name != settings.id_column] if cells else []
+    own = [column for column in state.table.frame(None, rows) if column.name != settings.id_column] if cells else []
     taken = {column.name for column in (*first, *own)}
     for name, (field, dtype) in fields.items():
         while name in taken:  # The user's columns keep their names.

@@ -5,10 +5,12 @@ import os
 from pathlib import Path
 from sqlite3 import Connection
 
+from queryforest.table.folders import parquet_files
+
 SOURCE, OUTPUT, BATCH = "source", "output", "batch"  # A batch is an output too.
 PREDICTIONS = "predictions"  # an output too
-_WHOLE = 2**24  # bytes. A larger file is known by its size and by evenly spread pieces.
-_PIECES = 256
+_PIECE, _PIECES = 2**16, 256  # bytes. A file larger than all of them is known by its size and evenly spread pieces.
+_FOLDER_PIECES = 4096
 
 
 def of_batch(number: int) -> str:
@@ -17,12 +19,22 @@ def of_batch(number: int) -> str:
 
 
 def digest(path: Path) -> str:
+    """Of a file, or of a folder's Parquet files and their places in it."""
+    if not path.is_dir():
+        return _digest(path, _PIECES)
+    paths, _ = parquet_files(path)
+    pieces = max(_FOLDER_PIECES // len(paths), 2)
+    own = [(each.relative_to(path).as_posix(), _digest(each, pieces)) for each in paths]
+    return hashlib.sha256(ascii(own).encode()).hexdigest()
+
+
+def _digest(path: Path, pieces: int) -> str:
     size = path.stat().st_size
-    found, step = hashlib.sha256(str(size).encode()), max(size, _WHOLE) // _PIECES
+    found, step = hashlib.sha256(str(size).encode()), max(size // pieces, _PIECE)
     with path.open("rb") as file:
         for start in range(0, size, step):
             file.seek(start)
-            found.update(file.read(_WHOLE // _PIECES))
+            found.update(file.read(_PIECE))
     return found.hexdigest()
 
 

@@ -1,24 +1,20 @@
 """The ids of a project's rows. They are read from disk only when one has to be looked up."""
 
 import warnings
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from queryforest.errors import LabelError, QueryForestWarning, TableError
-from queryforest.labels import as_list
+from queryforest.engine.threads import spans
+from queryforest.errors import QueryForestWarning, TableError
+from queryforest.ids import StreamedIds, buckets, faults, id_texts
 from queryforest.project.store import StoredTable
-from queryforest.rows import RowFinder, Rows, id_text
-
-
-def id_texts(ids: pl.Series) -> pl.Series:
-    """`id_text` of a whole column."""
-    if ids.dtype.is_integer() or ids.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return ids.cast(pl.String).str.strip_chars().fill_null("")
-    return pl.Series(ids.name, [id_text(value) for value in ids], pl.String)
+from queryforest.rows import Rows
+from queryforest.table import limits
+from queryforest.table.stream import Stream
 
 
 def exact_ids(ids: pl.Series) -> pl.Series:
@@ -29,52 +25,76 @@ def exact_ids(ids: pl.Series) -> pl.Series:
     return whole if whole.cast(ids.dtype).equals(ids) else id_texts(ids)
 
 
-def check_ids(ids: pl.Series) -> None:
-    texts = id_texts(ids)
-    if len(empty := (texts == "").arg_true()):
-        raise TableError(f'The id column "{ids.name}" is empty in data row {empty[0] + 1}. Every row needs an id.')
-    if texts.n_unique() < len(texts):
-        twice = texts.filter(texts.is_duplicated())[0]
-        raise TableError(f'The id column "{ids.name}" holds {twice} more than once. Ids must differ.')
+def check_ids(rows: Stream, name: str) -> None:
+    empty, twice = faults(rows.column(name), len(rows))
+    if empty is not None:
+        raise TableError(f'The id column "{name}" is empty in data row {empty + 1}. Every row needs an id.')
+    if twice is not None:
+        raise TableError(f'The id column "{name}" holds {twice} more than once. Ids must differ.')
 
 
-def warn_of_lost_zeros(known: pl.Series, new: pl.Series) -> None:
-    """A spreadsheet saves 007 as 7, which would pass for a new row."""
-    padded, texts = known.filter(known.str.contains(r"^0[0-9]+$")), id_texts(new)
-    bare = padded.str.replace(r"^0+([0-9])", "$1")
-    if len(alike := bare.is_in(texts.implode()).arg_true()):
+def known_ids(old: Stream, new: Stream, name: str) -> NDArray[np.bool_]:
+    """Which of the new rows have the id of an old one."""
+    known, respelt, unpadded, n_unpadded = np.zeros(len(new), bool), [], [], 0
+    for bucket in buckets(chain(old.column(name), new.column(name)), len(old) + len(new)):
+        before, after = bucket.filter(pl.col("row") < len(old)), bucket.filter(pl.col("row") >= len(old))
+        again = after["id"].is_in(before["id"].implode())
+        known[after["row"].filter(again).to_numpy() - len(old)] = True
+        # An export that writes the id 100 as 100.0 would put every known row in a second time.
+        respelt += _alike(before, after.filter(~again), r"^([0-9]+)\.0+$").head(1).rows()
+        # A spreadsheet saves 007 as 7, which would pass for a new row.
+        padded = before.filter(pl.col("id").str.contains(r"^0[0-9]+$"))
+        pairs = _alike(padded, after.filter(~again & ~pl.col("id").str.contains("^0.")), r"^0+([0-9]+)$")
+        unpadded, n_unpadded = unpadded + pairs.head(1).rows(), n_unpadded + len(pairs)
+    if respelt:
+        _, spelt, first = min(respelt)
+        raise TableError(
+            f'The new rows have the id "{spelt}", and the project has "{first}". Spell the ids as before, so that no '
+            "row is doubled. Nothing was added."
+        )
+    if unpadded:
+        _, spelt, first = min(unpadded)
         warnings.warn(
-            f"The id {bare[alike[0]]} is added as a new row, though the project has {padded[alike[0]]} "
-            f"({len(alike):,} such in all). If a spreadsheet dropped the zeros, teach `skip` for the doubles.",
+            f"The id {spelt} is added as a new row, though the project has {first} "
+            f"({n_unpadded:,} such in all). If a spreadsheet dropped the zeros, teach `skip` for the doubles.",
             QueryForestWarning,
             stacklevel=2,
         )
+    return known
 
 
-class StoredIds(RowFinder):
+def _alike(old: pl.DataFrame, new: pl.DataFrame, pattern: str) -> pl.DataFrame:
+    """The row and id of each new id, and the old one, that are equal once both are cut to the pattern's group."""
+    old, new = (each.with_columns(bare=pl.col("id").str.replace(pattern, "$1")) for each in (old, new))
+    return new.join(old, on="bare").select("row", "id", "id_right").sort(pl.all())
+
+
+class StoredIds(StreamedIds):
+    """Without an id column they are the positions."""
+
     def __init__(self, table: StoredTable, id_column: str | None) -> None:
-        self._table, self._id_column = table, id_column  # They were checked when the rows came in.
         self._stored = table
+        super().__init__(table, id_column)
 
-    def series(self, name: str, rows: Sequence[int] | Rows | None = None) -> pl.Series:
-        """The ids of some rows or of all, for a file. Without an id column they are the positions."""
+    def series(self, name: str, rows: Sequence[int] | Rows) -> pl.Series:
+        """The ids of some rows, for a file."""
         if self._id_column is not None:
             return self._stored.frame([self._id_column], rows).to_series().alias(name)
-        return pl.Series(name, np.arange(len(self._stored)) if rows is None else rows, pl.Int64)
+        return pl.Series(name, rows, pl.Int64)
 
-    @cached_property
-    def texts(self) -> pl.Series:
-        """Every row's id as text."""
-        return id_texts(self.series("id"))
+    def texts(self, rows: Sequence[int]) -> list[str]:
+        return id_texts(self.series("id", rows)).to_list()
 
-    def positions(self, texts: Sequence[str]) -> dict[str, int]:
-        """The position of each of these ids that the project has."""
-        rows = self.texts.is_in(pl.Series(texts, dtype=pl.String).implode()).arg_true()
-        return dict(zip(self.texts.gather(rows), rows, strict=True))
+    def blocks(self) -> Iterator[pl.Series]:
+        if self._id_column is not None:
+            return super().blocks()
+        return (pl.Series(np.arange(*span)) for span in spans(len(self._stored), limits.BLOCK_ROWS))
 
-    def _by_id(self, given: Any) -> Rows:
-        texts = [id_text(each) for each in as_list(list(given) if isinstance(given, set | frozenset) else given, "ids")]
-        found = self.positions(texts)
-        if unknown := [text for text in texts if text not in found]:
-            raise LabelError(f'No row has {unknown[0]!r} in the id column "{self._id_column}".')
-        return np.array([found[text] for text in texts], np.int64)
+    def _search(self, wanted: set[str]) -> dict[str, int]:
+        if self._id_column is not None:
+            return super()._search(wanted)
+        numbers = {text: int(text) for text in wanted if text.isdecimal() and len(text) < 19}
+        return {text: row for text, row in numbers.items() if str(row) == text and row < len(self._stored)}
+
+    def _faults(self) -> tuple[None, None]:
+        return None, None  # They were checked when the rows came in.

@@ -1,23 +1,29 @@
-"""A file or a frame as a project takes it in: its rows in polars, and the labels in its target column."""
+"""A file or a frame as a project takes it in: its rows as a stream, and the labels in its target column."""
 
 import os
 import warnings
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from queryforest.errors import LabelError, QueryForestWarning, TableError
 from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes, label_key
 from queryforest.project.ids import check_ids, exact_ids
 from queryforest.project.log import FIRST_LABELS, Lesson
+from queryforest.table import limits
 from queryforest.table.cells import MISSING
-from queryforest.table.files import read_file
+from queryforest.table.census import tally
+from queryforest.table.files import open_file
 from queryforest.table.frames import Table, as_table, suggestion
 from queryforest.table.options import ReadOptions
+from queryforest.table.stream import Stream, numbered
 from queryforest.table.values import as_number, spelling
 
 _NO_LABEL = frozenset({"na", "n/a", "nan", "null", "<na>", "\\n", "?", "#n/a"})  # unless named as classes
@@ -26,50 +32,49 @@ _FEW_CLASSES = 20
 
 @dataclass(frozen=True)
 class Intake:
-    rows: pl.DataFrame  # without the target
+    rows: Stream  # without the target
     named: bool
-    cells: pl.Series | None  # of the target
+    cells: Stream | None  # of the target
     path: Path | None
 
-    def keep(self, wanted: pl.Series) -> "Intake":
-        return replace(
-            self, rows=self.rows.filter(wanted), cells=None if self.cells is None else self.cells.filter(wanted)
-        )
+    def keep(self, wanted: NDArray[np.bool_]) -> "Intake":
+        return replace(self, rows=self.rows.keep(wanted), cells=None if self.cells is None else self.cells.keep(wanted))
 
     def lesson(self, start: int, classes: Classes | None) -> Lesson:
-        """The target's filled cells, for rows that will begin at position `start`. Regression has no `classes`."""
-        if self.cells is None:
-            return Lesson()
-        places = self.cells.is_not_null().arg_true()
-        cells = self.cells.gather(places).to_list()
-        meaning = _meanings(Counter(cells), classes, self.cells.name, typed=self.path is None)
-        given = [(start + place, meaning[cell]) for place, cell in zip(places, cells, strict=True) if cell in meaning]
-        source = self.path.name if self.path else None
-        return Lesson([row for row, _ in given], [label for _, label in given], person=FIRST_LABELS, source=source)
+        return Lesson() if self.cells is None else first_labels(self.cells, start, classes, self.path)
 
 
-def take_in(data: Any, target: str, regression: bool, id_column: str | None, reading: ReadOptions) -> Intake:
+@contextmanager
+def take_in(data: Any, target: str, regression: bool, id_column: str | None, reading: ReadOptions) -> Iterator[Intake]:
+    """The rows can be read until the block ends."""
     if target == id_column:
         raise TableError(f'"{target}" cannot be both the target and the id.')
-    path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
-    if path is None:
+    if not isinstance(data, str | os.PathLike):
         table = as_table(data)
-        frame, named = _as_polars(table), table.named
-    else:
-        kinds = {**reading.kinds, target: "numeric" if regression else "nominal"}
-        read = read_file(path, replace(reading, kinds=kinds, as_text=() if id_column is None else (id_column,)))
-        for message in read.warnings:
-            warnings.warn(message, QueryForestWarning, stacklevel=2)
-        frame, named = read.frame, True
-    if target not in frame.columns and (near := [n for n in frame.columns if _folded(n) == _folded(target)]):
-        raise TableError(f'The table has no column "{target}", but one named "{near[0]}". Spell both the same way.')
-    if id_column is not None:
-        if id_column not in frame.columns:
-            raise TableError(f'The table has no id column "{id_column}". {suggestion(id_column, frame.columns)}')
-        check_ids(frame[id_column])
-        frame = frame.with_columns(exact_ids(frame[id_column]))
-    rows = pl.DataFrame([column for column in frame if column.name != target])
-    return Intake(rows, named, frame[target] if target in frame.columns else None, path)
+        frame = _as_polars(table)
+        frame = frame.with_columns(exact_ids(frame[id_column])) if id_column in table.names else frame
+        yield _checked(Stream.of(frame), table.named, None, target, id_column)
+        return
+    path, kinds = Path(data).expanduser(), {**reading.kinds, target: "numeric" if regression else "nominal"}
+    with open_file(path, replace(reading, kinds=kinds, as_text=() if id_column is None else (id_column,))) as file:
+        file.warn()
+        yield _checked(file.rows, True, path, target, id_column)
+
+
+def first_labels(cells: Stream, start: int, classes: Classes | None, path: Path | None) -> Lesson:
+    """The target's filled cells, for rows that will begin at position `start`. Regression has no `classes`."""
+    (name,), rows, labels = cells.columns, list[int](), list[Any]()
+    counts = tally(cells.column(name), limits.MAX_FIRST_LABELS)
+    _check_label_count(len(counts), name)
+    meaning = _meanings(counts, classes, name, typed=path is None)
+    _check_label_count(sum(counts[cell] for cell in meaning), name)
+    for first, block in numbered(cells.column(name) if meaning else ()):
+        distinct = block.drop_nulls().unique()
+        meant = distinct.filter(pl.Series([cell in meaning for cell in distinct], dtype=pl.Boolean))
+        places = block.is_in(meant.implode()).arg_true()
+        rows += (places.cast(pl.Int64) + start + first).to_list()
+        labels += map(meaning.__getitem__, block.gather(places).to_list())
+    return Lesson(rows, labels, person=FIRST_LABELS, source=path.name if path else None)
 
 
 def natural(names: list[str]) -> list[Any]:
@@ -82,6 +87,26 @@ def classes_among(counts: Counter[Any]) -> list[Any]:
     """The classes that a file's target cells would give, the commonest first."""
     with warnings.catch_warnings(action="ignore"):
         return list(dict.fromkeys(_meanings(counts, Classes(), "target", typed=False).values()))
+
+
+def _checked(rows: Stream, named: bool, path: Path | None, target: str, id_column: str | None) -> Intake:
+    limits.check_rows(len(rows))
+    if target not in rows.types and (near := [name for name in rows.types if _folded(name) == _folded(target)]):
+        raise TableError(f'The table has no column "{target}", but one named "{near[0]}". Spell both the same way.')
+    if id_column is not None:
+        if id_column not in rows.types:
+            raise TableError(f'The table has no id column "{id_column}". {suggestion(id_column, rows.types)}')
+        check_ids(rows, id_column)
+    cells = rows.select([target]) if target in rows.types else None
+    return Intake(rows.select(name for name in rows.types if name != target), named, cells, path)
+
+
+def _check_label_count(count: int, name: str) -> None:
+    if count > limits.MAX_FIRST_LABELS:
+        raise LabelError(
+            f'"{name}" holds more than {limits.MAX_FIRST_LABELS:,} labels, the limit for one table. Empty most of '
+            f'them, or start without labels: name another target, and give "{name}" to ignore= (--ignore).'
+        )
 
 
 def _folded(name: str) -> str:

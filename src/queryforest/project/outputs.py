@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from queryforest import atomic
 from queryforest.errors import ProjectError
 from queryforest.project import files
+from queryforest.table.folders import check_apart
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project
@@ -15,6 +16,10 @@ def check_output(project: "Project", path: Path, force: bool = False) -> None:
     """Refuse a path where writing would lose something. `force` gives up a file that the project does not know."""
     check_outside(project.path, path)
     atomic.check_output(path)
+    with project._reading() as (db, _):
+        sources = [folder for folder in path.resolve().parents if files.has_path(db, files.SOURCE, folder)]
+    for folder in sources:
+        check_apart(path, folder)
     if not path.exists() or not path.stat().st_size:
         return
     from queryforest.project.returned import is_spent_batch

@@ -1,22 +1,88 @@
-"""Predictions as a table."""
+"""Predictions as a table that is computed a block at a time, while it is written."""
 
-from typing import cast
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
 
+import numpy as np
 import polars as pl
 
+from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.engine.trees import Floats
-from queryforest.errors import TableError
+from queryforest.errors import QueryForestWarning, TableError
 from queryforest.models.model import Model
 from queryforest.project.project import Project
+from queryforest.table.coding import match_columns
+from queryforest.table.columns import Cells
+from queryforest.table.files import open_file
+from queryforest.table.frames import Table, wrap_polars
+from queryforest.table.levels import LevelCodes, count_levels, count_values
+from queryforest.table.options import ReadOptions
+from queryforest.table.sparse_files import is_sparse_file, new_rows
+from queryforest.table.stream import Recipe, Stream, StreamedTable, numbered, only, regrouped
+from queryforest.table.values import level_key
+
+_PARTS_AT_ONCE = 4  # for each thread
+_SHOWN_LEVELS, _COUNTED_LEVELS = 3, 100_000
 
 
-def of_pool(project: Project, id_column: str | None = None) -> pl.DataFrame:
+def of_pool(project: Project, id_column: str | None = None) -> Stream:
     """For each of a project's own rows. They are named by the project's ids, unless another column is given."""
     with project._reading() as (db, state):
         learner = project._learner_of(db, state)
     model = cast(Model, learner._fitted(learner._answers))  # A project keeps no foreign estimator.
-    ids = state.table.frame([id_column]).to_series() if id_column else state.ids.series(state.settings.id_name)
-    return as_frame(model, ids, learner._outputs(learner._answers, None))
+    table, parts, name = state.table, state.pool.parts, id_column or state.settings.id_column
+    ids = table.frame([name], []).to_series() if name else state.ids.series(state.settings.id_name, [])
+    ids = ids.cast(table.stream.types[name]) if name else ids
+
+    def of_part(number: int) -> pl.DataFrame:
+        part = parts[number]
+        own = table.of_part(number, [name]).to_series().cast(ids.dtype) if name else pl.Series(ids.name, part.rows)
+        return as_frame(model, own, model._of_codes(part.block()))
+
+    def frames() -> Iterator[pl.DataFrame]:
+        for span in spans(len(parts), _PARTS_AT_ONCE * thread_count(state.n_jobs)):
+            yield pl.concat(thread_map(of_part, range(*span), state.n_jobs))
+
+    return _stream(model, ids, len(table), frames)
+
+
+@contextmanager
+def of_file(model: Model, data: Path, id_column: str | None, reading: ReadOptions) -> Iterator[Stream]:
+    """For each row of a file or folder. They are named by `id_column`, the model's own id, or else their positions."""
+    if is_sparse_file(data):
+        if id_column:
+            raise TableError(f"{data.name} has no ids, so its rows are numbered from 0. Leave out --id.")
+        outputs = model._outputs(new_rows(data, model.schema))
+        yield Stream.of(as_frame(model, pl.Series("row", np.arange(len(outputs))), outputs))
+        return
+    name = id_column or model.id_column
+    with open_file(data, replace(reading, kinds=model.schema.input_kinds, as_text=(name,) if name else ())) as file:
+        file.warn()
+        rows = file.rows
+        if name and not id_column and name not in rows.types:
+            name = None
+        table: Table = StreamedTable(rows, named=True)
+        if name:
+            table.position(name)
+            rows = rows.change(_plain_ids(rows, name))
+            table = table if model.schema.named else table.without([name])
+        needed = match_columns(model.schema, table, list(model.schema.input_columns))
+        inputs = needed if model.schema.named else list(table.names)
+        _warn_of_new_levels(model, table)
+
+        def frames() -> Iterator[pl.DataFrame]:
+            read = rows.select(dict.fromkeys([*inputs, *filter(None, [name])]))
+            for start, block in numbered(regrouped(read)):
+                ids = block[name] if name else pl.Series("row", np.arange(start, start + len(block)))
+                yield as_frame(model, ids, model._outputs(wrap_polars(only(block, inputs), True)))
+
+        yield _stream(model, pl.Series(name or "row", dtype=rows.types[name] if name else pl.Int64), len(rows), frames)
 
 
 def as_frame(model: Model, ids: pl.Series, outputs: Floats) -> pl.DataFrame:
@@ -34,3 +100,40 @@ def as_frame(model: Model, ids: pl.Series, outputs: Floats) -> pl.DataFrame:
     if twice := [name for name in names if names.count(name) > 1]:
         raise TableError(f'Two columns of the predictions would be named "{twice[0]}". Name another id with --id.')
     return pl.DataFrame(columns)
+
+
+def _stream(model: Model, no_ids: pl.Series, n_rows: int, frames: Callable[[], Iterable[pl.DataFrame]]) -> Stream:
+    types = as_frame(model, no_ids, np.empty((0, max(len(model._classes), 1)))).schema
+    return Stream(types, n_rows, lambda names: (only(frame, names) for frame in frames()))
+
+
+def _plain_ids(rows: Stream, name: str) -> Recipe:
+    """Whole numbers where that changes no id's spelling, else the text."""
+    if all(texts.cast(int, strict=False).cast(str).equals(texts) for texts in rows.column(name)):
+        return Recipe(name, pl.Int64(), lambda texts: texts.cast(int))
+    return Recipe(name, pl.String())
+
+
+def _warn_of_new_levels(model: Model, table: Table) -> None:
+    """A column that pooled its rare levels is passed over: the model cannot tell those from new ones."""
+    inputs = [each for each in model.schema.inputs if each.nominal and not each.has_other]
+    for each, name in zip(inputs, match_columns(model.schema, table, [each.column for each in inputs]), strict=True):
+        new, count = Counter[Any](), 0
+        for found in table.scan(name, partial(_new_levels, LevelCodes(each.levels, has_other=False))):
+            count += sum(found.values())
+            new.update(found if len(new) < _COUNTED_LEVELS else {level: found[level] for level in found.keys() & new})
+        if levels := count_levels(list(new.items())):
+            commonest = sorted(levels, key=lambda level: -levels[level])[:_SHOWN_LEVELS]
+            listed = ", ".join(f'"{level[:60]}" ({levels[level]:,})' for level in commonest)
+            others = "many" if len(new) >= _COUNTED_LEVELS else f"{len(levels) - _SHOWN_LEVELS:,}"
+            more = f" and {others} more" if len(levels) > _SHOWN_LEVELS else ""
+            warnings.warn(
+                f'In {count:,} of {len(table):,} rows, "{name}" has a level that the model never saw: '
+                f"{listed}{more}. They count as gaps. Check the spelling, or train again with such rows.",
+                QueryForestWarning,
+                stacklevel=2,
+            )
+
+
+def _new_levels(known: LevelCodes, cells: Cells, rows: slice) -> dict[Any, int]:
+    return {value: count for value, count in count_values(cells, rows) if level_key(value) and not known.code(value)}

@@ -80,7 +80,7 @@ def parse(db: Connection, state: State, reading: Reading, rules: Rules) -> Retur
         at = found.respelt[0]
         remarks.append(
             f"Ids that a spreadsheet changed were matched ({len(found.respelt):,}), such as "
-            f'"{reading.frame[id_name][at]}" to "{state.ids.texts[found.rows[at]]}".'
+            f'"{reading.frame[id_name][at]}" to "{state.ids.texts([found.rows[at]])[0]}".'
         )
     if cells.width and found.rows:
         strangers, edits = _cross_check(state, cells, found.rows)

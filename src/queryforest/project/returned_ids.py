@@ -7,10 +7,14 @@ from sqlite3 import Connection
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from queryforest.ids import id_texts
 from queryforest.project.returned_cells import compare
 from queryforest.project.state import State
+from queryforest.rows import Rows
 from queryforest.table.numbers import EXACT_DIGITS, read_numbers
+from queryforest.table.stream import numbered
 from queryforest.table.writing import restored
 
 _AS_SAVED = re.compile(
@@ -58,7 +62,7 @@ def match_ids(db: Connection, state: State, ids: Sequence[str | None], cells: pl
             if rows[0] != row:
                 found.respelt.append(at)
         elif rows:
-            listed = " or ".join(f'"{state.ids.texts[each]}"' for each in rows[:3]) + " or others" * (len(rows) > 3)
+            listed = " or ".join(f'"{each}"' for each in state.ids.texts(rows[:3])) + " or others" * (len(rows) > 3)
             found.ambiguous[at] = (
                 f'"{text}" can be {listed}, since a spreadsheet changes ids that look like numbers. '
                 "Type the id with ' before it, or use an .xlsx batch."
@@ -81,29 +85,46 @@ def _look_alikes(state: State, texts: dict[int, str], handed: set[int]) -> tuple
     """The rows whose id is the same number, as far as its digits were kept, and the lines that have too many."""
     if not texts:
         return {}, set()
-    stored = state.ids.texts.cast(pl.Float64, strict=False).fill_null(np.nan).to_numpy()
-    order = np.argsort(stored, kind="stable")
-    out = order[np.isin(order, list(handed))]
-    values, out_values = stored[order], stored[out]
     numbers = read_numbers(pl.Series(list(texts.values()), dtype=pl.String))
-    found: dict[int, list[int]] = {}
-    cut: set[int] = set()
-    most = max(4, _MOST_PAIRS // len(texts))
+    ranges: dict[int, list[tuple[float, float]]] = {}
     for (at, text), point, comma in zip(texts.items(), numbers.point, numbers.comma, strict=True):
-        rows: list[int] = []
-        for value in {point, comma} - {None, np.inf, -np.inf}:
-            slack = _lost(text, value)
-            near = order[values.searchsorted(value - slack) : values.searchsorted(value + slack, "right")]
-            if slack:  # Digits are missing, so the rows of our own batches come first.
-                ours = out[out_values.searchsorted(value - slack) : out_values.searchsorted(value + slack, "right")]
-                near = ours if len(ours) else near
-            elif abs(value) >= 10.0**EXACT_DIGITS:
-                continue  # Nothing was cut off, so it is no other id.
-            rows += near[:most].tolist()
-        if len(rows) >= most:
-            cut.add(at)
-        found[at] = rows
-    return found, cut
+        slacks = {value: _lost(text, value) for value in {point, comma} - {None, np.inf, -np.inf}}
+        # If nothing was cut off a long number, it is no other id.
+        ranges[at] = [(v - slack, v + slack) for v, slack in slacks.items() if slack or abs(v) < 10.0**EXACT_DIGITS]
+    most = max(4, _MOST_PAIRS // len(texts))
+    values, order = _within(state, [each for own in ranges.values() for each in own], most, handed)
+    ours = np.isin(order, list(handed))
+    out_values, out = values[ours], order[ours]
+    found: dict[int, list[int]] = {at: [] for at in ranges}
+    for at, own in ranges.items():
+        for low, high in own:
+            near = order[values.searchsorted(low) : values.searchsorted(high, "right")]
+            if low < high:  # Digits are missing, so the rows of our own batches come first.
+                handed_near = out[out_values.searchsorted(low) : out_values.searchsorted(high, "right")]
+                near = handed_near if len(handed_near) else near
+            found[at] += near[:most].tolist()
+    return found, {at for at, rows in found.items() if len(rows) >= most}
+
+
+def _within(
+    state: State, ranges: list[tuple[float, float]], most: int, handed: set[int]
+) -> tuple[NDArray[np.float64], Rows]:
+    """Ids as sorted numbers, and their rows: the `most` smallest in each range, and any others that were handed out."""
+    values, rows, ours = np.empty(0), np.empty(0, np.int64), np.array(list(handed), np.int64)
+    lows, highs = np.array(sorted(ranges)).reshape(-1, 2).T
+    reach = np.append(np.maximum.accumulate(highs), -np.inf)
+    for start, ids in numbered(state.ids.blocks() if ranges else ()):
+        stored = (ids if ids.dtype.is_integer() else id_texts(ids)).cast(pl.Float64, strict=False).to_numpy()
+        inside = np.flatnonzero(stored <= reach[lows.searchsorted(stored, "right") - 1])
+        values, rows = np.append(values, stored[inside]), np.append(rows, start + inside)
+        order = np.argsort(values, kind="stable")
+        values, rows = values[order], rows[order]
+        firsts = values.searchsorted(lows)
+        ends = np.minimum(values.searchsorted(highs, "right"), firsts + most)
+        depth = np.bincount(firsts, minlength=len(rows) + 1) - np.bincount(ends, minlength=len(rows) + 1)
+        kept = (depth.cumsum()[:-1] > 0) | np.isin(rows, ours)
+        values, rows = values[kept], rows[kept]
+    return values, rows
 
 
 def _lost(text: str, value: float) -> float:

@@ -19,6 +19,7 @@ from queryforest.table.dates import read_dates
 from queryforest.table.frames import suggestion
 from queryforest.table.numbers import read_numbers
 from queryforest.table.options import ReadOptions
+from queryforest.table.stream import numbered
 
 _SIGNS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SIGN = re.compile(r"[!<>=]=|[=<>]")
@@ -26,15 +27,17 @@ _SIGN = re.compile(r"[!<>=]=|[=<>]")
 
 def meeting(state: State, conditions: Sequence[str]) -> NDArray[np.bool_]:
     """The rows that meet every condition. Several with `=` on one column are alternatives."""
-    groups: dict[object, NDArray[np.bool_]] = {}
+    groups: dict[object, list[tuple[str, str, str]]] = {}
     for number, condition in enumerate(conditions):
         name, sign, value = _split(condition, state.settings.columns)
-        met = _meets(state.table.frame([name]).to_series(), "=" if sign == "!=" else sign, value)
-        key = name if sign == "=" else number
-        groups[key] = groups.get(key, False) | (~met if sign == "!=" else met)
+        groups.setdefault(name if sign == "=" else number, []).append((name, sign, value))
     allowed = np.ones(state.n_rows, bool)
-    for met in groups.values():
-        allowed &= met
+    for group in groups.values():
+        for start, cells in numbered(state.table.stream.column(group[0][0])):
+            met = [
+                ~_meets(cells, "=", value) if sign == "!=" else _meets(cells, sign, value) for _, sign, value in group
+            ]
+            allowed[start : start + len(cells)] &= np.any(met, axis=0)
     return allowed
 
 

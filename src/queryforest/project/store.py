@@ -4,22 +4,24 @@ import os
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from io import BytesIO
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import uuid4
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from queryforest.atomic import sync_folder
 from queryforest.engine.threads import spans, thread_map
 from queryforest.errors import ProjectError
-from queryforest.table.columns import Cells, PolarsCells
+from queryforest.table import limits
 from queryforest.table.frames import Table, wrap_polars
 from queryforest.table.pool import PART_ROWS
+from queryforest.table.stream import Stream, StreamedTable, as_types, compact
 
 FOLDER = "rows"
 _FEW_ROWS = 50
@@ -58,21 +60,16 @@ def write_parts(folder: Path, frame: pl.DataFrame, n_jobs: int | None) -> list[P
     return parts
 
 
-def discard(folder: Path, parts: Sequence[PartFile]) -> None:
-    for part in parts:
-        (folder / FOLDER / part.file).unlink(missing_ok=True)
-
-
 def unlisted(folder: Path, listed: Collection[str]) -> list[Path]:
     """The parts that an `add` left behind when it was killed."""
-    return [path for path in (folder / FOLDER).glob(f"{'[0-9a-f]' * 16}-*.parquet") if path.name not in listed]
+    return [path for path in (folder / FOLDER).glob(f"{'[0-9a-f]' * 16}-*.*") if path.name not in listed]
 
 
-class StoredTable(Table):
-    """A project's rows. It reads only the columns and rows that are asked for, and gives them as polars frames."""
+class StoredTable(StreamedTable):
+    """A project's rows. It reads only the columns and rows that are asked for."""
 
     def __init__(self, folder: Path, parts: Sequence[PartFile], names: Sequence[str], named: bool) -> None:
-        super().__init__(None, names)
+        Table.__init__(self, None, names)
         self.folder, self.parts, self.named = folder, tuple(parts), named
         self.starts = [0, *accumulate(part.rows for part in parts)]
         self._small, self._sound = sum(part.bytes for part in parts) <= _CHECKED_TO_FETCH, set[int]()
@@ -80,32 +77,47 @@ class StoredTable(Table):
     def __len__(self) -> int:
         return self.starts[-1]
 
-    def cells(self, name: str, rows: ArrayLike | None = None) -> NDArray[Any]:
-        return PolarsCells(name, self.frame([name], rows).to_series()).original(slice(None))
+    @property
+    def stream(self) -> Stream:
+        return Stream(self._types, len(self), self._blocks)
 
-    def subset(self, rows: ArrayLike) -> Table:
-        return wrap_polars(self.take(rows), self.named)
+    def of_part(self, number: int, names: Sequence[str]) -> pl.DataFrame:
+        """Some columns of one part, in the types that it has."""
+        places = [self.position(name) for name in names]
+        check = self._small or len(places) == len(self.names)
+        return self._joined(lambda part: self._scan(part, places).collect(), [number], check)
 
-    def frame(self, names: Sequence[str] | None = None, rows: ArrayLike | None = None) -> pl.DataFrame:
-        """Some columns of some rows, in the order given. None means all."""
-        places = list(range(len(self.names))) if names is None else [self.position(name) for name in names]
-        if rows is None:
-            every = range(len(self.parts))
-            return self._joined(lambda part: self._scan(part, places).collect(), every, self._small or names is None)
-        wanted, order = np.unique(np.asarray(rows, np.int64), return_inverse=True)
-        bounds = np.searchsorted(wanted, self.starts)
+    @cached_property
+    def _types(self) -> dict[str, pl.DataType]:
+        """Rows that were added later can have wider ones. Parts that were written together have the same."""
+        firsts = {part.file.partition("-")[0]: number for number, part in enumerate(self.parts)}
+        places = list(range(len(self.names)))
+        empty = self._joined(lambda part: self._scan(part, places).head(0).collect(), list(firsts.values()), False)
+        return dict(empty.schema)
+
+    def _blocks(self, names: list[str]) -> Iterator[pl.DataFrame]:
+        row_bytes = limits.PACKING * max(part.bytes / part.rows for part in self.parts)
+        step = max(limits.block_rows(len(names), row_bytes) // max(part.rows for part in self.parts), 1)
+        for span in spans(len(self.parts), step):
+            frames = thread_map(lambda part: self.of_part(part, names), range(*span), None)
+            yield pl.concat(as_types(frame, self._types) for frame in frames)
+
+    def _gather(self, rows: NDArray[np.int64], names: list[str]) -> pl.DataFrame:
+        places, bounds = [self.position(name) for name in names], np.searchsorted(rows, self.starts)
 
         def fetch(part: int) -> pl.DataFrame:
-            own, scan = wanted[bounds[part] : bounds[part + 1]] - self.starts[part], self._scan(part, places)
+            own, scan = rows[bounds[part] : bounds[part + 1]] - self.starts[part], self._scan(part, places)
             groups, which = np.unique(own // _GROUP_ROWS, return_inverse=True)
             if 2 * len(groups) * _GROUP_ROWS >= self.parts[part].rows:
-                return scan.collect()[own]
-            slices = [scan.slice(group * _GROUP_ROWS, _GROUP_ROWS) for group in groups.tolist()] or [scan.head(0)]
-            return pl.concat(slices).collect()[which * _GROUP_ROWS + own % _GROUP_ROWS]
+                found = scan.collect()[own]
+            else:
+                slices = [scan.slice(group * _GROUP_ROWS, _GROUP_ROWS) for group in groups.tolist()] or [scan.head(0)]
+                found = pl.concat(slices).collect()[which * _GROUP_ROWS + own % _GROUP_ROWS]
+            return found if self._small else compact(found)
 
         parts = np.flatnonzero(np.diff(bounds)).tolist() or [0]
         # On the thread pool, a few rows would wait behind the tasks of a round.
-        return self._joined(fetch, parts, self._small, 1 if len(wanted) <= _FEW_ROWS else None)[order]
+        return self._joined(fetch, parts, self._small, 1 if len(rows) <= _FEW_ROWS else None)
 
     def part(self, number: int) -> Table:
         """One whole part, checked against its checksum."""
@@ -149,15 +161,3 @@ class StoredTable(Table):
             f"{self.folder / FOLDER / self.parts[part].file} is missing or damaged. Restore it from a copy of the "
             "project. The labels are not affected: they are in project.db."
         )
-
-    def _column(self, position: int) -> Cells:
-        return PolarsCells(self.names[position], self.frame([self.names[position]]).to_series())
-
-    def _take(self, rows: NDArray[np.int64]) -> Any:
-        return self.frame(None, rows)
-
-    def _select(self, positions: list[int]) -> Any:
-        return self.frame([self.names[position] for position in positions])
-
-    def _append(self, name: str, values: Any) -> Any:
-        return wrap_polars(self.frame(), self.named).with_column(name, values)

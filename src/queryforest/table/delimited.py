@@ -44,15 +44,15 @@ class _Body:
     labels: list[str]
     spare: int  # empty cells after the header's last name
     row_bytes: float  # of its first rows
-    scratch: Path | None
+    whole: bool
 
     @property
     def batch_rows(self) -> int:
         return max(1_000, min(_BATCH_CELLS // len(self.labels), int(_BATCH_BYTES / self.row_bytes)))
 
 
-def read_delimited(path: Path, file: str, options: ReadOptions, scratch: Path | None) -> Grid:
-    """Read a file in UTF-8. The cells of a large one go to `scratch`, if that is given."""
+def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> Grid:
+    """Read a file in UTF-8. Unless they are wanted `whole`, the cells of a large one wait on disk."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL))
     with path.open(encoding="utf-8-sig", newline="") as source:
         start = source.read(2**18)
@@ -70,7 +70,7 @@ def read_delimited(path: Path, file: str, options: ReadOptions, scratch: Path | 
         raise TableError(f"{file} has a header on line {line}, but no rows.")
     rows, labels = [cells for _, cells in head[at + 1 :]], layout.labels_for(names)
     row_bytes = 1 + sum(len(cell) for cells in rows for cell in cells) / len(rows)
-    body = _Body(path, file, separator, head[at + 1][0], labels, len(header) - len(names), row_bytes, scratch)
+    body = _Body(path, file, separator, head[at + 1][0], labels, len(header) - len(names), row_bytes, whole)
     types = _plain_types(body, rows, options)
     # polars does not know a lone carriage return as a line's end, or a space before an opening quote.
     unusual = re.search(rf'\r[^\n]|{re.escape(separator)} +"[^"]', start)
@@ -81,7 +81,7 @@ def read_delimited(path: Path, file: str, options: ReadOptions, scratch: Path | 
     found = {} if separator == _NO_SEPARATOR else {"separator": separator}
     dtypes = {label: types.get(label, pl.String)() for label in labels}
     grid = Grid(file, dtypes, blocks, separator=separator, found=found, header_line=line)
-    grid = layout.tidied(grid, names, head[at - 1][1] if at else (), scratch)
+    grid = layout.tidied(grid, names, head[at - 1][1] if at else (), whole)
     return grid if options.all_text else _with_short_lines(grid, body)
 
 
@@ -90,8 +90,8 @@ def _with_short_lines(grid: Grid, body: _Body) -> Grid:
     last = body.labels[-1]
     if last not in grid.types or not any(cells.has_nulls() for cells in grid.cells.column(last)):
         return grid
-    separators, whole = len(body.labels) - 1, pl.col("line").str
-    doubtful = (whole.count_matches(body.separator, literal=True) < separators) | whole.contains("\r.")
+    separators, line_text = len(body.labels) - 1, pl.col("line").str
+    doubtful = (line_text.count_matches(body.separator, literal=True) < separators) | line_text.contains("\r.")
     with suppress(pl.exceptions.PolarsError):  # Most files have no such line, and polars tells that sooner.
         if (
             not pl.scan_lines(body.path, name="line", glob=False)
@@ -236,7 +236,7 @@ def _collect(body: _Body, types: _Types, batches: Callable[[_Body], Iterator[_Ba
             columns = numbers | layout.stripped(words).to_dict()
             yield pl.DataFrame([columns[label] for label in body.labels]), lines
 
-    blocks = spool(body.file, layout.filled_rows(pieces()), body.scratch)
+    blocks = spool(body.file, layout.filled_rows(pieces()), body.whole)
     if len(plain) < len(types):
         blocks.clear()
         return _collect(body, plain, batches)

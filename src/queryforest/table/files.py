@@ -23,9 +23,10 @@ from queryforest.table.options import ReadOptions
 from queryforest.table.parquet import read_folder, read_parquet
 from queryforest.table.records import read_json_lines
 from queryforest.table.sheets import read_sheet
+from queryforest.table.spill import no_room
 from queryforest.table.stream import Stream
 
-__all__ = ["Note", "ReadOptions", "Reading", "open_file", "read_file", "read_table"]
+__all__ = ["Note", "ReadOptions", "Reading", "column_names", "open_file", "read_file", "read_table"]
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = re.compile(r"[\x00-\x08]|\A\s*(?:%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
@@ -105,13 +106,18 @@ def read_file(path: str | PathLike[str], options: ReadOptions | None = None) -> 
     return Reading(frame, file.notes, grid.found, file.warnings, grid.file, lines, grid.unit, grid.header_line)
 
 
+def column_names(path: str | PathLike[str]) -> list[str]:
+    with open_file(path) as file:
+        return file.rows.columns
+
+
 @contextmanager
 def open_file(
     path: str | PathLike[str], options: ReadOptions | None = None, *, whole: bool = False
 ) -> Iterator[OpenFile]:
     """Decide every column from all of its cells. Unless they are wanted `whole`, a large file's wait on disk."""
     options = options or ReadOptions()
-    with TemporaryDirectory(prefix="queryforest-") as scratch:
+    with TemporaryDirectory(prefix="queryforest-") as scratch:  # for a copy that is unpacked or decoded
         grid = _read_grid(Path(path).expanduser(), Path(scratch), options, whole)
         if not grid.types or not len(grid.cells):
             raise TableError(f"{grid.file} has a header, but no rows.")
@@ -138,11 +144,8 @@ def _read_grid(path: Path, scratch: Path, options: ReadOptions, whole: bool) -> 
     except (EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise TableError(f"{path.name} is damaged or cut short. Copy or export it again.") from error
     except OSError as error:
-        if error.errno == errno.ENOSPC or "os error 28" in str(error):
-            raise TableError(
-                f"{path.name} needs room in the temporary folder {scratch.parent}, which is full. "
-                "Name a larger one in the variable TMPDIR, or give the table as Parquet."
-            ) from error
+        if error.errno == errno.ENOSPC:
+            raise no_room(error) from error
         raise TableError(f"{path} cannot be read: {error.strerror or error}.") from error
 
 
@@ -166,7 +169,7 @@ def _read_by_format(path: Path, file: str, scratch: Path, options: ReadOptions, 
     if _JSON.match(start):
         grid = _with_found(read_json_lines(path, file), format="JSON Lines", encoding=encoding)
     else:
-        grid = read_delimited(path, file, options, None if whole else scratch)
+        grid = read_delimited(path, file, options, whole)
         grid = _with_found(grid, format="CSV", encoding=encoding)
     if garbled:
         return grid.warn(

@@ -34,6 +34,14 @@ def folder_columns(path: Path) -> dict[str, str | None]:
     return {unquote(key): None if cell == _NO_VALUE else unquote(cell) for key, sign, cell in pairs if key and sign}
 
 
+def check_apart(output: Path, data: Path) -> None:
+    """Refuse to write a file that would become, or replace, a part of the table in the folder `data`."""
+    file, folder = output.resolve(), data.resolve()
+    inside = file.is_relative_to(folder) and not any(map(_is_hidden, file.relative_to(folder).parts))
+    if inside and file.suffix.lower() in _ENDINGS:
+        raise TableError(f"{output} cannot be written: it would be part of the table {data}. Choose another path.")
+
+
 def _check_folder(folder: Path, seen: set[Path]) -> None:
     if (real := folder.resolve()) in seen:
         raise TableError(f"{folder} leads to a folder that was read already. Remove the link, so no row is doubled.")

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from uuid import uuid4
+from itertools import chain
 
 import polars as pl
 
+from queryforest.engine.threads import thread_map
 from queryforest.table import limits
+from queryforest.table.spill import Packed, pack, spill, unpack
 from queryforest.table.stream import Stream, only
 
 LEAST_ROWS = 16  # of a spooled block that is not the only one, so that a footer lies within the last
-_LINE = "\0line"
 
 Piece = tuple[pl.DataFrame, pl.Series]  # cells, and where each row starts in its file, from 1
 
@@ -64,15 +64,26 @@ class Grid:
         return replace(self, warnings=(*self.warnings, message))
 
 
-def spool(file: str, pieces: Iterable[Piece], scratch: Path | None) -> list[Block]:
-    """Gather pieces into blocks. If they fill more than one, those go to `scratch`. Without it all make one block."""
-    blocks: list[Block] = []
-    groups = _grouped(pieces, bounded=scratch is not None)
-    for (cells, lines), last in groups:
-        if scratch is None or (last and not blocks):
-            return [Block.held(file, cells, lines)]
-        blocks.append(_written(file, cells, lines, scratch / f"{uuid4().hex}.arrow"))
-    return blocks
+def spool(file: str, pieces: Iterable[Piece], whole: bool) -> list[Block]:
+    """Gather pieces into one `whole` block, or into as many as they fill. Several wait on disk."""
+    groups = _grouped(pieces, bounded=not whole)
+    if (first := next(groups, None)) is None or first[1]:
+        return [Block.held(file, *first[0])] if first else []
+    places, heights, groups = {name: at for at, name in enumerate(first[0][0].columns)}, [], chain([first], groups)
+    del first
+
+    def packed() -> Iterator[list[Packed]]:
+        for (cells, lines), _ in groups:
+            heights.append(cells.height)
+            yield thread_map(lambda column: pack(column.to_frame()), [*cells, lines], None)
+
+    def block(columns: list[Packed], height: int) -> Block:
+        def cells(names: list[str]) -> pl.DataFrame:
+            return pl.DataFrame(thread_map(lambda name: unpack(columns[places[name]]).to_series(), names, None))
+
+        return Block(file, height, cells, lambda: unpack(columns[-1]).to_series())
+
+    return list(map(block, spill(packed()), heights))
 
 
 def _grouped(pieces: Iterable[Piece], bounded: bool) -> Iterator[tuple[Piece, bool]]:
@@ -93,13 +104,3 @@ def _grouped(pieces: Iterable[Piece], bounded: bool) -> Iterator[tuple[Piece, bo
 
 def _joined(pieces: list[Piece]) -> Piece:
     return pl.concat(cells for cells, _ in pieces), pl.concat(lines for _, lines in pieces)
-
-
-def _written(file: str, cells: pl.DataFrame, lines: pl.Series, path: Path) -> Block:
-    with path.open("wb") as sink:
-        cells.hstack([lines.alias(_LINE)]).write_ipc(sink, compression="lz4")
-
-    def read(names: list[str]) -> pl.DataFrame:
-        return pl.scan_ipc(path, glob=False, hive_partitioning=False).select(names).collect()
-
-    return Block(file, cells.height, read, lambda: read([_LINE]).to_series())

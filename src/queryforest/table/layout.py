@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from statistics import median_high
 
 import polars as pl
@@ -105,7 +104,7 @@ def filled_rows(pieces: Iterable[Piece]) -> Iterator[Piece]:
             yield cells, lines
 
 
-def tidied(grid: Grid, names: Sequence[str], above: Sequence[str], scratch: Path | None = None) -> Grid:
+def tidied(grid: Grid, names: Sequence[str], above: Sequence[str], whole: bool = True) -> Grid:
     """Without empty unnamed columns, repeats of the header, a row of units and the footer.
 
     The grid holds only `filled_rows`. `above` is the row right above the header, if there is one.
@@ -113,7 +112,7 @@ def tidied(grid: Grid, names: Sequence[str], above: Sequence[str], scratch: Path
     unnamed = [label for label, name in zip(grid.types, names, strict=True) if not name]
     empty = {label for label in unnamed if not any(cells.count() for cells in grid.cells.column(label))}
     grid = replace(grid, types={label: dtype for label, dtype in grid.types.items() if label not in empty})
-    grid = _without_footer(_without_units(_without_repeated_header(grid, scratch)))
+    grid = _without_footer(_without_units(_without_repeated_header(grid, whole)))
     if len(title := [cell for cell in above if cell.strip()]) > 1:
         grid = grid.warn(
             f'{grid.file}: the row that starts "{title[0][:40]}" has fewer cells than the rest and was taken for a '
@@ -132,7 +131,7 @@ def _are_numbered(names: Sequence[str]) -> bool:
     )
 
 
-def _without_repeated_header(grid: Grid, scratch: Path | None) -> Grid:
+def _without_repeated_header(grid: Grid, whole: bool) -> Grid:
     names = list(grid.types)
     if len(names) < 2 or set(grid.types.values()) != {pl.String}:
         return grid
@@ -145,7 +144,7 @@ def _without_repeated_header(grid: Grid, scratch: Path | None) -> Grid:
         kept = cells.select(differs).to_series()
         return cells.filter(kept), block.lines().filter(kept)
 
-    return replace(grid, blocks=spool(grid.file, map(others, grid.blocks), scratch))
+    return replace(grid, blocks=spool(grid.file, map(others, grid.blocks), whole))
 
 
 def _without_units(grid: Grid) -> Grid:

@@ -13,6 +13,8 @@ MAX_FIRST_LABELS = 5_000_000  # in a table's target column. Labels are held in m
 
 # The most that is read at once from a file that is streamed.
 BLOCK_ROWS, BLOCK_CELLS, BLOCK_BYTES = 1_024_000, 2**24, 2**27
+PACKING = 4  # about how much larger text is in memory than in Parquet
+BUCKET_ROWS = 2_000_000  # of ids that are compared at once
 
 
 def block_rows(columns: int, row_bytes: float = 0) -> int:

@@ -16,7 +16,6 @@ from queryforest.table.grids import Block, Grid
 from queryforest.table.records import labelled
 
 _DASK_INDEX = "__null_dask_index__"  # Row numbers that start again in each file, which Dask writes unasked.
-_PACKING = 4  # about how much larger text is in memory than in the file
 _WORDS = (pl.String, pl.Categorical, pl.Enum)
 
 
@@ -84,7 +83,7 @@ class _File:
         return any(_without_nan(self.read(*span, [name])[0]).count() for span in self._spans(1))
 
     def _spans(self, columns: int) -> list[tuple[int, int]]:
-        packing = _PACKING if pl.String in self.types.values() else 1
+        packing = limits.PACKING if pl.String in self.types.values() else 1
         return spans(self.rows, limits.block_rows(columns, packing * self.path.stat().st_size / max(self.rows, 1)))
 
     def _as_type(self, column: pl.Series, dtype: pl.DataType) -> pl.Series:

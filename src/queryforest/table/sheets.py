@@ -42,7 +42,7 @@ def read_sheet(path: Path, file: str, sheet: str | int | None) -> Grid:
     grid = Grid(
         file,
         body.schema,
-        spool(file, layout.filled_rows([(body, lines)]), None),
+        spool(file, layout.filled_rows([(body, lines)]), whole=True),
         unit="row",
         pointed=frozenset(labels[column] for column in pointed if column in labels),
         found={"sheet": name},

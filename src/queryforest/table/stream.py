@@ -1,13 +1,13 @@
 """A table that is read a block of rows at a time, as often as needed, so that its length costs no memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from queryforest.table import limits
 from queryforest.table.columns import Cells, PolarsCells, Rows
@@ -74,54 +74,106 @@ class Stream:
 
         return self if wanted.all() else Stream(self.types, int(np.count_nonzero(wanted)), blocks)
 
+    def extended(self, other: "Stream") -> "Stream":
+        """With more rows of the same columns, in the types that hold both."""
+        types = common_types([pl.DataFrame(schema=each.types) for each in (self, other)])
+
+        def blocks(names: list[str]) -> Iterator[pl.DataFrame]:
+            return (as_types(block, types) for each in (self, other) for block in each.blocks(names))
+
+        return Stream(types, self.n_rows + other.n_rows, blocks)
+
     def gather(self, rows: NDArray[np.int64]) -> pl.DataFrame:
         """Some rows, whose positions rise."""
         found = []
         for start, block in numbered(self):
             low, high = np.searchsorted(rows, [start, start + len(block)])
-            # A copy, since gathered text would keep all of its block's text in memory.
-            block[rows[low:high] - start].write_ipc(buffer := BytesIO())
-            found.append(pl.read_ipc(buffer.getvalue()))
+            found.append(compact(block[rows[low:high] - start]))
             if high == len(rows):
                 break
         return pl.concat(found, rechunk=True)
 
-    @property
-    def is_small(self) -> bool:
-        return self.n_rows <= limits.block_rows(len(self.types))
-
     def table(self, named: bool = True) -> Table:
-        """A table to learn a schema from."""
-        return wrap_polars(self.collect(), named) if self.is_small else StreamedTable(self, named)
+        """In memory, if that takes about as much as one block."""
+        if self.n_rows > limits.block_rows(len(self.types)):
+            return StreamedTable(self, named)
+        held, size = [], 0
+        for block in self:
+            if size > limits.BLOCK_BYTES:  # Long texts.
+                return StreamedTable(self, named)
+            held.append(block)
+            size += int(block.estimated_size())
+        return wrap_polars(pl.concat(held), named)
 
 
 class StreamedTable(Table):
-    """`sample` and `scan` hold one block at a time. Whatever else is asked for is read whole."""
+    """Only a whole column, or all rows, are read whole. Rows come back as polars frames."""
+
+    streamed = True
 
     def __init__(self, stream: Stream, named: bool) -> None:
         super().__init__(stream, stream.columns)
         self.named = named
 
+    @property
+    def stream(self) -> Stream:
+        rows: Stream = self.data
+        return rows
+
+    def frame(self, names: Sequence[str] | None = None, rows: ArrayLike | None = None) -> pl.DataFrame:
+        """Some columns of some rows, in the order given. None means all."""
+        columns = list(self.names) if names is None else [self.names[self.position(name)] for name in names]
+        if rows is None:
+            return pl.concat(self.stream.blocks(columns))
+        wanted, order = np.unique(np.asarray(rows, np.int64), return_inverse=True)
+        return self._gather(wanted, columns)[order]
+
+    def cells(self, name: str, rows: ArrayLike | None = None) -> NDArray[Any]:
+        return PolarsCells(name, self.frame([name], rows).to_series()).original(slice(None))
+
+    def subset(self, rows: ArrayLike) -> Table:
+        return wrap_polars(self.frame(None, rows), self.named)
+
+    def without(self, names: Collection[str]) -> Table:
+        return StreamedTable(self.stream.select(name for name in self.names if name not in names), self.named)
+
+    def select(self, names: Sequence[str]) -> Any:
+        return self.frame(names)
+
     def sample(self, rows: Rows) -> tuple[Table, Rows]:
         if isinstance(rows, slice):
-            return wrap_polars(self.data.collect(), self.named), rows
-        return wrap_polars(self.data.gather(rows), self.named), np.arange(len(rows))
+            return wrap_polars(self.frame(), self.named), rows
+        return self.subset(rows), np.arange(len(rows))
 
     def scan(self, name: str, summary: Callable[[Cells, slice], Result]) -> Iterator[Result]:
-        return (summary(PolarsCells(name, cells), slice(0, len(cells))) for cells in self.data.column(name))
+        return (summary(PolarsCells(name, cells), slice(0, len(cells))) for cells in self.stream.column(name))
+
+    def pieces(self, function: Callable[[Table], Result]) -> Iterator[Result]:
+        return (function(wrap_polars(block, self.named)) for block in regrouped(self.stream))
+
+    def _gather(self, rows: NDArray[np.int64], names: list[str]) -> pl.DataFrame:
+        """The rows rise."""
+        return self.stream.select(names).gather(rows)
 
     def _column(self, position: int) -> Cells:
         return PolarsCells(self.names[position], self._select([position]).to_series())
 
     def _take(self, rows: NDArray[np.int64]) -> Any:
-        wanted, order = np.unique(rows, return_inverse=True)
-        return self.data.gather(wanted)[order]
+        return self.frame(None, rows)
 
     def _select(self, positions: list[int]) -> Any:
-        return self.data.select(self.names[position] for position in positions).collect()
+        return self.frame([self.names[position] for position in positions])
 
     def _append(self, name: str, values: Any) -> Any:
-        return wrap_polars(self.data.collect(), self.named).with_column(name, values)
+        return wrap_polars(self.frame(), self.named).with_column(name, values)
+
+
+def compact(frame: pl.DataFrame) -> pl.DataFrame:
+    """Gathered text would keep all of its block's text in memory, and this copy does not."""
+    if not any(dtype in (pl.String, pl.Binary) or dtype.is_nested() for dtype in frame.dtypes):
+        return frame
+    frame.write_ipc(buffer := BytesIO())
+    return pl.read_ipc(buffer.getvalue())
 
 
 def only(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
@@ -137,17 +189,19 @@ def numbered(blocks: Iterable[Any]) -> Iterator[tuple[int, Any]]:
         start += len(block)
 
 
-def in_multiples(blocks: Iterable[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:
-    """The same rows, in blocks whose lengths are multiples of `rows`, but for the last."""
+def regrouped(blocks: Iterable[pl.DataFrame], rows: int | None = None) -> Iterator[pl.DataFrame]:
+    """The same rows, `rows` or a full block at a time. Wide rows come in shorter blocks, and so do the last."""
     held: list[pl.DataFrame] = []
-    count = 0
+    count = size = 0
     for block in blocks:
         held.append(block)
-        count += len(block)
-        if count >= rows:
-            joined, count = pl.concat(held), count % rows
-            held = [joined.tail(count)] if count else []
-            yield joined.head(len(joined) - count)
+        count, size = count + len(block), size + int(block.estimated_size())
+        step = limits.block_rows(block.width, size / max(count, 1))
+        step = min(rows or step, step)
+        if count >= step:
+            joined, rest = pl.concat(held), count % step
+            yield from (joined.slice(start, step) for start in range(0, count - rest, step))
+            held, size, count = [joined.tail(rest)] if rest else [], size * rest // count, rest
     if count:
         yield pl.concat(held)
 

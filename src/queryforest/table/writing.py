@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from datetime import date
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
 
 from queryforest.atomic import atomic_write
 from queryforest.errors import TableError
+from queryforest.table.stream import Stream
 
 _FORMULA = r"^\s*[=+\-@]"
 _HARMLESS = r"^(?:[=+\-@]+|[+-](?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?)$"  # bare signs, and numbers
@@ -31,11 +33,12 @@ class Form:
     closed: bool = False  # whether nothing else may be typed
 
 
-def write_table(frame: pl.DataFrame, path: str | PathLike[str], form: Form | None = None) -> None:
+def write_table(table: pl.DataFrame | Stream, path: str | PathLike[str], form: Form | None = None) -> None:
     """Write the file whole, or leave what was there."""
     check_table_ending(path)
+    rows = table if isinstance(table, Stream) else Stream.of(table)
     with atomic_write(path) as temporary:
-        _WRITERS[Path(path).suffix.lower()](frame, temporary, form)
+        _WRITERS[Path(path).suffix.lower()](rows, temporary, form)
 
 
 def check_table_ending(path: str | PathLike[str]) -> None:
@@ -57,22 +60,43 @@ def _defused(cells: pl.Series) -> pl.Series:
     return ("'" + text).zip_with(risky.fill_null(False), text).alias(cells.name)
 
 
-def _write_delimited(frame: pl.DataFrame, path: Path, separator: str, form: Form | None) -> None:
-    names = _defused(pl.Series(frame.columns))
-    defused = pl.DataFrame([_defused(cells).alias(name) for cells, name in zip(frame, names, strict=True)])
-    # Without the mark Excel takes the file for a local encoding, and saves typed accents in that one.
-    marked = form is not None and not (defused.write_csv() + "".join(form.choices)).isascii()
-    defused.write_csv(path, separator=separator, include_bom=marked)
+def _write_delimited(rows: Stream, path: Path, separator: str, form: Form | None) -> None:
+    names = _defused(pl.Series(rows.columns))
+    with path.open("wb") as file:
+        for number, block in enumerate(rows):
+            defused = pl.DataFrame([_defused(cells).alias(name) for cells, name in zip(block, names, strict=True)])
+            # Without the mark Excel takes the file for a local encoding, and saves typed accents in that one.
+            marked = form is not None and not number and not (defused.write_csv() + "".join(form.choices)).isascii()
+            defused.write_csv(file, separator=separator, include_bom=marked, include_header=not number)
 
 
-def _write_workbook(frame: pl.DataFrame, path: Path, form: Form | None) -> None:
+def _write_json_lines(rows: Stream, path: Path, form: Form | None) -> None:
+    with path.open("wb") as file:
+        for block in rows:
+            block.write_ndjson(file)
+
+
+def _write_parquet(rows: Stream, path: Path, form: Form | None) -> None:
+    """polars cannot add to a Parquet file, but it can stream other files into one."""
+    with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        pieces = []
+        for number, block in enumerate(rows):
+            if len(block) == len(rows):
+                return block.write_parquet(path)
+            pieces.append(Path(scratch, f"{number}.parquet"))
+            block.write_parquet(pieces[-1], compression="lz4", statistics=False)
+        return pl.scan_parquet(pieces, glob=False, hive_partitioning=False).sink_parquet(path)
+
+
+def _write_workbook(rows: Stream, path: Path, form: Form | None) -> None:
     from xlsxwriter import Workbook
 
-    if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
+    if len(rows) > _SHEET_ROWS or len(rows.columns) > _SHEET_COLUMNS:
         raise TableError(
             f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, and this table has "
-            f"{frame.height:,} and {frame.width:,}. Write .csv or .parquet."
+            f"{len(rows):,} and {len(rows.columns):,}. Write .csv or .parquet."
         )
+    frame = rows.collect()
     settings = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
     with path.open("wb") as file, Workbook(file, settings) as workbook:
         sheet = workbook.add_worksheet()
@@ -118,10 +142,10 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
         sheet.write_string(row, column, text)
 
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, Path, Form | None], object]] = {
-    ".csv": lambda frame, path, form: _write_delimited(frame, path, ",", form),
-    ".tsv": lambda frame, path, form: _write_delimited(frame, path, "\t", form),
+_WRITERS: dict[str, Callable[[Stream, Path, Form | None], object]] = {
+    ".csv": lambda rows, path, form: _write_delimited(rows, path, ",", form),
+    ".tsv": lambda rows, path, form: _write_delimited(rows, path, "\t", form),
     ".xlsx": _write_workbook,
-    ".parquet": lambda frame, path, _: frame.write_parquet(path),
-    ".jsonl": lambda frame, path, _: frame.write_ndjson(path),
+    ".parquet": _write_parquet,
+    ".jsonl": _write_json_lines,
 }
