@@ -34,6 +34,8 @@ def explain(
     """Show what drives a row's prediction, and the labelled rows most like it."""
     from dataclasses import asdict
 
+    from queryforest.table.sparse_files import is_sparse_file, new_rows
+
     project = qf.Project.open(folder)
     state = project._state()
     if bool(ids) == bool(new):
@@ -42,7 +44,10 @@ def explain(
     if ids and state.settings.id_column is None:
         asked = [int(each) if each.strip().isdecimal() else each for each in ids]
     with steps.working("Finding the reasons"):
-        table = new and qf.read_table(new, kinds=state.schema.input_kinds, **state.settings.reading)
+        table: Any = new
+        if new and not is_sparse_file(new):
+            table = qf.read_table(new, kinds=state.schema.input_kinds, **state.settings.reading)
+        table = new and new_rows(table, state.schema)
         found = qf.explain(project, ids=asked or None, new=table, of=of)
     if as_json:
         print(json.dumps([asdict(each) for each in found], indent=2, default=str))
@@ -50,14 +55,8 @@ def explain(
     for place, each in enumerate(found):
         if place:
             show()
-        source = state.table.subset([each.row]) if table is None else _row_of(table, each.row)
+        source = state.table.subset([each.row]) if table is None else table.subset([each.row])
         _show(each, {name: source.cells(name)[0] for name in list(each.contributions)[:_SHOWN] if name in source.names})
-
-
-def _row_of(frame: Any, row: int) -> Any:
-    from queryforest.table.frames import as_table
-
-    return as_table(frame).subset([row])
 
 
 def _show(reasons: "Explanation", cells: dict[str, Any]) -> None:

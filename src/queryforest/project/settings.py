@@ -26,6 +26,7 @@ class Settings:
     strategy_settings: dict[str, Any] = field(default_factory=dict)
     model: str = "auto"
     reading: dict[str, str] = field(default_factory=dict)  # `decimal` and `date_order`, for the rows added later
+    sparse_columns: int = 0  # of a sparse matrix. `columns` then names only the text that people see of a row.
 
     @property
     def regression(self) -> bool:

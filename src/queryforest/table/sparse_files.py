@@ -119,6 +119,11 @@ def is_sparse_file(data: Any) -> bool:
     return False
 
 
+def is_sparse(data: Any) -> bool:
+    """Whether it is such a file, or a SciPy matrix."""
+    return is_sparse_file(data) or type(data).__module__.startswith("scipy.sparse")
+
+
 def new_rows(data: Any, schema: Schema) -> Table:
     """A file, frame or matrix, read as rows for a schema that was learned elsewhere."""
     return read_sparse(data).table(schema) if is_sparse_file(data) else as_table(data, kinds=schema.input_kinds)
