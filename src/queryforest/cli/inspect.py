@@ -10,6 +10,7 @@ from queryforest.table.options import ReadOptions
 EXAMPLE = "Example: queryforest inspect loans.csv --kind Time=nominal"
 
 _OVERRIDDEN = ("encoding", "separator", "sheet")
+_SPARSE_SHOWN = 10
 
 
 @options.with_reading
@@ -34,10 +35,12 @@ def inspect(
                 *(each["name"], each["kind"], f"{each['missing']:,}", _distinct(each["distinct"])),
                 *(" | ".join(each["examples"]), each["reason"], each["option"].partition(" (--")[2][:-1]),
             ]
-            for each in found["columns"]
+            for each in found["columns"][: _SPARSE_SHOWN if found.get("sparse") else None]
         ]
         header = ["Column", "Kind", "Missing", "Distinct", "Examples", "Read as", "To change it"]
         show_table(header, [[*line[:-1], f"--{line[-1]}"] for line in lines], left=(1, 4, 5, 6))
+        if more := len(found["columns"]) - len(lines):
+            show(f"and {more:,} more, which --json lists.")
     for message in found["warnings"]:
         tell(f"Warning: {message}")
     flags = {f"--{name.replace('_', '-')}": value for name, value in options.reading_flags(reading).items() if value}

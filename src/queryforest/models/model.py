@@ -13,6 +13,7 @@ from queryforest.errors import QueryForestError
 from queryforest.labels import as_array
 from queryforest.table.coding import code_blocks
 from queryforest.table.frames import Table
+from queryforest.table.opening import opened
 from queryforest.table.schema import Schema
 from queryforest.table.sparse_files import new_rows
 
@@ -57,13 +58,13 @@ class Model:
 
     def predict(self, new: Any) -> NDArray[Any]:
         """The likeliest class, or the predicted number, for each row of a file, frame or array."""
-        return self._decide(self._outputs(self._read(new)))
+        return self._decide(self._of_new(new))
 
     def predict_proba(self, new: Any) -> NDArray[np.float64]:
         """Each class's probability for each row of a file, frame or array."""
         if not self._classes:
             raise QueryForestError("Regression has no class probabilities. Use predict.")
-        return self._outputs(self._read(new))
+        return self._of_new(new)
 
     def predict_dask(self, frame: Any) -> Any:
         """As `ActiveLearner.predict_dask`."""
@@ -80,9 +81,15 @@ class Model:
     def _read(self, new: Any) -> Table:
         return new_rows(new, self.schema)
 
+    def _of_new(self, new: Any) -> Floats:
+        with opened(new, self.schema) as table:
+            return self._outputs(table)
+
     def _outputs(self, table: Table) -> Floats:
         if table.remote:
             return np.concatenate(list(table.pieces(replace(self, n_jobs=1)._outputs)))
+        if table.streamed:
+            return np.concatenate(list(table.pieces(self._outputs)))
         outputs = []
         for codes in code_blocks(self.schema, table, self.n_jobs):
             step = max(-(-codes.shape[1] // thread_count(self.n_jobs)), _LEAST_ROWS)

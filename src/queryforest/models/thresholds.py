@@ -40,7 +40,9 @@ def place_thresholds(tree: Trees, schema: Schema, table: Table, split_point: str
 
     def numbers(place: int) -> Floats:
         each = schema.inputs[place]
-        return derived(each.column)[place] if each.role else read_ordered(table.column(each.name), slice(None), each.kind)
+        return (
+            derived(each.column)[place] if each.role else read_ordered(table.column(each.name), slice(None), each.kind)
+        )
 
     for column, each in enumerate(schema.inputs):
         if each.nominal or each.is_word:

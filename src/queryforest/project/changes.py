@@ -18,8 +18,9 @@ from queryforest.project.alignment import aligned
 from queryforest.project.cache import CodeCache
 from queryforest.project.database import Database
 from queryforest.project.ids import check_ids, known_ids
-from queryforest.project.intake import Intake, take_in
+from queryforest.project.intake import Intake
 from queryforest.project.settings import Settings, encoded, put
+from queryforest.project.sparse_intake import MatrixRows, refuse_ids
 from queryforest.project.state import State, edition, next_edition, stored_strategy
 from queryforest.strategies import BY_NAME, resolve
 from queryforest.table import limits
@@ -63,14 +64,16 @@ def with_learning(settings: Settings, strategy: Any, model: Any) -> Settings:
 def add(database: Database, state: State, data: Any, reading: ReadOptions, relearn: bool) -> Added:
     settings, schema = state.settings, state.schema
     stored: dict[str, Any] = {name: getattr(reading, name) or value for name, value in settings.reading.items()}
-    reading = replace(reading, kinds=_kinds_to_read(state), **stored)
-    with take_in(data, settings.target, settings.regression, settings.id_column, reading) as whole:
-        intake = _unknown_rows(database, state, replace(whole, rows=aligned(state, whole)))
+    reading = replace(reading, kinds={} if settings.sparse_columns else _kinds_to_read(state), **stored)
+    with creation.arriving(data, settings, reading, schema) as whole:
+        rows = whole.rows if settings.sparse_columns else aligned(state, whole)
+        intake = _unknown_rows(database, state, replace(whole, rows=rows))
         limits.check_rows(state.n_rows + len(intake.rows))
         with database.read() as db:
             lesson = intake.lesson(state.n_rows, None if settings.regression else _with_old_names(db, settings))
         if relearn:
-            everything = state.table.stream.extended(intake.rows)
+            new = intake.rows
+            everything = new.after(state.table) if isinstance(new, MatrixRows) else state.table.stream.extended(new)
             schema = creation.schema_of(everything.table(settings.named), settings, state.n_jobs)
         try:
             parts = creation.store_rows(state.folder, intake.rows, schema, state.n_jobs)
@@ -94,6 +97,8 @@ def add(database: Database, state: State, data: Any, reading: ReadOptions, relea
 def configure(database: Database, state: State, settings: Settings, rename: Mapping[Any, Any], relearn: bool) -> None:
     old, schema = state.settings, state.schema
     if settings.id_column != old.id_column and settings.id_column is not None:
+        if settings.sparse_columns:
+            refuse_ids(settings)
         state.table.position(settings.id_column)
         check_ids(state.table.stream, settings.id_column)
     if relearn or (settings.ignore, settings.kinds, settings.id_column) != (old.ignore, old.kinds, old.id_column):

@@ -3,7 +3,7 @@
 import glob
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -20,6 +20,8 @@ from queryforest.errors import ProjectError
 from queryforest.project import cache, database, files, log, store
 from queryforest.project.intake import Intake, take_in
 from queryforest.project.settings import Settings, put
+from queryforest.project.sparse_intake import MatrixRows, take_in_sparse
+from queryforest.project.sparse_store import write_part
 from queryforest.project.store import PartFile
 from queryforest.table.coding import code_block
 from queryforest.table.frames import Table, wrap_polars
@@ -27,6 +29,8 @@ from queryforest.table.inference import learn_schema
 from queryforest.table.options import ReadOptions
 from queryforest.table.pool import PART_ROWS
 from queryforest.table.schema import Schema
+from queryforest.table.sparse import SparseTable
+from queryforest.table.sparse_files import is_sparse
 from queryforest.table.stream import Stream, regrouped
 
 _STAGING = ".unfinished-"
@@ -34,9 +38,12 @@ _STAGING = ".unfinished-"
 
 def create(folder: Path, data: Any, settings: Settings, reading: ReadOptions, n_jobs: int | None) -> None:
     require_free(folder)
-    with take_in(data, settings.target, settings.regression, settings.id_column, reading) as intake:
-        settings = replace(settings, columns=intake.rows.columns, named=intake.named)
-        schema = schema_of(intake.rows.table(intake.named), settings, n_jobs)
+    with arriving(data, settings, reading) as intake:
+        table = intake.rows.table(intake.named)
+        width = len(table.names) if table.sparse else 0
+        settings = replace(settings, columns=intake.rows.columns, named=intake.named, sparse_columns=width)
+        schema = schema_of(table, settings, n_jobs)
+        del table  # It may hold a block of the rows.
         with _staged(folder) as staging, database.Database.create(staging).write() as db:
             lesson = intake.lesson(0, None if settings.regression else log.classes(db, settings))
             settings.save(db)
@@ -44,6 +51,15 @@ def create(folder: Path, data: Any, settings: Settings, reading: ReadOptions, n_
             put(db, "edition", "0")
             register(db, store_rows(staging, intake.rows, schema, n_jobs), intake)
             log.record(db, settings, lesson)
+
+
+def arriving(
+    data: Any, settings: Settings, reading: ReadOptions, schema: Schema | None = None
+) -> AbstractContextManager[Intake]:
+    """The first rows or, with the project's `schema`, more."""
+    if settings.sparse_columns or is_sparse(data):
+        return nullcontext(take_in_sparse(data, settings, schema))
+    return take_in(data, settings.target, settings.regression, settings.id_column, reading)
 
 
 def schema_of(table: Table, settings: Settings, n_jobs: int | None) -> Schema:
@@ -55,8 +71,13 @@ def store_rows(folder: Path, rows: Stream, schema: Schema, n_jobs: int | None) -
     """Write all of the rows and their codes, or none."""
     parts: list[PartFile] = []
     try:
-        for block in regrouped(rows):
-            parts += store_block(folder, block, schema, n_jobs)
+        if isinstance(rows, MatrixRows):
+            for matrix in rows.parts():
+                parts.append(write_part(folder, matrix))
+                cache.CodeCache(folder, schema).keep(parts[-1], code_block(schema, SparseTable.of(matrix), n_jobs))
+        else:
+            for block in regrouped(rows):
+                parts += store_block(folder, block, schema, n_jobs)
     except BaseException:
         discard(folder, [part.file for part in parts])
         raise

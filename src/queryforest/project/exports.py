@@ -1,14 +1,18 @@
 """A project's labels as tables."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
+from queryforest.errors import TableError
 from queryforest.labels import class_text
 from queryforest.project import log
 from queryforest.project.log import Entry
 from queryforest.project.state import State
+from queryforest.table.sparse_files import write_sparse
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project
@@ -32,6 +36,18 @@ def of_project(project: "Project", *, cells: bool, audit: bool, everything: bool
         return history(state, entries, cells=cells)
     wanted = [each for each in entries if each.label is not None and (audit or each.purpose == "training")]
     return labels(state, wanted, cells=cells, purpose=audit)
+
+
+def write_matrix(project: "Project", path: Path, *, others: bool) -> pl.DataFrame:
+    """A sparse project's training rows with their labels, as svmlight or npz. Returns their table of labels."""
+    table, state = of_project(project, cells=False, audit=False, everything=False), project._state()
+    if not state.table.sparse:
+        raise TableError(f"Only a sparse project is written as {path.name}. Write .csv, .xlsx or .parquet.")
+    if others:
+        raise TableError(f"{path.name} holds only training rows. For --audit or --history, write .csv or .parquet.")
+    rows, given = table.to_series(0).to_numpy(), np.array(table.to_series(1).to_list())
+    write_sparse(state.table.take(rows), given, path)
+    return table
 
 
 def labels(state: State, entries: Sequence[Entry], *, cells: bool = False, purpose: bool = False) -> pl.DataFrame:

@@ -29,7 +29,7 @@ def meeting(state: State, conditions: Sequence[str]) -> NDArray[np.bool_]:
     """The rows that meet every condition. Several with `=` on one column are alternatives."""
     groups: dict[object, list[tuple[str, str, str]]] = {}
     for number, condition in enumerate(conditions):
-        name, sign, value = _split(condition, state.settings.columns)
+        name, sign, value = _split(condition, state.table.names)
         groups.setdefault(name if sign == "=" else number, []).append((name, sign, value))
     allowed = np.ones(state.n_rows, bool)
     for group in groups.values():

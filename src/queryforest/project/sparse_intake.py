@@ -67,20 +67,27 @@ class _SparseIntake(Intake):
             return Lesson()
         cells = self.cells.collect().to_series()
         for number in _stand_ins(cells, classes) if cells.dtype.is_numeric() else ():
-            message = f"{number} counts as no label, in {(cells == number).sum():,} rows of {self.path and self.path.name}."
+            message = (
+                f"{number} counts as no label, in {(cells == number).sum():,} rows of {self.path and self.path.name}."
+            )
             warnings.warn(f"{message} If it is a label, give those with `teach`.", QueryForestWarning, stacklevel=2)
             cells = cells.set(cells == number, None)
         return first_labels(Stream.of(cells.to_frame()), start, classes, self.path)
 
 
 def _stand_ins(cells: pl.Series, classes: Classes | None) -> list[int]:
-    present = [number for number in _STAND_INS if (cells == number).any()]
-    if cells.n_unique() == 1 or classes is None:
-        return present if cells.n_unique() == 1 else []
+    known = {label_key(name) for name in classes.names} if classes else set()
+    strangers = [number for number in _STAND_INS if (cells == number).any() and label_key(number) not in known]
+    if cells.n_unique() == 1:  # A file of only 0 is a pool, even where 0 is a class.
+        return [0] if cells[0] == 0 else strangers
+    if classes is None:
+        return []
     if classes.fixed:
-        return [number for number in present if label_key(number) not in map(label_key, classes.names)]
-    if set(cells.drop_nulls().unique()) == {-1, 0, 1} and not classes.names:
-        message = "The labels -1, 0 and 1 are taken as three classes. If one means no label, name the others in --classes."
+        return strangers
+    if set(cells.drop_nulls().unique()) == {-1, 0, 1} and strangers:
+        message = (
+            "The labels -1, 0 and 1 are taken as three classes. If one means no label, name the others in --classes."
+        )
         warnings.warn(message, QueryForestWarning, stacklevel=2)
     return []
 
@@ -88,9 +95,10 @@ def _stand_ins(cells: pl.Series, classes: Classes | None) -> list[int]:
 def take_in_sparse(data: Any, settings: Settings, schema: Schema | None = None) -> Intake:
     """With the `schema` of a project that exists, the rows come in its columns."""
     if schema is not None and not settings.sparse_columns:
-        raise TableError("The new rows are sparse, and the project's are not. Give a table as before. Nothing was added.")
-    if settings.id_column is not None:
-        raise TableError("The rows of a sparse project are named by their numbers, from 0. Leave out the id column.")
+        raise TableError(
+            "The new rows are sparse, and the project's are not. Give a table as before. Nothing was added."
+        )
+    refuse_ids(settings)
     path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
     table = _read(data, schema is not None).table(schema)
     if not len(table):
@@ -108,6 +116,11 @@ def take_in_sparse(data: Any, settings: Settings, schema: Schema | None = None) 
         warnings.warn(message, QueryForestWarning, stacklevel=2)
     shown = "filled" if settings.target.casefold() == "cells" else "cells"
     return _SparseIntake(MatrixRows.around(table.data, shown), False, cells, path)
+
+
+def refuse_ids(settings: Settings) -> None:
+    if settings.id_column is not None:
+        raise TableError("The rows of a sparse project are named by their numbers, from 0. Leave out the id column.")
 
 
 def _read(data: Any, adding: bool) -> SparseFile:

@@ -1,17 +1,20 @@
 """`rows/` of a sparse project: parts of a SciPy matrix. People see a row as one text, which lists its filled cells."""
 
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import save_npz, vstack
 
-from queryforest.project.store import PartFile, StoredTable
+from queryforest.atomic import atomic_write
+from queryforest.project.store import FOLDER, PartFile, StoredTable
 from queryforest.table.columns import Rows
 from queryforest.table.frames import Result, Table
 from queryforest.table.sparse import SparseTable, column_names, filled_texts
@@ -21,10 +24,14 @@ from queryforest.table.stream import Stream
 _MOST_SHOWN = 1_000  # cells of a row. Their text fits a spreadsheet's cell.
 
 
-def packed(matrix: Any) -> BytesIO:
-    """A part's content. It is not compressed, since each batch reads it whole."""
-    save_npz(content := BytesIO(), matrix, compressed=False)
-    return content
+def write_part(folder: Path, matrix: Any) -> PartFile:
+    """As `store.write_parts`. It is not compressed, since each batch reads it whole."""
+    path, content = folder / FOLDER / f"{uuid4().hex[:16]}-00000.npz", BytesIO()
+    save_npz(content, matrix, compressed=False)
+    path.parent.mkdir(exist_ok=True)
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(content.getbuffer())
+    return PartFile(path.name, matrix.shape[0], content.getbuffer().nbytes, zlib.crc32(content.getbuffer()))
 
 
 def shown_rows(name: str, matrix: Any) -> pl.Series:
