@@ -1,7 +1,9 @@
 """Tasks and configs are checked by Label Studio's SDK, which also builds the annotations and the JSON-MIN exports."""
 
 import json
+import re
 from itertools import count
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -100,7 +102,7 @@ def test_a_batch_goes_out_and_comes_back(tmp_path, settings, answers, form):
     interface.validate()
     assert all(interface.validate_task(task) for task in tasks)
     assert list(interface.extract_data_types()) == ["cells"]
-    assert [task["data"]["cells"]["$x <y>"] for task in tasks] == batch.table["$x <y>"].to_list()
+    assert [task["data"]["cells"].splitlines()[0] for task in tasks] == [f"id: {id}" for id in batch.ids]
     offered = dict(zip(settings["classes"] or [], interface.get_control("label").labels or [], strict=True))
     export = exported(tasks, *([annotation(project, offered.get(each, each))] for each in answers))
     taught = label_studio.teach(project, saved(project, export, tmp_path, form))
@@ -108,10 +110,35 @@ def test_a_batch_goes_out_and_comes_back(tmp_path, settings, answers, form):
     assert taught.unanswered == project.status()["pending"] == 6 - len(answers)
 
 
+def test_an_export_of_the_real_server_is_taught(tmp_path):
+    """Made in Label Studio's editor: two tasks submitted, one skipped and one left. The cells are cut out."""
+    project = qf.Project.create(tmp_path / "job", pl.DataFrame({"x": range(300)}), classes=["good", "$bad <x>"])
+    taught = label_studio.teach(project, Path(__file__).parents[1] / "fixtures/label-studio-1.23.json", by_id=True)
+    history = project.history().select("row", "label", "note").rows()
+    assert history == [(142, "good", None), (157, "$bad <x>", "odd café"), (271, None, None)]
+    assert (taught.unanswered, project.status()["skipped"]) == (1, 1)
+
+
+def test_a_task_shows_the_cells_in_the_tables_order(tmp_path):
+    columns = {"z": [2**60 + 1, 0], "text": ["<b>$a</b>\nz: 2", "b"], "gap": [None, 1], "version": ["2.0", "b"]}
+    table = pl.DataFrame(columns | {"vector": [[0.5] * 40, [1.0] * 40]})
+    project = qf.Project.create(tmp_path / "job", table, strategy="random")
+    (task,) = label_studio.tasks(project, project.query(1, exclude=[1]))
+    assert task["data"]["cells"].splitlines() == [
+        "row: 0",
+        "z: 1152921504606846977",
+        "text: <b>$a</b>",
+        "\xa0\xa0\xa0\xa0z: 2",
+        "gap: ",
+        "version: 2.0",
+        "vector: [0.5, 0.5, 0.5, ... 40 numbers]",
+    ]
+
+
 def test_the_only_variable_in_a_config_is_the_cells(tmp_path):
     project = make(tmp_path / "job", classes=[*AWKWARD, "bell\x07"], target="$cells")
     values = LabelInterface(label_studio.config(project))._tree.xpath("//@value")
-    assert [value for value in values if "$" in value] == ["$cells"]
+    assert [value for value in values if re.search(r"^\$|\$\w", value)] == ["$cells"]
     batch = project.query(1)
     label_studio.teach(project, exported(label_studio.tasks(project, batch), [annotation(project, "bell\ufffd")]))
     assert list(labels(project).values()) == ["bell\x07"]

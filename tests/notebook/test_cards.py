@@ -1,3 +1,5 @@
+from datetime import date, timedelta
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -42,27 +44,41 @@ def test_a_batch_shows_its_rows_alike_from_any_library(form):
     ]
 
 
+@pytest.mark.parametrize("form", [pl.DataFrame, pd.DataFrame, pa.table])
+def test_cells_are_spelt_for_people(form):
+    columns = {
+        "sum": [12345.67, 250000.0],
+        "took": [timedelta(hours=34), None],
+        "day": [date(2020, 1, 31), None],
+        "text": ["word " * 300, "2.0"],
+    }
+    assert sorted(lines(batch_of(form(columns), kinds={"text": "nominal"}))[1:]) == [
+        ["0", "12345.67", "1 day, 10:00:00", "2020-01-31", "word " * 300],
+        ["1", "250000", "", "", "2.0"],
+    ]
+
+
 def test_a_large_batch_is_cut_and_says_so():
     table = pl.DataFrame(np.random.default_rng(0).normal(size=(80, 300))).with_columns(column_0=pl.lit("word " * 2000))
     header, *rows = lines(batch := batch_of(table))
-    assert (len(header), len(rows), len(rows[0][1])) == (31, 50, 201)
+    assert (len(header), len(rows), len(rows[0][1])) == (31, 50, 801)
     assert "first 50 of 80 rows and 30 of 300 columns" in words(batch)
-    assert len(batch._repr_html_()) < 160_000
+    assert len(batch._repr_html_()) < 200_000
 
 
 def test_a_sparse_row_lists_its_filled_cells():
     matrix = sparse.lil_array((3, 20_000))
     matrix[0, 19_999], matrix[1, :12] = 2.5, 1
     assert sorted(lines(batch_of(matrix))[1:]) == [
-        ["0", "x19999 = 2.5"],
-        ["1", ", ".join(f"x{column} = 1" for column in range(10)) + " and 2 more"],
+        ["0", "x19999=2.5"],
+        ["1", ", ".join(f"x{column}=1" for column in range(10)) + " and 2 more"],
         ["2", ""],
     ]
 
 
 def test_a_vector_is_shortened():
     table = pl.DataFrame({"x": [1, 2], "vector": [[0.5] * 384, [0.25] * 384]})
-    assert min(lines(batch_of(table))[1:]) == ["0", "1", "[0.5, 0.5, 0.5, … 384 in all]"]
+    assert min(lines(batch_of(table))[1:]) == ["0", "1", "[0.5, 0.5, 0.5, ... 384 numbers]"]
 
 
 def test_a_learner_and_a_project_show_their_counts_without_fitting(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 
 from queryforest.notebook.cards import card, grid, note
 from queryforest.table.frames import Table, as_table
-from queryforest.table.values import spelling
+from queryforest.table.vectors import cell_text
 
 if TYPE_CHECKING:
     from queryforest.batch import Batch
@@ -31,7 +31,7 @@ def batch_card(batch: "Batch") -> str:
         cut.append(f"{len(rows)} of {len(batch):,} rows")
     if len(table.names) > _MOST_COLUMNS and not table.sparse:
         cut.append(f"{_MOST_COLUMNS} of {len(table.names):,} columns")
-    lines = zip(*(map(_shown, own) for _, own in columns), strict=True)
+    lines = list(zip(*(map(_shown, own) for _, own in columns), strict=True))
     numeric = [all(isinstance(cell, int | float | None) for cell in own) for _, own in columns]
     parts = [grid([name for name, _ in columns], lines, numeric)]
     if cut:
@@ -48,7 +48,7 @@ def _filled(table: Table, rows: Any) -> tuple[str, list[Any]]:
     matrix, texts = table.filled(rows), []
     for start, stop in zip(matrix.indptr, matrix.indptr[1:], strict=False):
         first = range(start, min(stop, start + _MOST_FILLED))
-        listed = ", ".join(f"{table.names[matrix.indices[at]]} = {matrix.data[at]:g}" for at in first)
+        listed = ", ".join(f"{table.names[matrix.indices[at]]}={matrix.data[at]:g}" for at in first)
         texts.append(listed + f" and {stop - first.stop:,} more" * int(stop > first.stop))
     return "filled cells", texts
 
@@ -58,8 +58,10 @@ def _same(ids: list[Any], cells: list[Any]) -> bool:
 
 
 def _shown(cell: Any) -> str:
-    if isinstance(cell, list | tuple | np.ndarray):
-        return f"[{', '.join(map(_shown, cell[:3]))}{f', … {len(cell):,} in all' * (len(cell) > 3)}]"
-    if isinstance(cell, float | np.floating) and abs(cell) < 1e5:
-        return f"{cell:.6g}"
-    return "" if type(cell).__name__ == "NAType" else spelling(cell)
+    if isinstance(cell, str) and not cell.startswith("["):
+        return cell
+    if isinstance(cell, float | np.floating) and abs(cell) < 1e15:  # Six digits, and a large sum keeps its cents.
+        return f"{cell:.6g}" if abs(cell) < 1e4 else f"{cell:.2f}".removesuffix(".00")
+    if isinstance(cell, np.timedelta64):
+        cell = cell.astype("m8[us]").item()
+    return "" if type(cell).__name__ == "NAType" else cell_text(cell)

@@ -2,7 +2,7 @@
 
 import io
 from base64 import b64encode
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
@@ -10,7 +10,8 @@ from markupsafe import Markup
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_LONGEST_TEXT, _MOST_BARS, _MOST_PIXELS = 200, 12, 2400
+_MOST_BARS, _MOST_PIXELS = 12, 2400
+_LONGEST_TEXT, _ROOM = 200, 40_000  # In characters. Longer cells of a grid share the room, if that gives them more.
 _RULE = "1px solid rgba(128,128,128,.35)"
 # Styles are inline, since an untrusted notebook loses its <style> elements. The classes keep MathJax off "$5 or $6".
 _CARD = Markup(
@@ -50,11 +51,14 @@ def bars(heading: str, values: Mapping[str, int]) -> Markup:
     return grid([heading, "Labels", ""], lines, [False, True, False]) + (note(f"and {more:,} more") if more else "")
 
 
-def grid(header: Sequence[str], lines: Iterable[Sequence[Any]], numeric: Sequence[bool]) -> Markup:
+def grid(header: Sequence[str], lines: Sequence[Sequence[str]], numeric: Sequence[bool]) -> Markup:
+    long = sum(len(cell) > _LONGEST_TEXT for cells in lines for cell in cells)
+    longest = max(_LONGEST_TEXT, _ROOM // max(long, 20))
+
     def line(tag: str, cells: Sequence[Any]) -> Markup:
         one = Markup('<{0} style="padding:.25em .7em;text-align:{1};{2}">{3}</{0}>')
         shown = (
-            one.format(tag, "right" if right else "left", _wrapping(cell), _text(cell))
+            one.format(tag, "right" if right else "left", _wrapping(cell), _text(cell, longest))
             for cell, right in zip(cells, numeric, strict=True)
         )
         return Markup('<tr style="background:none;border-bottom:{}">{}</tr>').format(_RULE, Markup().join(shown))
@@ -74,9 +78,10 @@ def picture(figure: "Figure", description: str) -> Markup:
     ).format(b64encode(png.getvalue()).decode(), description, 85 * figure.get_figwidth())
 
 
-def _wrapping(cell: Any) -> str:
-    long = not isinstance(cell, Markup) and len(str(cell)) > 30
-    return "min-width:18em;overflow-wrap:anywhere" if long else "white-space:nowrap"
+def _wrapping(cell: str) -> str:
+    if isinstance(cell, Markup) or len(cell) <= 45:
+        return "white-space:nowrap"
+    return "min-width:30em;white-space:pre-line;overflow-wrap:anywhere"
 
 
 def _text(value: Any, longest: int = _LONGEST_TEXT) -> Markup:

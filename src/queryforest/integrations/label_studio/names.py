@@ -15,8 +15,8 @@ NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def caption(text: str) -> str:
-    """Text for a `value` attribute. Label Studio reads $name there as a variable, and has no escape for it."""
-    return NOT_XML.sub("\ufffd", text).replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
+    """Text for a `value` attribute. Label Studio reads $name there as a variable, unless unseen marks part them."""
+    return NOT_XML.sub("\ufffd", text).replace("$", "\N{WORD JOINER}$\N{WORD JOINER}")
 
 
 def identity(db: Connection) -> str | None:

@@ -19,7 +19,7 @@ from queryforest.project.ids import id_texts
 from queryforest.project.outputs import remember_output
 from queryforest.project.project import Project
 from queryforest.project.settings import put
-from queryforest.table.values import spelling
+from queryforest.table.vectors import cell_text
 
 _MOST_BUTTONS = 12  # More classes make a list that can be searched.
 
@@ -33,7 +33,8 @@ def config(project: Project) -> str:
     with project._reading() as (db, state):
         settings, classes = state.settings, log.classes(db, state.settings)
     view = Element("View")
-    SubElement(view, "Table", name=CELLS, value=f"${CELLS}")
+    # Not a Table, which sorts the columns by name and hides all but ten on further pages.
+    SubElement(view, "Text", name=CELLS, value=f"${CELLS}", valueType="text", selectionEnabled="false")
     SubElement(view, "Header", value=caption(settings.target))
     field = {"toName": CELLS, "rows": "1", "maxSubmissions": "1", "editable": "true"}
     if settings.regression:
@@ -79,15 +80,16 @@ def _tasks(project: Project, rows: Sequence[int], show: Sequence[str]) -> list[d
     lines = state.table.frame(columns, rows).iter_rows() if columns else [()] * len(rows)
     made = []
     for row, id, line in zip(rows, id_texts(state.ids.series("id", rows)), lines, strict=True):
-        cells = {settings.id_name: id} | {name: _text(cell) for name, cell in zip(columns, line, strict=True)}
+        cells = "\n".join(map(_line, [settings.id_name, *columns], [id, *line]))
         stamp = {"project": identity, "row": row, "id_column": settings.id_name, "id": id}
         made.append({"data": {CELLS: cells, STAMP: stamp}})
     return made
 
 
-def _text(cell: Any) -> str:
-    """A browser would round a long number, and PostgreSQL stores no NUL."""
-    return (cell if isinstance(cell, str) else spelling(cell)).replace("\x00", "\ufffd")
+def _line(name: str, cell: Any) -> str:
+    """A cell's further lines are indented, so that none passes for a column. PostgreSQL stores no NUL."""
+    text = cell if isinstance(cell, str) and not cell.startswith("[") else cell_text(cell)
+    return ("\n" + "\N{NO-BREAK SPACE}" * 4).join(f"{name}: {text}".splitlines()).replace("\x00", "\ufffd")
 
 
 def _choices(texts: list[str], *, required: bool) -> Element:
