@@ -48,8 +48,8 @@ def faults(blocks: Iterable[pl.Series], n_rows: int) -> tuple[int | None, str | 
     for bucket in buckets(blocks, n_rows):
         ids = bucket["id"]
         empty += bucket["row"].filter(ids == "").head(1).to_list()
-        if ids.n_unique() < len(ids):
-            twice.append(bucket.filter(ids.is_duplicated()).select("row", "id").row(0))
+        if ids.hash().n_unique() < len(ids):  # Much quicker than comparing the texts.
+            twice += bucket.filter(ids.is_duplicated()).select("row", "id").head(1).rows()
     return min(empty, default=None), min(twice)[1] if twice else None
 
 

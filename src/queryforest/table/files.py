@@ -23,6 +23,7 @@ from queryforest.table.options import ReadOptions
 from queryforest.table.parquet import read_folder, read_parquet
 from queryforest.table.records import read_json_lines
 from queryforest.table.sheets import read_sheet
+from queryforest.table.sparse_files import is_sparse_file
 from queryforest.table.spill import no_room
 from queryforest.table.stream import Stream
 
@@ -116,6 +117,11 @@ def open_file(
     path: str | PathLike[str], options: ReadOptions | None = None, *, whole: bool = False
 ) -> Iterator[OpenFile]:
     """Decide every column from all of its cells. Unless they are wanted `whole`, a large file's wait on disk."""
+    if is_sparse_file(path):
+        raise TableError(
+            f"{Path(path).name} is a sparse matrix, not a table of named columns. "
+            "Give its path to ActiveLearner, Project.create or simulate."
+        )
     options = options or ReadOptions()
     with TemporaryDirectory(prefix="queryforest-") as scratch:  # for a copy that is unpacked or decoded
         grid = _read_grid(Path(path).expanduser(), Path(scratch), options, whole)
