@@ -10,6 +10,7 @@ from queryforest.ids import id_texts
 from queryforest.labels import class_text
 from queryforest.project import log
 from queryforest.project.outputs import remember_output
+from queryforest.project.returned_cells import CUT_SHORT
 from queryforest.project.returned_labels import SKIP
 from queryforest.project.state import State
 from queryforest.table.values import spelling
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from queryforest.project.project import Project
 
 _LONGEST_VECTOR = 16
+_LONGEST_TEXT = 30_000  # in a sheet, whose cells hold 32,767 characters
 
 
 def write_batch(
@@ -47,6 +49,8 @@ def write_batch(
         filled = pl.Series(settings.target, [None if each is None else class_text(each) for each in given], pl.String)
     names = [name for name in dict.fromkeys(show or _readable(state)) if name != settings.id_column]
     cells = [_plain(column) for column in state.table.frame(names, rows)] if names else []
+    if path.suffix.lower() == ".xlsx":
+        cells = [_cut_short(column) for column in cells]
     taken, added = {settings.id_name, settings.target, *settings.columns}, []
     for column in extra:
         name = column.name
@@ -64,6 +68,13 @@ def _readable(state: State) -> list[str]:
     vectors = [column.name for column in schema.columns if column.kind == "vector"]
     long = {name for name in vectors if len(schema.by_column.get(name, ())) > _LONGEST_VECTOR}
     return [name for name in state.settings.columns if name not in long]
+
+
+def _cut_short(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column
+    long = (column.str.len_chars() > _LONGEST_TEXT).fill_null(False)
+    return (column.str.head(_LONGEST_TEXT) + CUT_SHORT).zip_with(long, column)
 
 
 def _plain(column: pl.Series) -> pl.Series:

@@ -25,6 +25,7 @@ from queryforest.table.frames import Table, as_table, suggestion
 from queryforest.table.options import ReadOptions
 from queryforest.table.stream import Stream, numbered
 from queryforest.table.values import as_number, spelling
+from queryforest.table.vectors import vector_series
 
 _NO_LABEL = frozenset({"na", "n/a", "nan", "null", "<na>", "\\n", "?", "#n/a"})  # unless named as classes
 _FEW_CLASSES = 20
@@ -162,6 +163,8 @@ def _as_series(name: str, values: np.ndarray[Any, Any]) -> pl.Series:
         return pl.Series(name, values.astype(f"{values.dtype.kind}8[us]"))
     if values.dtype.kind in "iufb":
         return pl.Series(name, values.astype(np.float32) if values.dtype == np.float16 else values, nan_to_null=True)
+    if (vectors := vector_series(name, values)) is not None:
+        return vectors
     cells = [None if label_key(cell) is None else cell for cell in values.tolist()]
     types = set(map(type, cells)) - {type(None)}
     if types == {int, float} or len(types) == 1:

@@ -13,6 +13,7 @@ from queryforest.table.values import level_key
 from queryforest.table.writing import restored
 
 Flags = NDArray[np.bool_]
+CUT_SHORT = " [cut short]"  # ends a text that a sheet's cell could not hold
 _NOT_PLAIN = re.compile(r"_x[0-9a-f]{4}_|[^a-z0-9]")
 _GARBLED = re.compile(r"[?\ufffd\x00-\x1f\x80-\xff]|_x[0-9A-F]{4}_")
 
@@ -58,7 +59,7 @@ def _numbers_agree(given: pl.Series, stored: pl.Series) -> pl.Series:
 
 def _texts_agree(given: str, stored: str) -> bool | None:
     ours, theirs = (" ".join(level_key(restored(text)).split()) for text in (stored, given))
-    if ours == theirs:
+    if ours == theirs or (theirs.endswith(CUT_SHORT) and ours.startswith(theirs.removesuffix(CUT_SHORT))):
         return True
     converted = (resembles_date(given) or resembles_number(given) or len(given) < 9) and not stored.isalpha()
     if theirs in MISSING or (converted and re.search(r"\d[-/:. ]|[-/:. ]\d", given) and re.search(r"\d", stored)):
