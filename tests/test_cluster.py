@@ -109,7 +109,9 @@ def by_disagreement(candidates):
 def test_every_strategy_picks_as_it_does_in_memory(pair, strategy):
     here, there = (alike(learner, strategy=strategy).query(12, exclude=[1, 2]) for learner in pair)
     assert_same(here, there)
-    pd.testing.assert_frame_equal(there.table.reset_index(drop=True), here.table.reset_index(drop=True), check_dtype=False)
+    pd.testing.assert_frame_equal(
+        there.table.reset_index(drop=True), here.table.reset_index(drop=True), check_dtype=False
+    )
 
 
 def test_copies_are_avoided_across_workers(client):
@@ -158,7 +160,7 @@ def test_the_workers_write_predictions(pair, tmp_path):
     there.save_model(tmp_path / "model.qf")
     lazy = qf.load_model(tmp_path / "model.qf").predict_dask(cut(FRAME.drop(columns="id"), 5))
     assert lazy.compute()["p_yes"].tolist() == written["p_yes"].tolist()
-    with pytest.raises(qf.QueryForestError, match='lacks columns.*"a"'):
+    with pytest.raises(qf.QueryForestError, match=r'lacks columns.*"a"'):
         there.predict_dask(cut(FRAME.drop(columns="a")))
     with pytest.raises(qf.QueryForestError, match="takes a Dask frame"):
         there.predict_dask(FRAME)

@@ -1,4 +1,4 @@
-"""The loop of query and teach, in memory."""
+"""The loop of query and teach."""
 
 import copy
 import os
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest import checks, strategies
+from queryforest import checks, holding, strategies
 from queryforest.batch import Batch
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import make_key
@@ -23,11 +23,10 @@ from queryforest.models import choices
 from queryforest.models.embedding import Survey
 from queryforest.models.foreign import Foreign, fit_foreign
 from queryforest.models.model import Model
-from queryforest.rows import RowFinder, Rows, ScannedIds
+from queryforest.rows import RowFinder, Rows
 from queryforest.strategies import audit as audits
 from queryforest.strategies.round import Job, Picks, Round
-from queryforest.table.coding import build_pool
-from queryforest.table.frames import Table, as_table
+from queryforest.table.frames import Table
 from queryforest.table.inference import learn_schema
 from queryforest.table.pool import Pool
 from queryforest.table.schema import Schema
@@ -43,7 +42,9 @@ class ActiveLearner:
     """Chooses the rows of a table that are worth labelling, and predicts the others.
 
     Args:
-        table: A path, a pandas, polars, Arrow or Dask frame, a 2-D array or a sparse matrix. It is not changed.
+        table: The path of a file or of a folder of Parquet files, a pandas, polars, Arrow or Dask frame, a 2-D array
+            or a SciPy sparse matrix. It is not changed. A large file waits on disk, a sparse matrix stays sparse, and
+            a Dask frame stays on the workers of the current `Client`.
         task: "classification" or "regression".
         classes: The classes, in the order of `classes_`. Any other label is then an error. Without it, a class
             appears when it is first taught, and `classes_` is sorted.
@@ -53,8 +54,9 @@ class ActiveLearner:
         id_column: A column that names each row. It is never an input.
         ignore: Columns that people still see, but that are never inputs and are not needed to predict.
         kinds: Overrides of the columns' kinds, such as {"zip": "nominal"}.
-        random_state: A seed. The same seed and labels give the same batch with any number of threads.
-        n_jobs: Threads. None uses every core that the process may use.
+        random_state: A seed. The same seed and labels give the same batch with any number of threads, partitions
+            or workers.
+        n_jobs: Threads. None uses every core that the process may use. A Dask worker uses its own.
     """
 
     def __init__(
@@ -79,13 +81,13 @@ class ActiveLearner:
         self._seed, self._n_jobs = checks.seed(random_state), checks.jobs(n_jobs)
         id_columns = [] if id_column is None else [str(id_column)]
         self._id_column = id_columns[0] if id_columns else None
-        self._table = as_table(table, kinds=kinds, as_text=id_columns)
-        self._finder = (ScannedIds if self._table.remote else RowFinder)(self._table, self._id_column)
+        self._table = holding.table_of(table, kinds, id_columns)
+        self._finder = holding.finder_of(self._table, self._id_column)
         ignored = [*checks.names(ignore), *id_columns]
         if kinds is None or isinstance(kinds, Mapping):  # Judging the ids would read them all once more.
             kinds = dict.fromkeys(id_columns, "identifier") | dict(kinds or {})
         self.schema = learn_schema(self._table, ignore=ignored, kinds=kinds, n_jobs=self._n_jobs)
-        self._pool = _coded(self.schema, self._table, self._n_jobs)
+        self._pool = holding.pool_of(self.schema, self._table, self._n_jobs)
         self._survey = Survey(self._pool, self.schema)
         self._target: str | None = None
 
@@ -259,7 +261,9 @@ class ActiveLearner:
     def _predictor(self, answers: Answers) -> Callable[[Codes, Rows], Floats]:
         """A function from some of the pool's codes and positions to the outputs of these labels' model."""
         model = self._fitted(answers)  # Only a user's estimator needs the table, which is costly to send to workers.
-        return (lambda codes, _: model._of_codes(codes)) if type(model) is Model else partial(model._of_pool, self._table)
+        return (
+            (lambda codes, _: model._of_codes(codes)) if type(model) is Model else partial(model._of_pool, self._table)
+        )
 
     def _choose(self, strategy: Any, model: Any) -> None:
         self._strategy, self._model = strategies.resolve(strategy), choices.check_model(model, self._regression)
@@ -315,15 +319,10 @@ class ActiveLearner:
         if new is None:
             predict = self._predictor(answers)
             return np.concatenate(self._pool.map(lambda part: predict(part.block(), part.rows)))
-        return model._outputs(as_table(new, kinds=self.schema.input_kinds))
+        from queryforest.table.opening import opened
 
-
-def _coded(schema: Schema, table: Table, n_jobs: int | None) -> Pool:
-    if not table.remote:
-        return build_pool(schema, table, n_jobs)
-    from queryforest.table.dask_pool import code_on_workers
-
-    return code_on_workers(schema, table, n_jobs)
+        with opened(new, self.schema) as table:
+            return np.concatenate(list(table.pieces(model._outputs))) if table.streamed else model._outputs(table)
 
 
 def learner_of(job: Any) -> ActiveLearner:

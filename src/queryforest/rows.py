@@ -1,10 +1,11 @@
 """Finding the rows that a caller means: by batch, by position or by id."""
 
+from abc import ABC, abstractmethod
 from bisect import bisect_left
-from functools import cached_property, partial
-from itertools import pairwise
+from collections.abc import Sequence
+from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +13,7 @@ from numpy.typing import NDArray
 from queryforest.batch import Batch
 from queryforest.errors import LabelError, TableError
 from queryforest.labels import as_list
-from queryforest.table.columns import Cells
 from queryforest.table.frames import Table
-
-if TYPE_CHECKING:
-    from queryforest.table.dask_table import DaskTable
 
 Rows = NDArray[np.int64]
 
@@ -38,13 +35,14 @@ def _id_keys(values: NDArray[Any]) -> NDArray[Any]:
     )
 
 
-def _sorted_keys(values: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
+def sorted_keys(values: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
+    """Ids as whole numbers or as text, in order, and the position of each."""
     keys = _id_keys(values)
     order = np.argsort(keys, kind="stable")
     return keys[order], order
 
 
-def _faults(keys: NDArray[Any], order: Rows) -> tuple[int | None, Any]:
+def sorted_faults(keys: NDArray[Any], order: Rows) -> tuple[int | None, Any]:
     twice = keys[1:][keys[1:] == keys[:-1]]
     return int(order[0]) if keys.dtype.kind == "T" and keys[0] == "" else None, twice[0] if len(twice) else None
 
@@ -63,11 +61,11 @@ class RowFinder:
 
     def _faults(self) -> tuple[int | None, Any]:
         """The first position without an id, and an id that occurs twice."""
-        return _faults(*self._sorted_ids)
+        return sorted_faults(*self._sorted_ids)
 
     @cached_property
     def _sorted_ids(self) -> tuple[NDArray[Any], Rows]:
-        return _sorted_keys(self._table.cells(str(self._id_column)))
+        return sorted_keys(self._table.cells(str(self._id_column)))
 
     def ids(self, rows: Rows) -> NDArray[Any]:
         return rows.copy() if self._id_column is None else self._table.cells(self._id_column, rows)
@@ -91,7 +89,7 @@ class RowFinder:
         if isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype.kind in "iu":
             positions = given
         else:
-            items = as_list(list(given) if isinstance(given, set | frozenset) else given, "the rows")
+            items = _listed(given, "the rows")
             for item in items:
                 if isinstance(item, bool) or not isinstance(item, Real) or item % 1 != 0:
                     raise LabelError(f"{item!r} is not a row position, which is a whole number from 0.")
@@ -103,7 +101,7 @@ class RowFinder:
     def _by_id(self, given: Any) -> Rows:
         keys, order = self._sorted_ids
         positions = []
-        for value in as_list(list(given) if isinstance(given, set | frozenset) else given, "the ids"):
+        for value in _listed(given, "the ids"):
             key: Any = id_text(value)
             if keys.dtype.kind != "T":
                 fits = key.removeprefix("-").isdecimal() and str(int(key)) == key
@@ -116,61 +114,36 @@ class RowFinder:
         return np.array(positions, np.int64)
 
 
-class ScannedIds(RowFinder):
-    """The ids of a table on a cluster. They are checked and searched there, and only those that were met are held."""
+class SearchedIds(RowFinder, ABC):
+    """Ids that are too many to hold. Only those that were met are held, so that a batch comes back without a search."""
 
     def __init__(self, table: Table, id_column: str | None) -> None:
         self._met: dict[str, int] = {}
         super().__init__(table, id_column)
 
-    def _faults(self) -> tuple[int | None, Any]:
-        name, start, ranges = str(self._id_column), 0, []
-        for length, (empty, twice), ends in self._table.scan(name, _survey):
-            if empty is not None or twice is not None:
-                return None if empty is None else start + empty, twice
-            start += length
-            ranges.append(ends)
-        kinds = {type(low) for low, _ in ranges}
-        if len(kinds) == 1 and all(before[1] < after[0] for before, after in pairwise(sorted(ranges))):
-            return None, None
-        return None, cast("DaskTable", self._table).repeated(name, np.asarray if kinds == {int} else _texts)
+    @abstractmethod
+    def _search(self, wanted: set[str]) -> dict[str, int]:
+        """As `positions`, by a pass over the ids."""
 
     def ids(self, rows: Rows) -> NDArray[Any]:
         ids = super().ids(rows)
         if self._id_column is not None:
-            self._met.update(zip(_texts(ids), rows.tolist(), strict=True))
+            self._met.update(zip(map(id_text, ids.tolist()), rows.tolist(), strict=True))
         return ids
 
+    def positions(self, texts: Sequence[str]) -> dict[str, int]:
+        """The position of each of these ids that the table has."""
+        found = {text: self._met[text] for text in texts if text in self._met}
+        wanted = set(texts) - found.keys() - {""}
+        return found | self._search(wanted) if wanted else found
+
     def _by_id(self, given: Any) -> Rows:
-        values = as_list(list(given) if isinstance(given, set | frozenset) else given, "the ids")
-        if wanted := {id_text(value) for value in values} - self._met.keys():
-            start = 0
-            for length, found in self._table.scan(str(self._id_column), partial(_search, wanted)):
-                self._met.update({text: start + place for text, place in found.items()})
-                start += length
-        if unknown := [value for value in values if id_text(value) not in self._met]:
+        texts = [id_text(each) for each in _listed(given, "the ids")]
+        found = self.positions(texts)
+        if unknown := [text for text in texts if text not in found]:
             raise LabelError(f'No row has {unknown[0]!r} in the id column "{self._id_column}".')
-        return np.array([self._met[id_text(value)] for value in values], np.int64)
+        return np.array([found[text] for text in texts], np.int64)
 
 
-def _texts(values: NDArray[Any]) -> list[str]:
-    return [id_text(value) for value in values.tolist()]
-
-
-def _survey(cells: Cells, rows: slice) -> tuple[int, tuple[int | None, Any], list[Any]]:
-    """A stretch's length, its faults, and its least and greatest id."""
-    keys, order = _sorted_keys(cells.original(rows))
-    return len(keys), _faults(keys, order), keys[[0, -1]].tolist()
-
-
-def _search(wanted: set[str], cells: Cells, rows: slice) -> tuple[int, dict[str, int]]:
-    """A stretch's length, and where in it the wanted ids are."""
-    values = cells.original(rows)
-    places = np.arange(len(values))
-    if values.dtype.kind in "iu":
-        limits = np.iinfo(values.dtype)
-        numbers = [int(text) for text in wanted if text.removeprefix("-").isdecimal()]
-        fitting = np.array([number for number in numbers if limits.min <= number <= limits.max], values.dtype)
-        places = np.flatnonzero(np.isin(values, fitting))
-    pairs = zip(_texts(values[places]), places.tolist(), strict=True)
-    return len(values), {text: place for text, place in pairs if text in wanted}
+def _listed(given: Any, what: str) -> list[Any]:
+    return as_list(list(given) if isinstance(given, set | frozenset) else given, what)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import queryforest as qf
-from queryforest.cli import handing, steps
+from queryforest.cli import handing, options, steps
 from queryforest.cli.terminal import show as show_line
 from queryforest.cli.terminal import show_table, tell
 from queryforest.errors import ProjectError
@@ -32,9 +32,10 @@ def audit(
     force: steps.Force = False,
     seed: handing.Seed = None,
     jobs: handing.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Write a random sample of rows, whose labels measure the model and never train it."""
-    project = qf.Project.open(folder, n_jobs=jobs)
+    project = qf.Project.open(folder, n_jobs=jobs, scheduler=scheduler)
     if positive is not None and not stratify:
         raise ProjectError("--positive names the class for --stratify. Give both, or neither.")
     if output is not None:

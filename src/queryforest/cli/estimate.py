@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import queryforest as qf
-from queryforest.cli import handing, steps
+from queryforest.cli import handing, options, steps
 from queryforest.cli.terminal import show, show_table
 
 if TYPE_CHECKING:
@@ -35,12 +35,13 @@ def estimate(
     ] = None,
     as_json: steps.Json = False,
     jobs: handing.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Measure the model, and each class's share, on the audit rows."""
     from queryforest.labels import class_text
     from queryforest.project.refresh import store_estimate
 
-    project = qf.Project.open(folder, n_jobs=jobs)
+    project = qf.Project.open(folder, n_jobs=jobs, scheduler=scheduler)
     with steps.working("Measuring the model"):
         learner = project._learner()
         result = qf.estimate(learner, positive=positive)

@@ -31,7 +31,12 @@ def _learner(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="The learner")
 
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="The table: a CSV, Excel, Parquet or JSON Lines file.")]
+Data = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA", help="The table: a CSV, Excel, Parquet or JSON Lines file, or a folder of Parquet files."
+    ),
+]
 Target = Annotated[str, typer.Option("--target", metavar="COLUMN", help="The column that holds the labels.")]
 Task = Annotated[
     str | None,
@@ -60,6 +65,10 @@ Model = Annotated[str, _learner("--model", "NAME", f"The predictor: {', '.join(M
 Seed = Annotated[int, _learner("--seed", "N", "The same seed gives the same result.")]
 Relearn = Annotated[bool, typer.Option("--relearn", help="Learn the columns' cuts and levels afresh, from all rows.")]
 Jobs = Annotated[int | None, _learner("--jobs", "N", "The cores to use. Default: all.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers see the files and go through the rows."),
+]
 
 
 def flag_group(name: str, flags: Mapping[str, Any], gather: Callable[..., Any]) -> Callable[[Command], Command]:
@@ -101,12 +110,14 @@ def read_labelled(
     from queryforest import checks
     from queryforest.models.target import guess_task, target_cells
     from queryforest.table.frames import as_table
+    from queryforest.table.sparse_files import is_sparse_file
 
     if task is not None:
         checks.one_of("--task", task, ("classification", "regression"))
     if target == id_column:
         raise QueryForestError(f'"{target}" cannot be both the target and the id.')
-    table = as_table(read(data, reading, {**kinds, target: "numeric"} if task == "regression" else kinds, id_column))
+    kinds = {**kinds, target: "numeric"} if task == "regression" else kinds
+    table = as_table(data if is_sparse_file(data) else read(data, reading, kinds, id_column))
     if task is not None:
         return table, task
     regression, numbers = guess_task(target_cells(table, target))

@@ -34,13 +34,14 @@ def query(
     force: steps.Force = False,
     seed: handing.Seed = None,
     jobs: handing.Jobs = None,
+    scheduler: options.Scheduler = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Write the rows that are most worth labelling to a file, to be filled in. A .json file is for Label Studio."""
     from queryforest.project import handouts
 
-    project = qf.Project.open(folder, n_jobs=jobs)
+    project = qf.Project.open(folder, n_jobs=jobs, scheduler=scheduler)
     if only and only.resolve() == output.resolve():
         raise ProjectError(f"{output} cannot be written: --only reads it. Choose another path.")
     handing.check_output(project, output, force)

@@ -41,17 +41,18 @@ class Project:
     processes can work on one project. Rows come back as polars frames.
     """
 
-    def __init__(self, path: Location, *, n_jobs: int | None = None) -> None:
+    def __init__(self, path: Location, *, n_jobs: int | None = None, scheduler: str | None = None) -> None:
         self.path = Path(path).expanduser().absolute()
         self._database, self._n_jobs = Database.open(self.path), checks.jobs(n_jobs)
+        self._scheduler = scheduler
         with self._database.read() as db:
-            self._last_state = State.load(db, self.path, self._n_jobs)
+            self._last_state = State.load(db, self.path, self._n_jobs, self._scheduler)
         self._last_learner: tuple[State, object, ActiveLearner] | None = None
 
     @classmethod
-    def open(cls, path: Location, *, n_jobs: int | None = None) -> "Project":
-        """Open an existing project."""
-        return cls(path, n_jobs=n_jobs)
+    def open(cls, path: Location, *, n_jobs: int | None = None, scheduler: str | None = None) -> "Project":
+        """Open an existing project. Given the address of a Dask `scheduler`, its workers go through the rows."""
+        return cls(path, n_jobs=n_jobs, scheduler=scheduler)
 
     @classmethod
     def create(
@@ -329,7 +330,7 @@ class Project:
     def _state_of(self, db: Connection) -> State:
         state = self._last_state
         if edition(db) != state.edition:
-            state = self._last_state = State.load(db, self.path, self._n_jobs)
+            state = self._last_state = State.load(db, self.path, self._n_jobs, self._scheduler)
         return state
 
     def _learner(self) -> "ActiveLearner":

@@ -36,11 +36,12 @@ class State:
     parts: list[tuple[str, int, int, int]]
     schema_text: str = field(repr=False)
     n_jobs: int | None
+    scheduler: str | None = None
 
     @classmethod
-    def load(cls, db: Connection, folder: Path, n_jobs: int | None) -> "State":
+    def load(cls, db: Connection, folder: Path, n_jobs: int | None, scheduler: str | None = None) -> "State":
         parts = db.execute("SELECT file, rows, bytes, checksum FROM parts ORDER BY number").fetchall()
-        return cls(folder, edition(db), Settings.load(db), parts, fetch(db, "schema"), n_jobs)
+        return cls(folder, edition(db), Settings.load(db), parts, fetch(db, "schema"), n_jobs, scheduler)
 
     @property
     def n_rows(self) -> int:
@@ -60,6 +61,10 @@ class State:
         from queryforest.project.store import PartFile, StoredTable
 
         parts = [PartFile(Path(file).name, *rest) for file, *rest in self.parts]
+        if self.settings.sparse_columns:
+            from queryforest.project.sparse_store import SparseStore
+
+            return SparseStore(self.folder, parts, self.settings.sparse_columns, *self.settings.columns)
         return StoredTable(self.folder, parts, self.settings.columns, self.settings.named)
 
     @cached_property
@@ -78,12 +83,13 @@ class State:
     def learner(self) -> "ActiveLearner":
         """One without labels."""
         from queryforest.learner import ActiveLearner
+        from queryforest.project.workers import shared_pool
 
         settings = self.settings
         return ActiveLearner._around(
             self.table,
             self.schema,
-            self.pool,
+            self.pool if self.scheduler is None else shared_pool(self, self.scheduler),
             self.ids,
             regression=settings.regression,
             strategy=stored_strategy(settings),

@@ -50,7 +50,7 @@ def draw_uniform(round: Round, n: int, purpose: str) -> tuple[Rows, Floats]:
 def draw_stratified(round: Round, n: int, purpose: str, plan: AuditPlan) -> tuple[Rows, Floats]:
     """As `draw_uniform`, with more rows from the high scores. Their order does not tell their strata."""
     key, wanted, cuts = round.key(purpose), plan.wanted, plan.cuts
-    scores = round.score_predictions(lambda chances: chances[:, wanted])
+    scores = round.score_predictions(lambda chances: chances[:, wanted].astype(np.float32))
     sizes = round.pool.reduce(lambda _, own: _sizes(own, cuts), total, scores)
     counts = _allocate(sizes, n)
 

@@ -1,33 +1,41 @@
-"""A pool on Dask workers. Each holds an equal share of the rows, and a pass over the pool is one task a share.
+"""A pool on Dask workers. Each holds a share of the rows, and a pass over the pool is one task a share.
 
 So the number of tasks, and what is sent for them, follows the workers and not the rows.
 """
 
 import pickle
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sized
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass, field
+from functools import partial
 from io import BytesIO
-from itertools import chain, pairwise
-from typing import Any, NamedTuple, TypeVar
+from itertools import accumulate, chain, pairwise
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import cloudpickle
 import numpy as np
+from dask.sizeof import sizeof
+from distributed import get_worker
 from numpy.typing import NDArray
 
-from queryforest.table.cluster import Cluster, distributed
-from queryforest.table.coding import code_block
+from queryforest.engine.sparse import Block
 from queryforest.engine.threads import spans
+from queryforest.table.cluster import Cluster
+from queryforest.table.coding import code_block
 from queryforest.table.frames import Table, as_table
 from queryforest.table.pool import PART_ROWS, Part, Pool
 from queryforest.table.schema import Schema
 
-import cloudpickle  # isort: skip  # After `cluster`, which says what to install.
-from dask.sizeof import sizeof  # isort: skip
+if TYPE_CHECKING:
+    from queryforest.table.dask_table import DaskTable
 
 Result = TypeVar("Result")
 
+_SENT_ONCE = 2**16  # bytes. A larger function, such as one with a committee, goes on from worker to worker.
 
-class Share(NamedTuple):
+
+@dataclass
+class Share:
     start: int
     stop: int
     n_parts: int
@@ -78,21 +86,33 @@ class DaskPool(Pool):
         return codes
 
     def _submit(self, task: Callable[..., Any], work: Any, beside: tuple[Kept, ...]) -> list[Any]:
+        if not beside:  # Else the values of an earlier pass would have to move too.
+            self._rehouse()
         pickler = _Pickler(self.table)
         content, futures = pickler.dumps(work), []
+        sent = self.cluster.submit(bytes, content) if len(content) > _SENT_ONCE else content
         for share, *values in zip(self.shares, *(each.futures for each in beside), strict=True):
-            frames = _frames_between(self.table, share.start, share.stop) if pickler.needs_rows else {}
-            futures.append(self.cluster.submit(task, content, frames, share.parts, *values, near=share.home))
+            frames = self.table.between(share.start, share.stop) if pickler.needs_rows else {}
+            futures.append(self.cluster.submit(task, sent, frames, share.parts, *values, near=share.home))
         return futures
 
+    def _rehouse(self) -> None:
+        """A worker that replaces a dead one takes over its share. Until then, one of the others does double work."""
+        alive, homes = self.cluster.threads(), {share.home for share in self.shares}
+        homeless = (share for share in self.shares if share.home not in alive)
+        for share, spare in zip(homeless, (worker for worker in alive if worker not in homes), strict=False):
+            share.home = spare
 
-def code_on_workers(schema: Schema, table: Any, n_jobs: int | None) -> DaskPool:
-    """The pool of a `DaskTable`. Rows are coded where they are, and only the codes move to their share's worker."""
-    cluster, workers = table.cluster, table.cluster.workers()
-    sent, shares = cluster.submit(_schema, pickle.dumps(schema)), []
-    for home, (start, stop) in zip(workers, _even(len(table), len(workers)), strict=False):
+
+def code_frame(schema: Schema, table: "DaskTable", n_jobs: int | None) -> Pool:
+    """Rows are coded where they are. Only the codes move: to their share's worker or, without a cluster, here."""
+    if not isinstance(cluster := table.tasks, Cluster):
+        blocks = list(chain.from_iterable(table.pieces(partial(_blocks, schema))))
+        return Pool(tuple(map(Part, accumulate((each.shape[1] for each in blocks), initial=0), blocks)), n_jobs)
+    sent, shares = cluster.send(schema), []
+    for home, start, stop in _divide(len(table), cluster):
         pieces, n_parts = [], 0
-        for first, frame in _frames_between(table, start, stop).items():
+        for first, frame in table.between(start, stop).items():
             low, high = max(start, first), min(stop, table.starts[bisect_right(table.starts, first)])
             pieces.append(cluster.submit(_code, sent, frame, first, low, high))
             n_parts += len(spans(high - low, PART_ROWS))
@@ -104,23 +124,18 @@ def code_on_workers(schema: Schema, table: Any, n_jobs: int | None) -> DaskPool:
 
 def share_out(pool: Pool, cluster: Cluster) -> DaskPool:
     """A pool whose parts are files that the workers can read for themselves."""
-    workers, shares = cluster.workers(), []
-    for home, (low, high) in zip(workers, _even(len(pool.parts), len(workers)), strict=False):
-        own = pool.parts[low:high]
-        parts = cluster.submit(_open, pickle.dumps(own), near=home)
-        shares.append(Share(own[0].start, own[-1].start + len(own[-1]), len(own), home, parts))
+    shares = []
+    for home, low, high in _divide(len(pool.parts), cluster):
+        own = list(pool.parts[low:high])
+        shares.append(Share(own[0].start, own[-1].start + len(own[-1]), len(own), home, cluster.send(own, home)))
     return DaskPool(n_jobs=pool.n_jobs, cluster=cluster, shares=tuple(shares), n_inputs=pool.parts[0].shape[0])
 
 
-def _even(length: int, most: int) -> list[tuple[int, int]]:
-    count = min(length, most)
-    return list(pairwise(length * number // count for number in range(count + 1)))
-
-
-def _frames_between(table: Any, start: int, stop: int) -> dict[int, Any]:
-    """The partitions that hold these rows, each under its first row's position."""
-    numbers = range(bisect_right(table.starts, start) - 1, bisect_left(table.starts, stop))
-    return {table.starts[number]: table.partitions[number] for number in numbers}
+def _divide(length: int, cluster: Cluster) -> Iterator[tuple[str, int, int]]:
+    """Each worker's stretch of range(length), in proportion to its threads. None is empty."""
+    threads = cluster.threads() or {"": 1}  # The last worker has just died.
+    edges = [length * before // sum(threads.values()) for before in accumulate(threads.values(), initial=0)]
+    return ((worker, low, high) for worker, (low, high) in zip(threads, pairwise(edges), strict=True) if high > low)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -164,17 +179,13 @@ def _held_bytes(part: Part) -> int:
     return int(part.block().nbytes) if type(part) is Part else 0
 
 
-def _schema(content: bytes) -> Any:
-    return pickle.loads(content)
-
-
-def _open(content: bytes) -> list[Part]:
-    return list(pickle.loads(content))
+def _blocks(schema: Schema, rows: Table) -> list[Block]:
+    return [code_block(schema, as_table(rows.data.iloc[a:b]), 1) for a, b in spans(len(rows), PART_ROWS)]
 
 
 def _code(schema: Schema, frame: Any, first: int, start: int, stop: int) -> list[Part]:
-    rows = frame.iloc[start - first : stop - first]
-    return [Part(start + a, code_block(schema, as_table(rows.iloc[a:b]), 1)) for a, b in spans(len(rows), PART_ROWS)]
+    blocks = _blocks(schema, as_table(frame.iloc[start - first : stop - first]))
+    return list(map(Part, range(start, stop, PART_ROWS), blocks))
 
 
 def _join(pieces: list[list[Part]]) -> list[Part]:
@@ -182,7 +193,7 @@ def _join(pieces: list[list[Part]]) -> list[Part]:
 
 
 def _pool(parts: list[Part]) -> Pool:
-    return Pool(tuple(parts), distributed.get_worker().state.nthreads)
+    return Pool(tuple(parts), get_worker().state.nthreads)
 
 
 def _map(content: bytes, frames: dict[int, Any], parts: list[Part], *beside: Any) -> list[Any]:
@@ -194,5 +205,5 @@ def _reduce(content: bytes, frames: dict[int, Any], parts: list[Part], *beside: 
     return _pool(parts).reduce(function, merge, *beside)
 
 
-def _take(parts: list[Part], rows: NDArray[np.int64]) -> NDArray[np.uint8]:
+def _take(parts: list[Part], rows: NDArray[np.int64]) -> Block:
     return _pool(parts).take(rows)

@@ -1,21 +1,19 @@
 """A Dask frame as a table. Its partitions stay on the workers, and only the rows that are asked for leave them."""
 
-import pickle
 import zlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import Any, TypeVar
 
-import cloudpickle
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.dataframe.dispatch import concat
 from numpy.typing import ArrayLike, NDArray
 
-from queryforest.engine.threads import spans
 from queryforest.errors import TableError
-from queryforest.table.cluster import Cluster, distributed
+from queryforest.table.cluster import Tasks
 from queryforest.table.columns import Cells, Rows, pandas_cells
 from queryforest.table.frames import Table, as_table, wrap_pandas
 
@@ -23,7 +21,6 @@ Result = TypeVar("Result")
 Stamp = tuple[int, int]  # a partition's length, and a hash of some of its rows
 
 _STAMPED_ROWS = 64
-_AHEAD = 8  # partitions for each worker, whose results a scan holds at once
 
 
 class DaskTable(Table):
@@ -33,16 +30,20 @@ class DaskTable(Table):
 
     def __init__(self, data: Any, names: Iterable[str]) -> None:
         super().__init__(data, names)
-        self.cluster = cluster = Cluster.current()
-        held = distributed.futures_of(cluster.client.persist(data))
-        held.sort(key=lambda future: future.key[1])
-        stamps = cluster.gather([cluster.submit(_stamp, each, self.names) for each in held])
+        self.tasks = tasks = Tasks.current()
+        held = tasks.partitions(data)
+        stamps = tasks.gather([tasks.submit(_stamp, each, self.names) for each in held])
         filled = [(each, stamp) for each, stamp in zip(held, stamps, strict=True) if stamp[0]]
-        self.partitions = [cluster.submit(_unchanged, each, self.names, stamp) for each, stamp in filled]
+        self.partitions = [tasks.submit(_unchanged, each, self.names, stamp) for each, stamp in filled]
         self.starts = [0, *accumulate(stamp[0] for _, stamp in filled)]
 
     def __len__(self) -> int:
         return self.starts[-1]
+
+    def between(self, start: int, stop: int) -> dict[int, Any]:
+        """The partitions that hold these rows, each under its first row's position."""
+        numbers = range(bisect_right(self.starts, start) - 1, bisect_left(self.starts, stop))
+        return {self.starts[number]: self.partitions[number] for number in numbers}
 
     def cells(self, name: str, rows: ArrayLike | None = None) -> NDArray[Any]:
         return pandas_cells(name, self._fetch(rows, [self.position(name)]).iloc[:, 0]).original(slice(None))
@@ -54,9 +55,7 @@ class DaskTable(Table):
         return wrap_pandas(self.take(rows))
 
     def pieces(self, function: Callable[[Table], Result]) -> Iterator[Result]:
-        sent = self.cluster.submit(_unpickled, cloudpickle.dumps(function))
-        for low, high in spans(len(self.partitions), _AHEAD * max(len(self.cluster.workers()), 1)):
-            yield from self.cluster.gather([self.cluster.submit(_run, sent, each) for each in self.partitions[low:high]])
+        return self.tasks.each(lambda frame: function(as_table(frame)), self.partitions)
 
     def scan(self, name: str, summary: Callable[[Cells, slice], Result]) -> Iterator[Result]:
         self.position(name)
@@ -64,24 +63,21 @@ class DaskTable(Table):
 
     def repeated(self, name: str, keys: Callable[[NDArray[Any]], Any]) -> Any:
         """One of the `keys` of a column's cells that occurs twice, or None. Equal keys are sent to one worker."""
-        client = self.cluster.client
-        frames = [self.cluster.submit(_keys, each, name, keys) for each in self.partitions]
-        meta = self.cluster.gather([self.cluster.submit(_no_rows, frames[0])])[0]
-        with client.as_current():
-            shuffled = dd.from_delayed(frames, meta, verify_meta=False).shuffle("key")
-            twice = client.compute(shuffled.map_partitions(_first_repeat, meta=meta))
-        return min(self.cluster.gather([twice])[0]["key"], default=None)
+        frames = [self.tasks.submit(_keys, each, name, keys) for each in self.partitions]
+        meta = self.tasks.gather([self.tasks.submit(_no_rows, frames[0])])[0]
+        shuffled = dd.from_delayed(frames, meta, verify_meta=False).shuffle("key")
+        return min(self.tasks.compute(shuffled.map_partitions(_first_repeat, meta=meta))["key"], default=None)
 
     def _fetch(self, rows: ArrayLike | None, columns: list[int] | None = None) -> Any:
         wanted, order = np.unique(np.arange(len(self)) if rows is None else np.asarray(rows), return_inverse=True)
         bounds = np.searchsorted(wanted, self.starts)
         fetched = [
-            self.cluster.submit(
+            self.tasks.submit(
                 _rows, self.partitions[n], wanted[bounds[n] : bounds[n + 1]].astype(np.int64) - self.starts[n], columns
             )
             for n in np.flatnonzero(np.diff(bounds)).tolist() or [0]
         ]
-        return joined(self.cluster.gather(fetched)).take(order)
+        return _joined(self.tasks.gather(fetched)).take(order)
 
     def _column(self, position: int) -> Cells:
         return pandas_cells(self.names[position], self._fetch(None, [position]).iloc[:, 0])
@@ -96,7 +92,7 @@ class DaskTable(Table):
         return as_table(self._fetch(None)).with_column(name, values)
 
 
-def joined(frames: list[Any]) -> Any:
+def _joined(frames: list[Any]) -> Any:
     """Unlike pandas' own, this keeps a column categorical whose categories differ between the frames."""
     return concat(frames, uniform=True, ignore_order=True)
 
@@ -114,21 +110,13 @@ def _stamp(frame: Any, names: tuple[str, ...]) -> Stamp:
 
 
 def _unchanged(frame: Any, names: tuple[str, ...], stamp: Stamp) -> Any:
-    """A partition that was lost is computed again. Labels would go to the wrong rows if it then differed."""
+    """A partition that is not held, or was lost, is computed again. If it differed, labels would go astray."""
     if _stamp(frame, names) != stamp:
         raise TableError(
-            "A partition was lost, and had other rows or another order when it was computed again, as after a "
-            "shuffle or a change to its file. Write the frame to Parquet, and make a new learner from that."
+            "A partition had other rows or another order when it was computed again, as after a shuffle or a change "
+            "to its file. Write the frame to Parquet, and make a new learner from that."
         )
     return frame
-
-
-def _unpickled(content: bytes) -> Any:
-    return pickle.loads(content)
-
-
-def _run(function: Callable[[Table], Result], frame: Any) -> Result:
-    return function(as_table(frame))
 
 
 def _rows(frame: Any, rows: NDArray[np.int64], columns: list[int] | None) -> Any:

@@ -34,7 +34,8 @@ class Table(ABC):
 
     named = True  # An array's names are made up, so its columns are matched by position.
     sparse = False
-    remote = False  # Its rows are on a cluster, and it is a `DaskTable`.
+    remote = False  # Its rows are with Dask, and it is a `DaskTable`.
+    streamed = False  # Its rows are on disk, and it is a `StreamedTable`.
 
     def __init__(self, data: Any, names: Iterable[str]) -> None:
         self.data = data
@@ -192,7 +193,10 @@ def as_table(data: Any, *, kinds: Mapping[str, str] | None = None, as_text: Coll
         return data
     if isinstance(data, str | os.PathLike):
         from queryforest.table.files import read_table
+        from queryforest.table.sparse_files import is_sparse_file, read_sparse
 
+        if is_sparse_file(data):
+            return read_sparse(data).table()
         data = read_table(data, kinds=kinds, as_text=as_text)
     table = _wrap(data)
     if not len(table) or not table.names:
