@@ -10,7 +10,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING, Any
@@ -154,8 +154,8 @@ def load_matrix(source: Path | IO[bytes]) -> Any:
     from scipy.sparse import load_npz
 
     matrix = load_npz(source)
-    if matrix.ndim != 2:
-        raise ValueError("it has not 2 dimensions")
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise ValueError("it needs 2 dimensions and real numbers")
     if hasattr(matrix, "check_format"):
         matrix.check_format(full_check=True)
         if (np.diff(matrix.indptr) < 0).any():  # SciPy skips this where the last one is 0.
@@ -187,7 +187,7 @@ class _Lines:
         self._file, self.read, self.number = file, file.read, 0
 
     def __iter__(self) -> Iterator[bytes]:
-        for line in self._file:
+        for line in chain.from_iterable(map(bytes.splitlines, self._file)):
             self.number += 1
             yield _NO_LABEL.sub(b"nan ", line.removeprefix(BOM_UTF8), count=1)
 
