@@ -295,7 +295,8 @@ class ActiveLearner:
         else:
             taught, numbers = np.unique(answers.classes.numbers(answers.values), return_inverse=True)
             targets, n_classes = numbers.astype(np.float64), len(taught)
-        return Training(self._pool.take(answers.rows), self.schema.nominal, self.schema.n_codes, targets, n_classes)
+        codes, schema = self._pool.take(answers.rows), self.schema
+        return Training(codes, schema.nominal, schema.n_codes, targets, n_classes, crowd=schema.crowd)
 
     def _fitted(self, answers: Answers) -> Model | Foreign:
         if not answers.labels:

@@ -9,6 +9,7 @@ from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.randomness import make_key
 from queryforest.engine.threads import thread_map
 from queryforest.engine.trees import Codes, Floats
+from queryforest.models.balances import balances, favour_a_crowd
 from queryforest.models.boosting import Boosting, fit_boosting
 from queryforest.models.embedding import Embedding, Survey
 from queryforest.models.folds import assign_folds
@@ -81,13 +82,15 @@ def _default_weights(training: Training, boosted: bool) -> Floats:
 def fit_auto(training: Training, survey: Survey, key: int, n_jobs: int | None) -> Auto:
     """Every class needs a label, except that one class alone is enough: its rows are then ranked against the pool."""
     n, embedding, n_classes = len(training), survey.embedding, training.n_classes
-    linear, held_out = fit_ridge(training, embedding, key)
+    linear, held_out, shares = fit_ridge(training, embedding, balances(survey), key)
     if n_classes:
         spread = max(float(np.sqrt(np.mean(embedding.project(survey.sample[:, ::3], linear)[1] ** 2))), 1e-9)
         linear, held_out = linear / spread, held_out / spread
         counts = np.bincount(training.targets.astype(np.int64), minlength=n_classes)
         if counts.max() == n:  # Nothing tells how common the class is, so Laplace's rule sets the level.
             return Auto(embedding, linear, (), (), np.array([0.3]), np.log(counts + 1.0), 1.0, n_classes)
+    if favour_a_crowd(shares):  # The trees then draw a word or a place as often as any other input.
+        training = replace(training, crowd=None)
     extended, added = embedding.project(training.codes, linear[:, :0])[0], embedding.axes.shape[1]
     nominal, n_codes = np.pad(training.nominal, (0, added)), np.pad(training.n_codes, (0, added), constant_values=256)
     with_components = replace(training, codes=extended, nominal=nominal, n_codes=n_codes)

@@ -78,22 +78,26 @@ class Embedding:
         step = min(max(_BLOCK_CELLS // max(len(codes.dense), 1), 2048), _SPARSE_ROWS)
         return np.vstack([block(codes[:, a:b]) for a, b in spans(codes.shape[1], step)], dtype=np.float32).T
 
-    def coordinates(self, codes: Block) -> tuple[Floats, Callable[[Floats], Floats]]:
+    def coordinates(self, codes: Block, factors: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
         """The rows for a linear model, with remoteness last, and what turns its coefficients into those of `features`.
 
-        Sparse rows that are fewer than the features are given in an orthonormal basis of their own span.
+        Each feature is multiplied by its factor. Sparse rows that are fewer than the features are given in an
+        orthonormal basis of their own span.
         """
+        scales = np.append(factors, 1.0)[:, None]
         if not isinstance(codes, SparseCodes) or codes.shape[1] >= len(self.columns):
-            return self.features(codes).T.astype(np.float64), lambda coefficients: coefficients
+            return (self.features(codes) * scales).T, lambda coefficients: coefficients * scales
         from scipy.linalg import solve_triangular
 
-        rows = self._sparse(codes)
+        plain = self._sparse(codes)
+        rows = plain.scaled(factors)
         spanned = np.linalg.cholesky(rows.gram() + _JITTER * np.eye(codes.shape[1]))
 
         def lifted(coefficients: Floats) -> Floats:
-            return np.vstack([rows.combined(solve_triangular(spanned.T, coefficients[:-1])), coefficients[-1:]])
+            own = rows.combined(solve_triangular(spanned.T, coefficients[:-1]))
+            return np.vstack([own, coefficients[-1:]]) * scales
 
-        return np.column_stack([spanned, self._remoteness(rows.lengths())]), lifted
+        return np.column_stack([spanned, self._remoteness(plain.lengths())]), lifted
 
     def _sparse(self, codes: SparseCodes) -> "SparseFeatures":
         from queryforest.models.sparse_features import SparseFeatures  # SciPy is slow to load.
@@ -157,28 +161,28 @@ class Survey:
     """A bounded sample of the pool and its embedding. Neither depends on labels or seeds, so each is made once."""
 
     def __init__(self, pool: Pool, schema: Schema) -> None:
-        self._pool, self._schema = pool, schema
+        self._pool, self.schema = pool, schema
 
     @cached_property
     def sample(self) -> Block:
-        n_features = np.where(self._schema.nominal, np.minimum(self._schema.n_codes, _MOST_LEVELS), 1).sum()
+        n_features = np.where(self.schema.nominal, np.minimum(self.schema.n_codes, _MOST_LEVELS), 1).sum()
         size = min(len(self._pool), _SAMPLE_ROWS, max(MOST_CELLS // int(n_features), 500))
         return self._pool.take(np.sort(generator(make_key("survey")).choice(len(self._pool), size, replace=False)))
 
     @cached_property
     def embedding(self) -> Embedding:
-        inputs = np.arange(len(self._schema.inputs))
+        inputs = np.arange(len(self.schema.inputs))
         if len(inputs) > _MOST_INPUTS:
-            commonest = [each.counts.max() for each in self._schema.inputs]
+            commonest = [each.counts.max() for each in self.schema.inputs]
             inputs = np.sort(np.argsort(commonest, kind="stable")[:_MOST_INPUTS])
-        counts = _code_counts(self.sample, inputs, int(self._schema.n_codes.max()))
-        lookups = [_lookups(own, nominal) for own, nominal in zip(counts, self._schema.nominal[inputs], strict=True)]
+        counts = _code_counts(self.sample, inputs, int(self.schema.n_codes.max()))
+        lookups = [_lookups(own, nominal) for own, nominal in zip(counts, self.schema.nominal[inputs], strict=True)]
         places = np.repeat(np.arange(len(lookups)), [len(own) for own in lookups])
         columns, lookup, shares = inputs[places], np.vstack(lookups), counts[places] / self.sample.shape[1]
         del lookups
         lookup -= (lookup * shares).sum(axis=1, keepdims=True)
-        variances = np.bincount(columns, (lookup**2 * shares).sum(axis=1), len(self._schema.inputs))
-        lookup *= _damping(self._schema, variances)[columns, None]
+        variances = np.bincount(columns, (lookup**2 * shares).sum(axis=1), len(self.schema.inputs))
+        lookup *= _damping(self.schema, variances)[columns, None]
         lookup = (lookup / np.sqrt(max((lookup**2 * shares).sum(), 1e-12))).astype(np.float32)
         bare = Embedding(columns, np.pad(lookup, ((0, 0), (0, 256 - lookup.shape[1]))), lookup[:, :0], 0.0, 1.0)
         if isinstance(self.sample, SparseCodes):

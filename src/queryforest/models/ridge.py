@@ -1,5 +1,7 @@
 """The linear part of `auto`: ridge regression on the embedding, of the target or of the classes' indicators."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from queryforest.engine.grower import Training
@@ -11,6 +13,12 @@ _PENALTY = 2.0  # Strong, for features whose variances sum to 1. Few labels cann
 _REGRESSION_PENALTIES = (2.0, 0.5, 0.1)
 _REMOTENESS_SIZE = 0.22  # Remoteness holds a twentieth of the features' variance.
 _RARE_IS_REMOTE = 0.015  # Its prior coefficient for a rare class, which labels soon overrule.
+
+
+class _Fit(NamedTuple):
+    coefficients: Floats
+    held_out: Floats
+    evidence: float
 
 
 def _solve(rows: Floats, targets: Floats, penalty: float) -> tuple[Floats, Floats]:
@@ -36,28 +44,51 @@ def _class_targets(training: Training) -> tuple[Floats, Floats, Floats]:
     return indicators - (counts + 0.5) / (len(training) + len(counts) / 2), weights, _RARE_IS_REMOTE * rarity
 
 
-def fit_ridge(training: Training, embedding: Embedding, key: int) -> tuple[Floats, Floats]:
-    """(features + 1, outputs) coefficients, and each row's outputs by a fit without that row. Neither has a level."""
-    most = max(MOST_CELLS // 4 // (len(embedding.columns) + 1), 1000)
-    used = np.sort(generator(key).permutation(len(training))[:most])
-    fitted = training.take(used)
-    rows, lifted = embedding.coordinates(fitted.codes)
+def _evidence(rows: Floats, targets: Floats, penalty: float) -> float:
+    """The log likelihood of the targets under the ridge's normal prior, at the best scale and up to a constant."""
+    n, width = rows.shape
+    left = np.sum(targets * (targets - rows @ _solve(rows, targets, penalty)[0]))
+    volume = np.linalg.slogdet((rows @ rows.T if n < width else rows.T @ rows) / penalty + np.eye(min(n, width)))[1]
+    return float(-max(targets.shape[1] - 1, 1) * (n * np.log(max(left, 1e-300)) + volume) / 2)
+
+
+def _fit(rows: Floats, training: Training, judged: bool) -> _Fit:
+    """`rows` has remoteness last."""
     rows[:, -1] *= _REMOTENESS_SIZE
     if training.n_classes:
-        targets, weights, prior = _class_targets(fitted)
+        targets, weights, prior = _class_targets(training)
         roots, expected = np.sqrt(weights)[:, None], rows[:, -1:] * prior / _REMOTENESS_SIZE
-        coefficients, held_out = _solve(rows * roots, (targets - expected) * roots, _PENALTY)
+        rows, targets = rows * roots, (targets - expected) * roots
+        coefficients, held_out = _solve(rows, targets, _PENALTY)
         coefficients[-1] += prior / _REMOTENESS_SIZE
         held_out = held_out / roots + expected
     else:
-        centre, targets = rows.mean(axis=0), fitted.targets[:, None] - fitted.targets.mean()
-        fits = [_solve(rows - centre, targets, penalty) for penalty in _REGRESSION_PENALTIES]
+        centre, targets = rows.mean(axis=0), training.targets[:, None] - training.targets.mean()
+        rows = rows - centre
+        fits = [_solve(rows, targets, penalty) for penalty in _REGRESSION_PENALTIES]
         coefficients, held_out = min(fits, key=lambda fit: float(np.sum((fit[1] - targets) ** 2)))
         held_out += centre @ coefficients
     coefficients[-1] *= _REMOTENESS_SIZE
-    coefficients = lifted(coefficients)
+    return _Fit(coefficients, held_out, _evidence(rows, targets, _PENALTY) if judged else 0.0)
+
+
+def fit_ridge(training: Training, embedding: Embedding, balances: Floats, key: int) -> tuple[Floats, Floats, Floats]:
+    """(features + 1, outputs) coefficients, each row's outputs by a fit without that row, and each balance's share.
+
+    A balance scales each feature. The fits are averaged by how likely each makes the labels. None has a level.
+    """
+    most = max(MOST_CELLS // 4 // (len(embedding.columns) + 1), 1000)
+    used = np.sort(generator(key).permutation(len(training))[:most])
+    fitted, fits = training.take(used), []
+    for factors in balances:
+        rows, lifted = embedding.coordinates(fitted.codes, factors)
+        fit = _fit(rows, fitted, len(balances) > 1)
+        fits.append(fit._replace(coefficients=lifted(fit.coefficients)))
+    all_coefficients, all_held_out, evidence = map(np.array, zip(*fits, strict=True))
+    shares = np.exp(evidence - np.logaddexp.reduce(evidence))
+    coefficients, held_out = (np.einsum("b,bik->ik", shares, each) for each in (all_coefficients, all_held_out))
     if len(used) == len(training):
-        return coefficients, held_out
+        return coefficients, held_out, shares
     outputs = embedding.project(training.codes, coefficients)[1]
     outputs[used] = held_out
-    return coefficients, outputs
+    return coefficients, outputs, shares

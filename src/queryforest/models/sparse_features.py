@@ -32,6 +32,12 @@ class SparseFeatures:
         dense = lookup[every[is_dense, None], codes.dense[codes.dense_inputs.searchsorted(columns[is_dense])]]
         return cls(usual, csr_array((changes, features, starts), (codes.shape[1], len(every))), every[is_dense], dense)
 
+    def scaled(self, factors: Floats) -> "SparseFeatures":
+        """With each feature multiplied by its factor."""
+        old, dense = self.changes, (self.dense * factors[self.dense_features, None]).astype(np.float32)
+        changes = csr_array((old.data * factors[old.indices], old.indices, old.indptr), old.shape)
+        return SparseFeatures(self.usual * factors, changes, self.dense_features, dense)
+
     def times(self, directions: NDArray[np.floating]) -> Floats:
         """(rows, k) from (features, k). A row's result does not depend on the other rows."""
         own = np.einsum("fr,fk->rk", self.dense, directions[self.dense_features])
