@@ -60,7 +60,9 @@ class SparseFile:
             raise TableError(f"{self.name} has numbered columns, and named ones are needed. Give a table as before.")
         if self.format == "npz":
             if width != wanted:
-                raise TableError(f"{self.name} has {width:,} columns, but {wanted:,} are expected.")
+                shifted = width == wanted - 1 and schema.columns[0].kind == "constant"
+                hint = " If the first rows were svmlight that counts from 1, put an empty column in front." * shifted
+                raise TableError(f"{self.name} has {width:,} columns, but {wanted:,} are expected.{hint}")
             return self.matrix
         counts = np.bincount(self.matrix.indices[self.matrix.data != 0], minlength=wanted)
         self._check_numbering(counts, _filled_shares(schema))
