@@ -1,72 +1,38 @@
 """Dask frames and projects on a real cluster: two worker processes on loopback."""
 
+import importlib.metadata
 import os
 import pickle
+import shutil
 import signal
+import socket
+import sys
+from pathlib import Path
 
-import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from partitioned import FRAME, ROWS, TRUTH, assert_same, cut, table, taught
+from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import queryforest as qf
+from queryforest.cli import main
 from queryforest.strategies import BY_NAME, SQBF, Margin, sqbf
-from queryforest.table import dask_pool, inference
+from queryforest.table import cluster, dask_pool, inference, limits
 from queryforest.table.cluster import Cluster
 
-ROWS = 3000
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
 
 @pytest.fixture(scope="module")
 def client():
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            worker_dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-        ) as cluster,
-        Client(cluster) as client,
-    ):
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as workers, Client(workers) as client:
         yield client
-
-
-def table(n=ROWS):
-    rng = np.random.default_rng(0)
-    return pd.DataFrame(
-        {
-            "id": [f"r{number}" for number in rng.permutation(n)],
-            "a": rng.normal(size=n),
-            "b": np.where(rng.random(n) < 0.1, np.nan, rng.normal(size=n)),
-            "count": rng.poisson(3, n),
-            "town": np.sort(rng.choice(["Bath", "Hull", "York"], n)),  # Each partition lacks some levels.
-            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, n), "D"),
-            "rare": (np.arange(n) == n - 7) * 1.0,
-        }
-    )
-
-
-FRAME = table()
-TRUTH = np.where((FRAME.a + (FRAME.town == "Hull")) > 1, "yes", "no")
-
-
-def cut(frame, *ends):
-    """Partitions that end at these rows, with unknown divisions and each with an index from 0."""
-    pieces = [frame.iloc[a:b].reset_index(drop=True) for a, b in zip((0, *ends), (*ends, len(frame)), strict=True)]
-    return dd.from_delayed([dask.delayed(piece) for piece in pieces], meta=frame.iloc[:0])
-
-
-def taught(source, **settings):
-    learner = qf.ActiveLearner(source, **{"id_column": "id", "model": "forest", "random_state": 3} | settings)
-    learner.teach(rows=np.arange(0, ROWS, 50), labels=TRUTH[::50])
-    return learner
 
 
 def alike(learner, **settings):
@@ -79,13 +45,6 @@ def pair(client):
     return taught(FRAME), taught(cut(FRAME, 0, 1, 700, 700, 2900))
 
 
-def assert_same(one, other):
-    assert len(one) > 0
-    assert one.rows.tolist() == other.rows.tolist()
-    assert one.ids.tolist() == other.ids.tolist()
-    np.testing.assert_array_equal(one.scores, other.scores)
-
-
 def test_pandas_disk_and_dask_give_one_schema_and_one_batch(client, tmp_path, monkeypatch):
     monkeypatch.setattr(inference, "SAMPLE_ROWS", 500)  # So that the whole columns are scanned too.
     FRAME.to_parquet(tmp_path / "rows.parquet")
@@ -94,7 +53,7 @@ def test_pandas_disk_and_dask_give_one_schema_and_one_batch(client, tmp_path, mo
     project.teach(rows=np.arange(0, ROWS, 50), labels=TRUTH[::50])
     expected = taught(FRAME)
     batch = expected.query(25)
-    frames = [dd.from_pandas(FRAME, npartitions=1), dd.read_parquet(tmp_path / "parts"), cut(FRAME, 0, 5, 5, 2999)]
+    frames = [dd.read_parquet(tmp_path / "parts"), cut(FRAME, 0, 5, 5, 2999).persist()]
     for job in [project, taught(tmp_path / "rows.parquet"), *map(taught, frames)]:
         assert job.schema.to_json() == expected.schema.to_json()
         assert_same(job.query(25), batch)
@@ -166,12 +125,6 @@ def test_the_workers_write_predictions(pair, tmp_path):
         there.predict_dask(FRAME)
 
 
-def test_regression_is_predicted_lazily(client):
-    learner = qf.ActiveLearner(FRAME, task="regression", id_column="id", model="forest", random_state=0)
-    learner.teach(rows=range(40), labels=FRAME.a[:40])
-    assert learner.predict_dask(cut(FRAME, 0, 9)).compute()["prediction"].tolist() == learner.predict().tolist()
-
-
 def test_ids_are_found_on_the_workers(pair):
     learner = alike(pair[1])
     learner.teach(ids=FRAME["id"][[2999, 701]].tolist(), labels=["yes", "no"])
@@ -184,35 +137,12 @@ def test_ids_are_found_on_the_workers(pair):
         numbered.skip(ids=["08"])
 
 
-@pytest.mark.parametrize(
-    ("ids", "message"),
-    [
-        (["a", "d", "b", "d "], "holds d more than once"),
-        ([1, 9, 2, 9], "holds 9 more than once"),
-        ([1, 1, 2, 3], "holds 1 more than once"),
-        (["a", "b", "c", None], "empty at position 3"),
-    ],
-)
-def test_faulty_ids_are_refused(client, ids, message):
-    with pytest.raises(qf.QueryForestError, match=message):
-        qf.ActiveLearner(cut(pd.DataFrame({"id": ids, "a": [0.1, 0.2, 0.3, 0.5]}), 2), id_column="id")
+def test_an_id_that_two_workers_hold_is_refused(client):
+    with pytest.raises(qf.QueryForestError, match="holds 9 more than once"):
+        qf.ActiveLearner(cut(pd.DataFrame({"id": [1, 9, 2, 9], "a": [0.1, 0.2, 0.3, 0.5]}), 2), id_column="id")
 
 
-def test_unknown_categories_are_learned_as_known_ones(client):
-    frame = FRAME[["a", "town"]].assign(zone=np.arange(ROWS) // 1000)
-    lazy = cut(frame, 1000, 2000).astype({"town": "category", "zone": "category"})
-    assert not lazy["zone"].cat.known
-    here = qf.ActiveLearner(frame.astype({"town": "category", "zone": "category"}), random_state=0)
-    there = qf.ActiveLearner(lazy, random_state=0)
-    assert there.schema.to_json() == here.schema.to_json()
-    np.testing.assert_array_equal(there._pool.take(np.arange(ROWS)), here._pool.take(np.arange(ROWS)))
-
-
-def test_frames_that_cannot_be_used_get_a_reason(pair):
-    with pytest.raises(qf.QueryForestError, match="empty: it has 0 rows"):
-        qf.ActiveLearner(cut(FRAME.iloc[:0], 0))
-    with pytest.raises(qf.QueryForestError, match="A partition has the columns"):
-        qf.ActiveLearner(dd.from_delayed([dask.delayed(FRAME[["b", "a"]])], FRAME[["a", "b"]][:0], verify_meta=False))
+def test_a_learner_on_a_cluster_says_that_it_cannot_be_pickled(pair):
     with pytest.raises(qf.QueryForestError, match="cannot be pickled"):
         pickle.dumps(pair[1])
 
@@ -238,35 +168,137 @@ def test_what_a_round_sends_does_not_grow_with_the_rows(client, monkeypatch):
     assert totals[1][1] < 1.05 * totals[0][1]
 
 
-# The tests from here on kill workers.
+@pytest.fixture
+def run(client, capsys, tmp_path, monkeypatch):
+    """Runs a command beside a folder of Parquet files, and gives its status and messages. $S names the scheduler."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(limits, "BLOCK_ROWS", 1000)
+    cut(FRAME.assign(y=np.where(np.arange(ROWS) % 50, None, TRUTH)), 0, 10, 900, 1900, 2000).to_parquet("parts")
+
+    def run(command):
+        with pytest.raises(SystemExit) as stop:
+            main(command.replace("$S", f"--scheduler {client.scheduler.address}").split())
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run
 
 
-def kill_a_worker(client, learner):
-    pids = client.run(os.getpid)
-    holder = client.who_has(learner._pool.shares[0].parts).popitem()[1][0]
-    os.kill(pids[holder], signal.SIGKILL)
+INIT = "parts --target y --id id --model forest"
 
 
-def test_a_worker_killed_during_a_round_changes_nothing(client, pair, monkeypatch):
+def test_a_job_on_workers_gives_the_files_of_one_without(run, client, monkeypatch):
+    monkeypatch.setattr(inference, "SAMPLE_ROWS", 500)
+    for job, flag in (("here", ""), ("there", "$S")):
+        assert run(f"init {job} {INIT} {flag}")[0] == 0
+        if flag:  # The workers code the rows again, and from here on nobody else may.
+            shutil.rmtree("there/cache")
+            monkeypatch.setattr("queryforest.project.cache._CachedPart.block", None)
+        for step in ("query -n 9", "audit -n 40 --stratify", "predict"):
+            name = step.split()[0]
+            status, said = run(f"{step} {job} -o {job}-{name}.csv {flag}")
+            assert status == 0, said
+        audit = pd.read_csv(f"{job}-audit.csv")
+        qf.Project.open(job).teach(ids=audit["id"], labels=pd.Series(TRUTH, FRAME["id"])[audit["id"]].tolist())
+        Path(f"{job}-estimate.csv").write_text(run(f"estimate {job} {flag}")[1].partition("Next")[0])
+    assert qf.Project.open("there").schema.to_json() == qf.Project.open("here").schema.to_json()
+    assert len(list(Path("there/rows").iterdir())) == 4
+    assert "Accuracy" in Path("there-estimate.csv").read_text()
+    for name in ("query", "audit", "predict", "estimate"):
+        assert Path(f"there-{name}.csv").read_text() == Path(f"here-{name}.csv").read_text()
+
+
+@pytest.mark.parametrize("source", ["job", "job parts", "model.qf parts"])
+def test_the_workers_write_a_folder_of_predictions(run, source):
+    assert run(f"init job {INIT}")[0] == run("save-model job -o model.qf")[0] == 0
+    assert run(f"predict {source} -o here.parquet")[0] == 0
+    assert run(f"predict {source} -o out $S")[0] == 0
+    assert len(list(Path("out").iterdir())) > 2
+    pd.testing.assert_frame_equal(pd.read_parquet("out"), pd.read_parquet("here.parquet"))
+    assert "out exists and is not an empty folder" in run(f"predict {source} -o out --force $S")[1]
+    assert not list(Path().glob(".*"))
+
+
+def test_rows_without_ids_are_numbered_across_the_workers(run):
+    assert run("init job parts --target y --ignore id --model forest")[0] == 0
+    assert run("predict job parts -o out.csv $S")[0] == 0
+    assert pd.read_csv("out.csv")["row"].tolist() == list(range(ROWS))
+
+
+def test_a_sparse_project_is_queried_on_the_workers(client, tmp_path):
+    matrix = sparse.random_array((500, 60), density=0.1, format="csr", rng=0)
+    here = qf.Project.create(tmp_path / "job", matrix)
+    here.teach(rows=range(40), labels=matrix[:40, :10].sum(axis=1) > 0.5)
+    expected = here.query(8)
+    here.release()
+    assert_same(qf.Project.open(tmp_path / "job", scheduler=client.scheduler.address).query(8), expected)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs a path that differs from process to process.")
+def test_files_that_the_workers_do_not_see_are_named(run):
+    run(f"init job {INIT}")
+    FRAME.to_csv("rows.csv", index=False)
+    for command, message in {
+        "query /proc/self/cwd/job -o batch.csv": "does not see /proc/self/cwd/job/rows",
+        "predict job /proc/self/cwd/parts -o out": "does not see /proc/self/cwd/parts/part",
+        "init new rows.csv --target y": "rows.csv is neither",
+        "predict job parts -o parts/out": "would be part of the table",
+        "predict job -o job/rows/out": "the project's own files",
+    }.items():
+        status, said = run(f"{command} $S")
+        assert (status, message in said) == (1, True), said
+    assert sorted(os.listdir()) == ["job", "parts", "rows.csv"]
+    assert qf.Project.open("job").status()["pending"] == 0
+
+
+def test_a_cluster_that_cannot_work_gets_a_reason(run, monkeypatch):
+    run(f"init job {INIT}")
+    with LocalCluster(n_workers=0, **LOOPBACK) as empty, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        waiting = cluster._connect(empty.scheduler_address)
+        monkeypatch.setattr(cluster, "_PATIENCE", 0.3)
+        assert "has no workers" in run(f"query job -o b.csv --scheduler {empty.scheduler_address}")[1]
+        assert (
+            "No Dask scheduler answers" in run(f"query job -o b.csv --scheduler 127.0.0.1:{deaf.getsockname()[1]}")[1]
+        )
+        waiting.close()
+    monkeypatch.delitem(sys.modules, cluster.__name__)
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert run("query job -o b.csv $S") == (1, 'Error: This needs the extra dask: pip install "queryforest[dask]"\n')
+
+
+@pytest.mark.parametrize(("found", "message"), [("0.0.1", "has queryforest 0.0.1"), (None, "has no queryforest")])
+def test_a_worker_without_this_version_is_named(client, found, message):
+    def pretend():
+        real = importlib.metadata.distribution
+
+        def once(name):
+            if name != "queryforest":
+                return real(name)
+            importlib.metadata.distribution = real
+            return real("a-package-that-is-not-installed") if found is None else type("Old", (), {"version": found})
+
+        importlib.metadata.distribution = once
+
+    client.run(pretend, workers=[worker := min(client.nthreads())])
+    with pytest.raises(qf.QueryForestError, match=f"The worker {worker} {message}"):
+        qf.ActiveLearner(cut(FRAME))
+
+
+def test_a_worker_killed_during_a_round_changes_nothing_and_its_successor_takes_over(client, pair, monkeypatch):
     here, there = pair
-    expected, find, killed = here.query(20), sqbf.kth_highest, []
+    expected, find, share = here.query(20), sqbf.kth_highest, there._pool.shares[0]
+    victim, pids = share.home, client.run(os.getpid)
 
     def find_then_kill(*arguments):
         q0 = find(*arguments)
-        killed.append(kill_a_worker(client, there))  # It holds rows, codes and q.
+        assert client.who_has([share.parts]) == {share.parts.key: [victim]}
+        os.kill(pids[victim], signal.SIGKILL)  # It holds rows, codes and q.
         return q0
 
-    monkeypatch.setattr(sqbf, "kth_highest", find_then_kill)
-    batch = there.query(20)
-    assert len(killed) == 1
-    assert_same(batch, expected)
-
-
-def test_a_partition_that_comes_back_changed_is_refused(client, tmp_path):
-    FRAME.to_parquet(file := tmp_path / "rows.parquet")
-    learner = taught(dd.from_map(pd.read_parquet, [file]))
-    FRAME[::-1].to_parquet(file)
-    for pid in client.run(os.getpid).values():
-        os.kill(pid, signal.SIGKILL)
-    with pytest.raises(qf.QueryForestError, match="other rows or another order"):
-        learner.query(5)
+    with monkeypatch.context() as patch:
+        patch.setattr(sqbf, "kth_highest", find_then_kill)
+        assert_same(there.query(20), expected)
+    client.wait_for_workers(2, timeout=60)
+    assert_same(there.query(20), expected)
+    assert victim not in client.nthreads()
+    assert {each.home for each in there._pool.shares} == set(client.nthreads())

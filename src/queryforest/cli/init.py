@@ -33,6 +33,7 @@ def init(
     model: options.Model = "auto",
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     strategy: strategy_flags.Name = "sqbf",
     positive: strategy_flags.Positive = None,
     *,
@@ -56,6 +57,7 @@ def init(
             kinds=options.parse_kinds(kind),
             random_state=seed,
             n_jobs=jobs,
+            scheduler=scheduler,
             **options.reading_flags(reading),
         )
     status = project.status()

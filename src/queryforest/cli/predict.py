@@ -25,7 +25,16 @@ def predict(
     source: Annotated[
         Path, typer.Argument(metavar="PROJECT_OR_MODEL", help="A project, or a file of `train` or `save-model`.")
     ],
-    output: steps.Output,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. With --scheduler, a name without an ending is a new "
+            "folder of Parquet files, which the workers write.",
+        ),
+    ],
     data: Annotated[
         Path | None, typer.Argument(metavar="[DATA]", help="A table of new rows. Default: the project's own rows.")
     ] = None,
@@ -34,25 +43,34 @@ def predict(
     ] = None,
     force: steps.Force = False,
     jobs: Annotated[int | None, typer.Option(metavar="N", help="The cores to use. Default: all.")] = None,
+    scheduler: options.Scheduler = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Write the prediction of a project or of a saved model for each row."""
     from queryforest import checks
-    from queryforest.project import files, outputs
+    from queryforest.project import files, outputs, workers
     from queryforest.project.predictions import of_file, of_pool
     from queryforest.table.folders import check_apart
     from queryforest.table.writing import check_table_ending, write_table
 
-    project = qf.Project.open(source, n_jobs=jobs) if source.is_dir() else None
-    check_output(output, keep=[source, data] if data else [source])
-    check_table_ending(output)
+    project = qf.Project.open(source, n_jobs=jobs, scheduler=None if data else scheduler) if source.is_dir() else None
+    if as_folder := scheduler is not None and not output.suffix:
+        workers.check_folder(output)
+    else:
+        check_output(output, keep=[source, data] if data else [source])
+        check_table_ending(output)
     if not source.exists():
         raise QueryForestError(f"There is no project or model file {source}. Check the path.")
-    if project is not None:
+    if project is not None and as_folder:
+        outputs.check_outside(project.path, output)
+    elif project is not None:
         outputs.check_output(project, output, force)
     if data:
-        check_apart(output, data)
+        check_apart(output / "part.parquet" if as_folder else output, data)
+    cluster = None if scheduler is None else workers.connect(scheduler)
+    if cluster and data:
+        data = workers.shared_data(data, cluster)
     with steps.working("Predicting"), ExitStack() as held:
         if project is not None and data is None:
             predictions = of_pool(project, id_column)
@@ -68,12 +86,16 @@ def predict(
                 tell(
                     f'{data.name} has no column "{wanted}", so its rows are numbered from 0. Name another id with --id.'
                 )
-        if project is None:
+        if project is None and not as_folder:
             steps.check_replaceable(output, force, lambda: _holds_predictions(output, predictions.columns))
-        write_table(predictions, output)
+        if cluster:
+            (workers.write_folder if as_folder else workers.write_file)(predictions, output, cluster)
+        else:
+            write_table(predictions, output)
     tell(f"The predictions for {len(predictions):,} rows are in {output}")
     if project is not None:
-        outputs.remember_output(project, output, files.PREDICTIONS)
+        if not as_folder:
+            outputs.remember_output(project, output, files.PREDICTIONS)
         tell(f"Next, to keep this model: {steps.command('save-model', source, '-o', steps.unused('model', '.qf'))}")
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import polars as pl
@@ -17,7 +17,7 @@ from filelock import FileLock
 from queryforest.atomic import sync_folder
 from queryforest.engine.threads import thread_map
 from queryforest.errors import ProjectError
-from queryforest.project import cache, database, files, log, store
+from queryforest.project import cache, database, files, log, store, workers
 from queryforest.project.intake import Intake, take_in
 from queryforest.project.settings import Settings, put
 from queryforest.project.sparse_intake import MatrixRows, take_in_sparse
@@ -29,17 +29,25 @@ from queryforest.table.inference import learn_schema
 from queryforest.table.options import ReadOptions
 from queryforest.table.pool import PART_ROWS
 from queryforest.table.schema import Schema
+from queryforest.table.sections import SectionedTable, on_workers, sections_of
 from queryforest.table.sparse import SparseTable
 from queryforest.table.sparse_files import is_sparse
 from queryforest.table.stream import Stream, regrouped
 
+if TYPE_CHECKING:
+    from queryforest.table.cluster import Cluster
+
 _STAGING = ".unfinished-"
 
 
-def create(folder: Path, data: Any, settings: Settings, reading: ReadOptions, n_jobs: int | None) -> None:
+def create(
+    folder: Path, data: Any, settings: Settings, reading: ReadOptions, n_jobs: int | None, scheduler: str | None = None
+) -> None:
     require_free(folder)
-    with arriving(data, settings, reading) as intake:
-        table = intake.rows.table(intake.named)
+    cluster = None if scheduler is None else workers.connect(scheduler)
+    with arriving(workers.shared_data(data, cluster) if cluster else data, settings, reading) as intake:
+        sections = sections_of(intake.file) if cluster and intake.file else []
+        table = SectionedTable(intake.rows, sections, cluster) if cluster else intake.rows.table(intake.named)
         width = len(table.names) if table.sparse else 0
         settings = replace(settings, columns=intake.rows.columns, named=intake.named, sparse_columns=width)
         schema = schema_of(table, settings, n_jobs)
@@ -49,7 +57,13 @@ def create(folder: Path, data: Any, settings: Settings, reading: ReadOptions, n_
             settings.save(db)
             put(db, "schema", schema.to_json())
             put(db, "edition", "0")
-            register(db, store_rows(staging, intake.rows, schema, n_jobs), intake)
+            if cluster:
+                parts = _store_on_workers(
+                    staging, [each.select(settings.columns) for each in sections], schema, cluster
+                )
+            else:
+                parts = store_rows(staging, intake.rows, schema, n_jobs)
+            register(db, parts, intake)
             log.record(db, settings, lesson)
 
 
@@ -97,6 +111,16 @@ def store_block(folder: Path, rows: pl.DataFrame, schema: Schema, n_jobs: int | 
     except BaseException:
         discard(folder, [part.file for part in parts])
         raise
+    return parts
+
+
+def _store_on_workers(folder: Path, sections: list[Stream], schema: Schema, cluster: "Cluster") -> list[PartFile]:
+    cluster.require_files([folder])
+    parts = list(
+        chain.from_iterable(on_workers(cluster, sections, lambda _, rows: store_rows(folder, rows, schema, 1)))
+    )
+    left = store.unlisted(folder, {part.file for part in parts})  # by a worker that was killed
+    discard(folder, [path.name for path in left])
     return parts
 
 

@@ -20,7 +20,7 @@ from queryforest.project.log import FIRST_LABELS, Lesson
 from queryforest.table import limits
 from queryforest.table.cells import MISSING
 from queryforest.table.census import tally
-from queryforest.table.files import open_file
+from queryforest.table.files import OpenFile, open_file
 from queryforest.table.frames import Table, as_table, suggestion
 from queryforest.table.options import ReadOptions
 from queryforest.table.stream import Stream, numbered
@@ -37,6 +37,7 @@ class Intake:
     named: bool
     cells: Stream | None  # of the target
     path: Path | None
+    file: OpenFile | None = None
 
     def keep(self, wanted: NDArray[np.bool_]) -> "Intake":
         return replace(self, rows=self.rows.keep(wanted), cells=None if self.cells is None else self.cells.keep(wanted))
@@ -59,7 +60,7 @@ def take_in(data: Any, target: str, regression: bool, id_column: str | None, rea
     path, kinds = Path(data).expanduser(), {**reading.kinds, target: "numeric" if regression else "nominal"}
     with open_file(path, replace(reading, kinds=kinds, as_text=() if id_column is None else (id_column,))) as file:
         file.warn()
-        yield _checked(file.rows, True, path, target, id_column)
+        yield replace(_checked(file.rows, True, path, target, id_column), file=file)
 
 
 def first_labels(cells: Stream, start: int, classes: Classes | None, path: Path | None) -> Lesson:

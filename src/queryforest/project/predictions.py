@@ -4,8 +4,9 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,12 +18,15 @@ from queryforest.engine.trees import Floats
 from queryforest.errors import QueryForestWarning, TableError
 from queryforest.models.model import Model
 from queryforest.project.project import Project
+from queryforest.table import limits
 from queryforest.table.coding import match_columns
 from queryforest.table.columns import Cells
 from queryforest.table.files import open_file
 from queryforest.table.frames import Table, wrap_polars
 from queryforest.table.levels import LevelCodes, count_levels, count_values
 from queryforest.table.options import ReadOptions
+from queryforest.table.pool import PART_ROWS
+from queryforest.table.sections import sections_of
 from queryforest.table.sparse_files import is_sparse_file, new_rows
 from queryforest.table.stream import Recipe, Stream, StreamedTable, numbered, only, regrouped
 from queryforest.table.values import level_key
@@ -31,7 +35,12 @@ _PARTS_AT_ONCE = 4  # for each thread
 _SHOWN_LEVELS, _COUNTED_LEVELS = 3, 100_000
 
 
-def of_pool(project: Project, id_column: str | None = None) -> Stream:
+@dataclass(frozen=True)
+class Predictions(Stream):
+    sections: Callable[[], list[Stream]]  # that make it up, each for one thread of any process that sees the files
+
+
+def of_pool(project: Project, id_column: str | None = None) -> Predictions:
     """For each of a project's own rows. They are named by the project's ids, unless another column is given."""
     with project._reading() as (db, state):
         learner = project._learner_of(db, state)
@@ -45,21 +54,27 @@ def of_pool(project: Project, id_column: str | None = None) -> Stream:
         own = table.of_part(number, [name]).to_series().cast(ids.dtype) if name else pl.Series(ids.name, part.rows)
         return as_frame(model, own, model._of_codes(part.block()))
 
-    def frames() -> Iterator[pl.DataFrame]:
-        for span in spans(len(parts), _PARTS_AT_ONCE * thread_count(state.n_jobs)):
-            yield pl.concat(thread_map(of_part, range(*span), state.n_jobs))
+    def of_parts(low: int, high: int, n_jobs: int | None) -> Stream:
+        def frames() -> Iterator[pl.DataFrame]:
+            for a, b in spans(high - low, _PARTS_AT_ONCE * thread_count(n_jobs)):
+                yield pl.concat(thread_map(of_part, range(low + a, low + b), n_jobs))
 
-    return _stream(model, ids, len(table), frames)
+        return _stream(types, table.starts[high] - table.starts[low], frames)
+
+    types, n_jobs = _types(model, ids), state.n_jobs
+    step = max(limits.block_rows(len(types)) // PART_ROWS, 1)
+    return _divisible(of_parts(0, len(parts), n_jobs), lambda: [of_parts(*span, 1) for span in spans(len(parts), step)])
 
 
 @contextmanager
-def of_file(model: Model, data: Path, id_column: str | None, reading: ReadOptions) -> Iterator[Stream]:
+def of_file(model: Model, data: Path, id_column: str | None, reading: ReadOptions) -> Iterator[Predictions]:
     """For each row of a file or folder. They are named by `id_column`, the model's own id, or else their positions."""
     if is_sparse_file(data):
         if id_column:
             raise TableError(f"{data.name} has no ids, so its rows are numbered from 0. Leave out --id.")
         outputs = model._outputs(new_rows(data, model.schema))
-        yield Stream.of(as_frame(model, pl.Series("row", np.arange(len(outputs))), outputs))
+        whole = Stream.of(as_frame(model, pl.Series("row", np.arange(len(outputs))), outputs))
+        yield _divisible(whole, lambda: [whole])
         return
     name = id_column or model.id_column
     with open_file(data, replace(reading, kinds=model.schema.input_kinds, as_text=(name,) if name else ())) as file:
@@ -70,19 +85,30 @@ def of_file(model: Model, data: Path, id_column: str | None, reading: ReadOption
         table: Table = StreamedTable(rows, named=True)
         if name:
             table.position(name)
-            rows = rows.change(_plain_ids(rows, name))
             table = table if model.schema.named else table.without([name])
         needed = match_columns(model.schema, table, list(model.schema.input_columns))
         inputs = needed if model.schema.named else list(table.names)
         _warn_of_new_levels(model, table)
 
-        def frames() -> Iterator[pl.DataFrame]:
-            read = rows.select(dict.fromkeys([*inputs, *filter(None, [name])]))
-            for start, block in numbered(regrouped(read)):
-                ids = block[name] if name else pl.Series("row", np.arange(start, start + len(block)))
-                yield as_frame(model, ids, model._outputs(wrap_polars(only(block, inputs), True)))
+        plain = _plain_ids(rows, name) if name else None
+        types = _types(model, pl.Series(name or "row", dtype=plain.dtype if plain else pl.Int64))
 
-        yield _stream(model, pl.Series(name or "row", dtype=rows.types[name] if name else pl.Int64), len(rows), frames)
+        def of_rows(rows: Stream, first: int, model: Model) -> Stream:
+            def frames() -> Iterator[pl.DataFrame]:
+                read = (rows.change(plain) if plain else rows).select(dict.fromkeys([*inputs, *filter(None, [name])]))
+                for start, block in numbered(regrouped(read)):
+                    ids = block[name] if name else pl.Series("row", first + start + np.arange(len(block)))
+                    yield as_frame(model, ids, model._outputs(wrap_polars(only(block, inputs), True)))
+
+            return _stream(types, len(rows), frames)
+
+        def sections() -> list[Stream]:
+            own, on_one_thread = sections_of(file), replace(model, n_jobs=1)
+            return [
+                of_rows(*pair, on_one_thread) for pair in zip(own, accumulate(map(len, own), initial=0), strict=False)
+            ]
+
+        yield _divisible(of_rows(rows, 0, model), sections)
 
 
 def as_frame(model: Model, ids: pl.Series, outputs: Floats) -> pl.DataFrame:
@@ -102,9 +128,16 @@ def as_frame(model: Model, ids: pl.Series, outputs: Floats) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _stream(model: Model, no_ids: pl.Series, n_rows: int, frames: Callable[[], Iterable[pl.DataFrame]]) -> Stream:
-    types = as_frame(model, no_ids, np.empty((0, max(len(model._classes), 1)))).schema
+def _types(model: Model, no_ids: pl.Series) -> pl.Schema:
+    return as_frame(model, no_ids, np.empty((0, max(len(model._classes), 1)))).schema
+
+
+def _stream(types: pl.Schema, n_rows: int, frames: Callable[[], Iterable[pl.DataFrame]]) -> Stream:
     return Stream(types, n_rows, lambda names: (only(frame, names) for frame in frames()))
+
+
+def _divisible(whole: Stream, sections: Callable[[], list[Stream]]) -> Predictions:
+    return Predictions(whole.types, len(whole), whole.blocks, sections)
 
 
 def _plain_ids(rows: Stream, name: str) -> Recipe:

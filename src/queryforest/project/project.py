@@ -70,6 +70,7 @@ class Project:
         kinds: Mapping[str, str] | None = None,
         random_state: int | None = None,
         n_jobs: int | None = None,
+        scheduler: str | None = None,
         **reading: Any,
     ) -> "Project":
         """Start a project in a new folder, with a copy of the table's rows.
@@ -79,6 +80,7 @@ class Project:
             table: A path or a frame.
             target: The name of what is to be predicted. If the table has such a column, its filled cells are the
                 first labels. It is never an input.
+            scheduler: The address of a Dask scheduler, whose workers read the table, which must be Parquet.
             reading: For a file, `read_table`'s `separator`, `encoding`, `sheet`, `decimal` and `date_order`.
 
         The other arguments are `ActiveLearner`'s. A strategy or model of your own cannot be stored.
@@ -98,8 +100,9 @@ class Project:
             reading={name: reading[name] for name in ("decimal", "date_order") if reading.get(name)},
         )
         folder = Path(path).expanduser().resolve()
-        creation.create(folder, table, changes.with_learning(settings, strategy, model), options, checks.jobs(n_jobs))
-        return cls(path, n_jobs=n_jobs)
+        settings = changes.with_learning(settings, strategy, model)
+        creation.create(folder, table, settings, options, checks.jobs(n_jobs), scheduler)
+        return cls(path, n_jobs=n_jobs, scheduler=scheduler)
 
     def __repr__(self) -> str:
         status = self.status()
@@ -211,6 +214,10 @@ class Project:
     def predict_proba(self, new: Any = None) -> NDArray[np.float64]:
         """Each class's probability for each row of the pool or of `new`."""
         return self._learner().predict_proba(new)
+
+    def predict_dask(self, frame: Any) -> Any:
+        """As `ActiveLearner.predict_dask`."""
+        return self._learner().predict_dask(frame)
 
     def save_model(self, path: Location) -> None:
         """Write the current predictor to a file that `load_model` reads."""

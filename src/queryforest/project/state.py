@@ -83,13 +83,16 @@ class State:
     def learner(self) -> "ActiveLearner":
         """One without labels."""
         from queryforest.learner import ActiveLearner
-        from queryforest.project.workers import shared_pool
 
-        settings = self.settings
+        settings, pool = self.settings, self.pool
+        if self.scheduler is not None:
+            from queryforest.project.workers import shared_pool
+
+            pool = shared_pool(self, self.scheduler)
         return ActiveLearner._around(
             self.table,
             self.schema,
-            self.pool if self.scheduler is None else shared_pool(self, self.scheduler),
+            pool,
             self.ids,
             regression=settings.regression,
             strategy=stored_strategy(settings),

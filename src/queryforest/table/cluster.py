@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-from os.path import getsize
 from pathlib import Path
 from typing import Any, NoReturn
 from uuid import uuid4
@@ -116,8 +115,8 @@ class Cluster(Tasks):
         return self.gather([self.client.compute(frame)])[0]
 
     def require_files(self, paths: Iterable[Path]) -> None:
-        """Refuse files that are missing on a worker, or that are other files there, as far as their sizes tell."""
-        sizes = {path: getsize(path) for path in paths}
+        """Refuse files or folders that a worker lacks, or that are others there, as far as their sizes tell."""
+        sizes = {path: _size(path) for path in paths}
         with self._failures():
             answers = self.client.run(_first_unseen, sizes, on_error="ignore")  # One that has just died has no say.
         for worker, unseen in answers.items():
@@ -171,11 +170,12 @@ def _call(function: Callable[[Any], Any], item: Any) -> Any:
     return function(item)
 
 
-def _first_unseen(sizes: dict[Path, int]) -> Path | None:
-    for path, size in sizes.items():
-        try:
-            if getsize(path) != size:
-                return path
-        except OSError:
-            return path
-    return None
+def _size(path: Path) -> int | None:
+    try:
+        return 0 if path.is_dir() else path.stat().st_size
+    except OSError:
+        return None
+
+
+def _first_unseen(sizes: dict[Path, int | None]) -> Path | None:
+    return next((path for path, size in sizes.items() if _size(path) != size), None)

@@ -7,7 +7,7 @@ import pickle
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from io import BytesIO
 from itertools import accumulate, chain, pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,7 +18,7 @@ from dask.sizeof import sizeof
 from distributed import get_worker
 from numpy.typing import NDArray
 
-from queryforest.engine.sparse import Block
+from queryforest.engine.sparse import Block, joined
 from queryforest.engine.threads import spans
 from queryforest.table.cluster import Cluster
 from queryforest.table.coding import code_block
@@ -61,7 +61,6 @@ class DaskPool(Pool):
     parts: tuple[Part, ...] = ()  # None are here.
     cluster: Cluster
     shares: tuple[Share, ...]
-    n_inputs: int
     table: Any = field(default=None, repr=False)  # the `DaskTable` that it was coded from
 
     def __len__(self) -> int:
@@ -76,14 +75,19 @@ class DaskPool(Pool):
     def reduce(self, function: Callable[..., Result], merge: Callable[[list[Result]], Result], *beside: Any) -> Result:
         return merge(self.cluster.gather(self._submit(_reduce, (function, merge), beside)))
 
-    def take(self, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
+    def take(self, rows: NDArray[np.int64]) -> Block:
         places = [np.flatnonzero((share.start <= rows) & (rows < share.stop)) for share in self.shares]
         asked = [(own, share) for own, share in zip(places, self.shares, strict=True) if len(own)]
+        if not asked:
+            return self.no_rows
         futures = [self.cluster.submit(_take, share.parts, rows[own], near=share.home) for own, share in asked]
-        codes = np.empty((self.n_inputs, len(rows)), np.uint8)
-        for (own, _), found in zip(asked, self.cluster.gather(futures), strict=True):
-            codes[:, own] = found
-        return codes
+        return joined(self.cluster.gather(futures)).take(np.argsort(np.concatenate(places)), axis=1)
+
+    @cached_property
+    def no_rows(self) -> Block:
+        """Codes without rows, in the form that the others have."""
+        first = self.shares[0]
+        return self.cluster.gather([self.cluster.submit(_take, first.parts, np.zeros(0, np.int64), near=first.home)])[0]
 
     def _submit(self, task: Callable[..., Any], work: Any, beside: tuple[Kept, ...]) -> list[Any]:
         if not beside:  # Else the values of an earlier pass would have to move too.
@@ -117,7 +121,7 @@ def code_frame(schema: Schema, table: "DaskTable", n_jobs: int | None) -> Pool:
             pieces.append(cluster.submit(_code, sent, frame, first, low, high))
             n_parts += len(spans(high - low, PART_ROWS))
         shares.append(Share(start, stop, n_parts, home, cluster.submit(_join, pieces, near=home)))
-    pool = DaskPool(n_jobs=n_jobs, cluster=cluster, shares=tuple(shares), n_inputs=len(schema.inputs), table=table)
+    pool = DaskPool(n_jobs=n_jobs, cluster=cluster, shares=tuple(shares), table=table)
     pool.reduce(len, sum)  # A cell that cannot be coded is reported now.
     return pool
 
@@ -128,7 +132,7 @@ def share_out(pool: Pool, cluster: Cluster) -> DaskPool:
     for home, low, high in _divide(len(pool.parts), cluster):
         own = list(pool.parts[low:high])
         shares.append(Share(own[0].start, own[-1].start + len(own[-1]), len(own), home, cluster.send(own, home)))
-    return DaskPool(n_jobs=pool.n_jobs, cluster=cluster, shares=tuple(shares), n_inputs=pool.parts[0].shape[0])
+    return DaskPool(n_jobs=pool.n_jobs, cluster=cluster, shares=tuple(shares))
 
 
 def _divide(length: int, cluster: Cluster) -> Iterator[tuple[str, int, int]]:

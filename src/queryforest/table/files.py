@@ -25,7 +25,7 @@ from queryforest.table.records import read_json_lines
 from queryforest.table.sheets import read_sheet
 from queryforest.table.sparse_files import is_sparse_file
 from queryforest.table.spill import no_room
-from queryforest.table.stream import Stream
+from queryforest.table.stream import Recipe, Stream
 
 __all__ = ["Note", "ReadOptions", "Reading", "column_names", "open_file", "read_file", "read_table"]
 
@@ -60,6 +60,7 @@ class OpenFile:
     notes: dict[str, Note]  # by column
     warnings: tuple[str, ...]
     grid: Grid
+    recipes: dict[str, Recipe]  # which make `rows` of the grid's cells
 
     def warn(self) -> None:
         for message in self.warnings:
@@ -129,11 +130,13 @@ def open_file(
             raise TableError(f"{grid.file} has a header, but no rows.")
         _check_cell_lengths(grid)
         columns = decide_columns(grid, options)
+        recipes = {column.recipe.source: column.recipe for column in columns}
         yield OpenFile(
-            grid.cells.derive({column.recipe.source: column.recipe for column in columns}),
+            grid.cells.derive(recipes),
             {column.recipe.source: column.note for column in columns},
             (*grid.warnings, *(column.warning for column in columns if column.warning)),
             grid,
+            recipes,
         )
 
 

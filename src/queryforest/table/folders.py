@@ -22,7 +22,7 @@ def parquet_files(folder: Path) -> tuple[list[Path], list[Path]]:
         _check_folder(here, seen)
         folders[:] = [name for name in folders if not _is_hidden(name) and not (here / name / "project.db").exists()]
         for path in (here / name for name in names if not _is_hidden(name)):
-            (found if _is_parquet(path) else others).append(path)
+            (found if is_parquet(path) else others).append(path)
     if not found:
         raise TableError(f"{folder} is a folder with no Parquet files. Give the path of a file, or of such a folder.")
     return sorted(found, key=_natural), sorted(others, key=_natural)
@@ -60,7 +60,7 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
-def _is_parquet(path: Path) -> bool:
+def is_parquet(path: Path) -> bool:
     if path.suffix.lower() in _ENDINGS:
         return True
     if not path.is_file():
