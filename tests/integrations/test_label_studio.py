@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from label_studio_sdk.converter import Converter
 from label_studio_sdk.label_interface import LabelInterface
+from scipy import sparse
 
 import queryforest as qf
 from queryforest.cli import main
@@ -112,7 +113,7 @@ def test_a_batch_goes_out_and_comes_back(tmp_path, settings, answers, form):
 
 def test_an_export_of_the_real_server_is_taught(tmp_path):
     """Made in Label Studio's editor: two tasks submitted, one skipped and one left. The cells are cut out."""
-    project = qf.Project.create(tmp_path / "job", pl.DataFrame({"x": range(300)}), classes=["good", "$bad <x>"])
+    project = qf.Project.create(tmp_path / "job", pl.DataFrame({"x": [1, 2] * 150}), classes=["good", "$bad <x>"])
     taught = label_studio.teach(project, Path(__file__).parents[1] / "fixtures/label-studio-1.23.json", by_id=True)
     history = project.history().select("row", "label", "note").rows()
     assert history == [(142, "good", None), (157, "$bad <x>", "odd café"), (271, None, None)]
@@ -196,6 +197,24 @@ def test_a_later_export_brings_edits_and_keeps_corrections(job):
     assert labels(job)[batch.ids[1]] == "no"
     label_studio.teach(job, edited)
     assert labels(job)[batch.ids[1]] == "yes"
+
+
+@pytest.mark.parametrize("number", [str, float])
+def test_an_export_whose_numbers_changed_type_is_the_same_export(job, number):
+    export = exported(label_studio.tasks(job, job.query(2)), [annotation(job, "no")], [annotation(job)])
+    label_studio.teach(job, json.loads(json.dumps(export), parse_int=number))
+    assert job.history().select("label", "labelled_by").rows() == [(x, "Label Studio user 1") for x in ("no", None)]
+    assert label_studio.teach(job, export).repeated == 2
+
+
+def test_a_sparse_row_goes_out_as_its_filled_cells(run, tmp_path):
+    matrix = sparse.csr_array(([1.5, 2.0], ([0, 1], [3, 4999])))
+    project = qf.Project.create(tmp_path / "job", matrix, classes=["no", "yes"])
+    tasks = sorted(label_studio.tasks(project, project.query(2)), key=lambda task: task["data"]["cells"])
+    assert [task["data"]["cells"] for task in tasks] == ["row: 0\ncells: x3=1.5", "row: 1\ncells: x4999=2"]
+    assert label_studio.teach(project, exported(tasks, [annotation(project, "yes")])).unanswered == 1
+    assert run("query job --again 1 -o tasks.json --show x4999 --show cells")[0] == 0
+    assert json.loads((tmp_path / "tasks.json").read_text())[0]["data"]["cells"] == "row: 1\nx4999: 2\ncells: x4999=2"
 
 
 def test_tasks_of_another_project_are_refused(job, tmp_path):

@@ -72,7 +72,7 @@ def test_a_sparse_row_lists_its_filled_cells():
     assert sorted(lines(batch_of(matrix))[1:]) == [
         ["0", "x19999=2.5"],
         ["1", ", ".join(f"x{column}=1" for column in range(10)) + " and 2 more"],
-        ["2", ""],
+        ["2", "all zero"],
     ]
 
 

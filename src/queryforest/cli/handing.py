@@ -22,7 +22,8 @@ def shown_columns(project: "qf.Project", names: list[str] | None) -> list[str]:
     from queryforest.project.returned import find_column
     from queryforest.table.frames import suggestion
 
-    columns, shown = project._state().settings.columns, []
+    state, shown = project._state(), []
+    columns = list(dict.fromkeys([*state.settings.columns, *state.table.names]))  # They differ if the table is sparse.
     for name in names or []:
         if (found := find_column(name, columns)) is None:
             raise TableError(f'--show: the table has no column "{name}". {suggestion(name, columns)}')

@@ -45,12 +45,9 @@ def _column(table: Table, name: str, rows: Any) -> tuple[str, list[Any]]:
 
 
 def _filled(table: Table, rows: Any) -> tuple[str, list[Any]]:
-    matrix, texts = table.filled(rows), []
-    for start, stop in zip(matrix.indptr, matrix.indptr[1:], strict=False):
-        first = range(start, min(stop, start + _MOST_FILLED))
-        listed = ", ".join(f"{table.names[matrix.indices[at]]}={matrix.data[at]:g}" for at in first)
-        texts.append(listed + f" and {stop - first.stop:,} more" * int(stop > first.stop))
-    return "filled cells", texts
+    from queryforest.table.sparse import filled_texts
+
+    return "filled cells", filled_texts(table.filled(rows), _MOST_FILLED)
 
 
 def _same(ids: list[Any], cells: list[Any]) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from queryforest.errors import LabelError
 from queryforest.integrations.label_studio.names import LABEL, NOTE, STAMP, TYPED
+from queryforest.table.values import spelling
 
 MOST_BYTES = 500_000_000
 _HEAD = 2**20
@@ -84,7 +85,7 @@ def _documents(text: str) -> Iterator[Any]:
 
 
 def _task(record: Any, place: int) -> Task:
-    name = f"item {place:,}" if record.get("id") is None else f"task {record['id']!s:.20}"
+    name = f"item {place:,}" if record.get("id") is None else f"task {spelling(record['id']):.20}"
     if "data" in record and STAMP not in record:
         return Task(name, {**record["data"].get(STAMP, {})}, [_full(each) for each in record.get("annotations") or []])
     annotated = any(record.get(key) is not None for key in ("annotation_id", LABEL, TYPED))
@@ -107,7 +108,7 @@ def _annotation(record: Any, id: Any, who: Any, values: Any) -> Annotation:
     answers = () if cancelled else tuple(dict.fromkeys(_texts([values.get(LABEL), values.get(TYPED)])))
     rank = bool(record.get("ground_truth")), str(record.get("updated_at") or record.get("created_at") or "")
     note = "; ".join(_texts(values.get(NOTE))) or None
-    return Annotation("" if id is None else str(id), _person(who), cancelled, answers, note, rank)
+    return Annotation(spelling(id), _person(who), cancelled, answers, note, rank)
 
 
 def _texts(value: Any) -> list[str]:
@@ -122,6 +123,5 @@ def _texts(value: Any) -> list[str]:
 def _person(who: Any) -> str | None:
     if isinstance(who, dict):
         who = who.get("email") or who.get("id")
-    if who is None or who == "":
-        return None
-    return f"Label Studio user {who}" if str(who).isdecimal() else str(who)
+    name = spelling(who)
+    return f"Label Studio user {name}" if name.isdecimal() else name or None

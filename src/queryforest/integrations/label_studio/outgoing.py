@@ -11,11 +11,11 @@ from queryforest import checks
 from queryforest.atomic import atomic_write
 from queryforest.batch import Batch
 from queryforest.errors import ProjectError
+from queryforest.ids import id_texts
 from queryforest.integrations.label_studio import names
 from queryforest.integrations.label_studio.names import CELLS, LABEL, NOTE, STAMP, TYPED, caption
 from queryforest.labels import class_text
 from queryforest.project import log
-from queryforest.project.ids import id_texts
 from queryforest.project.outputs import remember_output
 from queryforest.project.project import Project
 from queryforest.project.settings import put
@@ -73,7 +73,8 @@ def _tasks(project: Project, rows: Sequence[int], show: Sequence[str]) -> list[d
             put(db, names.IDENTITY, identity := uuid4().hex)
     settings = state.settings
     for name in show:
-        state.table.position(name)
+        if name not in settings.columns:
+            state.table.position(name)
     if not rows:
         return []
     columns = [name for name in dict.fromkeys(show or settings.columns) if name != settings.id_column]

@@ -6,14 +6,15 @@ from sqlite3 import Connection
 from typing import Any
 
 from queryforest.errors import LabelError
+from queryforest.ids import id_texts
 from queryforest.integrations.label_studio import names
 from queryforest.integrations.label_studio.export import Annotation, Task
 from queryforest.labels import class_text
 from queryforest.project import log
-from queryforest.project.ids import id_texts
 from queryforest.project.returned_labels import Meanings, read_classes, read_quantities
 from queryforest.project.settings import Settings
 from queryforest.project.state import State
+from queryforest.table.values import spelling
 
 _SHOWN_FAULTS = 50
 
@@ -38,9 +39,9 @@ def find_rows(db: Connection, state: State, tasks: Sequence[Task], by_id: bool) 
         return list(map(state.ids.positions(ids).get, ids))
     identity, rows = names.identity(db), dict[int, int]()
     for at, task in enumerate(tasks):
-        row = task.stamp.get("row")
-        if identity and task.stamp.get("project") == identity and type(row) is int and 0 <= row < state.n_rows:
-            rows[at] = row
+        row = spelling(task.stamp.get("row"))[:20]
+        if identity and task.stamp.get("project") == identity and row.isdecimal() and int(row) < state.n_rows:
+            rows[at] = int(row)
     # Copies of one project can have been given different rows since.
     for at, id in zip(list(rows), id_texts(state.ids.series("id", list(rows.values()))) if rows else [], strict=True):
         if tasks[at].stamp.get("id_column") == id_name and tasks[at].stamp.get("id") != id:
