@@ -36,3 +36,12 @@ def test_cells_of_each_kind_keep_their_spelling_and_find_their_place(api_of):
         assert cells["day"]["at"] == pytest.approx(row % 101 / 100)
         assert (cells["level"]["text"], cells["level"]["share"]) == (table["level"][row], 0.01 if row < 4 else 0.99)
         assert cells["vast"]["at"] is None or 0 <= cells["vast"]["at"] <= 1
+
+
+def test_text_is_shown_whole_and_a_vector_by_its_start(api_of):
+    notes = [f"<b>Parcel</b> {row} came\nvery late" if row else None for row in range(40)]
+    vectors = [f"[{row}, 0.5, 0.25, 1, 2]" for row in range(40)]
+    api = api_of(pl.DataFrame({"note": notes, "place": vectors, "unused": vectors}), ignore=["unused"])
+    columns = [(each["kind"], each["input"], each["gaps"]) for each in api.ok("columns")["columns"]]
+    assert columns == [("text", True, 0.025), ("vector", True, 0), ("vector", False, 0)]
+    assert [cell["text"] for cell in api.ok("rows/7")["cells"]] == [notes[7], *["[7, 0.5, 0.25, ... 5 numbers]"] * 2]

@@ -193,9 +193,8 @@ def _contributions(
     differing = mixtures.differing(row)
     moved = ranked[differing[ranked]][:_MOST_MOVED]
     grouped = differing.sum() > len(moved)
-    players = np.full(
-        len(differing), len(moved) if grouped else 0
-    )  # An input that never differs can go with any player.
+    # An input that never differs can go with any player.
+    players = np.full(len(differing), len(moved) if grouped else 0)
     players[moved] = np.arange(len(moved))
     base, shares = shapley(
         lambda own, references: mixtures.mixed(row, own, references)[:, output],

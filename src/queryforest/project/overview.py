@@ -23,7 +23,6 @@ from queryforest.project.project import Project
 from queryforest.project.refresh import refresh_figures
 from queryforest.project.status import status_of
 from queryforest.table.values import spelling
-from queryforest.table.vectors import cell_text
 
 _LEAST_LABELS = 20  # With fewer, columns, rules and doubts are mostly luck.
 _MOST_LISTED = 10
@@ -60,7 +59,7 @@ def overview_of(project: Project) -> dict[str, Any]:
         "columns": [{"name": name, "change": moved} for name, moved in list(columns.items())[:_MOST_LISTED]],
         "n_inputs": len(learner.schema.input_columns),
         "sketch": sketch(learner) if ready else None,
-        "doubts": _doubts(learner, standing, list(columns)[:_CELLS]) if ready else None,
+        "doubts": _doubts(learner, standing, list(columns)) if ready else None,
         "agreement": _agreement(project, learner._regression),
     }
 
@@ -131,8 +130,9 @@ def _doubts(learner: ActiveLearner, entries: Sequence[Entry], columns: list[str]
     """Those that the model disputes and nobody has confirmed, with their cells in the most important columns."""
     found = [each for each in doubtful_labels(learner, _MOST_LISTED) if each.score > 0.5 and not each.confirmed]
     people, regression = {entry.row: entry.person for entry in entries}, learner._regression
-    cells = {name: learner._table.cells(name, [each.row for each in found]) for name in columns} if found else {}
     vectors = {column.name for column in learner.schema.columns if column.kind == "vector"}
+    readable = [name for name in columns if name not in vectors][:_CELLS] if found else []
+    cells = {name: learner._table.cells(name, [each.row for each in found]) for name in readable}
     return [
         {
             "row": each.row,
@@ -141,9 +141,7 @@ def _doubts(learner: ActiveLearner, entries: Sequence[Entry], columns: list[str]
             "suggested": _label(each.suggested, regression),
             "score": each.score,
             "person": None if people[each.row] == log.FIRST_LABELS else people[each.row],
-            "cells": {
-                name: (cell_text if name in vectors else spelling)(own[at]) or None for name, own in cells.items()
-            },
+            "cells": {name: spelling(own[at]) or None for name, own in cells.items()},
         }
         for at, each in enumerate(found)
     ]

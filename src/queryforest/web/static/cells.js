@@ -7,7 +7,7 @@ const RARE = 0.02;
 const [WIDTH, HEIGHT] = [120, 26];
 
 export const cellText = (cell) => cell.text ?? "missing";
-export const isLong = (cell) => cellText(cell).length > 60;
+export const isLong = (column, cell) => column.kind === "text" || cellText(cell).length > 60;
 
 /** Where the value stands, in words, and whether that is unusual. */
 export function standing(column, cell) {
@@ -32,7 +32,7 @@ export function cellTile(column) {
   const drawing = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", "aria-hidden": "true" }, spread, level);
   const against = el("dd.against", { title: column.low === null ? null : `From ${column.low} to ${column.high}` }, drawing, words);
   const name = el("dt", el("bdi", column.name), !column.input && el("small", " · not an input"));
-  const node = el("div.cell", name, el("dd.said", value), against);
+  const node = el(column.kind === "vector" ? "div.cell.vector" : "div.cell", name, el("dd.said", value), against);
 
   function show(cell) {
     const { words: text, unusual } = standing(column, cell);
@@ -41,7 +41,7 @@ export function cellTile(column) {
     words.textContent = text;
     node.classList.toggle("gap", cell.text === null);
     node.classList.toggle("unusual", unusual);
-    if (isLong(cell)) node.classList.add("long"); // It stays wide, so that the other tiles keep their places.
+    if (isLong(column, cell)) node.classList.add("long"); // It stays wide, so that the other tiles keep their places.
     against.hidden = !text && !placed;
     spread.classList.toggle("off", !placed);
     level.classList.toggle("off", placed || cell.share === null);

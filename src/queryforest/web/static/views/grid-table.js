@@ -50,7 +50,7 @@ function valueCell(column, cell) {
   const text = cellText(cell);
   const node = el("td", { title: [text.slice(0, 500), words].filter(Boolean).join("\n") });
   const placed = cell.text !== null && cell.at !== null;
-  const marks = { figure: column.bars.length > 0, gap: cell.text === null, long: isLong(cell), placed, unusual };
+  const marks = { figure: column.bars.length > 0, gap: cell.text === null, long: isLong(column, cell), placed, unusual };
   for (const [name, on] of Object.entries(marks)) node.classList.toggle(name, on);
   if (placed) node.style.setProperty("--at", cell.at);
   return fill(node, marks.long ? el("div", { dir: "auto" }, text.slice(0, 500)) : el("bdi", text));
