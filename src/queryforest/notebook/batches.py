@@ -57,8 +57,8 @@ def _same(ids: list[Any], cells: list[Any]) -> bool:
 def _shown(cell: Any) -> str:
     if isinstance(cell, str) and not cell.startswith("["):
         return cell
-    if isinstance(cell, float | np.floating) and abs(cell) < 1e15:  # Six digits, and a large sum keeps its cents.
-        return f"{cell:.6g}" if abs(cell) < 1e4 else f"{cell:.2f}".removesuffix(".00")
+    if isinstance(cell, float | np.floating) and (size := abs(float(cell))) < 1e15:  # A large sum keeps its cents.
+        return f"{cell:.6g}" if size < 1e4 else f"{cell:.2f}".removesuffix(".00")
     if isinstance(cell, np.timedelta64):
         cell = cell.astype("m8[us]").item()
     return "" if type(cell).__name__ == "NAType" else cell_text(cell)

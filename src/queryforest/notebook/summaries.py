@@ -48,7 +48,7 @@ def tree_card(model: "TreeModel", title: str) -> str:
 
 def simulation_card(simulation: "Simulation") -> str:
     lines = [
-        (name, _interval(*area, ""), _interval(*difference, "+"), "" if final is None else f"{final:,.4g}")
+        (name, _interval(area, ""), _interval(difference, "+"), "" if final is None else f"{final:,.4g}")
         for name, area, difference, final in ((r[0], r[1:4], r[4:7], r[7]) for r in simulation.summary().iter_rows())
     ]
     header = ["Strategy", "ALC (95% interval)", f"Against {simulation.reference}", f"Final {simulation.metric}"]
@@ -59,7 +59,8 @@ def simulation_card(simulation: "Simulation") -> str:
     )
 
 
-def _interval(mean: float | None, low: float | None, high: float | None, sign: str) -> str:
+def _interval(figures: tuple[float | None, ...], sign: str) -> str:
+    mean, low, high = figures
     if mean is None:
         return ""
     return f"{mean:{sign}.3f}" + ("" if low is None or low == high else f" ({low:{sign}.3f} to {high:{sign}.3f})")
