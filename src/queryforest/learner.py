@@ -59,6 +59,8 @@ class ActiveLearner:
         n_jobs: Threads. None uses every core that the process may use. A Dask worker uses its own.
     """
 
+    _allowed: NDArray[np.bool_] | None = None  # marks the only rows that a round may pick
+
     def __init__(
         self,
         table: Any,
@@ -235,6 +237,12 @@ class ActiveLearner:
         other._seed = self._seed if seed is None else seed
         return other
 
+    def _among(self, allowed: NDArray[np.bool_]) -> "ActiveLearner":
+        """A learner that picks only the marked rows. As `exclude=`, the others' positions would be copied many times."""
+        other = copy.copy(self)
+        other._allowed = allowed
+        return other
+
     def _draw_audit(self, n: int, stratify: Any, exclude: Any) -> Batch:
         round = self._round(self._finder.find(rows=() if exclude is None else exclude))
         n, purpose = min(checks.whole_number("n", n), round.n_open), f"audit {len(self._answers.drawn)}"
@@ -274,6 +282,10 @@ class ActiveLearner:
         closed = np.unique(
             np.concatenate([answers.rows, np.array([*answers.skipped, *answers.drawn], np.int64), excluded])
         )
+        if self._allowed is not None:
+            barred = np.ones(len(self._pool), np.bool_)
+            barred[: len(self._allowed)], barred[closed] = ~self._allowed, True
+            closed = np.flatnonzero(barred)
         job = Job(
             self._table,
             self.schema,

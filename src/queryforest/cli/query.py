@@ -92,7 +92,7 @@ def _hand_out(
     limits = " and ".join(flag for flag, given in (("--where", where), ("--only", only)) if given)
     if not allowed.any():
         raise ProjectError(f"No row meets {limits}. Check the spelling. No batch was written.")
-    number, batch = project._hand_out(n, (~allowed).nonzero()[0], person, seed)
+    number, batch = project._hand_out(n, (), person, seed, allowed=allowed if limits else None)
     if number is None:
         pending = project.status()["pending"]
         remedy = "Teach the pending rows, or free them with `release`." if pending else "`predict` gives the results."

@@ -273,7 +273,15 @@ class Project:
                 return work(self._state())
 
     def _hand_out(
-        self, n: int, exclude: Any, person: str | None, seed: int | None, *, audit: bool = False, stratify: Any = None
+        self,
+        n: int,
+        exclude: Any,
+        person: str | None,
+        seed: int | None,
+        *,
+        audit: bool = False,
+        stratify: Any = None,
+        allowed: NDArray[np.bool_] | None = None,
     ) -> tuple[int | None, Batch]:
         """A batch and its number. The round runs outside any transaction, so that it holds up no `teach`."""
         self._database.require_writable()
@@ -286,6 +294,8 @@ class Project:
                     learner = self._learner_of(db, state)
                 if seed is not None:
                     learner = learner._with(seed=checks.seed(seed))
+                if allowed is not None:
+                    learner = learner._among(allowed)
                 barred = np.concatenate([out, state.ids.find(rows=() if exclude is None else exclude)])
                 ask = n + spare
                 batch = learner._draw_audit(n, stratify, barred) if audit else learner.query(ask, exclude=barred)

@@ -90,7 +90,8 @@ class Round:
     def sample_open(self, n: int, purpose: str) -> Rows:
         """Up to n open rows, uniformly and in random order, at a cost that does not depend on the pool's size."""
         places = generator(self.key(purpose)).choice(self.n_open, min(n, self.n_open), replace=False)
-        open_before = self.closed - np.arange(len(self.closed))
+        open_before = np.arange(len(self.closed))
+        np.subtract(self.closed, open_before, out=open_before)  # Nearly all rows may be closed.
         return np.asarray(places + np.searchsorted(open_before, places, side="right"), np.int64)
 
     def among(self, rows: Rows) -> "Round":

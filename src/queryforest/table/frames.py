@@ -39,8 +39,8 @@ class Table(ABC):
 
     def __init__(self, data: Any, names: Iterable[str]) -> None:
         self.data = data
-        self.names = tuple(names)
-        self._positions = {name: position for position, name in enumerate(self.names)}
+        self.names: Sequence[str] = tuple(names)
+        self._positions: Mapping[str, int] = {name: position for position, name in enumerate(self.names)}
 
     def __len__(self) -> int:
         return len(self.data)
@@ -201,7 +201,7 @@ def as_table(data: Any, *, kinds: Mapping[str, str] | None = None, as_text: Coll
     table = _wrap(data)
     if not len(table) or not table.names:
         raise TableError(f"The table is empty: it has {len(table)} rows and {len(table.names)} columns.")
-    name, count = Counter(table.names).most_common(1)[0]
+    name, count = Counter(table.names).most_common(1)[0] if table.named else ("", 1)
     if count > 1:
         raise TableError(f'The table has {count} columns named "{name}". Give each a name of its own.')
     return table
