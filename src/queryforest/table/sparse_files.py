@@ -143,10 +143,12 @@ def read_sparse(location: str | os.PathLike[str]) -> SparseFile:
         raise TableError(f"{path} cannot be read: {error.strerror or error}.") from error
     rows, columns = found.matrix.shape
     most_rows = max(_ROW_ALLOWANCE, limits.MAX_PACKING_RATIO * path.stat().st_size)
-    if not (0 < rows <= most_rows and 0 < columns <= limits.MAX_SPARSE_COLUMNS):
+    if not rows or not columns:
+        raise TableError(f"{path.name} has no {'columns' if rows else 'rows'}.")
+    if rows > most_rows or columns > limits.MAX_SPARSE_COLUMNS:
         raise TableError(
-            f"{path.name} has {rows:,} rows and {columns:,} columns. It needs at least one of each, and the limits "
-            f"for a file of its size are {most_rows:,} and {limits.MAX_SPARSE_COLUMNS:,}."
+            f"{path.name} has {rows:,} rows and {columns:,} columns, and the limits for a file of its size are "
+            f"{most_rows:,} and {limits.MAX_SPARSE_COLUMNS:,}."
         )
     return found
 
