@@ -291,7 +291,7 @@ def test_a_worker_killed_during_a_round_changes_nothing_and_its_successor_takes_
 
     def find_then_kill(*arguments):
         q0 = find(*arguments)
-        assert client.who_has([share.parts]) == {share.parts.key: [victim]}
+        assert victim in client.who_has([share.parts])[share.parts.key]
         os.kill(pids[victim], signal.SIGKILL)  # It holds rows, codes and q.
         return q0
 

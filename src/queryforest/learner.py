@@ -238,7 +238,7 @@ class ActiveLearner:
         return other
 
     def _among(self, allowed: NDArray[np.bool_]) -> "ActiveLearner":
-        """A learner that picks only the marked rows. As `exclude=`, the others' positions would be copied many times."""
+        """A learner that picks only the marked rows. As `exclude=`, the other positions would be copied often."""
         other = copy.copy(self)
         other._allowed = allowed
         return other
