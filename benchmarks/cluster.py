@@ -54,23 +54,23 @@ def require_same(one: qf.Batch, other: qf.Batch) -> None:
         raise SystemExit("The batches differ.")
 
 
-def measure(client: Client, rows: int, settings: argparse.Namespace) -> tuple[Figures, qf.ActiveLearner]:
+def measure(client: Client, rows: int, settings: argparse.Namespace) -> tuple[Figures, qf.ActiveLearner, qf.Batch]:
     starts = range(0, rows, settings.partition_rows)
     stops = [*starts[1:], rows]
     frame = pd.concat(partition(*span, settings.columns) for span in zip(starts, stops, strict=True))
     lazy = dd.from_map(partition, starts, stops, meta=frame.iloc[:0], args=[settings.columns])
     load_threads, here = taught(frame, frame.iloc[:LABELS])
     load_workers, there = taught(lazy, frame.iloc[:LABELS])
-    require_same(here.query(BATCH), there.query(BATCH))
     rounds, scheduler = [], client.cluster.scheduler
     for _ in range(settings.rounds):
-        on_threads, _ = timed(here.query, BATCH)
+        on_threads, expected = timed(here.query, BATCH)
         tasks, sent = scheduler.n_tasks, loopback_bytes()
-        on_workers, _ = timed(there.query, BATCH)
+        on_workers, batch = timed(there.query, BATCH)
         rounds.append((on_threads, on_workers, scheduler.n_tasks - tasks, loopback_bytes() - sent))
+        require_same(batch, expected)
     medians, before = np.median(rounds, axis=0), loopback_bytes()
     time.sleep(medians[1])
-    return Figures(rows, load_threads, load_workers, *medians, loopback_bytes() - before), there
+    return Figures(rows, load_threads, load_workers, *medians, loopback_bytes() - before), there, expected
 
 
 def cost_of_a_task(learner: qf.ActiveLearner, count: int) -> tuple[float, float]:
@@ -81,9 +81,9 @@ def cost_of_a_task(learner: qf.ActiveLearner, count: int) -> tuple[float, float]
     return many / count, float(np.median(alone))
 
 
-def round_with_a_kill(client: Client, learner: qf.ActiveLearner, usual: float) -> float:
+def round_with_a_kill(client: Client, learner: qf.ActiveLearner, expected: qf.Batch, usual: float) -> float:
     """The seconds of a round in which a worker gets SIGKILL, with its rows, codes and scores."""
-    expected, pids = learner.query(BATCH), client.run(os.getpid)
+    pids = client.run(os.getpid)
     killer = threading.Timer(usual / 3, os.kill, [pids[learner._pool.shares[0].home], signal.SIGKILL])
     killer.start()
     seconds, batch = timed(learner.query, BATCH)
@@ -96,10 +96,10 @@ def round_with_a_kill(client: Client, learner: qf.ActiveLearner, usual: float) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 3_000_000, 10_000_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--columns", type=int, default=50)
     parser.add_argument("--partition-rows", type=int, default=250_000)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tasks", type=int, default=1000, help="empty ones, to measure what a task costs")
     parser.add_argument("--no-kill", action="store_true")
     settings = parser.parse_args()
@@ -118,13 +118,13 @@ def main() -> None:
             taught(table, partition(0, LABELS, settings.columns))[1].query(BATCH)
         measured = []
         for rows in sorted(settings.rows):
-            figures, learner = measure(client, rows, settings)
+            figures, learner, batch = measure(client, rows, settings)
             measured.append(figures)
         report(measured, settings.columns, *cost_of_a_task(learner, settings.tasks))
         if not settings.no_kill:
-            seconds = round_with_a_kill(client, learner, figures.workers)
+            seconds = round_with_a_kill(client, learner, batch, figures.workers)
             client.wait_for_workers(WORKERS)
-            after = [timed(learner.query, BATCH)[0] for _ in range(3)]
+            after = [timed(learner.query, BATCH)[0] for _ in range(2)]
             print(f"\nA worker killed in mid-round: the same batch, in {seconds:.1f} s.")
             print(f"The rounds after it: {', '.join(f'{each:.2f}' for each in after)} s.")
 

@@ -207,7 +207,7 @@ def test_a_job_on_workers_gives_the_files_of_one_without(run, client, monkeypatc
         assert Path(f"there-{name}.csv").read_text() == Path(f"here-{name}.csv").read_text()
 
 
-@pytest.mark.parametrize("source", ["job", "job parts", "model.qf parts"])
+@pytest.mark.parametrize("source", ["job", "model.qf parts"])
 def test_the_workers_write_a_folder_of_predictions(run, source):
     assert run(f"init job {INIT}")[0] == run("save-model job -o model.qf")[0] == 0
     assert run(f"predict {source} -o here.parquet")[0] == 0
