@@ -26,7 +26,8 @@ def generated(n_rows: int, n_columns: int, share: float) -> tuple[Any, Rows]:
     cells, wanted = np.empty(0, np.int64), round(n_rows * n_columns * share)
     while missing := wanted - len(cells):
         columns = generator.choice(n_columns, missing, p=chances / chances.sum())
-        cells = np.union1d(cells, generator.integers(n_rows, size=missing) * n_columns + columns)
+        cells = np.sort(np.append(cells, generator.integers(n_rows, size=missing) * n_columns + columns))
+        cells = cells[np.diff(cells, prepend=-1) > 0]
     counts, places = generator.geometric(0.6, wanted).astype(np.float32), np.int32(np.divmod(cells, n_columns))
     matrix = sparse.csr_matrix((counts, tuple(places)), (n_rows, n_columns))
     signal = matrix @ (generator.standard_normal(n_columns) * (generator.random(n_columns) < 0.1))
