@@ -18,7 +18,7 @@ from queryforest.project.overview import overview_of
 from queryforest.project.returned_cells import compare
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-FILLER = "parcel order today please thanks again late box shop week".split()
+FILLER = ["parcel", "order", "today", "please", "thanks", "again", "late", "box", "shop", "week"]
 
 
 def tickets(n_rows=120, seed=0, width=20):

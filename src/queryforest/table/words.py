@@ -128,15 +128,12 @@ def _measured(texts: list[str], parts: Sequence[str]) -> NDArray[np.float64]:
 
 
 def _measures(texts: list[str]) -> dict[str, NDArray[np.float64]]:
-    characters, lengths = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<U1"), _lengths(texts)
-    bounds = np.append(0, np.cumsum(lengths))
+    points, lengths = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4"), _lengths(texts)
+    # Each character of the alphabet is tested once.
+    alphabet, bounds = np.arange(points.max(initial=0) + 1, dtype=np.uint32).view("U1"), np.append(0, lengths.cumsum())
     digits, capitals = (
-        np.diff(np.flatnonzero(test(characters)).searchsorted(bounds))
+        np.diff(np.flatnonzero(test(alphabet)[points]).searchsorted(bounds))
         for test in (np.strings.isdecimal, np.strings.isupper)
     )
-    length = np.where(lengths > 0, lengths, np.nan)
-    return {
-        "length": length,
-        "digits": np.where(lengths > 0, digits, np.nan),
-        "capitals": np.rint(100 * capitals / length),
-    }
+    found = {"length": lengths, "digits": digits, "capitals": np.rint(100 * capitals / lengths.clip(1))}
+    return {part: np.where(lengths > 0, numbers, np.nan) for part, numbers in found.items()}
