@@ -1,6 +1,5 @@
 """Predictions as a lazy Dask frame, which the workers compute and write."""
 
-import sys
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +9,12 @@ from queryforest.errors import TableError
 from queryforest.labels import as_array
 from queryforest.models.foreign import Foreign
 from queryforest.table.coding import match_columns
-from queryforest.table.frames import as_table, wrap_pandas
+from queryforest.table.frames import as_table, is_dask_frame, wrap_pandas
 
 
 def lazy_predictions(model: Any, frame: Any, id_column: str | None, target: str | None) -> Any:
     """`model` is a `Model` or a `Foreign`. The id is included if the frame has it."""
-    if not isinstance(frame, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ())):
+    if not is_dask_frame(frame):
         raise TableError(f"predict_dask takes a Dask frame, not a {type(frame).__name__}. Use predict for that.")
     from dask import delayed
 

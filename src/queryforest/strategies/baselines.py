@@ -117,6 +117,6 @@ class Power(_Doubt):
 
     def _choose(self, round: Round, n: int) -> Picks:
         scores = self._doubt(round)
-        highest = max(round.pool.reduce(lambda part, own: float(own.max()), max, scores), 1e-30)
+        highest = max(float(round.pool.reduce(lambda _, own: own.max(), lambda tops: max(tops), scores)), 1e-30)
         draw = weighted_draw(round.key("draw"), lambda own: (own.clip(0) / highest) ** self.power)
         return take_first(round, n, scores, [draw, by_score])

@@ -23,7 +23,7 @@ from queryforest.engine.threads import spans
 from queryforest.table.cluster import Cluster
 from queryforest.table.coding import code_block
 from queryforest.table.frames import Table, as_table
-from queryforest.table.pool import PART_ROWS, Part, Pool
+from queryforest.table.pool import PART_ROWS, Part, Pool, total
 from queryforest.table.schema import Schema
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def code_frame(schema: Schema, table: "DaskTable", n_jobs: int | None) -> Pool:
             n_parts += len(spans(high - low, PART_ROWS))
         shares.append(Share(start, stop, n_parts, home, cluster.submit(_join, pieces, near=home)))
     pool = DaskPool(n_jobs=n_jobs, cluster=cluster, shares=tuple(shares), table=table)
-    pool.reduce(len, sum)  # A cell that cannot be coded is reported now.
+    pool.reduce(len, total)  # A cell that cannot be coded is reported now.
     return pool
 
 

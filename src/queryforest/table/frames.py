@@ -219,6 +219,10 @@ def wrap_pandas(frame: Any) -> Table:
     return _PandasTable(frame, map(str, frame.columns))
 
 
+def is_dask_frame(data: Any) -> bool:
+    return _is(data, "dask.dataframe", "DataFrame")
+
+
 def _is(data: Any, library: str, *classes: str) -> bool:
     # A library that nobody has imported cannot have made the object.
     return any(isinstance(data, getattr(sys.modules.get(library), name, ())) for name in classes)
@@ -236,7 +240,7 @@ def _wrap(data: Any) -> Table:
         from queryforest.table.sparse import SparseTable
 
         return SparseTable.of(data)
-    if _is(data, "dask.dataframe", "DataFrame"):
+    if is_dask_frame(data):
         from queryforest.table.dask_table import DaskTable
 
         return DaskTable(data, map(str, data.columns))

@@ -79,7 +79,7 @@ class Pool:
 
     @property
     def nbytes(self) -> int:
-        return self.reduce(lambda part: int(part.block().nbytes), sum)
+        return int(self.reduce(lambda part: part.block().nbytes, total))
 
     def map(self, function: Callable[..., Result], *beside: Any) -> list[Result]:
         """`function(part, *values)` for each part. Each of `beside` is the result of a `keep`, such as q."""
