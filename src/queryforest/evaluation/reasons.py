@@ -126,7 +126,7 @@ def _named(learner: ActiveLearner, mixtures: Any, ranked: Integers, row: Block) 
         return ranked
     inputs, filled = learner.schema.inputs, row.inputs[row.codes != row.defaults[row.inputs]]
     own = {inputs[index].column for index in (*filled, *row.dense_inputs)}
-    return ranked[np.array([name in own for name in mixtures.names])[ranked]]
+    return np.asarray(ranked[np.array([name in own for name in mixtures.names])[ranked]])
 
 
 def _reference_rows(learner: ActiveLearner) -> Integers:
@@ -166,7 +166,8 @@ class _CodeMixtures:
             mine = np.asarray(self.codes[:, [row]])
             return self.model._of_codes(np.where(own[self._owners], mine, np.asarray(others)))
         copies = self.codes.take(np.full(len(references), row))
-        return self.model._of_codes(spliced(others, copies, lambda inputs, rows: own[self._owners[inputs], rows]))
+        mixed: Block = spliced(others, copies, lambda inputs, rows: own[self._owners[inputs], rows])
+        return self.model._of_codes(mixed)
 
 
 def _alike(codes: Block, others: SparseCodes) -> bool:

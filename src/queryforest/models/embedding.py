@@ -73,7 +73,8 @@ class Embedding:
     def _sparse_products(self, codes: SparseCodes, directions: Singles) -> Singles:
         def block(own: SparseCodes) -> Floats:
             rows = self._sparse(own)
-            return rows.times(directions[:-1]) + np.outer(self._remoteness(rows.lengths()), directions[-1])
+            remoteness = np.outer(self._remoteness(rows.lengths()), directions[-1])
+            return np.asarray(rows.times(directions[:-1]) + remoteness)
 
         step = min(max(_BLOCK_CELLS // max(len(codes.dense), 1), 2048), _SPARSE_ROWS)
         return np.vstack([block(codes[:, a:b]) for a, b in spans(codes.shape[1], step)], dtype=np.float32).T
@@ -95,7 +96,7 @@ class Embedding:
 
         def lifted(coefficients: Floats) -> Floats:
             own = rows.combined(solve_triangular(spanned.T, coefficients[:-1]))
-            return np.vstack([own, coefficients[-1:]]) * scales
+            return np.asarray(np.vstack([own, coefficients[-1:]]) * scales)
 
         return np.column_stack([spanned, self._remoteness(plain.lengths())]), lifted
 
@@ -182,7 +183,7 @@ class Survey:
         del lookups
         lookup -= (lookup * shares).sum(axis=1, keepdims=True)
         variances = np.bincount(columns, (lookup**2 * shares).sum(axis=1), len(self.schema.inputs))
-        lookup *= _damping(self.schema, variances)[columns, None]
+        lookup *= _damping(self.schema, variances.astype(np.float64))[columns, None]
         lookup = (lookup / np.sqrt(max((lookup**2 * shares).sum(), 1e-12))).astype(np.float32)
         bare = Embedding(columns, np.pad(lookup, ((0, 0), (0, 256 - lookup.shape[1]))), lookup[:, :0], 0.0, 1.0)
         if isinstance(self.sample, SparseCodes):

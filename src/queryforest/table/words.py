@@ -34,7 +34,7 @@ def bucket(term: str) -> int:
 def learn_text(cells: Cells, rows: NDArray[np.int64], max_bins: int | None) -> list[Input]:
     """The inputs of a column, from some of these rows. A word needs two rows to count."""
     index, texts = _sample(cells, rows)
-    name, inputs = cells.name, []
+    name, inputs = cells.name, list[Input]()
     for part, numbers in zip(MEASURES, _measured(texts, MEASURES)[:, index], strict=True):
         counts, cuts = cut_numbers(numbers, max_bins)
         if len(cuts) or not inputs:
