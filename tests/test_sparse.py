@@ -175,6 +175,23 @@ def test_duplicates_are_summed_and_the_callers_matrix_stays_as_it_is(dtype):
     assert X.indices.tolist() == [2, 0, 2, 1, 1]
 
 
+def test_the_empty_columns_of_a_hashed_matrix_cost_nothing(tmp_path):
+    X, signal = matrix(gaps=False)
+    hashed = sparse.csr_array((X.data, X.indices * 30_000, X.indptr), (300, 2**22))
+    learner = qf.ActiveLearner(hashed, model="forest", ignore=["x7"], kinds={"x60000": "nominal"}, random_state=0)
+    twin = qf.ActiveLearner(X, model="forest", ignore=["x1"], kinds={"x2": "nominal"}, random_state=0)
+    for each in (learner, twin):
+        each.teach(rows=np.arange(60), labels=signal[:60] > 0)
+    np.testing.assert_array_equal(learner.query(8).rows, twin.query(8).rows)
+    learner.save_model(tmp_path / "model.qf")
+    model = qf.load_model(tmp_path / "model.qf")
+    np.testing.assert_array_equal(model.predict_proba(hashed), twin.predict_proba())
+    columns = model.schema.columns
+    assert (len(columns), columns[7].ignored, columns[60_000].kind) == (2**22, True, "nominal")
+    assert (columns[-1].name, columns[-1].kind) == ("x4194303", "constant")
+    assert len(model.schema.to_json()) < 100_000
+
+
 def test_doubts_and_influence_are_those_of_the_dense_form():
     own, expected = learners(model="forest")
     assert influence(own) == pytest.approx(influence(expected))

@@ -196,7 +196,7 @@ def _separate(table: Table, target: Any) -> tuple[Table, list[Any], str | None]:
     if isinstance(target, str) or not isinstance(target, Iterable):
         name = str(target)
         labels = target_cells(table, name)
-        return table.without({name} & {*table.names}), labels, name
+        return table.without([name]) if name in table.names else table, labels, name
     labels = as_list(target, "the target")
     if len(labels) != len(table):
         raise LabelError(f"There are {len(labels):,} labels for {len(table):,} rows. Give one for each row.")
@@ -220,7 +220,7 @@ def _column_roles(
     ignored = [name for name in ([ignore] if isinstance(ignore, str) else ignore) if name not in target]
     given = {name: kind for name, kind in (kinds or {}).items() if name not in target}
     schema = learn_schema(inputs, ignore=[*ignored, id_column] if id_column else ignored, kinds=given)
-    judged = {column.name: column.kind for column in schema.columns if not column.ignored}
+    judged = {column.name: column.kind for column in schema.listed_columns if not column.ignored}
     return {"ignore": ignored, "kinds": judged, "id_column": id_column}
 
 

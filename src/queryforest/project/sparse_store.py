@@ -17,7 +17,8 @@ from queryforest.atomic import atomic_write
 from queryforest.project.store import FOLDER, PartFile, StoredTable
 from queryforest.table.columns import Rows
 from queryforest.table.frames import Result, Table
-from queryforest.table.sparse import SparseTable, column_names, filled_texts
+from queryforest.table.numbered import Names, Positions
+from queryforest.table.sparse import SparseTable, filled_texts
 from queryforest.table.sparse_files import load_matrix
 from queryforest.table.stream import Stream
 
@@ -44,7 +45,8 @@ class SparseStore(StoredTable):
     sparse = True
 
     def __init__(self, folder: Path, parts: Sequence[PartFile], width: int, shown: str) -> None:
-        super().__init__(folder, parts, column_names(width), named=False)
+        super().__init__(folder, parts, (), named=False)
+        self.names, self._positions = Names(width), Positions(width)
         self.shown = shown
         self._last: tuple[int, Any] = -1, None  # the part that was last read
 

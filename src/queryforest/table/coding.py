@@ -16,6 +16,7 @@ from queryforest.table.derived import STEP_CELLS, read_derived
 from queryforest.table.frames import Table
 from queryforest.table.kinds import read_ordered, typed_kind
 from queryforest.table.levels import LevelCodes
+from queryforest.table.numbered import Names, Numbered
 from queryforest.table.pool import PART_ROWS, Part, Pool
 from queryforest.table.schema import Input, Schema
 from queryforest.table.values import level_key
@@ -70,6 +71,12 @@ def match_columns(schema: Schema, table: Table, wanted: list[str]) -> list[str]:
         if missing := [f'"{name}"' for name in dict.fromkeys(wanted) if name not in present]:
             more = f" and {len(missing) - 8} more" if len(missing) > 8 else ""
             raise TableError(f"The table lacks columns that the model needs: {', '.join(missing[:8])}{more}.")
+        return wanted
+    if (
+        isinstance(schema.columns, Numbered)
+        and isinstance(table.names, Names)
+        and len(schema.columns) == len(table.names)
+    ):
         return wanted
     for layout in ([c.name for c in schema.columns], [c.name for c in schema.columns if not c.ignored]):
         if len(layout) == len(table.names):

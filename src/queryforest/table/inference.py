@@ -18,7 +18,8 @@ from queryforest.table.derived import named_apart
 from queryforest.table.frames import Table, suggestion
 from queryforest.table.kinds import could_count, ordered_kind, read_ordered, stray_word, typed_kind, unordered_kind
 from queryforest.table.levels import MAX_LEVELS, count_levels, count_values, frequent_levels
-from queryforest.table.schema import KINDS, Column, Input, Schema
+from queryforest.table.numbered import Names
+from queryforest.table.schema import KINDS, Column, Input, Schema, among_empty
 from queryforest.table.values import level_key
 from queryforest.table.vectors import holds_vectors, learn_vectors
 from queryforest.table.wide import learn_columns
@@ -67,6 +68,11 @@ def learn_schema(
     wide = learn_columns(sampled.filled(rows), max_bins) if table.sparse else {}
     zeros, no_cuts = np.array([0, sample.size]), np.empty(0)
 
+    names = table.names
+    very_wide = bool(wide) and len(names) > _WIDE and isinstance(names, Names)
+    if very_wide:
+        names = [names[place] for place in sorted({*wide, *map(table.position, (*given, *ignored))})]
+
     def learn(name: str) -> tuple[str, list[Input]]:
         if table.sparse and given.get(name) == "constant":
             return "constant", []
@@ -82,10 +88,10 @@ def learn_schema(
                 raise
             return "text", []  # People can still read what cannot be coded.
 
-    learned = thread_map(learn, table.names, n_jobs if len(table) >= _THREADED_ROWS and not table.sparse else 1)
-    columns = tuple(Column(name, kind, name in ignored) for name, (kind, _) in zip(table.names, learned, strict=True))
+    learned = thread_map(learn, names, n_jobs if len(table) >= _THREADED_ROWS and not table.sparse else 1)
+    columns = tuple(Column(name, kind, name in ignored) for name, (kind, _) in zip(names, learned, strict=True))
     coded = [(kind, each) for kind, own in learned for each in own if each.column not in ignored]
-    inputs = named_apart((each for kind, each in coded if not (kind == "constant" and table.named)), table.names)
+    inputs = named_apart((each for kind, each in coded if not (kind == "constant" and table.named)), names)
     if allow_constant and not inputs:
         inputs = tuple(each for _, each in coded[:1])
     for name in sorted(sample.strays.keys() - ignored):
@@ -97,7 +103,7 @@ def learn_schema(
         )
     if report:
         _report(columns, inputs, given)
-    return Schema(columns, inputs, table.named)
+    return Schema(among_empty(columns, len(table.names)) if very_wide else columns, inputs, table.named)
 
 
 def _name(table: Table, name: object) -> str:

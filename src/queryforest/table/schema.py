@@ -1,6 +1,7 @@
 """What is known about a table's columns: their kinds, and how each input's cells become codes."""
 
 import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import TableError
+from queryforest.table.limits import MAX_SPARSE_COLUMNS
+from queryforest.table.numbered import Numbered, Positions, column_name
 
 KINDS = ("numeric", "nominal", "date", "text", "vector", "identifier", "constant")
 MEASURES = ("length", "digits", "capitals")  # of a text
-FORMAT = 2  # Format 1 has no derived inputs, and is still written where there are none.
+FORMAT = 2  # Format 1 has no derived inputs and no width, and is still written where neither is needed.
 _ROLES = {"measure": "text", "word": "text", "hashed": "text", "place": "vector"}  # with the kind of their column
 _DERIVED = ("source", "role", "part")
 
@@ -24,6 +27,15 @@ class Column:
     name: str
     kind: str
     ignored: bool = False
+
+
+def among_empty(listed: Iterable[Column], width: int) -> Sequence[Column]:
+    """The columns of a very wide sparse matrix, of which all but the `listed` are constant."""
+    return Numbered(width, _empty_column, {Positions(width)[column.name]: column for column in listed})
+
+
+def _empty_column(place: int) -> Column:
+    return Column(column_name(place), "constant")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +83,14 @@ class Input:
 class Schema:
     """Travels with every model, and is applied to new rows by column name, or by position if it is not `named`."""
 
-    columns: tuple[Column, ...]
+    columns: Sequence[Column]
     inputs: tuple[Input, ...]
     named: bool = True
+
+    @property
+    def listed_columns(self) -> tuple[Column, ...]:
+        """All but the empty ones of a very wide sparse matrix."""
+        return tuple(self.columns.listed.values() if isinstance(self.columns, Numbered) else self.columns)
 
     @cached_property
     def nominal(self) -> NDArray[np.bool_]:
@@ -117,13 +134,15 @@ class Schema:
         return isinstance(other, Schema) and self.to_json() == other.to_json()
 
     def __hash__(self) -> int:
-        return hash(self.columns)
+        return hash(self.listed_columns)
 
     def to_json(self) -> str:
         """Strict JSON, from which `from_json` makes an equal schema."""
         inputs = [{k: v for k, v in vars(each).items() if each.role or k not in _DERIVED} for each in self.inputs]
-        newer = any(each.role for each in self.inputs) or any(column.kind == "vector" for column in self.columns)
-        stored = {"format": 2 if newer else 1, "columns": [*map(vars, self.columns)], "inputs": inputs}
+        columns = self.listed_columns
+        width = {"width": len(self.columns)} if len(columns) < len(self.columns) else {}
+        newer = width or any(each.role for each in self.inputs) or any(column.kind == "vector" for column in columns)
+        stored = {"format": 2 if newer else 1, "columns": [*map(vars, columns)], "inputs": inputs, **width}
         return json.dumps(stored | {"named": self.named}, allow_nan=False, default=np.ndarray.tolist)
 
     @classmethod
@@ -136,7 +155,9 @@ class Schema:
                 columns = tuple(map(_read_column, stored["columns"]))
                 inputs = tuple(map(_read_input, stored["inputs"]))
                 _check_names(columns, inputs)
-                schema = cls(columns, inputs, _typed(stored["named"], bool))
+                width = _typed(stored.get("width", 0), int)
+                _require(0 <= width <= MAX_SPARSE_COLUMNS, "its width is out of range")
+                schema = cls(among_empty(columns, width) if width else columns, inputs, _typed(stored["named"], bool))
                 _check_derived(schema)
                 return schema
         except KeyError as error:
@@ -194,7 +215,7 @@ def _check_names(columns: tuple[Column, ...], inputs: tuple[Input, ...]) -> None
 
 
 def _check_derived(schema: Schema) -> None:
-    for column in schema.columns:
+    for column in schema.listed_columns:
         inputs = [schema.inputs[place] for place in schema.by_column.get(column.name, ())]
         if not any(each.role for each in inputs):
             continue

@@ -1,5 +1,6 @@
 """A SciPy sparse matrix as a table. It gets the schema and the codes of its dense form, from its filled cells alone."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -12,10 +13,7 @@ from queryforest.errors import TableError
 from queryforest.table.columns import ArrayCells, Cells
 from queryforest.table.frames import Table
 from queryforest.table.limits import MAX_SPARSE_COLUMNS
-
-
-def column_names(count: int) -> list[str]:
-    return [f"x{position}" for position in range(count)]
+from queryforest.table.numbered import Names, Positions
 
 
 def filled_texts(matrix: Any, most: int) -> list[str]:
@@ -39,6 +37,11 @@ class SparseTable(Table):
     named, sparse = False, True
     labels: NDArray[Any] | None = None  # those of its file
 
+    def __init__(self, data: Any, names: Iterable[str]) -> None:
+        super().__init__(data, () if isinstance(names, Names) else names)
+        if isinstance(names, Names):
+            self.names, self._positions = names, Positions(len(names))
+
     @classmethod
     def of(cls, matrix: Any, labels: NDArray[Any] | None = None) -> "SparseTable":
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
@@ -49,7 +52,7 @@ class SparseTable(Table):
         if not rows.has_canonical_format:
             rows = rows.copy()
             rows.sum_duplicates()
-        table = cls(rows, column_names(matrix.shape[1]))
+        table = cls(rows, Names(matrix.shape[1]))
         table.labels = labels
         return table
 

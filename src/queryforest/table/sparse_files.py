@@ -22,6 +22,7 @@ from queryforest.atomic import atomic_write
 from queryforest.errors import QueryForestWarning, TableError
 from queryforest.table import limits, unpacking
 from queryforest.table.frames import Table, as_table
+from queryforest.table.numbered import Positions
 from queryforest.table.schema import Schema
 
 if TYPE_CHECKING:
@@ -89,8 +90,10 @@ class SparseFile:
 
 def _filled_shares(schema: Schema) -> NDArray[np.float64]:
     """How often each column is not 0. A single tree's schema tells only whether it ever is."""
-    varies = np.array([column.kind != "constant" for column in schema.columns], np.float64)
-    shares, places = varies.copy(), {column.name: place for place, column in enumerate(schema.columns)}
+    listed, varies = schema.listed_columns, np.zeros(len(schema.columns))
+    numbers = range(len(listed)) if len(listed) == len(varies) else [Positions(len(varies))[c.name] for c in listed]
+    varies[numbers] = [column.kind != "constant" for column in listed]
+    shares, places = varies.copy(), {column.name: place for place, column in zip(numbers, listed, strict=True)}
     for each in schema.inputs:
         if each.kind == "numeric":
             if varies[places[each.name]] and not len(each.cuts) and not each.counts[0]:
