@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest.engine.sparse import Block
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import QueryForestError
@@ -101,7 +102,7 @@ class Model:
         """The outputs for some rows of a learner's table, whose codes are at hand."""
         return self._of_codes(codes)
 
-    def _of_codes(self, codes: Codes) -> Floats:
+    def _of_codes(self, codes: Block) -> Floats:
         outputs = self._predictor.predict(codes)
         if not self._classes:
             return outputs
