@@ -130,6 +130,12 @@ def test_what_does_not_fit_is_refused(run, job, command, cause):
     assert (status != 0, cause in " ".join(told.split())) == (True, True)
 
 
+def test_a_column_that_gives_the_label_away_is_named(run):
+    dump_svmlight_file(sparse.hstack([X, (Y > 0)[:, None]]), Y, "leaky.svm")
+    told = run("init job leaky.svm --target label")[2]
+    assert (told.count("gives the label away"), 'Column "x40"' in told) == (1, True)
+
+
 def test_a_damaged_part_is_named(job):
     (part,) = Path("job/rows").iterdir()
     part.write_bytes(part.read_bytes()[::-1])
