@@ -50,6 +50,7 @@ nav:
   - Tables:
       - files.md
       - columns.md
+      - text.md
       - sparse.md
       - large.md
       - dask.md
