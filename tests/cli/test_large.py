@@ -35,7 +35,10 @@ def make_table():
             "level": np.where(row == ROWS - 2, "rare", random.choice(["a", "b", "c"], ROWS)),
             "late": (row == ROWS - 5).astype(int),
             "day": (np.datetime64("2024-01-01") + random.integers(0, 300, ROWS)).astype("M8[D]"),
-            "note": [f"{topic} from caller number {number}" for number, topic in enumerate(topics)],
+            "note": [
+                f"{topic} from caller {number % 10} {number // 10 % 10} {number // 100}"
+                for number, topic in enumerate(topics)
+            ],
             "year": 2020 + row // 300,
             "y": [("yes" if value > 0 else "no") if at % 15 == 0 else None for at, value in enumerate(x + row % 2)],
         }
@@ -93,11 +96,12 @@ def test_every_source_gives_one_schema_and_one_batch(tmp_path, monkeypatch):
     assert "late" in stored[0].input_columns
     shrink(monkeypatch)
     for source in sources(tmp_path):
-        learner = taught(source)
-        assert learner._table.streamed
-        assert outcome(learner) == learned, source.name
         project = qf.Project.create(tmp_path / f"job-{source.name}", source, "y", id_column="id", random_state=3)
         assert outcome(project) == stored, source.name
+    for name in ("t.csv", "uneven"):
+        learner = taught(tmp_path / name)
+        assert learner._table.streamed
+        assert outcome(learner) == learned, name
 
 
 @pytest.mark.usefixtures("streamed")

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,7 +36,8 @@ def check_ids(rows: Stream, name: str) -> None:
 
 def known_ids(old: Stream, new: Stream, name: str) -> NDArray[np.bool_]:
     """Which of the new rows have the id of an old one."""
-    known, respelt, unpadded, n_unpadded = np.zeros(len(new), bool), [], [], 0
+    known, n_unpadded = np.zeros(len(new), bool), 0
+    respelt, unpadded = list[tuple[Any, ...]](), list[tuple[Any, ...]]()
     for bucket in buckets(chain(old.column(name), new.column(name)), len(old) + len(new)):
         before, after = bucket.filter(pl.col("row") < len(old)), bucket.filter(pl.col("row") >= len(old))
         again = after["id"].is_in(before["id"].implode())

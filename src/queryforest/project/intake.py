@@ -54,7 +54,8 @@ def take_in(data: Any, target: str, regression: bool, id_column: str | None, rea
     if not isinstance(data, str | os.PathLike):
         table = as_table(data)
         frame = _as_polars(table)
-        frame = frame.with_columns(exact_ids(frame[id_column])) if id_column in table.names else frame
+        if id_column is not None and id_column in table.names:
+            frame = frame.with_columns(exact_ids(frame[id_column]))
         yield _checked(Stream.of(frame), table.named, None, target, id_column)
         return
     path, kinds = Path(data).expanduser(), {**reading.kinds, target: "numeric" if regression else "nominal"}

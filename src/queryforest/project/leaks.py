@@ -67,20 +67,24 @@ def among_labels(inputs: Sequence[Input], codes: Codes, labels: NDArray[Any], re
         return {}
     if regression:
         ranks = _ranks(numbers)
-        verdicts = [None if each.nominal else _follows(own, ranks) for each, own in zip(inputs, codes, strict=True)]
+        suspects = _filled(codes, len(labels) / 2)
+        verdicts = [None if inputs[at].nominal else _follows(codes[at], ranks) for at in suspects]
     else:
         kept = sizes[numbers] >= _FEWEST_OF_A_CLASS
         common, numbers = np.unique(numbers[kept], return_inverse=True)
         if len(common) < 2 or 2 * len(numbers) < len(labels):
             return {}
-        verdicts = [_separates(own[kept], numbers, each.nominal) for each, own in zip(inputs, codes, strict=True)]
-    return {each.name: verdict for each, verdict in zip(inputs, verdicts, strict=True) if verdict}
+        suspects = _filled(codes, np.bincount(numbers).min() / 2)
+        verdicts = [_separates(codes[at][kept], numbers, inputs[at].nominal) for at in suspects]
+    return {inputs[at].name: verdict for at, verdict in zip(suspects, verdicts, strict=True) if verdict}
 
 
 def among_positives(inputs: Sequence[Input], positives: Codes, pool: Codes, name: str) -> dict[str, str]:
     """The evidence against each column that marks the one known class off from the unlabelled rows."""
     found = {}
-    for each, own, others in zip(inputs, positives, pool, strict=True) if pool.shape[1] >= _FEWEST_LABELS else ():
+    suspects = sorted({at for codes in (positives, pool) for at in _filled(codes, codes.shape[1] / 2)})
+    for at in suspects if pool.shape[1] >= _FEWEST_LABELS else ():
+        each, own, others = inputs[at], positives[at], pool[at]
         usual = np.bincount(own).argmax()
         alike = "has one value" if usual else "is empty"
         for what, here, there in (("is filled", own > 0, others > 0), (alike, own == usual, others == usual)):
@@ -89,6 +93,13 @@ def among_positives(inputs: Sequence[Input], positives: Codes, pool: Codes, name
                 found[each.name] = f"it {what} in {shares}"
                 break
     return found
+
+
+def _filled(codes: Any, least: float) -> Sequence[int]:
+    """The inputs, less the sparse ones with fewer cells than `least`, which are too few to give a label away."""
+    if isinstance(codes, np.ndarray):
+        return range(len(codes))
+    return list(np.union1d(np.flatnonzero(np.diff(codes.by_input[0]) >= least), codes.dense_inputs))
 
 
 def _separates(codes: NDArray[Any], classes: NDArray[np.int64], nominal: bool) -> str | None:
