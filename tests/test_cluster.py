@@ -260,7 +260,9 @@ def test_a_cluster_that_cannot_work_gets_a_reason(run, monkeypatch):
         assert (
             "No Dask scheduler answers" in run(f"query job -o b.csv --scheduler 127.0.0.1:{deaf.getsockname()[1]}")[1]
         )
+        assert "missing port" in run("query job -o b.csv --scheduler=")[1]
         waiting.close()
+    assert not [each for each in Client._instances if each.status == "connecting"]
     monkeypatch.delitem(sys.modules, cluster.__name__)
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert run("query job -o b.csv $S") == (1, 'Error: This needs the extra dask: pip install "queryforest[dask]"\n')

@@ -3,7 +3,7 @@
 import pickle
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -157,13 +157,17 @@ class Cluster(Tasks):
 
 @cache
 def _connect(address: str) -> Any:
+    client = distributed.Client.__new__(distributed.Client)  # If it fails and is left open, it holds up the exit.
     try:
-        return distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
+        client.__init__(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
+        with suppress(AttributeError):  # It failed before it had anything to close.
+            client.close()
         raise QueryForestError(
             f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` prints, such as "
             f"tcp://HOST:8786. ({error})"
         ) from error
+    return client
 
 
 def _call(function: Callable[[Any], Any], item: Any) -> Any:
