@@ -20,7 +20,6 @@ from queryforest.engine.threads import spans, thread_map
 from queryforest.errors import ProjectError
 from queryforest.table import limits
 from queryforest.table.frames import Table, wrap_polars
-from queryforest.table.pool import PART_ROWS
 from queryforest.table.stream import Stream, StreamedTable, as_types, compact
 
 FOLDER = "rows"
@@ -38,6 +37,8 @@ class PartFile(NamedTuple):
 
 def write_parts(folder: Path, frame: pl.DataFrame, n_jobs: int | None) -> list[PartFile]:
     """Put rows on disk for good. They belong to the project only once the database lists them."""
+    from queryforest.table.pool import PART_ROWS  # It loads Numba, which `teach` does without.
+
     (folder / FOLDER).mkdir(exist_ok=True)
     stem = uuid4().hex[:16]
 
