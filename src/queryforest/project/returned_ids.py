@@ -38,6 +38,8 @@ class Matches:
 def match_ids(db: Connection, state: State, ids: Sequence[str | None], cells: pl.DataFrame) -> Matches:
     """`cells` has the file's columns that the table has too. They settle which of several rows an id names."""
     texts, found = [each or "" for each in ids], Matches()
+    # These are the likeliest, and an id that was met needs no search.
+    state.ids.ids(np.array([row for (row,) in db.execute("SELECT row FROM pending")], np.int64))
     known = state.ids.positions([*texts, *(text[1:] for text in texts if text.startswith("'"))])
     exact = [known.get(text, known.get(text.removeprefix("'"))) for text in texts]
     # Ids that are all known, some with their zeros, show that no spreadsheet has been at the column.
