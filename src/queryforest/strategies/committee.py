@@ -52,9 +52,11 @@ def disagreement(round: Round, committee: Trees) -> PerRow:
     moments = LeafSums(committee, np.column_stack([values, (values**2).sum(axis=1)]) / len(committee))
 
     def deviation(means: Floats) -> Floats:
-        variance = means[:, -1] - np.einsum("ij,ij->i", means[:, :-1], means[:, :-1])
-        variance[variance < 1e-12 * means[:, -1]] = 0  # All that is left of trees that agree is rounding.
-        return np.asarray(np.sqrt(variance))
+        squares, variance = means[:, -1], np.einsum("ij,ij->i", means[:, :-1], means[:, :-1])
+        np.subtract(squares, variance, out=variance)
+        squares *= 1e-12
+        variance[variance < squares] = 0  # All that is left of trees that agree is rounding.
+        return np.asarray(np.sqrt(variance, out=variance))
 
     return round.score(lambda codes: moments.reduce(codes, deviation))
 

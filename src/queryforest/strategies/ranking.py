@@ -1,8 +1,10 @@
 """From per-row keys to a batch: the rows with the smallest keys, without ties by row order and without copies.
 
 Each part hands in a short list, and the lists are merged, so the result does not depend on how the pool is cut.
+Arrays as long as a part are changed in place: a Dask worker gets each new one from the system, a page fault at a time.
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,31 +22,41 @@ Prints = NDArray[np.uint64]
 
 _ENTRY = np.dtype([("key", "f8"), ("tie", "f8"), ("row", "i8"), ("score", "f8"), ("print", "u8")])
 Entries = NDArray[Any]
+_GLANCE = 8_000  # The smallest of so many keys rule out nearly all of a part's others.
 _MOST_MERGED = 50_000  # Past this many entries from all parts, a first pass finds which of them can matter.
 
 
 def by_score(part: Part, scores: NDArray[Any]) -> NDArray[np.float64]:
     """The ranking that takes the highest scores first."""
-    return -scores.astype(np.float64)
+    return np.negative(scores, dtype=np.float64)
 
 
 def weighted_draw(key: int, weight: Callable[[NDArray[np.float64]], NDArray[np.float64]]) -> Ranking:
     """The ranking that draws without replacement, in proportion to `weight(scores)` where that is positive.
 
     Sorting by Exp(1) / weight has the same distribution as drawing one row after another (Efraimidis and Spirakis).
+    `weight` may overwrite its argument.
     """
 
     def keys(part: Part, scores: NDArray[Any]) -> NDArray[np.float64]:
+        draws = uniform(key, part.rows)
         with np.errstate(divide="ignore", over="ignore"):
-            return -np.log(uniform(key, part.rows)) / np.abs(np.maximum(weight(scores.astype(np.float64)), 0))
+            weights = weight(scores.astype(np.float64))
+            np.abs(np.maximum(weights, 0, out=weights), out=weights)
+            return np.divide(np.negative(np.log(draws, out=draws), out=draws), weights, out=draws)
 
     return keys
 
 
 def _smallest(keys: NDArray[np.float64], n: int) -> Rows:
     """Where the n smallest finite keys are, with all that tie with the last of them."""
-    bound = np.partition(keys, n - 1)[n - 1] if n < len(keys) else np.inf
-    return np.flatnonzero((keys <= bound) & (keys < np.inf))
+
+    def nth(some: NDArray[np.float64]) -> np.float64:
+        return np.fmin(np.partition(some, n - 1)[n - 1] if n <= len(some) else np.inf, sys.float_info.max)
+
+    places = np.flatnonzero(keys <= nth(keys[:_GLANCE]))
+    near = keys[places]
+    return places[near <= nth(near)]
 
 
 def _first(entries: Entries, n: int) -> Entries:
@@ -149,8 +161,10 @@ def kth_highest(round: Round, scores: PerRow, k: int) -> float:
     for shift, width in ((20, 11), (10, 10), (0, 10)):
 
         def count(part: Part, own: NDArray[Any], shift: int = shift, width: int = width, prefix: int = prefix) -> Rows:
-            bits = own.view(np.uint32) >> shift
-            return np.bincount(bits[bits >> width == prefix] & ((1 << width) - 1), minlength=1 << width)
+            bits, low = own.view(np.uint32), prefix << (width + shift)
+            if shift + width < 31:
+                bits = bits[(bits >= low) & (bits < low + (1 << (width + shift)))] - low
+            return np.bincount(np.right_shift(bits, shift, dtype=np.int64), minlength=1 << width)[: 1 << width]
 
         from_top = np.cumsum(round.pool.reduce(count, total, scores)[::-1])
         place = int(np.searchsorted(from_top, k))

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from queryforest import checks
 from queryforest.strategies.committee import CommitteeStrategy, disagreement
 from queryforest.strategies.ranking import by_score, kth_highest, take_first, weighted_draw
@@ -36,6 +38,6 @@ class SQBF(CommitteeStrategy):
         q = disagreement(round, committee)
         # 3. Keep the top share alpha. L = (q - q0) / (q1 - q0), whose divisor cancels in L / sum(L).
         q0 = kth_highest(round, q, max(1, math.ceil(self.alpha * round.n_open - 1e-9)))
-        in_proportion_to_l = weighted_draw(round.key("draw"), lambda scores: scores - q0)
+        in_proportion_to_l = weighted_draw(round.key("draw"), lambda scores: np.subtract(scores, q0, out=scores))
         # 4. Draw the batch. If too few rows have L > 0, fill it up by q.
         return take_first(round, n, q, [in_proportion_to_l, by_score])

@@ -22,6 +22,7 @@ except ImportError as error:
 
 _PATIENCE = 10  # seconds, for a scheduler to answer and for its first worker
 _AHEAD = 4  # tasks for each thread, whose results `each` holds at once
+_TOGETHER = 32  # results that one task needs at once. A worker reads back those that it has put on disk.
 _GONE = "The cluster was closed or restarted. Connect again, and then repeat the command or make a new learner."
 
 
@@ -51,6 +52,10 @@ class Tasks:
     def partitions(self, frame: Any) -> list[Any]:
         """A task for each partition of a Dask frame, in order."""
         return list(frame.to_delayed())
+
+    def together(self, tasks: Sequence[Any]) -> list[list[int]]:
+        """The numbers of these tasks, in groups whose results one task can use without moving or piling them up."""
+        return [[number] for number in range(len(tasks))]
 
     def compute(self, frame: Any) -> Any:
         return frame.compute()
@@ -110,6 +115,13 @@ class Cluster(Tasks):
         """They are computed once, and held by the workers."""
         with self._failures():
             return sorted(distributed.futures_of(self.client.persist(frame)), key=lambda future: future.key[1])
+
+    def together(self, tasks: Sequence[Any]) -> list[list[int]]:
+        with self._failures():
+            holders, groups = self.client.who_has(list(tasks)), dict[Any, list[int]]()
+        for number, task in enumerate(tasks):
+            groups.setdefault(min(holders.get(task.key, ()), default=number), []).append(number)
+        return [each[slice(*span)] for each in groups.values() for span in spans(len(each), _TOGETHER)]
 
     def compute(self, frame: Any) -> Any:
         return self.gather([self.client.compute(frame)])[0]

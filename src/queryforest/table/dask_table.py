@@ -71,13 +71,14 @@ class DaskTable(Table):
     def _fetch(self, rows: ArrayLike | None, columns: list[int] | None = None) -> Any:
         wanted, order = np.unique(np.arange(len(self)) if rows is None else np.asarray(rows), return_inverse=True)
         bounds = np.searchsorted(wanted, self.starts)
-        fetched = [
-            self.tasks.submit(
-                _rows, self.partitions[n], wanted[bounds[n] : bounds[n + 1]].astype(np.int64) - self.starts[n], columns
-            )
-            for n in np.flatnonzero(np.diff(bounds)).tolist() or [0]
-        ]
-        return _joined(self.tasks.gather(fetched)).take(order)
+        numbers = np.flatnonzero(np.diff(bounds)).tolist() or [0]
+        fetched, arrived = [], list[NDArray[np.int64]]()
+        for group in self.tasks.together([self.partitions[n] for n in numbers]):
+            own = {n: wanted[bounds[n] : bounds[n + 1]].astype(np.int64) for n in (numbers[at] for at in group)}
+            places = [each - self.starts[n] for n, each in own.items()]
+            fetched.append(self.tasks.submit(_rows, [self.partitions[n] for n in own], places, columns))
+            arrived += own.values()
+        return _joined(self.tasks.gather(fetched)).take(np.argsort(np.concatenate(arrived))[order])
 
     def _column(self, position: int) -> Cells:
         return pandas_cells(self.names[position], self._fetch(None, [position]).iloc[:, 0])
@@ -119,8 +120,9 @@ def _unchanged(frame: Any, names: tuple[str, ...], stamp: Stamp) -> Any:
     return frame
 
 
-def _rows(frame: Any, rows: NDArray[np.int64], columns: list[int] | None) -> Any:
-    return (frame if columns is None else frame.iloc[:, columns]).take(rows)
+def _rows(frames: list[Any], rows: list[NDArray[np.int64]], columns: list[int] | None) -> Any:
+    pairs = zip(frames, rows, strict=True)
+    return _joined([(frame if columns is None else frame.iloc[:, columns]).take(own) for frame, own in pairs])
 
 
 def _keys(frame: Any, name: str, keys: Callable[[NDArray[Any]], Any]) -> Any:
