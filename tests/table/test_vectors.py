@@ -33,6 +33,22 @@ FORMS = {
     "Parquet": lambda folder: saved(pd.DataFrame({"v": ARRAYS}), folder / "v.parquet"),
     "CSV of lists": lambda folder: saved(pd.DataFrame({"v": LISTS, "c": 1}), folder / "v.csv"),
     "CSV of arrays": lambda folder: saved(pd.DataFrame({"v": ARRAYS, "c": 1}), folder / "v.csv"),
+    "batches of one": lambda _: pd.DataFrame({"v": [None if row is None else row[None] for row in ARRAYS]}),
+}
+PRINTS = {
+    "NumPy's numbers in a list": list,
+    "NumPy's numbers in a tuple": tuple,
+    "tuples": lambda row: tuple(row.tolist()),
+    "reprs": repr,
+    "tensors": lambda row: f"tensor([{row.tolist()}], device='cuda:0')",
+    "nested lists": lambda row: [row.tolist()],
+    "PostgreSQL's arrays": lambda row: "{" + ",".join(map(str, row)) + "}",
+}
+FORMS |= {
+    f"CSV of {name}": lambda folder, show=show: saved(
+        pd.DataFrame({"v": [None if row is None else show(row) for row in ARRAYS], "c": 1}), folder / "v.csv"
+    )
+    for name, show in PRINTS.items()
 }
 
 
@@ -66,8 +82,23 @@ def test_a_cell_that_does_not_fit_is_refused_when_learned_and_when_new(cell, mes
         code_table(learn_schema(as_table(pl.DataFrame({"v": good}))), bad)
 
 
-def test_arrays_that_pandas_cut_short_in_a_csv_file_are_refused(tmp_path):
-    frame = pd.DataFrame({"v": list(np.random.default_rng(0).normal(size=(5, 1536))), "c": 1})
+@pytest.mark.parametrize("mark", [" ", ",", ", ", ";"])
+def test_many_fractions_are_a_vector_without_brackets(mark):
+    matrix = np.nan_to_num(np.hstack([MATRIX, -MATRIX]))
+    table = as_table(pl.DataFrame({"v": [mark.join(f"{number:g}" for number in row) for row in matrix]}))
+    assert (
+        code_table(learn_schema(table), table) == code_table(learn_schema(as_table(matrix)), as_table(matrix))
+    ).all()
+
+
+@pytest.mark.parametrize("cell", ["(1,2{}4)", "1,2{}4,567.5", "06 12 34 56 7{}", "10.0.0.{}", "1 2 ... {}"])
+def test_sums_and_telephone_numbers_are_no_vectors(cell):
+    assert learn_schema(as_table(pl.DataFrame({"v": [cell.format(n) for n in range(9)]}))).columns[0].kind != "vector"
+
+
+@pytest.mark.parametrize("show", [str, repr])
+def test_arrays_that_pandas_cut_short_in_a_csv_file_are_refused(tmp_path, show):
+    frame = pd.DataFrame({"v": list(map(show, np.random.default_rng(0).normal(size=(5, 1536)))), "c": 1})
     with pytest.raises(TableError, match="cut short"):
         learn_schema(as_table(saved(frame, tmp_path / "v.csv")))
 

@@ -1,4 +1,5 @@
 import zlib
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -78,6 +79,12 @@ def test_a_text_is_cut_into_terms_in_any_script(text, expected):
         ([f"the parcel came {n % 300} days late" for n in range(3000)], "text"),
         ([f"agrees with statement {n % 5}" for n in range(60)], "nominal"),
         ([f"Ann Lee{n}" for n in range(60)], "identifier"),
+        (["no comment"] * 200 + [f"the parcel came {n} days late" for n in range(40)], "text"),
+        ([" ".join(words) for words in product(["red", "blue", "old", "new"], repeat=3)], "text"),
+        ([" ".join(words) for words in product(["red", "blue", "old", "new"], repeat=3)] * 5, "nominal"),
+        ([" ".join(words) for words in product("abcdefghi", repeat=3)] * 5, "text"),
+        ([" ".join(words) for words in product("abcdefghi", repeat=2)], "identifier"),
+        ([f"{n} Mill Lane" for n in range(60)], "identifier"),
     ],
 )
 def test_prose_is_text_unless_it_is_a_few_fixed_answers(cells, kind):

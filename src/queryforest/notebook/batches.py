@@ -55,8 +55,6 @@ def _same(ids: list[Any], cells: list[Any]) -> bool:
 
 
 def _shown(cell: Any) -> str:
-    if isinstance(cell, str) and not cell.startswith("["):
-        return cell
     if isinstance(cell, float | np.floating) and (size := abs(float(cell))) < 1e15:  # A large sum keeps its cents.
         return f"{cell:.6g}" if size < 1e4 else f"{cell:.2f}".removesuffix(".00")
     if isinstance(cell, np.timedelta64):

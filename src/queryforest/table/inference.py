@@ -132,7 +132,7 @@ def _report(columns: tuple[Column, ...], inputs: tuple[Input, ...], given: Mappi
         reasons = ", ".join(f'"{c.name}" ({"ignored" if c.ignored else c.kind})' for c in columns[:8])
         raise TableError(
             f"The table has no column to learn from: {reasons}{', ...' if len(columns) > 8 else ''}. "
-            "Add a column that varies, or set a column's kind with `kinds`."
+            'Add a column that varies, or set one to "text" or another kind in `kinds` (--kind NAME=KIND).'
         )
     found = [c.name for c in columns if c.kind == "identifier" and not c.ignored and c.name not in given]
     if found:

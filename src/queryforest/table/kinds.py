@@ -17,6 +17,7 @@ from queryforest.table.values import as_date, as_number, spelling
 MIN_EVIDENCE = 30  # In fewer rows, cells are often all different by chance.
 COUNTER_SPAN = 1.5  # A counter still counts as one when a third of its rows have been filtered out.
 _PROSE_WORDS = 4
+_TITLE_WORDS = 2.5  # of letters alone. People's names have fewer, and so have dates and codes.
 _CODE = re.compile(r"0\d+|\d{16,}")  # Digits that a float would lose.
 _READERS: dict[str, Callable[[Any], float | None]] = {"numeric": as_number, "date": as_date}
 _FORM_KINDS = {"integer": "numeric", "number": "numeric", "date": "date"}
@@ -91,10 +92,14 @@ def could_count(cells: Cells, sampled: NDArray[np.float64], n_sampled: int, n_ro
 
 
 def unordered_kind(levels: dict[str, int], n_sampled: int) -> str:
-    """Prose is "text", short strings that hardly ever repeat are an "identifier", and the rest is "nominal"."""
-    filled = sum(levels.values())
-    varied = 2 * len(levels) > filled or len(levels) > MAX_LEVELS
+    """Prose and titles are "text", short strings that hardly ever repeat an "identifier", and the rest "nominal"."""
+    filled, counts = sum(levels.values()), sorted(levels.values(), reverse=True)
+    fresh = counts.count(1) >= max(MIN_EVIDENCE, len(levels) / 2)  # as among stock answers such as "no comment"
+    varied = 2 * len(levels) > filled or len(levels) > MAX_LEVELS or fresh
     if varied and sum(map(count_words, levels)) >= _PROSE_WORDS * len(levels):
+        return "text"
+    scattered = fresh or 2 * sum(counts[:MAX_LEVELS]) < filled  # Levels would tell little of a new row.
+    if scattered and sum(word.isalpha() for level in levels for word in level.split()) >= _TITLE_WORDS * len(levels):
         return "text"
     unique = filled >= max(MIN_EVIDENCE, n_sampled / 2) and len(levels) >= 0.99 * filled
     return "identifier" if unique else "nominal"

@@ -1,5 +1,6 @@
 """A column of vectors, such as embeddings, as one numeric input for each place."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -23,6 +24,13 @@ _SAMPLE_ROWS = 8192
 _PROBES = 30
 _SHOWN = 3
 _NO_NUMBER = frozenset({"null", "None", "NA"})
+_FEWEST_BARE = 8  # Fewer numbers without brackets may be a telephone number or a sum of money.
+_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")  # as NumPy prints the numbers in a list
+_WRAPPED = re.compile(
+    r"(?:array|tensor)\(\[+([^][]*)\]+[^][]*\)"  # with a type or a device after the numbers
+    r"|\[\[([^][]*)\]\]|\[([^][]*)\]|\{([^{}]*)\}"
+    r"|\(([^(),]*, [^()]*)\)"  # The space tells a tuple from (1,234), which is an accountant's -1234.
+)
 
 
 def holds_vectors(cells: Cells, rows: NDArray[np.int64]) -> bool:
@@ -33,12 +41,9 @@ def holds_vectors(cells: Cells, rows: NDArray[np.int64]) -> bool:
     for cell in islice((cell for lot in _strata(cells, rows) for cell in lot if not _is_empty(cell)), _PROBES):
         if isinstance(cell, list | np.ndarray):
             return _parse(cell) is not None
-        if not (isinstance(cell, tuple) or (isinstance(cell, str) and cell.lstrip().startswith("["))):
-            lengths.append(0)
-        elif (vector := _parse(cell)) is None and _is_shortened(cell):
+        if (vector := _recognised(cell)) is None and _is_shortened(cell):
             return True  # It is refused by name when it is read.
-        else:
-            lengths.append(0 if vector is None else len(vector))
+        lengths.append(0 if vector is None else len(vector))
     length, count = Counter(lengths).most_common(1)[0] if lengths else (0, 0)
     return length > 1 and count >= 0.9 * len(lengths)
 
@@ -96,9 +101,9 @@ def vector_series(name: str, cells: Iterable[Any]) -> "pl.Series | None":
 
 def cell_text(cell: Any) -> str:
     """Any cell for people to read: a long vector as its first numbers and its length."""
-    vector = _parse(cell)
+    vector = _recognised(cell)
     if vector is None or len(vector) <= _SHOWN + 1:
-        return spelling(cell)
+        return cell if isinstance(cell, str) else spelling(cell)
     return f"[{', '.join(f'{number:.3g}' for number in vector[:_SHOWN])}, ... {len(vector):,} numbers]"
 
 
@@ -109,7 +114,7 @@ def _strata(cells: Cells, rows: NDArray[np.int64]) -> Iterator[Sequence[Any]]:
 
 
 def _is_list(cell: Any) -> bool:
-    return isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim == 1)
+    return isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim > 0)
 
 
 def _is_empty(cell: Any) -> bool:
@@ -117,23 +122,37 @@ def _is_empty(cell: Any) -> bool:
         return not cell.size
     if isinstance(cell, list | tuple | dict | set):
         return not cell
-    if isinstance(cell, str) and cell.startswith("["):
-        return not cell.strip("[] ")
+    if isinstance(cell, str) and cell.startswith(("[", "(", "{")):
+        return not cell.strip("[](){} ")
     return is_gap(cell)
 
 
 def _is_shortened(cell: Any) -> bool:
     """NumPy prints a long array with dots for its middle, and pandas writes that to a CSV file."""
-    return isinstance(cell, str) and " ... " in " ".join(cell.split()) and _parse(cell.replace("...", "")) is not None
+    return isinstance(cell, str) and "..." in cell and _recognised(re.sub(r"\s\.\.\.,?\s", " ", cell)) is not None
+
+
+def _recognised(cell: Any) -> NDArray[np.float64] | None:
+    """As `_parse`, for a column that is not known to hold vectors. Numbers without brackets must be many fractions."""
+    vector = _parse(cell)
+    if vector is None or not isinstance(cell, str) or _WRAPPED.fullmatch(_plain_numbers(cell)):
+        return vector
+    return vector if len(vector) >= _FEWEST_BARE and "." in cell else None
+
+
+def _plain_numbers(text: str) -> str:
+    return _SCALAR.sub(r"\1", text.strip())
 
 
 def _parse(cell: Any) -> NDArray[np.float64] | None:
     if isinstance(cell, str):
-        text = cell.strip()
-        if not (text.startswith("[") and text.endswith("]")) or "_" in text:
+        text = _plain_numbers(cell)
+        if wrapped := _WRAPPED.fullmatch(text):
+            text = wrapped[wrapped.lastindex or 0]
+        if "_" in text:
             return None
         # With commas, spaces do not separate: "[0,1 0,2]" must not become four numbers.
-        items = [item.strip() for item in text[1:-1].split("," if "," in text else None)]
+        items = [item.strip() for item in text.split(next((mark for mark in ";," if mark in text), None))]
         cell = ["nan" if item in _NO_NUMBER else item for item in items]
     elif not _is_list(cell) or (len(cell) and isinstance(cell[0], str | bytes | complex | np.datetime64)):
         return None
@@ -141,7 +160,7 @@ def _parse(cell: Any) -> NDArray[np.float64] | None:
         vector = np.array(cell, np.float64)
     except (TypeError, ValueError, OverflowError):
         return None
-    return vector if vector.ndim == 1 else None
+    return vector.ravel() if vector.shape[:-1] in ((), (1,)) else None  # Encoders give one text as a batch of one.
 
 
 def _vector(name: str, cell: Any) -> NDArray[np.float64]:

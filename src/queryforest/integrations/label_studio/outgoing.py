@@ -89,8 +89,8 @@ def _tasks(project: Project, rows: Sequence[int], show: Sequence[str]) -> list[d
 
 def _line(name: str, cell: Any) -> str:
     """A cell's further lines are indented, so that none passes for a column. PostgreSQL stores no NUL."""
-    text = cell if isinstance(cell, str) and not cell.startswith("[") else cell_text(cell)
-    return ("\n" + "\N{NO-BREAK SPACE}" * 4).join(f"{name}: {text}".splitlines()).replace("\x00", "\ufffd")
+    lines = f"{name}: {cell_text(cell)}".splitlines()
+    return ("\n" + "\N{NO-BREAK SPACE}" * 4).join(lines).replace("\x00", "\ufffd")
 
 
 def _choices(texts: list[str], *, required: bool) -> Element:
