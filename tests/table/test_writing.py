@@ -1,6 +1,6 @@
 import csv
 import zipfile
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 import pytest
@@ -38,3 +38,11 @@ def test_what_a_format_cannot_hold_is_refused_and_no_file_is_left(name, cells, m
     with pytest.raises(qf.QueryForestError, match=message):
         write_table(pl.DataFrame({"a": cells}), tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("ending", [".csv", ".tsv", ".xlsx"])
+def test_vectors_records_and_durations_are_written_as_text(ending, tmp_path):
+    columns = {"v": [[0.1, -2.0], None], "record": [{"a": 1}, None], "wait": [timedelta(hours=2), None], "n": [1, 2]}
+    write_table(pl.DataFrame(columns), tmp_path / f"a{ending}")
+    read = qf.read_table(tmp_path / f"a{ending}", as_text=["wait"])
+    assert read.rows() == [("[0.1, -2.0]", "{'a': 1}", "2:00:00", 1), (None, None, None, 2)]

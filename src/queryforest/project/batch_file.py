@@ -13,8 +13,7 @@ from queryforest.project.outputs import remember_output
 from queryforest.project.returned_cells import CUT_SHORT
 from queryforest.project.returned_labels import SKIP
 from queryforest.project.state import State
-from queryforest.table.values import spelling
-from queryforest.table.writing import Form, write_table
+from queryforest.table.writing import Form, plain, write_table
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project
@@ -48,7 +47,7 @@ def write_batch(
     else:
         filled = pl.Series(settings.target, [None if each is None else class_text(each) for each in given], pl.String)
     names = [name for name in dict.fromkeys(show or _readable(state)) if name != settings.id_column]
-    cells = [_plain(column) for column in state.table.frame(names, rows)] if names else []
+    cells = [plain(column) for column in state.table.frame(names, rows)] if names else []
     if path.suffix.lower() == ".xlsx":
         cells = [_cut_short(column) for column in cells]
     taken, added = {settings.id_name, settings.target, *settings.columns}, []
@@ -75,10 +74,3 @@ def _cut_short(column: pl.Series) -> pl.Series:
         return column
     long = (column.str.len_chars() > _LONGEST_TEXT).fill_null(False)
     return (column.str.head(_LONGEST_TEXT) + CUT_SHORT).zip_with(long, column)
-
-
-def _plain(column: pl.Series) -> pl.Series:
-    """Text for the types that a CSV file cannot hold."""
-    if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):
-        return pl.Series(column.name, [spelling(cell) or None for cell in column.to_list()], pl.String)
-    return column

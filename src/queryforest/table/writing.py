@@ -15,6 +15,7 @@ import polars as pl
 from queryforest.atomic import atomic_write
 from queryforest.errors import TableError
 from queryforest.table.stream import Stream
+from queryforest.table.values import spelling
 
 _FORMULA = r"^\s*[=+\-@]"
 _HARMLESS = r"^(?:[=+\-@]+|[+-](?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?)$"  # bare signs, and numbers
@@ -51,6 +52,13 @@ def restored(cell: str) -> str:
     return cell[1:].strip() if _DEFUSED.match(cell) else cell
 
 
+def plain(cells: pl.Series) -> pl.Series:
+    """Text for the types that a CSV file cannot hold."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Binary):
+        return pl.Series(cells.name, [spelling(cell) or None for cell in cells.to_list()], pl.String)
+    return cells
+
+
 def _defused(cells: pl.Series) -> pl.Series:
     """A text file has no types, so only a leading apostrophe keeps a spreadsheet from computing a cell."""
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
@@ -64,7 +72,8 @@ def _write_delimited(rows: Stream, path: Path, separator: str, form: Form | None
     names = _defused(pl.Series(rows.columns))
     with path.open("wb") as file:
         for number, block in enumerate(rows):
-            defused = pl.DataFrame([_defused(cells).alias(name) for cells, name in zip(block, names, strict=True)])
+            columns = map(_defused, map(plain, block))
+            defused = pl.DataFrame([cells.alias(name) for cells, name in zip(columns, names, strict=True)])
             # Without the mark Excel takes the file for a local encoding, and saves typed accents in that one.
             marked = form is not None and not number and not (defused.write_csv() + "".join(form.choices)).isascii()
             defused.write_csv(file, separator=separator, include_bom=marked, include_header=not number)
