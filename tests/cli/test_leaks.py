@@ -20,6 +20,8 @@ LEAKS = {
     "copy": pl.Series(np.where(POSITIVE, "closed", "open")),
     "gaps": pl.Series(np.where(POSITIVE, NOISE[1], np.nan), nan_to_null=True),
     "cut": pl.Series(POSITIVE * 10 + NOISE[1]),
+    "text": pl.Series([f"case {row} is now {'closed' if done else 'open'}" for row, done in enumerate(POSITIVE)]),
+    "vector": pl.Series([f"[{done * 10 + noise}, {noise}]" for done, noise in zip(POSITIVE, NOISE[1], strict=True)]),
 }
 
 

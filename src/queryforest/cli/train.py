@@ -102,7 +102,8 @@ def train(
         target=target,
         n_jobs=checks.jobs(jobs),
     )
-    tell(f"Fitting the {model} model to {len(table):,} rows and {len(labelled.schema.input_columns):,} columns.")
+    width = len(labelled.schema.input_columns)
+    tell(f"Fitting the {model} model to {len(table):,} rows and {width:,} column{'s' * (width != 1)}.")
     if model == "boosting" and min_samples_leaf is None and len(table) < _FEW_LEAVES * settings.min_leaf:
         tell(f"A leaf needs {settings.min_leaf} rows, which is coarse for so few. Try a lower --min-samples-leaf.")
     leaks.warn(

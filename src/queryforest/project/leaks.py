@@ -3,7 +3,7 @@
 import json
 import shlex
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any
 
@@ -76,12 +76,12 @@ def among_labels(inputs: Sequence[Input], codes: Codes, labels: NDArray[Any], re
             return {}
         suspects = _filled(codes, np.bincount(numbers).min() / 2)
         verdicts = [_separates(codes[at][kept], numbers, inputs[at].nominal) for at in suspects]
-    return {inputs[at].name: verdict for at, verdict in zip(suspects, verdicts, strict=True) if verdict}
+    return _by_column((inputs[at], verdict) for at, verdict in zip(suspects, verdicts, strict=True) if verdict)
 
 
 def among_positives(inputs: Sequence[Input], positives: Codes, pool: Codes, name: str) -> dict[str, str]:
     """The evidence against each column that marks the one known class off from the unlabelled rows."""
-    found = {}
+    found = []
     suspects = sorted({at for codes in (positives, pool) for at in _filled(codes, codes.shape[1] / 2)})
     for at in suspects if pool.shape[1] >= _FEWEST_LABELS else ():
         each, own, others = inputs[at], positives[at], pool[at]
@@ -90,9 +90,17 @@ def among_positives(inputs: Sequence[Input], positives: Codes, pool: Codes, name
         for what, here, there in (("is filled", own > 0, others > 0), (alike, own == usual, others == usual)):
             if here.mean() >= _OF_POSITIVES and there.mean() <= _OF_POOL:
                 shares = f'{here.mean():.0%} of the rows labelled "{name}", and {there.mean():.0%} of the unlabelled'
-                found[each.name] = f"it {what} in {shares}"
+                found.append((each, f"it {what} in {shares}"))
                 break
-    return found
+    return _by_column(found)
+
+
+def _by_column(found: Iterable[tuple[Input, str]]) -> dict[str, str]:
+    """A text or vector is many inputs, but only the whole column can be ignored."""
+    columns: dict[str, str] = {}
+    for each, evidence in found:
+        columns.setdefault(each.column, f"judged by {each.name}, {evidence}" if each.role else evidence)
+    return columns
 
 
 def _filled(codes: Any, least: float) -> Sequence[int]:
