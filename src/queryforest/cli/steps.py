@@ -50,7 +50,10 @@ def tell_next(folder: Path, status: Mapping[str, Any]) -> None:
     for hint in status["hints"]:
         tell(hint)
     if status["next"] == "teach" and (file := _batch_file(folder, [each["number"] for each in status["batches"]])):
-        tell(f"Next, once it is filled in: {command('teach', folder, file)}")
+        if file.suffix.lower() == ".json":
+            tell(f"Next, once {file} is labelled in Label Studio: {command('teach', folder, 'EXPORT.json')}")
+        else:
+            tell(f"Next, once it is filled in: {command('teach', folder, file)}")
     elif status["next"] == "teach":
         tell(f"Next, with the name of a batch that is filled in: {command('teach', folder, 'FILE')}")
     elif status["next"] == "query":
