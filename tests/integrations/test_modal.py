@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 from modAL.models import ActiveLearner, Committee
 from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import queryforest as qf
 from queryforest.integrations.modal import forest_sampling, teach
@@ -58,6 +61,33 @@ def test_small_pools_and_bad_input():
     assert not len(learner.query(X[:0])[0])
     with pytest.raises(qf.QueryForestError, match="2 columns and the other 3"):
         learner.query(X[:, :2])
+    with pytest.raises(qf.QueryForestError, match='Did you mean "strategy"'):
+        learner.query(X, stratgy="margin")
     with pytest.raises(ValueError, match="NaN"):
         teach(learner, np.full((1, 3), np.nan), ["low"])
     assert len(learner.X_training) == len(learner.y_training) == 20
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series])
+def test_a_pipeline_is_taught_flat_texts(form):
+    texts = [f"{label} {row % 7}" for row, label in enumerate(Y)]
+    estimator = make_pipeline(CountVectorizer(), LogisticRegression())
+    learner = ActiveLearner(estimator, SAMPLING, X_training=form(texts[170:]), y_training=Y[170:])
+    positions, _ = forest_sampling(learner, form(texts[:170]), 5, random_state=0)
+    own = qf.ActiveLearner(pd.DataFrame({"text": texts}), kinds={"text": "text"}, random_state=0)
+    own.teach(range(170, 200), Y[170:])
+    assert positions.tolist() == own.query(5).rows.tolist()
+    teach(learner, form([texts[at] for at in positions]), Y[positions])
+    assert list(learner.X_training) == texts[170:] + [texts[at] for at in positions]
+    assert learner.score(texts, Y) == 1
+
+
+def test_images_keep_their_shape():
+    images = X.reshape(200, 1, 3)
+    estimator = make_pipeline(FunctionTransformer(lambda rows: rows[:, 0, :]), LogisticRegression())
+    learner = ActiveLearner(estimator, SAMPLING, X_training=images[170:], y_training=Y[170:])
+    flat = ActiveLearner(LogisticRegression(), SAMPLING, X_training=X[170:], y_training=Y[170:])
+    positions, rows = learner.query(images[:170], n_instances=5, random_tie_break=True)
+    assert positions.tolist() == flat.query(X[:170], n_instances=5)[0].tolist()
+    teach(learner, rows, Y[positions])
+    assert np.array_equal(learner.X_training, images[[*range(170, 200), *positions]])

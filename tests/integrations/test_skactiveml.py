@@ -73,3 +73,14 @@ def test_too_few_candidates_and_bad_input():
         ForestSampling().query(X, Y[:50])
     with pytest.raises(ValueError, match="3 columns and the other 2"):
         ForestSampling().query(X, Y, candidates=X[:, :2])
+
+
+@pytest.mark.parametrize("candidates", [[-1, -2, 50], np.isin(np.arange(120), [50, 118, 119])])
+def test_candidates_are_read_as_numpy_reads_them(candidates):
+    assert sorted(ForestSampling().query(X, Y, candidates=candidates, batch_size=3)) == [50, 118, 119]
+
+
+@pytest.mark.parametrize("candidates", [[120], [-121], [True, False]])
+def test_candidates_beyond_the_rows_are_refused(candidates):
+    with pytest.raises(qf.QueryForestError, match="does not fit the 120 rows"):
+        ForestSampling().query(X, Y, candidates=candidates)

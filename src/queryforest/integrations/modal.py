@@ -7,16 +7,18 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone, is_regressor
 
 from queryforest import checks
-from queryforest.errors import LabelError
+from queryforest.errors import LabelError, QueryForestError
 from queryforest.integrations.picking import pick, stack
 from queryforest.labels import as_array, as_list
-from queryforest.table.frames import as_table
+from queryforest.table.frames import as_table, suggestion
 
 __all__ = ["forest_sampling", "teach"]
 
+_SETTINGS = ("strategy", "task", "kinds", "ignore", "random_state", "n_jobs")
+
 
 def forest_sampling(
-    learner: Any, X: Any, n_instances: int = 1, **settings: Any
+    learner: Any, X: Any, n_instances: int = 1, random_tie_break: bool = False, **settings: Any
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """A `query_strategy`: the positions in `X` of the rows to label next, and their scores.
 
@@ -25,18 +27,24 @@ def forest_sampling(
 
     Args:
         learner: A modAL `ActiveLearner`, `Committee` or `CommitteeRegressor`.
-        X: The unlabelled rows: an array, a list, a pandas frame or a sparse matrix.
+        X: The unlabelled rows: an array, a list, a pandas frame or a sparse matrix. Texts may come as a flat list,
+            array or Series, and images as an array of more dimensions.
         n_instances: How many rows. A smaller pool is returned whole.
+        random_tie_break: As modAL's own strategies take it. Ties are broken at random either way.
         settings: `ActiveLearner`'s `strategy`, `task`, `kinds`, `ignore`, `random_state` and `n_jobs`.
     """
     n = checks.whole_number("n_instances", n_instances)
+    if unknown := sorted(settings.keys() - _SETTINGS):
+        raise QueryForestError(f'forest_sampling has no setting "{unknown[0]}". {suggestion(unknown[0], _SETTINGS)}')
     learner = getattr(learner, "learner_list", [learner])[0]
     if not (size := X.shape[0] if hasattr(X, "shape") else len(X)):
         return np.zeros(0, np.int64), np.zeros(0)
     if isinstance(learner.estimator, BaseEstimator) and is_regressor(learner.estimator):
         settings.setdefault("task", "regression")
     labels = [] if learner.X_training is None else as_list(learner.y_training, "y_training")
-    table = stack(X, learner.X_training) if labels else X
+    table = stack(_as_rows(X), _as_rows(learner.X_training)) if labels else _as_rows(X)
+    if _is_flat(X) and any(isinstance(cell, str) for cell in X):
+        settings.setdefault("kinds", {"x0": "text"})
     batch = pick(table, np.arange(size, len(as_table(table))), labels, np.arange(size), n, **settings)
     return batch.rows, batch.scores
 
@@ -46,13 +54,13 @@ def teach(learner: Any, X: Any, y: Any) -> None:
 
     It stands in for modAL's own `teach`, which passes scikit-learn an argument that was removed.
     """
-    labels, size = as_list(y, "the labels"), len(as_table(X))
+    labels, size = as_list(y, "the labels"), len(as_table(_as_rows(X)))
     if len(labels) != size:
         raise LabelError(f"There are {size:,} rows and {len(labels):,} labels. Nothing was taught.")
     members, taught = getattr(learner, "learner_list", [learner]), []
     for member in members:
         first = member.X_training is None
-        rows = X if first else stack(member.X_training, X)
+        rows = X if first else _joined(member.X_training, X)
         targets = as_array(labels if first else [*as_list(member.y_training, "y_training"), *labels])
         estimator = clone(member.estimator, safe=False)
         estimator.fit(rows, targets)
@@ -61,3 +69,25 @@ def teach(learner: Any, X: Any, y: Any) -> None:
         member.X_training, member.y_training, member.estimator = state
     if hasattr(learner, "_set_classes"):
         learner._set_classes()
+
+
+def _is_flat(X: Any) -> bool:
+    """Whether each row is one value, as the texts are that a pipeline takes."""
+    if isinstance(X, list | tuple):
+        return bool(X) and not any(isinstance(row, list | tuple | np.ndarray) for row in X)
+    return len(getattr(X, "shape", ())) == 1 and not hasattr(X, "toarray")
+
+
+def _as_rows(X: Any) -> Any:
+    """modAL leaves the shape of a row to the estimator, and a table has two dimensions."""
+    if _is_flat(X):
+        return np.fromiter(X, object, len(X))[:, None]
+    return X.reshape(len(X), -1) if isinstance(X, np.ndarray) and X.ndim > 2 else X
+
+
+def _joined(first: Any, second: Any) -> Any:
+    """The rows of both, in the shape that the estimator takes."""
+    rows = stack(_as_rows(first), _as_rows(second))
+    if _is_flat(first):
+        return rows[:, 0]
+    return rows.reshape(-1, *first.shape[1:]) if isinstance(first, np.ndarray) and first.ndim > 2 else rows

@@ -6,6 +6,7 @@ import numpy as np
 from skactiveml.base import SingleAnnotatorPoolQueryStrategy
 from skactiveml.utils import MISSING_LABEL, is_labeled
 
+from queryforest.errors import QueryForestError
 from queryforest.integrations.picking import pick, stack
 from queryforest.rows import Rows
 from queryforest.table.frames import Table, as_table
@@ -40,7 +41,7 @@ class ForestSampling(SingleAnnotatorPoolQueryStrategy):  # type: ignore[misc]
     def query(self, X: Any, y: Any, candidates: Any = None, batch_size: int = 1, return_utilities: bool = False) -> Any:
         """The indices of the rows to label next: into `candidates` if that is a table, and else into `X`.
 
-        `candidates` is None for all unlabelled rows, indices into `X`, or a table of other rows.
+        `candidates` is None for all unlabelled rows, indices into `X` or a mask of it, or a table of other rows.
 
         The utilities have a line for each pick, and a column for each row that the indices can name. A batch is
         drawn as a whole, so they are ranks: `batch_size` for the first pick, down to 1 for the last, and 0 for
@@ -48,6 +49,8 @@ class ForestSampling(SingleAnnotatorPoolQueryStrategy):  # type: ignore[misc]
         """
         table = as_table(X)
         others = as_table(candidates) if len(getattr(candidates, "shape", None) or np.shape(candidates)) > 1 else None
+        if others is None and candidates is not None:
+            candidates = _indices(np.asarray(candidates), len(table))
         # The base class accepts only dense numbers without gaps, so it checks stand-ins of the same lengths.
         _, y, indices, batch_size, _ = self._validate_data(
             np.zeros((len(table), 1)),
@@ -87,6 +90,14 @@ class ForestSampling(SingleAnnotatorPoolQueryStrategy):  # type: ignore[misc]
             random_state=self.random_state_,
         )
         return np.searchsorted(rows, batch.rows)
+
+
+def _indices(candidates: Any, n_rows: int) -> Any:
+    """As NumPy reads them. The base class would take a mask for the rows 0 and 1."""
+    try:
+        return np.arange(n_rows)[candidates] if candidates.dtype.kind in "biu" else candidates
+    except IndexError as error:
+        raise QueryForestError(f"`candidates` does not fit the {n_rows:,} rows of X: {error}.") from error
 
 
 def _ranks(picks: Rows, offered: Rows, width: int) -> Any:
