@@ -216,3 +216,10 @@ def test_no_array_of_rows_times_columns_is_made():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 50_000 * 2_000 / 3
+
+
+def test_labels_may_be_a_column_of_the_matrix():
+    matrix = sparse.csr_matrix(np.array([[0, 0], [1, 2], [0, 0], [1, 3]]))
+    learner = qf.ActiveLearner(matrix[:, 1:])
+    learner.teach(range(4), matrix[:, 0])
+    assert learner.labelled()[1].tolist() == [0, 1, 0, 1]

@@ -36,7 +36,7 @@ def as_list(values: Any, what: str) -> list[Any]:
     if getattr(values, "ndim", None) == 2 or len(getattr(values, "shape", ())) == 2:
         if values.shape[1] != 1:
             raise LabelError(f"Give {what} as one column, not {values.shape[1]}.")
-        values = np.asarray(values)[:, 0]
+        values = (values.toarray() if hasattr(values, "toarray") else np.asarray(values))[:, 0]
     for method in ("to_pylist", "to_list", "tolist"):
         if hasattr(values, method):
             values = getattr(values, method)()
