@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
 import queryforest as qf
+from queryforest.table.numbered import Numbered
 
 RNG = np.random.default_rng(0)
 X = sparse.csr_matrix(RNG.integers(1, 4, (260, 40)) * (RNG.random((260, 40)) < 0.15) * 1.0)
@@ -149,3 +150,22 @@ def test_a_sparse_project_of_format_1_opens_whole(tmp_path):
     rows, labels = project.labelled()
     assert (rows.toarray().tolist(), labels.tolist()) == ([[0, 0.5, 0, -2], [0, 0, 3, 0]], ["yes", "no"])
     assert sorted(project.query(9).rows) == [1, 3]
+
+
+def test_no_command_visits_the_empty_columns_of_a_hashed_matrix(run, monkeypatch):
+    dump_svmlight_file(sparse.csr_matrix((X.data, X.indices * 25_000, X.indptr)), Y * (np.arange(260) < 60), "h.svm")
+    visited, item = [], Numbered._item
+    monkeypatch.setattr(Numbered, "_item", lambda self, place: visited.append(place) or item(self, place))
+    assert "975,001 columns" in run("inspect h.svm")[1]
+    assert len(json.loads(run("inspect h.svm --json")[1])["columns"]) == 40
+    for command in (
+        "init job h.svm --target label --classes=-1,1 --model forest",
+        "query job -n 2 -o batch.csv",
+        "report job -o report.html",
+        "train h.svm --target y -o model.qf --n-estimators 5",
+        "simulate h.svm --target y --budget 4 --repeats 1 --model forest",
+    ):
+        assert run(command)[0] == 0
+        assert len(visited) < 10_000, command
+    assert "974,961 empty" in qf.Project.open("job")._repr_html_()
+    assert len(visited) < 10_000

@@ -22,9 +22,11 @@ def shown_columns(project: "qf.Project", names: list[str] | None) -> list[str]:
     from queryforest.project.returned import find_column
     from queryforest.table.frames import suggestion
 
+    if not names:
+        return []
     state, shown = project._state(), []
     columns = list(dict.fromkeys([*state.settings.columns, *state.table.names]))  # They differ if the table is sparse.
-    for name in names or []:
+    for name in names:
         if (found := find_column(name, columns)) is None:
             raise TableError(f'--show: the table has no column "{name}". {suggestion(name, columns)}')
         shown.append(found)

@@ -65,7 +65,7 @@ def init(
     if not status["labelled"]:
         tell(f'{data.name} has no labels in a column "{target}", so the job starts without any.')
     tell(f"Learning from {steps.counted(len(project.schema.input_columns), 'column')}.")
-    names = [f'"{each.name}"' for each in project.schema.columns if each.kind == "constant" and not each.ignored]
+    names = [f'"{each.name}"' for each in project.schema.listed_columns if each.kind == "constant" and not each.ignored]
     if names and project.schema.named:  # A matrix keeps its constant columns.
         more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
         tell(f"Left out as constant: {', '.join(names[:_SHOWN])}{more}.")

@@ -25,7 +25,8 @@ def inspect(
     if as_json:
         print(json.dumps(found, indent=2))
     else:
-        show(f"{data.name}: {steps.counted(found['rows'], 'row')}, {steps.counted(len(found['columns']), 'column')}")
+        width = found.get("width", len(found["columns"]))
+        show(f"{data.name}: {steps.counted(found['rows'], 'row')}, {steps.counted(width, 'column')}")
         for name, value in found["found"].items():
             shown = repr(value) if name == "separator" else value
             show(f"  {name.replace('_', ' '):<13}{shown}{f'  (--{name})' if name in _OVERRIDDEN else ''}")

@@ -97,7 +97,7 @@ def train(
         labels,
         regression=regression,
         max_bins=None if model == "tree" else 255,
-        ignore=[*(ignore or ()), *([id_column] if id_column else []), *({target} & {*table.names})],
+        ignore=[*(ignore or ()), *([id_column] if id_column else []), *([target] if target in table.names else [])],
         kinds=kinds,
         target=target,
         n_jobs=checks.jobs(jobs),

@@ -214,7 +214,7 @@ def _column_roles(
     In a random part of the table a row counter looks like a measurement, and in a sorted file it gives the class away.
     With the kinds given, no repeat warns about them again.
     """
-    target = set(table.names) - set(inputs.names)
+    target = set() if inputs is table else set(table.names) - set(inputs.names)
     if id_column in target:
         raise QueryForestError(f'"{id_column}" is both the target and the id column. Choose another for one of them.')
     ignored = [name for name in ([ignore] if isinstance(ignore, str) else ignore) if name not in target]

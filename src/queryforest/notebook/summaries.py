@@ -68,9 +68,10 @@ def _interval(figures: tuple[float | None, ...], sign: str) -> str:
 
 def _columns(schema: "Schema") -> Markup:
     used = set(schema.input_columns)
-    kinds = Counter(str(column.kind) for column in schema.columns if column.name in used)
-    unused = [column.name for column in schema.columns if column.name not in used]
-    listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+    kinds = Counter(str(column.kind) for column in schema.listed_columns if column.name in used)
+    unused = [column.name for column in schema.listed_columns if column.name not in used]
+    kinds["empty"] = len(schema.columns) - len(schema.listed_columns)
+    listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common() if count)
     return note(f"Columns: {listed or 'none'}." + (f" Not used: {_listed(unused)}." if unused else ""))
 
 

@@ -64,7 +64,7 @@ def write_batch(
 def _readable(state: State) -> list[str]:
     """All columns but long vectors, which tell a person nothing and can overflow a sheet's cell."""
     schema = state.schema
-    vectors = [column.name for column in schema.columns if column.kind == "vector"]
+    vectors = [column.name for column in schema.listed_columns if column.kind == "vector"]
     long = {name for name in vectors if len(schema.by_column.get(name, ())) > _LONGEST_VECTOR}
     return [name for name in state.settings.columns if name not in long]
 

@@ -130,7 +130,7 @@ def _doubts(learner: ActiveLearner, entries: Sequence[Entry], columns: list[str]
     """Those that the model disputes and nobody has confirmed, with their cells in the most important columns."""
     found = [each for each in doubtful_labels(learner, _MOST_LISTED) if each.score > 0.5 and not each.confirmed]
     people, regression = {entry.row: entry.person for entry in entries}, learner._regression
-    vectors = {column.name for column in learner.schema.columns if column.kind == "vector"}
+    vectors = {column.name for column in learner.schema.listed_columns if column.kind == "vector"}
     readable = [name for name in columns if name not in vectors][:_CELLS] if found else []
     cells = {name: learner._table.cells(name, [each.row for each in found]) for name in readable}
     return [

@@ -15,13 +15,14 @@ _EXAMPLES = 3
 
 
 def describe_sparse(path: str | PathLike[str], kinds: Mapping[str, str], target: str | None) -> dict[str, Any]:
-    """A column's examples are of its stored cells."""
+    """A column's examples are of its stored cells. The empty columns of a very wide matrix are not listed."""
     file = read_sparse(path)
     table = file.table()
     given = {name: kind for name, kind in kinds.items() if name != target}
     schema = learn_schema(table, kinds=given, max_bins=None, report=False)
     counts, matrix, columns = {each.name: each.counts for each in schema.inputs}, table.data.tocsc(), []
-    for column, start, stop in zip(schema.columns, matrix.indptr, matrix.indptr[1:], strict=False):
+    for column in schema.listed_columns:
+        start, stop = matrix.indptr[table.position(column.name) :][:2]
         own, cells = counts.get(column.name, np.array([0, 1])), matrix.data[start:stop]
         usual = "never varies" if column.kind == "constant" else f"filled in {np.count_nonzero(cells):,} rows"
         columns.append(
@@ -38,11 +39,11 @@ def describe_sparse(path: str | PathLike[str], kinds: Mapping[str, str], target:
     labels = np.empty(0) if file.labels is None else file.labels
     values, sizes = np.unique(labels, return_counts=True)
     tally = {text: int(sizes[at]) for at in np.argsort(-sizes) if (text := spelling(values[at].item()))}
-    filled = np.count_nonzero(matrix.data)
+    filled, width = np.count_nonzero(matrix.data), len(table.names)
     form = {
         "format": file.format,
-        "filled": f"{filled:,} cells, {100 * filled / len(table) / len(columns):.2g}%",
+        "filled": f"{filled:,} cells, {100 * filled / len(table) / width:.2g}%",
         "labels": f'{sum(tally.values()):,} in the column "{LABELS}", {len(tally):,} different' if tally else "none",
     }
-    found = {"rows": len(table), "columns": columns, "found": form, "warnings": [], "sparse": True}
+    found = {"rows": len(table), "columns": columns, "found": form, "warnings": [], "sparse": True, "width": width}
     return found | {"values": tally} if target == LABELS and tally else found
