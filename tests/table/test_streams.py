@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+import resource
 from datetime import date, datetime
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from queryforest import QueryForestWarning, read_table
-from queryforest.errors import TableError
+from queryforest.errors import QueryForestError, TableError
 from queryforest.table import census, limits
 from queryforest.table.description import describe
 from queryforest.table.files import ReadOptions, open_file, read_file
@@ -213,3 +214,16 @@ def test_a_kept_file_outlives_its_source_and_a_pickle(tmp_path):
         assert each.streamed
         assert_frame_equal(each.take([99, 3, 40, 3]), FRAME[[99, 3, 40, 3]])
         assert_frame_equal(each.stream.collect(), FRAME)
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize("ends", [(), (50,)])
+def test_a_file_that_cannot_grow_gives_a_message_and_leaves_nothing(tmp_path, ending, ends):
+    usual, most = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, most))
+    try:
+        with pytest.raises(QueryForestError, match="cannot be written: File too large"):
+            write_table(cut(FRAME, *ends), tmp_path / f"t.{ending}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (usual, most))
+    assert not list(tmp_path.iterdir())

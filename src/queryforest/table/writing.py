@@ -39,7 +39,12 @@ def write_table(table: pl.DataFrame | Stream, path: str | PathLike[str], form: F
     check_table_ending(path)
     rows = table if isinstance(table, Stream) else Stream.of(table)
     with atomic_write(path) as temporary:
-        _WRITERS[Path(path).suffix.lower()](rows, temporary, form)
+        try:
+            _WRITERS[Path(path).suffix.lower()](rows, temporary, form)
+        except pl.exceptions.ComputeError as error:  # polars reports a full disk under a Parquet file this way.
+            if cause := str(error).partition("underlying IO error: ")[2]:
+                raise OSError(cause.splitlines()[0]) from error
+            raise
 
 
 def check_table_ending(path: str | PathLike[str]) -> None:
