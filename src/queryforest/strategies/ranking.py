@@ -52,7 +52,7 @@ def _smallest(keys: NDArray[np.float64], n: int) -> Rows:
     """Where the n smallest finite keys are, with all that tie with the last of them."""
 
     def nth(some: NDArray[np.float64]) -> np.float64:
-        return np.fmin(np.partition(some, n - 1)[n - 1] if n <= len(some) else np.inf, sys.float_info.max)
+        return np.fmin(np.partition(some, n - 1)[n - 1] if 0 < n <= len(some) else np.inf, sys.float_info.max)
 
     places = np.flatnonzero(keys <= nth(keys[:_GLANCE]))
     near = keys[places]
