@@ -226,6 +226,8 @@ def test_rows_without_ids_are_numbered_across_the_workers(run):
 
 def test_a_sparse_project_is_queried_on_the_workers(client, tmp_path):
     matrix = sparse.random_array((500, 60), density=0.1, format="csr", rng=0)
+    with pytest.raises(qf.QueryForestError, match="sparse matrix is read on this machine"):
+        qf.Project.create(tmp_path / "job", matrix, scheduler=client.scheduler.address)
     here = qf.Project.create(tmp_path / "job", matrix)
     here.teach(rows=range(40), labels=matrix[:40, :10].sum(axis=1) > 0.5)
     expected = here.query(8)

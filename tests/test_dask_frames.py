@@ -11,7 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import queryforest as qf
-from queryforest.table import inference
+from queryforest.table import inference, limits
+from queryforest.table.dask_table import DaskTable
 
 LATE = np.arange(ROWS) >= 2000
 TYPED = FRAME.assign(
@@ -121,3 +122,37 @@ def test_a_partition_that_comes_back_changed_is_refused(tmp_path):
     FRAME[::-1].to_parquet(file)
     with pytest.raises(qf.QueryForestError, match="other rows or another order"):
         learner.query(5)
+
+
+@pytest.mark.filterwarnings("ignore:Left out as an identifier")
+def test_a_project_streams_a_dask_frame_whose_partitions_differ_in_their_types(tmp_path, monkeypatch):
+    frame = TYPED.assign(
+        zone=pd.Categorical(FRAME["count"]),
+        mixed=pd.Series(np.where(LATE, FRAME.town, FRAME["count"].astype(object)), dtype=object),
+        vector=[[a, 1.0] if late else None for a, late in zip(FRAME.a, LATE, strict=True)],
+        y=np.where(np.arange(ROWS) % 50, None, TRUTH),
+    )
+    monkeypatch.setattr(limits, "BLOCK_ROWS", 700)
+    monkeypatch.setattr(inference, "SAMPLE_ROWS", 500)
+    fetch, sizes = DaskTable._fetch, []
+    monkeypatch.setattr(DaskTable, "_fetch", lambda self, rows, *more: sizes.append(rows) or fetch(self, rows, *more))
+    with dask.config.set({"dataframe.convert-string": False}):
+        lazy = cut(frame, 0, 1, 2000)
+        project = qf.Project.create(tmp_path / "job", cut(frame[1500:], 400), "y", id_column="id", random_state=3)
+        whole = qf.Project.create(tmp_path / "whole", lazy, "y", id_column="id", random_state=3)
+        assert project.add(lazy.drop(columns="y")).known == 1500
+    assert not sizes
+    expected = taught(frame.drop(columns="y"))
+    assert whole.schema.to_json() == expected.schema.to_json()
+    assert_same(whole.query(10), expected.query(10))
+
+
+@pytest.mark.parametrize("levels", [[3, 10, 20], ["3", "10", "20"], pd.date_range("2024-01-01", periods=3)])
+def test_a_project_keeps_categories_of_numbers_or_dates_nominal(tmp_path, levels):
+    frame = FRAME[["a"]].assign(
+        zone=pd.Categorical.from_codes(np.arange(ROWS) % 3, levels), one=pd.Categorical([1] * ROWS)
+    )
+    project = qf.Project.create(tmp_path / "job", frame)
+    project.configure(relearn=True)
+    assert [each.kind for each in project.schema.columns] == ["numeric", "nominal", "constant"]
+    assert project.schema.to_json() == qf.ActiveLearner(frame).schema.to_json()

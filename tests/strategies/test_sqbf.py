@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 from queryforest import QueryForestError
 from queryforest.strategies import SQBF, Random
 from queryforest.strategies.committee import committee_depth, disagreement, grow_committee
-from queryforest.strategies.ranking import by_score, kth_highest, take_first
+from queryforest.strategies.ranking import _smallest, by_score, kth_highest, take_first
 from queryforest.strategies.round import Round
 from queryforest.table.pool import Pool
 
@@ -84,6 +84,14 @@ def test_the_lowest_kept_disagreement_is_exact():
     scores, round = scores.astype(np.float32), make_round(700, part_rows=100)[0]
     for k in (*range(1, 650, 13), 650):
         assert kth_highest(round, np.split(scores, 7), k) == np.sort(scores)[-k]
+
+
+@pytest.mark.parametrize(("length", "n"), [(0, 0), (5, 9), (20_000, 30), (20_000, 9_000)])
+def test_the_smallest_keys_are_those_of_a_sort(length, n):
+    keys = np.random.default_rng(0).integers(0, 3000, length) * 1.0
+    keys[: length // 2 : 2] = np.inf
+    last = max(sorted(keys[keys < np.inf])[:n], default=0)
+    assert _smallest(keys, n).tolist() == np.flatnonzero(keys <= last).tolist()
 
 
 def test_ties_do_not_go_by_row_order():

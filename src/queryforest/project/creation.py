@@ -50,6 +50,7 @@ def create(
         table = SectionedTable(intake.rows, sections, cluster) if cluster else intake.rows.table(intake.named)
         width = len(table.names) if table.sparse else 0
         settings = replace(settings, columns=intake.rows.columns, named=intake.named, sparse_columns=width)
+        settings = replace(settings, kinds=dict.fromkeys(intake.nominal, "nominal") | settings.kinds)
         schema = schema_of(table, settings, n_jobs)
         del table  # It may hold a block of the rows.
         with _staged(folder) as staging, database.Database.create(staging).write() as db:

@@ -15,17 +15,17 @@ from numpy.typing import NDArray
 
 from queryforest.errors import LabelError, QueryForestWarning, TableError
 from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes, label_key
-from queryforest.project.ids import check_ids, exact_ids
+from queryforest.project.frame_intake import stream_of
+from queryforest.project.ids import check_ids
 from queryforest.project.log import FIRST_LABELS, Lesson
 from queryforest.table import limits
 from queryforest.table.cells import MISSING
 from queryforest.table.census import tally
 from queryforest.table.files import OpenFile, open_file
-from queryforest.table.frames import Table, as_table, suggestion
+from queryforest.table.frames import as_table, suggestion
 from queryforest.table.options import ReadOptions
 from queryforest.table.stream import Stream, numbered
 from queryforest.table.values import as_number, spelling
-from queryforest.table.vectors import vector_series
 
 _NO_LABEL = frozenset({"na", "n/a", "nan", "null", "<na>", "\\n", "?", "#n/a"})  # unless named as classes
 _FEW_CLASSES = 20
@@ -38,6 +38,7 @@ class Intake:
     cells: Stream | None  # of the target
     path: Path | None
     file: OpenFile | None = None
+    nominal: tuple[str, ...] = ()  # by the frame's types, which `rows` no longer show
 
     def keep(self, wanted: NDArray[np.bool_]) -> "Intake":
         return replace(self, rows=self.rows.keep(wanted), cells=None if self.cells is None else self.cells.keep(wanted))
@@ -53,10 +54,9 @@ def take_in(data: Any, target: str, regression: bool, id_column: str | None, rea
         raise TableError(f'"{target}" cannot be both the target and the id.')
     if not isinstance(data, str | os.PathLike):
         table = as_table(data)
-        frame = _as_polars(table)
-        if id_column is not None and id_column in table.names:
-            frame = frame.with_columns(exact_ids(frame[id_column]))
-        yield _checked(Stream.of(frame), table.named, None, target, id_column)
+        rows, categories = stream_of(table, id_column)
+        intake = _checked(rows, table.named, None, target, id_column)
+        yield replace(intake, nominal=tuple(name for name in categories if name not in (target, id_column)))
         return
     path, kinds = Path(data).expanduser(), {**reading.kinds, target: "numeric" if regression else "nominal"}
     with open_file(path, replace(reading, kinds=kinds, as_text=() if id_column is None else (id_column,))) as file:
@@ -152,25 +152,3 @@ def _refuse(strays: list[Any], counts: Counter[Any], name: str, expected: str) -
         listed = ", ".join(f'"{cell!s:.60}" ({counts[cell]:,})' for cell in strays[:10])
         more = f" and {len(strays) - 10:,} more" if len(strays) > 10 else ""
         raise LabelError(f'"{name}" has cells that are not {expected}: {listed}{more}. Nothing was saved.')
-
-
-def _as_polars(table: Table) -> pl.DataFrame:
-    if isinstance(table.data, pl.DataFrame) and pl.Object not in table.data.dtypes:
-        return table.data
-    return pl.DataFrame([_as_series(name, table.cells(name)) for name in table.names])
-
-
-def _as_series(name: str, values: np.ndarray[Any, Any]) -> pl.Series:
-    if values.dtype.kind in "Mm":
-        return pl.Series(name, values.astype(f"{values.dtype.kind}8[us]"))
-    if values.dtype.kind in "iufb":
-        return pl.Series(name, values.astype(np.float32) if values.dtype == np.float16 else values, nan_to_null=True)
-    if (vectors := vector_series(name, values)) is not None:
-        return vectors
-    cells = [None if label_key(cell) is None else cell for cell in values.tolist()]
-    types = set(map(type, cells)) - {type(None)}
-    if types == {int, float} or len(types) == 1:
-        series = pl.Series(name, cells, pl.Float64 if float in types else None, strict=False)
-        if series.dtype != pl.Object and series.null_count() == cells.count(None):
-            return series
-    return pl.Series(name, [None if cell is None else spelling(cell) for cell in cells], pl.String)

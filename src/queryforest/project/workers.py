@@ -11,6 +11,7 @@ from queryforest.errors import QueryForestError
 from queryforest.project import store
 from queryforest.table.folders import is_parquet, parquet_files
 from queryforest.table.sections import on_workers
+from queryforest.table.sparse_files import is_sparse
 from queryforest.table.stream import Stream, only
 from queryforest.table.writing import write_table
 
@@ -40,6 +41,11 @@ def shared_data(data: Any, cluster: "Cluster") -> Path:
     path = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
     if path is not None and not path.exists():
         raise QueryForestError(f"There is no file {data}.")
+    if is_sparse(data):
+        raise QueryForestError(
+            "A sparse matrix is read on this machine, so leave out the scheduler for this step. A project that is "
+            "made from one can be queried with a scheduler."
+        )
     if path is None or not (path.is_dir() or is_parquet(path)):
         raise QueryForestError(
             f"Workers read only a Parquet file or a folder of them, and {path.name if path else 'a frame'} is "
@@ -60,7 +66,8 @@ def write_file(predictions: "Predictions", path: Path, cluster: "Cluster") -> No
     """The workers compute them, and they are written here."""
 
     def blocks(names: list[str]) -> Any:
-        return on_workers(cluster, predictions.sections(), lambda _, section: only(section.collect(), names))
+        sections = predictions.sections()
+        return cluster.each(lambda number: only(sections[number].collect(), names), range(len(sections)), large=True)
 
     write_table(Stream(predictions.types, len(predictions), blocks), path)
 

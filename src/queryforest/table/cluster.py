@@ -64,10 +64,10 @@ class Tasks:
         """A task that gives `value`, so that it is sent once however many tasks need it."""
         return self.submit(pickle.loads, cloudpickle.dumps(value), near=near)
 
-    def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-        """`function` of each item or task, in order. Few results are held at once."""
+    def each(self, function: Callable[[Any], Any], items: Sequence[Any], large: bool = False) -> Iterator[Any]:
+        """`function` of each item or task, in order. Few results are held at once, and fewer if they are `large`."""
         sent, running = self.send(function), list[Any]()
-        for low, high in spans(len(items), _AHEAD * max(sum(self.threads().values()), 1)):
+        for low, high in spans(len(items), _AHEAD * (1 if large else max(sum(self.threads().values()), 1))):
             earlier, running = running, [self.submit(_call, sent, item) for item in items[low:high]]
             yield from self.gather(earlier)
         yield from self.gather(running)

@@ -57,6 +57,10 @@ class DaskTable(Table):
     def pieces(self, function: Callable[[Table], Result]) -> Iterator[Result]:
         return self.tasks.each(lambda frame: function(as_table(frame)), self.partitions)
 
+    def fetched(self) -> Iterator[Table]:
+        """Each partition, brought here when its turn comes."""
+        return (wrap_pandas(self.tasks.gather([each])[0]) for each in self.partitions)
+
     def scan(self, name: str, summary: Callable[[Cells, slice], Result]) -> Iterator[Result]:
         self.position(name)
         return self.pieces(lambda piece: summary(piece.column(name), slice(0, len(piece))))
