@@ -23,8 +23,10 @@ from sklearn.pipeline import make_pipeline
 import queryforest as qf
 from queryforest.cli import main
 from queryforest.strategies import BY_NAME, SQBF, Margin, sqbf
-from queryforest.table import cluster, dask_pool, inference, limits
-from queryforest.table.cluster import Cluster
+from queryforest.table import limits
+from queryforest.table.coding import inference
+from queryforest.table.remote import cluster, dask_pool
+from queryforest.table.remote.cluster import Cluster
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
@@ -192,7 +194,7 @@ def test_a_job_on_workers_gives_the_files_of_one_without(run, client, monkeypatc
         assert run(f"init {job} {INIT} {flag}")[0] == 0
         if flag:  # The workers code the rows again, and from here on nobody else may.
             shutil.rmtree("there/cache")
-            monkeypatch.setattr("queryforest.project.cache._CachedPart.block", None)
+            monkeypatch.setattr("queryforest.project.rows.cache._CachedPart.block", None)
         for step in ("query -n 9", "audit -n 40 --stratify", "predict"):
             name = step.split()[0]
             status, said = run(f"{step} {job} -o {job}-{name}.csv {flag}")

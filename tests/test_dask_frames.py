@@ -11,8 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import queryforest as qf
-from queryforest.table import inference, limits
-from queryforest.table.dask_table import DaskTable
+from queryforest.table import limits
+from queryforest.table.coding import inference
+from queryforest.table.remote.dask_table import DaskTable
 
 LATE = np.arange(ROWS) >= 2000
 TYPED = FRAME.assign(

@@ -12,10 +12,10 @@ from sklearn.preprocessing import FunctionTransformer
 import queryforest as qf
 from queryforest.engine.sparse import SparseCodes, joined, shuffled, varying
 from queryforest.evaluation.influence import influence
-from queryforest.models import embedding
-from queryforest.table.coding import code_block
+from queryforest.models.auto import embedding
+from queryforest.table.coding.coder import code_block
+from queryforest.table.coding.inference import learn_schema
 from queryforest.table.frames import as_table
-from queryforest.table.inference import learn_schema
 
 
 def matrix(rows=300, columns=120, gaps=True):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from queryforest.learner import ActiveLearner
     from queryforest.models.storage import load_model
     from queryforest.project.project import Project
-    from queryforest.table.files import read_table
+    from queryforest.table.files.reading import read_table
 
 __all__ = [
     "ActiveLearner",
@@ -62,7 +62,7 @@ _HOMES = {
     "estimate": "evaluation.estimates",
     "explain": "evaluation.reasons",
     "load_model": "models.storage",
-    "read_table": "table.files",
+    "read_table": "table.files.reading",
     "simulate": "evaluation.simulation",
 }
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest import checks, holding, strategies
+from queryforest import checks, strategies
 from queryforest.batch import Batch
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import make_key
@@ -20,14 +20,15 @@ from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import QueryForestError
 from queryforest.labels import TASKS, Answers, Classes, Drawn, as_array, as_list, checked_labels, class_text
 from queryforest.models import choices
-from queryforest.models.embedding import Survey
+from queryforest.models.auto.embedding import Survey
 from queryforest.models.foreign import Foreign, fit_foreign
 from queryforest.models.model import Model
-from queryforest.rows import RowFinder, Rows
+from queryforest.rows import holding
+from queryforest.rows.finder import RowFinder, Rows
 from queryforest.strategies import audit as audits
 from queryforest.strategies.round import Job, Picks, Round
+from queryforest.table.coding.inference import learn_schema
 from queryforest.table.frames import Table
-from queryforest.table.inference import learn_schema
 from queryforest.table.pool import Pool
 from queryforest.table.schema import Schema
 
@@ -332,7 +333,7 @@ class ActiveLearner:
         if new is None:
             predict = self._predictor(answers)
             return np.concatenate(self._pool.map(lambda part: predict(part.block(), part.rows)))
-        from queryforest.table.opening import opened
+        from queryforest.table.files.opening import opened
 
         with opened(new, self.schema) as table:
             return np.concatenate(list(table.pieces(model._outputs))) if table.streamed else model._outputs(table)

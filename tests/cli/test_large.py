@@ -14,10 +14,11 @@ from filelock import FileLock
 from polars.testing import assert_frame_equal
 
 import queryforest as qf
-from queryforest import ids
 from queryforest.errors import LabelError, ProjectError, TableError
-from queryforest.project import store
-from queryforest.table import inference, limits
+from queryforest.project.rows import store
+from queryforest.rows import streamed_ids as ids
+from queryforest.table import limits
+from queryforest.table.coding import inference
 
 ROWS, LABELS = 900, 60
 FULL = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -229,7 +230,7 @@ def test_init_clears_what_a_killed_one_left_but_not_a_running_one():
 @pytest.mark.usefixtures("streamed")
 def test_a_full_temporary_folder_is_named(monkeypatch):
     TABLE.write_csv("t.csv")
-    monkeypatch.setattr("queryforest.table.spill._append", Mock(side_effect=FULL))
+    monkeypatch.setattr("queryforest.table.streaming.spill._append", Mock(side_effect=FULL))
     with pytest.raises(TableError, match=f"{tempfile.gettempdir()}: No space left.*TMPDIR"):
         qf.Project.create("job", "t.csv", "y")
     assert os.listdir() == ["t.csv"]

@@ -15,7 +15,7 @@ import queryforest as qf
 from queryforest.evaluation.reasons import explain, important_columns
 from queryforest.project.batch_file import write_batch
 from queryforest.project.overview import overview_of
-from queryforest.project.returned_cells import compare
+from queryforest.project.returned.cells import compare
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FILLER = ["parcel", "order", "today", "please", "thanks", "again", "late", "box", "shop", "week"]

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from queryforest.errors import TableError
+from queryforest.table.coding.inference import learn_schema
 from queryforest.table.frames import as_table
-from queryforest.table.inference import learn_schema
 from queryforest.table.schema import Schema
 
 

@@ -34,7 +34,7 @@ def explain(
     """Show what drives a row's prediction, and the labelled rows most like it."""
     from dataclasses import asdict
 
-    from queryforest.table.sparse_files import is_sparse_file, new_rows
+    from queryforest.table.files.sparse import is_sparse_file, new_rows
 
     project = qf.Project.open(folder)
     state = project._state()
@@ -62,7 +62,7 @@ def explain(
 def _show(reasons: "Explanation", cells: dict[str, Any]) -> None:
     from queryforest.labels import class_text
     from queryforest.project.review import label_text
-    from queryforest.table.vectors import cell_text
+    from queryforest.table.coding.vectors import cell_text
 
     regression = reasons.of is None
     size = max(abs(reasons.base), abs(reasons.value), *map(abs, reasons.contributions.values())) or 1

@@ -18,7 +18,7 @@ def inspect(
     data: options.Data, kind: options.Kinds = None, as_json: steps.Json = False, *, reading: ReadOptions
 ) -> None:
     """Show how a file is read, what each column is taken for, and which option changes that."""
-    from queryforest.table.description import describe
+    from queryforest.table.files.description import describe
 
     with steps.working("Reading the table"):
         found = describe(data, replace(reading, kinds=options.parse_kinds(kind)))
@@ -51,6 +51,6 @@ def inspect(
 
 
 def _distinct(count: int) -> str:
-    from queryforest.table.census import MOST_DISTINCT
+    from queryforest.table.streaming.census import MOST_DISTINCT
 
     return f"{count:,}" if count < MOST_DISTINCT else f"about {count:,}"

@@ -109,8 +109,8 @@ def read_labelled(
     """The table and the task. Where the task is not given and the target's cells leave room for doubt, it is said."""
     from queryforest import checks
     from queryforest.models.target import guess_task, target_cells
+    from queryforest.table.files.sparse import is_sparse_file
     from queryforest.table.frames import as_table
-    from queryforest.table.sparse_files import is_sparse_file
 
     if task is not None:
         checks.one_of("--task", task, ("classification", "regression"))
@@ -129,7 +129,7 @@ def read_labelled(
 
 def parse_classes(listed: str | None) -> list[Any] | None:
     """The value of `--classes`, which is a line of CSV, so that a class can hold a comma inside quotes."""
-    from queryforest.project.intake import natural
+    from queryforest.project.rows.intake import natural
 
     if listed is None:
         return None

@@ -51,8 +51,8 @@ def predict(
     from queryforest import checks
     from queryforest.project import files, outputs, workers
     from queryforest.project.predictions import of_file, of_pool
-    from queryforest.table.folders import check_apart
-    from queryforest.table.writing import check_table_ending, write_table
+    from queryforest.table.files.folders import check_apart
+    from queryforest.table.files.writing import check_table_ending, write_table
 
     project = qf.Project.open(source, n_jobs=jobs, scheduler=None if data else scheduler) if source.is_dir() else None
     if as_folder := scheduler is not None and not output.suffix:
@@ -101,7 +101,7 @@ def predict(
 
 def _holds_predictions(file: Path, columns: list[str]) -> bool:
     """Only the probabilities tell predictions from a person's labels, so a file of regression never counts."""
-    from queryforest.table.files import column_names
+    from queryforest.table.files.reading import column_names
 
     return len(columns) > 2 and column_names(file)[1:] == columns[1:]
 

@@ -38,7 +38,7 @@ def review(
     from queryforest.project import outputs
     from queryforest.project.agreement import agreement
     from queryforest.project.review import review_items, write_review
-    from queryforest.table.writing import check_table_ending
+    from queryforest.table.files.writing import check_table_ending
 
     project = qf.Project.open(folder)
     if output:

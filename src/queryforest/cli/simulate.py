@@ -71,7 +71,7 @@ def simulate(
     By default it compares sqbf with random or, for --metric found, rare with random.
     """
     from queryforest.evaluation.simulation import check_metric, default_strategies
-    from queryforest.table.writing import check_table_ending
+    from queryforest.table.files.writing import check_table_ending
 
     kinds, metric = options.parse_kinds(kind), check_metric(metric)
     strategies = strategy_flags.build(strategy or default_strategies(metric), settings, positive)

@@ -14,7 +14,7 @@ from queryforest.table.options import ReadOptions
 if TYPE_CHECKING:
     from queryforest.integrations.label_studio import Taught
     from queryforest.project.log import Outcome
-    from queryforest.project.returned import Rules
+    from queryforest.project.returned.parsing import Rules
 
 EXAMPLE = "Example: queryforest teach job batch.xlsx --by reviewer"
 
@@ -52,7 +52,7 @@ def teach(
     from queryforest.integrations import label_studio
     from queryforest.integrations.label_studio.export import is_export
     from queryforest.project import leaks
-    from queryforest.project.returned import Rules
+    from queryforest.project.returned.parsing import Rules
 
     project = qf.Project.open(folder)
     if not is_export(file):
@@ -94,7 +94,7 @@ def _teach_table(
 
     from queryforest.integrations.label_studio.export import refuse_as_table
     from queryforest.project import files, handouts
-    from queryforest.project.returned import parse, read_text
+    from queryforest.project.returned.parsing import parse, read_text
 
     with steps.working("Reading the labels"):
         table = read_text(file, reading)

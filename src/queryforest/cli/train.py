@@ -124,7 +124,7 @@ def train(
 def _settings(model: str, flags: dict[str, Any]) -> Any:
     from queryforest.models.boosting import BoostingSettings
     from queryforest.models.forest import ForestSettings
-    from queryforest.models.tree import TreeSettings
+    from queryforest.models.tree.single import TreeSettings
 
     given = {flag: value for flag, value in flags.items() if value not in (None, "")}
     for flag in given:

@@ -21,7 +21,7 @@ from queryforest.errors import LabelError, QueryForestError, TableError
 from queryforest.models.fitting import Labelled, prepare
 from queryforest.models.importance import impurity_importance
 from queryforest.models.model import Model
-from queryforest.table.coding import code_block
+from queryforest.table.coding.coder import code_block
 from queryforest.table.frames import Table, as_table
 
 

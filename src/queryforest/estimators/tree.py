@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from queryforest import checks
 from queryforest.estimators.base import _Classifier, _Estimator, _Regressor, leaf_share
 from queryforest.models.fitting import Labelled
-from queryforest.models.tree import TreeModel, TreeSettings, fit_tree
+from queryforest.models.tree.single import TreeModel, TreeSettings, fit_tree
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,7 +15,7 @@ from queryforest.models.forest import ForestSettings, grow_forest
 from queryforest.models.losses import merit
 from queryforest.models.model import Model
 from queryforest.models.out_of_bag import judged_rows, out_of_bag_outputs
-from queryforest.models.tree import TreeSettings, fit_tree
+from queryforest.models.tree.single import TreeSettings, fit_tree
 
 _HELD_OUT = 1 / 4
 _PRUNING = 1 / 3

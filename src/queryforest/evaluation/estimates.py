@@ -16,7 +16,7 @@ from queryforest.evaluation import intervals
 from queryforest.evaluation.intervals import Figure, Sample, Tally
 from queryforest.labels import Answers, class_text, label_key
 from queryforest.learner import ActiveLearner, learner_of
-from queryforest.rows import Rows
+from queryforest.rows.finder import Rows
 from queryforest.strategies import Rare
 from queryforest.table.pool import Part, total
 

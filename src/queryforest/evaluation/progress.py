@@ -12,7 +12,7 @@ from queryforest.engine.trees import Floats
 from queryforest.evaluation.estimates import Audit, estimate
 from queryforest.evaluation.intervals import Figure
 from queryforest.learner import ActiveLearner, learner_of
-from queryforest.rows import Rows
+from queryforest.rows.finder import Rows
 
 _FEWEST_LABELS = 5  # of a curve's first model
 _MOST_POINTS = 8

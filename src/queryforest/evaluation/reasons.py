@@ -20,9 +20,9 @@ from queryforest.models.forest import Forest, fit_forest
 from queryforest.models.importance import impurity_importance
 from queryforest.models.model import Model
 from queryforest.models.proximity import nearest_rows
-from queryforest.table.coding import code_block
+from queryforest.table.coding.coder import code_block
+from queryforest.table.files.sparse import new_rows
 from queryforest.table.frames import Table
-from queryforest.table.sparse_files import new_rows
 
 _MOST_MOVED = 60  # columns that get a contribution of their own
 _REFERENCES, _FEWEST_REFERENCES = 100, 10

@@ -74,7 +74,7 @@ class Simulation:
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write the table that `curves` returns. A name that ends in .xlsx or .parquet gives that format."""
-        from queryforest.table.writing import write_table
+        from queryforest.table.files.writing import write_table
 
         write_table(self.curves(), path)
 

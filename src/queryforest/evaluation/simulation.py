@@ -21,8 +21,8 @@ from queryforest.labels import TASKS, as_list
 from queryforest.learner import ActiveLearner
 from queryforest.models.target import target_cells
 from queryforest.strategies import Rare, resolve
+from queryforest.table.coding.inference import learn_schema
 from queryforest.table.frames import Table, as_table
-from queryforest.table.inference import learn_schema
 
 DEFAULT_BUDGET = 500
 DEFAULT_TEST_ROWS = 20_000  # More would barely steady the score, and every point of every curve predicts them all.

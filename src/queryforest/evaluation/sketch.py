@@ -7,9 +7,9 @@ import numpy as np
 from queryforest.engine.randomness import make_key
 from queryforest.labels import class_text
 from queryforest.learner import ActiveLearner
-from queryforest.models.branches import Branch, Reader
 from queryforest.models.fitting import Labelled
-from queryforest.models.tree import TreeSettings, fit_tree
+from queryforest.models.tree.branches import Branch, Reader
+from queryforest.models.tree.single import TreeSettings, fit_tree
 
 _DEPTH = 3
 _LEAST_LEAF = 3

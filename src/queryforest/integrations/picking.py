@@ -10,7 +10,7 @@ from scipy import sparse
 from queryforest.batch import Batch
 from queryforest.errors import TableError
 from queryforest.learner import ActiveLearner
-from queryforest.rows import Rows
+from queryforest.rows.finder import Rows
 from queryforest.table.frames import as_table
 
 

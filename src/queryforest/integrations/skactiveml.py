@@ -8,7 +8,7 @@ from skactiveml.utils import MISSING_LABEL, is_labeled
 
 from queryforest.errors import QueryForestError
 from queryforest.integrations.picking import pick, stack
-from queryforest.rows import Rows
+from queryforest.rows.finder import Rows
 from queryforest.table.frames import Table, as_table
 
 __all__ = ["ForestSampling"]

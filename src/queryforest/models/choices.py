@@ -5,7 +5,7 @@ from typing import Any
 
 from queryforest import checks
 from queryforest.engine.grower import Training
-from queryforest.models.embedding import Survey
+from queryforest.models.auto.embedding import Survey
 from queryforest.models.model import Predictor
 
 NAMES = ("auto", "forest", "boosting", "cv")
@@ -26,7 +26,7 @@ def fit_by_name(
 ) -> tuple[Predictor, tuple[int, ...]]:
     """The predictor, and which of the job's `n_classes` its outputs are. `training` numbers only the `taught` ones."""
     # Imported here because a query needs none of them, and SciPy is slow to load.
-    from queryforest.models.auto import fit_auto
+    from queryforest.models.auto.blend import fit_auto
     from queryforest.models.boosting import fit_boosting
     from queryforest.models.forest import fit_forest
     from queryforest.models.selection import boosting_for, fit_by_cv

@@ -13,9 +13,9 @@ from queryforest.engine.trees import Floats
 from queryforest.errors import LabelError, QueryForestError
 from queryforest.labels import LARGEST_NUMBER, Classes, as_list, as_number, label_key
 from queryforest.models.model import Model, Predictor
-from queryforest.table.coding import code_block
+from queryforest.table.coding.coder import code_block
+from queryforest.table.coding.inference import learn_schema
 from queryforest.table.frames import Table, as_table
-from queryforest.table.inference import learn_schema
 from queryforest.table.schema import Schema
 
 Kind = TypeVar("Kind", bound=Model)

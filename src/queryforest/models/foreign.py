@@ -9,7 +9,7 @@ from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import ModelError, QueryForestError
 from queryforest.labels import as_array
 from queryforest.models.losses import link
-from queryforest.table.coding import match_columns
+from queryforest.table.coding.coder import match_columns
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
 

@@ -8,7 +8,7 @@ import numpy as np
 from queryforest.errors import TableError
 from queryforest.labels import as_array
 from queryforest.models.foreign import Foreign
-from queryforest.table.coding import match_columns
+from queryforest.table.coding.coder import match_columns
 from queryforest.table.frames import as_table, is_dask_frame, wrap_pandas
 
 

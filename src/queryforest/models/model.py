@@ -12,11 +12,11 @@ from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import QueryForestError
 from queryforest.labels import as_array
-from queryforest.table.coding import code_blocks
+from queryforest.table.coding.coder import code_blocks
+from queryforest.table.files.opening import opened
+from queryforest.table.files.sparse import new_rows
 from queryforest.table.frames import Table
-from queryforest.table.opening import opened
 from queryforest.table.schema import Schema
-from queryforest.table.sparse_files import new_rows
 
 _LEAST_ROWS = 2048  # of one thread's task
 

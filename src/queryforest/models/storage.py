@@ -20,13 +20,13 @@ from queryforest.engine.trees import Trees
 from queryforest.errors import ModelError
 from queryforest.labels import MOST_CLASSES
 from queryforest.models.archive import Members, write_archive
-from queryforest.models.auto import Auto
+from queryforest.models.auto.blend import Auto
+from queryforest.models.auto.embedding import Embedding
 from queryforest.models.boosting import Boosting
-from queryforest.models.embedding import Embedding
 from queryforest.models.forest import VOTINGS, Forest
 from queryforest.models.model import Model, Predictor
 from queryforest.models.soundness import check_array, check_trees, require
-from queryforest.models.tree import SingleTree, TreeModel
+from queryforest.models.tree.single import SingleTree, TreeModel
 from queryforest.table.schema import Input, Schema
 
 FORMAT = 1

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from queryforest.notebook.cards import card, grid, note
+from queryforest.table.coding.vectors import cell_text
 from queryforest.table.frames import Table, as_table
-from queryforest.table.vectors import cell_text
 
 if TYPE_CHECKING:
     from queryforest.batch import Batch

@@ -10,7 +10,7 @@ from queryforest.notebook.cards import bars, card, counts, grid, note, picture
 if TYPE_CHECKING:
     from queryforest.evaluation.results import Simulation
     from queryforest.models.model import Model
-    from queryforest.models.tree import TreeModel
+    from queryforest.models.tree.single import TreeModel
     from queryforest.table.schema import Schema
 
 _MOST_NAMES = 8

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from queryforest.ids import id_texts
 from queryforest.labels import class_text
 from queryforest.project import log
 from queryforest.project.outputs import remember_output
-from queryforest.project.returned_cells import CUT_SHORT
-from queryforest.project.returned_labels import SKIP
+from queryforest.project.returned.cells import CUT_SHORT
+from queryforest.project.returned.labels import SKIP
 from queryforest.project.state import State
-from queryforest.table.writing import Form, plain, write_table
+from queryforest.rows.streamed_ids import id_texts
+from queryforest.table.files.writing import Form, plain, write_table
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project

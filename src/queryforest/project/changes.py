@@ -13,20 +13,21 @@ from queryforest import checks
 from queryforest.errors import LabelError, ProjectError, QueryForestWarning
 from queryforest.labels import Classes, label_key
 from queryforest.models.choices import NAMES
-from queryforest.project import creation, files, handouts, log, store
-from queryforest.project.alignment import aligned
-from queryforest.project.cache import CodeCache
+from queryforest.project import creation, files, handouts, log
 from queryforest.project.database import Database
-from queryforest.project.ids import check_ids, known_ids
-from queryforest.project.intake import Intake
+from queryforest.project.rows import store
+from queryforest.project.rows.alignment import aligned
+from queryforest.project.rows.cache import CodeCache
+from queryforest.project.rows.ids import check_ids, known_ids
+from queryforest.project.rows.intake import Intake
+from queryforest.project.rows.sparse_intake import MatrixRows, refuse_ids
 from queryforest.project.settings import Settings, encoded, put
-from queryforest.project.sparse_intake import MatrixRows, refuse_ids
 from queryforest.project.state import State, edition, next_edition, stored_strategy
 from queryforest.strategies import BY_NAME, resolve
 from queryforest.table import limits
 from queryforest.table.options import ReadOptions
 from queryforest.table.schema import Schema
-from queryforest.table.stream import Stream
+from queryforest.table.streaming.stream import Stream
 
 
 class Overtaken(Exception):

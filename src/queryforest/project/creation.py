@@ -17,25 +17,26 @@ from filelock import FileLock
 from queryforest.atomic import sync_folder
 from queryforest.engine.threads import thread_map
 from queryforest.errors import ProjectError
-from queryforest.project import cache, database, files, log, store, workers
-from queryforest.project.intake import Intake, take_in
+from queryforest.project import database, files, log, workers
+from queryforest.project.rows import cache, store
+from queryforest.project.rows.intake import Intake, take_in
+from queryforest.project.rows.sparse_intake import MatrixRows, take_in_sparse
+from queryforest.project.rows.sparse_store import write_part
+from queryforest.project.rows.store import PartFile
 from queryforest.project.settings import Settings, put
-from queryforest.project.sparse_intake import MatrixRows, take_in_sparse
-from queryforest.project.sparse_store import write_part
-from queryforest.project.store import PartFile
-from queryforest.table.coding import code_block
+from queryforest.table.coding.coder import code_block
+from queryforest.table.coding.inference import learn_schema
+from queryforest.table.files.sparse import is_sparse
 from queryforest.table.frames import Table, wrap_polars
-from queryforest.table.inference import learn_schema
 from queryforest.table.options import ReadOptions
 from queryforest.table.pool import PART_ROWS
+from queryforest.table.remote.sections import SectionedTable, on_workers, sections_of
 from queryforest.table.schema import Schema
-from queryforest.table.sections import SectionedTable, on_workers, sections_of
 from queryforest.table.sparse import SparseTable
-from queryforest.table.sparse_files import is_sparse
-from queryforest.table.stream import Stream, regrouped
+from queryforest.table.streaming.stream import Stream, regrouped
 
 if TYPE_CHECKING:
-    from queryforest.table.cluster import Cluster
+    from queryforest.table.remote.cluster import Cluster
 
 _STAGING = ".unfinished-"
 

@@ -12,7 +12,7 @@ from queryforest.labels import class_text
 from queryforest.project import log
 from queryforest.project.log import Entry
 from queryforest.project.state import State
-from queryforest.table.sparse_files import write_sparse
+from queryforest.table.files.sparse import write_sparse
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from sqlite3 import Connection
 
-from queryforest.table.folders import parquet_files
+from queryforest.table.files.folders import parquet_files
 
 SOURCE, OUTPUT, BATCH = "source", "output", "batch"  # A batch is an output too.
 PREDICTIONS = "predictions"  # an output too

@@ -19,16 +19,16 @@ from queryforest.errors import QueryForestWarning, TableError
 from queryforest.models.model import Model
 from queryforest.project.project import Project
 from queryforest.table import limits
-from queryforest.table.coding import match_columns
+from queryforest.table.coding.coder import match_columns
+from queryforest.table.coding.levels import LevelCodes, count_levels, count_values
 from queryforest.table.columns import Cells
-from queryforest.table.files import open_file
+from queryforest.table.files.reading import open_file
+from queryforest.table.files.sparse import is_sparse_file, new_rows
 from queryforest.table.frames import Table, wrap_polars
-from queryforest.table.levels import LevelCodes, count_levels, count_values
 from queryforest.table.options import ReadOptions
 from queryforest.table.pool import PART_ROWS
-from queryforest.table.sections import sections_of
-from queryforest.table.sparse_files import is_sparse_file, new_rows
-from queryforest.table.stream import Recipe, Stream, StreamedTable, numbered, only, regrouped
+from queryforest.table.remote.sections import sections_of
+from queryforest.table.streaming.stream import Recipe, Stream, StreamedTable, numbered, only, regrouped
 from queryforest.table.values import level_key
 
 _PARTS_AT_ONCE = 4  # for each thread

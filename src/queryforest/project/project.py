@@ -15,9 +15,10 @@ from queryforest import checks
 from queryforest.batch import Batch
 from queryforest.errors import LabelError
 from queryforest.labels import TASKS, Classes, as_array, as_list, label_key
-from queryforest.project import handouts, leases, log
+from queryforest.project import handouts, log
 from queryforest.project.database import Database
 from queryforest.project.log import Lesson, Outcome
+from queryforest.project.serving import leases
 from queryforest.project.settings import Settings
 from queryforest.project.state import State, edition
 from queryforest.project.status import status_of

@@ -14,7 +14,7 @@ from queryforest.project import handouts, log
 from queryforest.project.agreement import Agreement
 from queryforest.project.batch_file import write_batch
 from queryforest.project.handouts import SECOND_OPINION
-from queryforest.project.returned_review import REVIEWED
+from queryforest.project.returned.review import REVIEWED
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project

@@ -12,14 +12,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from queryforest.errors import QueryForestWarning, TableError
-from queryforest.project.returned import find_column, own_columns, read_text
-from queryforest.project.returned_ids import match_ids
+from queryforest.project.returned.ids import match_ids
+from queryforest.project.returned.parsing import find_column, own_columns, read_text
 from queryforest.project.state import State
-from queryforest.table.dates import read_dates
+from queryforest.table.files.dates import read_dates
+from queryforest.table.files.numbers import read_numbers
 from queryforest.table.frames import suggestion
-from queryforest.table.numbers import read_numbers
 from queryforest.table.options import ReadOptions
-from queryforest.table.stream import numbered
+from queryforest.table.streaming.stream import numbered
 
 _SIGNS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SIGN = re.compile(r"[!<>=]=|[=<>]")

@@ -11,8 +11,8 @@ from queryforest.project.settings import Settings, damaged, fetch, put
 
 if TYPE_CHECKING:
     from queryforest.learner import ActiveLearner
-    from queryforest.project.ids import StoredIds
-    from queryforest.project.store import StoredTable
+    from queryforest.project.rows.ids import StoredIds
+    from queryforest.project.rows.store import StoredTable
     from queryforest.table.pool import Pool
     from queryforest.table.schema import Schema
 
@@ -58,24 +58,24 @@ class State:
 
     @cached_property
     def table(self) -> "StoredTable":
-        from queryforest.project.store import PartFile, StoredTable
+        from queryforest.project.rows.store import PartFile, StoredTable
 
         parts = [PartFile(Path(file).name, *rest) for file, *rest in self.parts]
         if self.settings.sparse_columns:
-            from queryforest.project.sparse_store import SparseStore
+            from queryforest.project.rows.sparse_store import SparseStore
 
             return SparseStore(self.folder, parts, self.settings.sparse_columns, *self.settings.columns)
         return StoredTable(self.folder, parts, self.settings.columns, self.settings.named)
 
     @cached_property
     def ids(self) -> "StoredIds":
-        from queryforest.project.ids import StoredIds
+        from queryforest.project.rows.ids import StoredIds
 
         return StoredIds(self.table, self.settings.id_column)
 
     @cached_property
     def pool(self) -> "Pool":
-        from queryforest.project.cache import CodeCache
+        from queryforest.project.rows.cache import CodeCache
 
         return CodeCache(self.folder, self.schema).pool(self.table, self.n_jobs)
 

@@ -8,22 +8,22 @@ from uuid import uuid4
 
 from queryforest import atomic
 from queryforest.errors import QueryForestError
-from queryforest.project import store
-from queryforest.table.folders import is_parquet, parquet_files
-from queryforest.table.sections import on_workers
-from queryforest.table.sparse_files import is_sparse
-from queryforest.table.stream import Stream, only
-from queryforest.table.writing import write_table
+from queryforest.project.rows import store
+from queryforest.table.files.folders import is_parquet, parquet_files
+from queryforest.table.files.sparse import is_sparse
+from queryforest.table.files.writing import write_table
+from queryforest.table.remote.sections import on_workers
+from queryforest.table.streaming.stream import Stream, only
 
 if TYPE_CHECKING:
     from queryforest.project.predictions import Predictions
     from queryforest.project.state import State
-    from queryforest.table.cluster import Cluster
     from queryforest.table.pool import Pool
+    from queryforest.table.remote.cluster import Cluster
 
 
 def connect(scheduler: str) -> "Cluster":
-    from queryforest.table.cluster import Cluster
+    from queryforest.table.remote.cluster import Cluster
 
     return Cluster.at(scheduler)
 
@@ -31,7 +31,7 @@ def connect(scheduler: str) -> "Cluster":
 def shared_pool(state: "State", scheduler: str) -> "Pool":
     cluster = connect(scheduler)
     cluster.require_files([state.folder / store.FOLDER / state.table.parts[-1].file])
-    from queryforest.table.dask_pool import share_out
+    from queryforest.table.remote.dask_pool import share_out
 
     return share_out(state.pool, cluster)
 

@@ -192,8 +192,8 @@ def as_table(data: Any, *, kinds: Mapping[str, str] | None = None, as_text: Coll
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        from queryforest.table.files import read_table
-        from queryforest.table.sparse_files import is_sparse_file, read_sparse
+        from queryforest.table.files.reading import read_table
+        from queryforest.table.files.sparse import is_sparse_file, read_sparse
 
         if is_sparse_file(data):
             return read_sparse(data).table()
@@ -241,7 +241,7 @@ def _wrap(data: Any) -> Table:
 
         return SparseTable.of(data)
     if is_dask_frame(data):
-        from queryforest.table.dask_table import DaskTable
+        from queryforest.table.remote.dask_table import DaskTable
 
         return DaskTable(data, map(str, data.columns))
     if not isinstance(data, np.ndarray | list | tuple):

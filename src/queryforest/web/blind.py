@@ -4,9 +4,9 @@ import json
 from sqlite3 import Connection
 
 from queryforest.project.handouts import SECOND_OPINION
+from queryforest.project.serving.stock import due
+from queryforest.project.serving.team import Team
 from queryforest.project.state import State
-from queryforest.project.stock import due
-from queryforest.project.team import Team
 
 HANDED_AGAIN = f"SELECT row FROM pending JOIN batches ON number = batch WHERE strategy = '{SECOND_OPINION}'"
 

@@ -4,8 +4,8 @@ from fastapi import HTTPException
 
 from queryforest.evaluation.reasons import quick_reasons
 from queryforest.labels import class_text
-from queryforest.project.desk import Desk
 from queryforest.project.review import label_text, rounded
+from queryforest.project.serving.desk import Desk
 from queryforest.web import messages
 from queryforest.web.blind import HANDED_AGAIN
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from queryforest.ids import id_texts
 from queryforest.labels import class_text
 from queryforest.project.review import label_text
 from queryforest.project.state import State
+from queryforest.rows.streamed_ids import id_texts
 from queryforest.web import messages
 from queryforest.web.blind import withheld_from
 

@@ -12,11 +12,11 @@ from fastapi.concurrency import run_in_threadpool
 from queryforest.errors import ProjectError
 from queryforest.labels import class_text
 from queryforest.project import creation, database, log
-from queryforest.project.desk import Desk
-from queryforest.project.profiles import Profiles
 from queryforest.project.project import Project
+from queryforest.project.serving.desk import Desk
+from queryforest.project.serving.profiles import Profiles
+from queryforest.project.serving.team import Team
 from queryforest.project.status import status_of
-from queryforest.project.team import Team
 from queryforest.web.progress import Progress
 from queryforest.web.upload import Upload
 

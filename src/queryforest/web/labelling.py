@@ -8,8 +8,8 @@ from fastapi import APIRouter, HTTPException, Path
 from queryforest.errors import ProjectError
 from queryforest.labels import class_text
 from queryforest.project import log
-from queryforest.project.desk import Answer, Team
-from queryforest.project.intake import natural
+from queryforest.project.rows.intake import natural
+from queryforest.project.serving.desk import Answer, Team
 from queryforest.web import messages
 from queryforest.web.guess import guess_of
 from queryforest.web.job import Job, TheJob, TheSite

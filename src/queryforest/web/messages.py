@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 
 from queryforest.labels import MOST_CLASSES
 from queryforest.project.log import FIRST_LABELS
-from queryforest.project.profiles import Cell, Profile
+from queryforest.project.serving.profiles import Cell, Profile
 
 MOST_HELD = 200
 MOST_ANSWERS = 1_000

@@ -5,10 +5,10 @@ import time
 from typing import Any
 
 from queryforest.project import log
-from queryforest.project.background import reported
-from queryforest.project.desk import Desk
 from queryforest.project.overview import overview_of
 from queryforest.project.review import label_text, rounded
+from queryforest.project.serving.background import reported
+from queryforest.project.serving.desk import Desk
 from queryforest.report.page import sections
 from queryforest.web import messages
 

@@ -10,8 +10,8 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from queryforest.project import exports, predictions
-from queryforest.table.stream import Stream
-from queryforest.table.writing import write_table
+from queryforest.table.files.writing import write_table
+from queryforest.table.streaming.stream import Stream
 from queryforest.web import messages
 from queryforest.web.blind import withheld_from
 from queryforest.web.history import Filter, page_of

@@ -12,9 +12,9 @@ from fastapi.concurrency import run_in_threadpool
 from queryforest.errors import LabelError, QueryForestWarning
 from queryforest.labels import class_text
 from queryforest.project import leaks
-from queryforest.project.intake import classes_among, natural
 from queryforest.project.project import Project
-from queryforest.table.description import describe
+from queryforest.project.rows.intake import classes_among, natural
+from queryforest.table.files.description import describe
 from queryforest.table.options import KINDS, ReadOptions
 from queryforest.web import messages
 from queryforest.web.job import Site, TheSite

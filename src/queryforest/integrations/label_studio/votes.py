@@ -6,14 +6,14 @@ from sqlite3 import Connection
 from typing import Any
 
 from queryforest.errors import LabelError
-from queryforest.ids import id_texts
 from queryforest.integrations.label_studio import names
 from queryforest.integrations.label_studio.export import Annotation, Task
 from queryforest.labels import class_text
 from queryforest.project import log
-from queryforest.project.returned_labels import Meanings, read_classes, read_quantities
+from queryforest.project.returned.labels import Meanings, read_classes, read_quantities
 from queryforest.project.settings import Settings
 from queryforest.project.state import State
+from queryforest.rows.streamed_ids import id_texts
 from queryforest.table.values import spelling
 
 _SHOWN_FAULTS = 50

@@ -1,0 +1,1 @@
+"""The default predictor. Start at `blend.py`."""

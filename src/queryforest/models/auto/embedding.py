@@ -1,0 +1,196 @@
+"""What `auto` learns from the unlabelled pool: each value's rank, the main directions, and what counts as remote."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.sparse import Block, SparseCodes, lines_of
+from queryforest.engine.threads import spans
+from queryforest.engine.trees import Codes, Floats, Integers
+from queryforest.table.pool import Pool
+from queryforest.table.schema import Schema
+
+if TYPE_CHECKING:
+    from queryforest.models.auto.sparse_features import SparseFeatures
+
+Singles = NDArray[np.float32]
+
+MOST_CELLS = 2**25  # of a feature matrix that is held whole
+_BLOCK_CELLS = 2**20
+_SPARSE_ROWS = 8192  # in a block
+_JITTER = 1e-8  # Equal rows would leave a Gram matrix without a Cholesky factor.
+_SAMPLE_ROWS = 3000
+_MOST_INPUTS = 20_000  # Of a wider table, those that most often leave their commonest code get features.
+_COMPONENTS = 10
+_CROWD_SIZE = 8.0
+_MOST_LEVELS = 50  # of one column that get a feature
+_LEVEL_SIZE = 1.6  # With two or three levels, a nominal column then varies about as much as a numeric one.
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Feature f of a row is lookup[f, its code in columns[f]]. Features are centred, and their variances sum to 1."""
+
+    columns: Integers
+    lookup: Singles  # (features, 256)
+    axes: Singles  # (features, components), scaled so that each component has variance 1
+    length_mean: float  # of the pool's feature vectors
+    length_spread: float
+
+    def features(self, codes: Block) -> Singles:
+        """(features + 1, rows). The last is remoteness: the row's standardised distance from the pool's centre."""
+        features = np.empty((len(self.columns) + 1, codes.shape[1]), np.float32)
+        columns = self.columns
+        if isinstance(codes, SparseCodes):
+            inputs, columns = np.unique_inverse(columns)
+            codes = lines_of(codes, inputs)
+        for own, lookup, column in zip(features, self.lookup, columns, strict=False):
+            lookup.take(codes[column], out=own, mode="clip")
+        lengths = np.sqrt(np.einsum("fr,fr->r", features[:-1], features[:-1]))
+        features[-1] = self._remoteness(lengths)
+        return features
+
+    def project(self, codes: Block, directions: Floats) -> tuple[Block, Floats]:
+        """The codes with the components' below them, and (rows, k) products with (features + 1, k) directions."""
+        n_axes = self.axes.shape[1]
+        both = np.hstack([np.pad(self.axes, ((0, 1), (0, 0))), directions], dtype=np.float32)
+        sparse = isinstance(codes, SparseCodes)
+        products = self._sparse_products(codes, both) if sparse else self._products(codes, both)
+        components = np.rint(128 + 40 * products[:n_axes]).clip(1, 255).astype(np.uint8)
+        extended = codes.extended(components) if sparse else np.vstack([codes, components])
+        return extended, products[n_axes:].T.astype(np.float64)
+
+    def _products(self, codes: Codes, directions: Singles) -> Singles:
+        blocks = spans(codes.shape[1], max(_BLOCK_CELLS // len(directions), 2048))
+        # einsum, because BLAS would start threads of its own and round differently from block to block.
+        return np.hstack([np.einsum("fk,fr->kr", directions, self.features(codes[:, a:b])) for a, b in blocks])
+
+    def _sparse_products(self, codes: SparseCodes, directions: Singles) -> Singles:
+        def block(own: SparseCodes) -> Floats:
+            rows = self._sparse(own)
+            remoteness = np.outer(self._remoteness(rows.lengths()), directions[-1])
+            return np.asarray(rows.times(directions[:-1]) + remoteness)
+
+        step = min(max(_BLOCK_CELLS // max(len(codes.dense), 1), 2048), _SPARSE_ROWS)
+        return np.vstack([block(codes[:, a:b]) for a, b in spans(codes.shape[1], step)], dtype=np.float32).T
+
+    def coordinates(self, codes: Block, factors: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The rows for a linear model, with remoteness last, and what turns its coefficients into those of `features`.
+
+        Each feature is multiplied by its factor. Sparse rows that are fewer than the features are given in an
+        orthonormal basis of their own span.
+        """
+        scales = np.append(factors, 1.0)[:, None]
+        if not isinstance(codes, SparseCodes) or codes.shape[1] >= len(self.columns):
+            return (self.features(codes) * scales).T, lambda coefficients: coefficients * scales
+        from scipy.linalg import solve_triangular
+
+        plain = self._sparse(codes)
+        rows = plain.scaled(factors)
+        spanned = np.linalg.cholesky(rows.gram() + _JITTER * np.eye(codes.shape[1]))
+
+        def lifted(coefficients: Floats) -> Floats:
+            own = rows.combined(solve_triangular(spanned.T, coefficients[:-1]))
+            return np.asarray(np.vstack([own, coefficients[-1:]]) * scales)
+
+        return np.column_stack([spanned, self._remoteness(plain.lengths())]), lifted
+
+    def _sparse(self, codes: SparseCodes) -> "SparseFeatures":
+        from queryforest.models.auto.sparse_features import SparseFeatures  # SciPy is slow to load.
+
+        return SparseFeatures.of(codes, self.columns, self.lookup)
+
+    def _remoteness(self, lengths: Any) -> Any:
+        return (lengths - self.length_mean) / self.length_spread
+
+
+def _lookups(counts: Integers, nominal: bool) -> Floats:
+    """One column's features, as (features, codes): frequent levels' indicators, or its mid-ranks as normal scores."""
+    if nominal:
+        levels = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+        return np.asarray(_LEVEL_SIZE * (levels[counts[levels] > 1, None] == np.arange(len(counts))))
+    from scipy.special import ndtri  # Slow to load, and a query does not need it.
+
+    known = counts[1:]
+    return np.append(0.0, ndtri((np.cumsum(known) - known / 2 + 0.5) / (known.sum() + 1)))[None]
+
+
+def _damping(schema: Schema, variances: Floats) -> Floats:
+    """A factor for each input, so that all the words of a text, or places of a vector, count as a few columns."""
+    factors = np.ones(len(variances))
+    if schema.crowd is not None:
+        for places in schema.by_column.values():
+            own = np.array(places)[schema.crowd[places]]
+            factors[own] = np.sqrt(_CROWD_SIZE / max(variances[own].sum(), _CROWD_SIZE))
+    return factors
+
+
+def _main_axes(times: Callable[[Any], Any], combined: Callable[[Any], Any], n_features: int) -> Singles:
+    """The first principal axes of a centred (rows, features) matrix, by subspace iteration.
+
+    `times` multiplies by the matrix, and `combined` by its transpose.
+    """
+    basis = generator(0).standard_normal((n_features, min(2 * _COMPONENTS, n_features)), np.float32)
+    for _ in range(3):
+        basis = np.linalg.qr(combined(times(basis)))[0]
+    scores = times(basis)
+    variances, rotation = np.linalg.eigh(scores.T @ scores / len(scores))
+    kept = np.flatnonzero(variances > 1e-5)[::-1][:_COMPONENTS]
+    return np.asarray(basis @ rotation[:, kept] / np.sqrt(variances[kept]), np.float32)
+
+
+def _code_counts(codes: Block, inputs: Integers, width: int) -> Integers:
+    """How often each of these inputs has each code, as (inputs, width)."""
+    if not isinstance(codes, SparseCodes):
+        return np.array([np.bincount(codes[index], minlength=width) for index in inputs])
+    places = np.full(len(codes), len(inputs))  # The others are counted in a last line.
+    places[inputs] = np.arange(len(inputs))
+    counts = np.bincount(places[codes.inputs] * width + codes.codes, minlength=(len(inputs) + 1) * width)
+    counts = counts.reshape(-1, width)
+    counts[places[inputs], codes.defaults[inputs]] += codes.shape[1] - counts[:-1].sum(axis=1)
+    for index, line in zip(codes.dense_inputs, codes.dense, strict=True):
+        counts[places[index]] = np.bincount(line, minlength=width)
+    return counts[:-1]
+
+
+class Survey:
+    """A bounded sample of the pool and its embedding. Neither depends on labels or seeds, so each is made once."""
+
+    def __init__(self, pool: Pool, schema: Schema) -> None:
+        self._pool, self.schema = pool, schema
+
+    @cached_property
+    def sample(self) -> Block:
+        n_features = np.where(self.schema.nominal, np.minimum(self.schema.n_codes, _MOST_LEVELS), 1).sum()
+        size = min(len(self._pool), _SAMPLE_ROWS, max(MOST_CELLS // int(n_features), 500))
+        return self._pool.take(np.sort(generator(make_key("survey")).choice(len(self._pool), size, replace=False)))
+
+    @cached_property
+    def embedding(self) -> Embedding:
+        inputs = np.arange(len(self.schema.inputs))
+        if len(inputs) > _MOST_INPUTS:
+            commonest = [each.counts.max() for each in self.schema.inputs]
+            inputs = np.sort(np.argsort(commonest, kind="stable")[:_MOST_INPUTS])
+        counts = _code_counts(self.sample, inputs, int(self.schema.n_codes.max()))
+        lookups = [_lookups(own, nominal) for own, nominal in zip(counts, self.schema.nominal[inputs], strict=True)]
+        places = np.repeat(np.arange(len(lookups)), [len(own) for own in lookups])
+        columns, lookup, shares = inputs[places], np.vstack(lookups), counts[places] / self.sample.shape[1]
+        del lookups
+        lookup -= (lookup * shares).sum(axis=1, keepdims=True)
+        variances = np.bincount(columns, (lookup**2 * shares).sum(axis=1), len(self.schema.inputs))
+        lookup *= _damping(self.schema, variances.astype(np.float64))[columns, None]
+        lookup = (lookup / np.sqrt(max((lookup**2 * shares).sum(), 1e-12))).astype(np.float32)
+        bare = Embedding(columns, np.pad(lookup, ((0, 0), (0, 256 - lookup.shape[1]))), lookup[:, :0], 0.0, 1.0)
+        if isinstance(self.sample, SparseCodes):
+            rows = bare._sparse(self.sample)
+            axes, lengths = _main_axes(rows.times, rows.combined, len(columns)), rows.lengths()
+        else:
+            features = bare.features(self.sample)
+            axes, lengths = _main_axes(features[:-1].T.dot, features[:-1].dot, len(columns)), features[-1]
+        # Where all rows are about equally far out, the floor keeps rounding from counting as remoteness.
+        return Embedding(columns, bare.lookup, axes, float(lengths.mean()), max(float(lengths.std()), 0.02))

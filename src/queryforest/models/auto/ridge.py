@@ -1,0 +1,94 @@
+"""The linear part of `auto`: ridge regression on the embedding, of the target or of the classes' indicators."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from queryforest.engine.grower import Training
+from queryforest.engine.randomness import generator
+from queryforest.engine.trees import Floats
+from queryforest.models.auto.embedding import MOST_CELLS, Embedding
+
+_PENALTY = 2.0  # Strong, for features whose variances sum to 1. Few labels cannot choose it.
+_REGRESSION_PENALTIES = (2.0, 0.5, 0.1)
+_REMOTENESS_SIZE = 0.22  # Remoteness holds a twentieth of the features' variance.
+_RARE_IS_REMOTE = 0.015  # Its prior coefficient for a rare class, which labels soon overrule.
+
+
+class _Fit(NamedTuple):
+    coefficients: Floats
+    held_out: Floats
+    evidence: float
+
+
+def _solve(rows: Floats, targets: Floats, penalty: float) -> tuple[Floats, Floats]:
+    """The coefficients, and each row's leave-one-out prediction."""
+    n, width = rows.shape
+    if n < width:
+        solver = np.linalg.solve(rows @ rows.T + penalty * np.eye(n), rows).T
+    else:
+        solver = np.linalg.solve(rows.T @ rows + penalty * np.eye(width), rows.T)
+    coefficients, leverage = solver @ targets, np.einsum("ij,ji->i", rows, solver)[:, None]
+    return coefficients, targets - (targets - rows @ coefficients) / (1 - leverage)
+
+
+def _class_targets(training: Training) -> tuple[Floats, Floats, Floats]:
+    """Centred indicators, the rows' weights, and each class's prior coefficient of remoteness."""
+    indicators = training.targets[:, None] == np.arange(training.n_classes)
+    counts = indicators.sum(axis=0)
+    if np.count_nonzero(counts) == 1:  # The pool stands in for the other classes, since the features are centred on it.
+        return indicators / 2, np.ones(len(training)), _RARE_IS_REMOTE * (counts > 0)
+    shares = (counts + 1) / (len(training) + len(counts))
+    weights = (len(training) / (len(counts) * counts[training.targets.astype(np.int64)])) ** 0.5
+    rarity = np.clip(3 * (1 - 2 * shares), -1, 1) if len(counts) == 2 else np.zeros(len(counts))
+    return indicators - (counts + 0.5) / (len(training) + len(counts) / 2), weights, _RARE_IS_REMOTE * rarity
+
+
+def _evidence(rows: Floats, targets: Floats, penalty: float) -> float:
+    """The log likelihood of the targets under the ridge's normal prior, at the best scale and up to a constant."""
+    n, width = rows.shape
+    left = np.sum(targets * (targets - rows @ _solve(rows, targets, penalty)[0]))
+    volume = np.linalg.slogdet((rows @ rows.T if n < width else rows.T @ rows) / penalty + np.eye(min(n, width)))[1]
+    return float(-max(targets.shape[1] - 1, 1) * (n * np.log(max(left, 1e-300)) + volume) / 2)
+
+
+def _fit(rows: Floats, training: Training, judged: bool) -> _Fit:
+    """`rows` has remoteness last."""
+    rows[:, -1] *= _REMOTENESS_SIZE
+    if training.n_classes:
+        targets, weights, prior = _class_targets(training)
+        roots, expected = np.sqrt(weights)[:, None], rows[:, -1:] * prior / _REMOTENESS_SIZE
+        rows, targets = rows * roots, (targets - expected) * roots
+        coefficients, held_out = _solve(rows, targets, _PENALTY)
+        coefficients[-1] += prior / _REMOTENESS_SIZE
+        held_out = held_out / roots + expected
+    else:
+        centre, targets = rows.mean(axis=0), training.targets[:, None] - training.targets.mean()
+        rows = rows - centre
+        fits = [_solve(rows, targets, penalty) for penalty in _REGRESSION_PENALTIES]
+        coefficients, held_out = min(fits, key=lambda fit: float(np.sum((fit[1] - targets) ** 2)))
+        held_out += centre @ coefficients
+    coefficients[-1] *= _REMOTENESS_SIZE
+    return _Fit(coefficients, held_out, _evidence(rows, targets, _PENALTY) if judged else 0.0)
+
+
+def fit_ridge(training: Training, embedding: Embedding, balances: Floats, key: int) -> tuple[Floats, Floats, Floats]:
+    """(features + 1, outputs) coefficients, each row's outputs by a fit without that row, and each balance's share.
+
+    A balance scales each feature. The fits are averaged by how likely each makes the labels. None has a level.
+    """
+    most = max(MOST_CELLS // 4 // (len(embedding.columns) + 1), 1000)
+    used = np.sort(generator(key).permutation(len(training))[:most])
+    fitted, fits = training.take(used), []
+    for factors in balances:
+        rows, lifted = embedding.coordinates(fitted.codes, factors)
+        fit = _fit(rows, fitted, len(balances) > 1)
+        fits.append(fit._replace(coefficients=lifted(fit.coefficients)))
+    all_coefficients, all_held_out, evidence = map(np.array, zip(*fits, strict=True))
+    shares = np.exp(evidence - np.logaddexp.reduce(evidence))
+    coefficients, held_out = (np.einsum("b,bik->ik", shares, each) for each in (all_coefficients, all_held_out))
+    if len(used) == len(training):
+        return coefficients, held_out, shares
+    outputs = embedding.project(training.codes, coefficients)[1]
+    outputs[used] = held_out
+    return coefficients, outputs, shares

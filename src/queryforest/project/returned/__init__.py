@@ -1,0 +1,1 @@
+"""Files of labels as they come back from a spreadsheet. Start at `parsing.py`."""

@@ -1,0 +1,74 @@
+"""Which row a person gets next: an audit row, a second opinion or the best of the stock."""
+
+from sqlite3 import Connection
+
+from queryforest.engine.randomness import generator, make_key
+from queryforest.project import handouts
+from queryforest.project.handouts import SECOND_OPINION
+from queryforest.project.serving import leases
+from queryforest.project.serving.stock import Stock
+from queryforest.project.serving.team import Team
+from queryforest.project.state import State
+
+_CATCHING_UP = 2  # Second opinions are offered this much more often than they fall due.
+
+
+class Dealer:
+    """Deals to one person, within one transaction. Each way to deal returns the row, or None if it has none."""
+
+    def __init__(self, db: Connection, state: State, stock: Stock, person: str) -> None:
+        self._db, self._rows, self._stock, self._person = db, state.n_rows, stock, person
+        self._team = Team.load(db)
+        (handed,) = db.execute("SELECT coalesce(max(rowid), 0) FROM handouts").fetchone()
+        self._random = generator(make_key(state.settings.seed, "page", handed))
+
+    def deal(self, n: int, place: int) -> list[int]:
+        """At most n rows, from this place in the person's hand on."""
+        rows: list[int] = []
+        # An audit row that was left goes to the next person, lest the audit lose the rows that people shy away from.
+        for batch, row in leases.left_audits(self._db, n):
+            leases.reopen(self._db, self._person, batch, row, place + len(rows))
+            rows.append(row)
+        while len(rows) < n and (dealt := self._next(place + len(rows))) is not None:
+            rows.append(dealt)
+        return rows
+
+    def _next(self, place: int) -> int | None:
+        ways = [self._ranked, self._unranked, self._second]
+        if self._random.random() < self._team.audit_share:
+            ways.insert(0, self._audit)
+        if self._random.random() < _CATCHING_UP * self._team.double_share:
+            ways.insert(0, self._second)
+        return next((row for way in ways if (row := way(place)) is not None), None)
+
+    def _ranked(self, place: int) -> int | None:
+        if (found := self._stock.next_ranked(self._db)) is None:
+            return None
+        leases.lend(self._db, self._person, found[0], place, found[1], self._stock.strategy)
+        return found[0]
+
+    def _unranked(self, place: int) -> int | None:
+        """Once the whole ranking is used up, a random row is better than a wait."""
+        if (row := self._draw(leases.open_count(self._db, self._rows))) is not None:
+            leases.lend(self._db, self._person, row, place, 0.0, "random")
+        return row
+
+    def _second(self, place: int) -> int | None:
+        if (row := self._stock.next_second(self._db, self._person)) is not None:
+            leases.lend(self._db, self._person, row, place, 0.0, SECOND_OPINION)
+        return row
+
+    def _audit(self, place: int) -> int | None:
+        n_open = leases.open_count(self._db, self._rows)
+        if (row := self._draw(n_open)) is not None:
+            leases.lend_audit(self._db, self._person, row, place, n_open, self._rows)
+        return row
+
+    def _draw(self, n_open: int) -> int | None:
+        """Any open row with the same chance, those in stock included: the first free one of some random rows."""
+        size = 0
+        while n_open > 0 and size < self._rows:
+            size = min(max(2 * size, 4 * self._rows // n_open), self._rows)
+            if free := handouts.free(self._db, self._random.choice(self._rows, size, replace=False).tolist()):
+                return free[0]
+        return None

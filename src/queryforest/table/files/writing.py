@@ -1,0 +1,165 @@
+"""Write a table in the format that its file's ending names. A spreadsheet that opens it runs no cell as a formula."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from queryforest.atomic import atomic_write
+from queryforest.errors import TableError
+from queryforest.table.streaming.stream import Stream
+from queryforest.table.values import spelling
+
+_FORMULA = r"^\s*[=+\-@]"
+_HARMLESS = r"^(?:[=+\-@]+|[+-](?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?)$"  # bare signs, and numbers
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # Excel's limits, the header aside
+_SHEET_DIGITS = 10**15  # Excel rounds whole numbers from here on.
+_DEFUSED = re.compile(r"'(?=\s*[=+\-@])")
+_MEASURED_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Form:
+    """Makes a table one that a person fills in. In a workbook, the cells of `column` offer the `choices`."""
+
+    column: str
+    choices: Sequence[str] = ()
+    closed: bool = False  # whether nothing else may be typed
+
+
+def write_table(table: pl.DataFrame | Stream, path: str | PathLike[str], form: Form | None = None) -> None:
+    """Write the file whole, or leave what was there."""
+    check_table_ending(path)
+    rows = table if isinstance(table, Stream) else Stream.of(table)
+    with atomic_write(path) as temporary:
+        try:
+            _WRITERS[Path(path).suffix.lower()](rows, temporary, form)
+        except pl.exceptions.ComputeError as error:  # polars reports a full disk under a Parquet file this way.
+            if cause := str(error).partition("underlying IO error: ")[2]:
+                raise OSError(cause.splitlines()[0]) from error
+            raise
+
+
+def check_table_ending(path: str | PathLike[str]) -> None:
+    if Path(path).suffix.lower() not in _WRITERS:
+        raise TableError(f"The ending of {path} names no table format. Use one of {', '.join(_WRITERS)}.")
+
+
+def restored(cell: str) -> str:
+    """A cell without the apostrophe that `write_table` puts before what would run as a formula."""
+    return cell[1:].strip() if _DEFUSED.match(cell) else cell
+
+
+def plain(cells: pl.Series) -> pl.Series:
+    """Text for the types that a CSV file cannot hold."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Binary):
+        return pl.Series(cells.name, [spelling(cell) or None for cell in cells.to_list()], pl.String)
+    return cells
+
+
+def _defused(cells: pl.Series) -> pl.Series:
+    """A text file has no types, so only a leading apostrophe keeps a spreadsheet from computing a cell."""
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    text = cells.cast(pl.String)
+    risky = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+    return ("'" + text).zip_with(risky.fill_null(False), text).alias(cells.name)
+
+
+def _write_delimited(rows: Stream, path: Path, separator: str, form: Form | None) -> None:
+    names = _defused(pl.Series(rows.columns))
+    with path.open("wb") as file:
+        for number, block in enumerate(rows):
+            columns = map(_defused, map(plain, block))
+            defused = pl.DataFrame([cells.alias(name) for cells, name in zip(columns, names, strict=True)])
+            # Without the mark Excel takes the file for a local encoding, and saves typed accents in that one.
+            marked = form is not None and not number and not (defused.write_csv() + "".join(form.choices)).isascii()
+            defused.write_csv(file, separator=separator, include_bom=marked, include_header=not number)
+
+
+def _write_json_lines(rows: Stream, path: Path, form: Form | None) -> None:
+    with path.open("wb") as file:
+        for block in rows:
+            block.write_ndjson(file)
+
+
+def _write_parquet(rows: Stream, path: Path, form: Form | None) -> None:
+    """polars cannot add to a Parquet file, but it can stream other files into one."""
+    with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        pieces = []
+        for number, block in enumerate(rows):
+            if len(block) == len(rows):
+                return block.write_parquet(path)
+            pieces.append(Path(scratch, f"{number}.parquet"))
+            block.write_parquet(pieces[-1], compression="lz4", statistics=False)
+        return pl.scan_parquet(pieces, glob=False, hive_partitioning=False).sink_parquet(path)
+
+
+def _write_workbook(rows: Stream, path: Path, form: Form | None) -> None:
+    from xlsxwriter import Workbook
+
+    if len(rows) > _SHEET_ROWS or len(rows.columns) > _SHEET_COLUMNS:
+        raise TableError(
+            f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, and this table has "
+            f"{len(rows):,} and {len(rows.columns):,}. Write .csv or .parquet."
+        )
+    frame = rows.collect()
+    settings = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
+    with path.open("wb") as file, Workbook(file, settings) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, frame.get_column_index(form.column) + 1 if form else 0)
+        shown = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.String: "@"}
+        formats = {dtype: workbook.add_format({"num_format": pattern}) for dtype, pattern in shown.items()}
+        for column, (name, dtype) in enumerate(frame.schema.items()):
+            sample = form.choices if form and name == form.column else frame[:_MEASURED_ROWS, column]
+            width = max(len(str(cell)) for cell in (name, *sample)) + 3
+            sheet.set_column(column, column, min(max(width, 10), 50), formats.get(dtype.base_type()))
+            _write_cell(sheet, 0, column, name)
+        for row, cells in enumerate(frame.iter_rows(), 1):
+            for column, cell in enumerate(cells):
+                if cell is not None:
+                    _write_cell(sheet, row, column, cell)
+        if form and form.choices:
+            _offer_choices(workbook, sheet, frame, form)
+
+
+def _offer_choices(workbook: Any, sheet: Any, frame: pl.DataFrame, form: Form) -> None:
+    """They stand on a hidden sheet, since a list inside the rule holds 255 characters and no comma."""
+    listed = workbook.add_worksheet("choices")
+    listed.hide()
+    for row, choice in enumerate(form.choices):
+        _write_cell(listed, row, 0, choice)
+    column = frame.get_column_index(form.column)
+    rule = {"validate": "list", "source": f"=choices!$A$1:$A${len(form.choices)}", "show_error": form.closed}
+    sheet.data_validation(1, column, frame.height, column, rule)
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
+    if isinstance(cell, bool):
+        sheet.write_boolean(row, column, cell)
+    elif (isinstance(cell, int) and abs(cell) < _SHEET_DIGITS) or (isinstance(cell, float) and math.isfinite(cell)):
+        sheet.write_number(row, column, cell)
+    elif isinstance(cell, date) and cell.year > 1900:
+        sheet.write_datetime(row, column, cell)
+    elif len(text := str(cell)) > _SHEET_CELL:
+        raise TableError(f'A sheet\'s cell holds {_SHEET_CELL:,} characters, and "{text:.30}" has more. Write .csv.')
+    elif text.startswith("<r>"):  # XlsxWriter would take it for ready-made XML.
+        sheet.write_rich_string(row, column, "<", "r", text[2:])
+    else:
+        sheet.write_string(row, column, text)
+
+
+_WRITERS: dict[str, Callable[[Stream, Path, Form | None], object]] = {
+    ".csv": lambda rows, path, form: _write_delimited(rows, path, ",", form),
+    ".tsv": lambda rows, path, form: _write_delimited(rows, path, "\t", form),
+    ".xlsx": _write_workbook,
+    ".parquet": _write_parquet,
+    ".jsonl": _write_json_lines,
+}

@@ -1,0 +1,1 @@
+"""Tables and pools on the workers of a Dask cluster."""

@@ -1,0 +1,75 @@
+"""A large file's rows and codes in temporary files, for a learner that has no project to keep them."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import fields
+from functools import partial
+from itertools import accumulate
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from queryforest.engine.sparse import Block, SparseCodes
+from queryforest.table.coding.coder import build_pool
+from queryforest.table.files.reading import open_file
+from queryforest.table.files.sparse import is_sparse_file
+from queryforest.table.frames import Table, as_table
+from queryforest.table.options import ReadOptions
+from queryforest.table.pool import Part, Pool
+from queryforest.table.schema import Schema
+from queryforest.table.streaming.spill import Packed, pack, spill, unpack
+from queryforest.table.streaming.stream import Stream, StreamedTable, compact, regrouped
+
+_GROUP_ROWS = 16_000  # A batch's rows are fetched a group at a time.
+
+
+def keep_file(path: str | PathLike[str], kinds: Mapping[str, str] | None, as_text: Collection[str]) -> Table:
+    """A copy of a file's rows, so that the file may change: in memory if they are few, and else on disk."""
+    if is_sparse_file(path):
+        return as_table(path)
+    with open_file(path, ReadOptions(kinds=kinds or {}, as_text=tuple(as_text))) as file:
+        file.warn()
+        table = file.rows.table()
+        return SpilledTable(file.rows) if table.streamed else table
+
+
+def mapped_pool(schema: Schema, table: Table, n_jobs: int | None) -> Pool:
+    """The pool of a streamed table, with its codes on disk."""
+    pools = table.pieces(lambda piece: build_pool(schema, piece, n_jobs))
+    stored = spill(_arrays(part.block()) for pool in pools for part in pool.parts)
+    blocks = [arrays[0] if len(arrays) == 1 else SparseCodes(*arrays) for arrays in stored]
+    return Pool(tuple(map(Part, accumulate((block.shape[1] for block in blocks), initial=0), blocks)), n_jobs)
+
+
+class SpilledTable(StreamedTable):
+    """It reads only the groups that hold the rows asked for."""
+
+    def __init__(self, rows: Stream) -> None:
+        self._starts = [0]
+
+        def packed() -> Iterator[list[Packed]]:
+            for group in regrouped(rows, _GROUP_ROWS):
+                self._starts.append(self._starts[-1] + len(group))
+                yield [pack(group)]
+
+        self._groups = [group for (group,) in spill(packed())]
+        super().__init__(Stream(rows.types, len(rows), partial(_blocks, self._groups, rows.columns)), named=True)
+
+    def _gather(self, rows: NDArray[np.int64], names: list[str]) -> pl.DataFrame:
+        places, bounds = [self.position(name) for name in names], np.searchsorted(rows, self._starts)
+        found = (
+            compact(unpack(self._groups[at], places)[rows[bounds[at] : bounds[at + 1]] - self._starts[at]])
+            for at in np.flatnonzero(np.diff(bounds)).tolist() or [0]
+        )
+        return pl.concat(found, rechunk=True)
+
+
+def _blocks(groups: list[Packed], columns: list[str], names: list[str]) -> Iterator[pl.DataFrame]:
+    places = {name: place for place, name in enumerate(columns)}
+    return regrouped(map(partial(unpack, places=[places[name] for name in names]), groups))
+
+
+def _arrays(codes: Block) -> list[NDArray[Any]]:
+    return [getattr(codes, field.name) for field in fields(codes)] if isinstance(codes, SparseCodes) else [codes]
