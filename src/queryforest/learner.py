@@ -270,9 +270,9 @@ class ActiveLearner:
     def _predictor(self, answers: Answers) -> Callable[[Codes, Rows], Floats]:
         """A function from some of the pool's codes and positions to the outputs of these labels' model."""
         model = self._fitted(answers)  # Only a user's estimator needs the table, which is costly to send to workers.
-        return (
-            (lambda codes, _: model._of_codes(codes)) if type(model) is Model else partial(model._of_pool, self._table)
-        )
+        if isinstance(model, Model):
+            return lambda codes, _: model._of_codes(codes)
+        return partial(model._of_pool, self._table)
 
     def _choose(self, strategy: Any, model: Any) -> None:
         self._strategy, self._model = strategies.resolve(strategy), choices.check_model(model, self._regression)
@@ -336,7 +336,7 @@ class ActiveLearner:
         from queryforest.table.files.opening import opened
 
         with opened(new, self.schema) as table:
-            return np.concatenate(list(table.pieces(model._outputs))) if table.streamed else model._outputs(table)
+            return model._outputs(table)
 
 
 def learner_of(job: Any) -> ActiveLearner:

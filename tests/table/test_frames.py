@@ -42,14 +42,6 @@ def test_rows_come_back_in_the_callers_type(frame):
     assert table.without(["id"]).names == ("word",)
 
 
-def test_a_column_is_added_to_a_copy(frame):
-    added = as_table(frame).with_column("y", np.array(["no", "yes", "no"], object))
-    assert type(added) is type(frame)
-    assert as_table(added).cells("y").tolist() == ["no", "yes", "no"]
-    assert as_table(frame).names == ("id", "word")
-    assert as_table(as_table(frame).with_column("id", [1, 2, 3])).cells("id").tolist() == [1, 2, 3]
-
-
 def test_pandas_rows_are_taken_by_position_and_keep_their_index():
     table = as_table(pd.DataFrame([[1, 2], [3, 4]], index=[1, 0]))
     assert table.names == ("0", "1")
@@ -65,7 +57,6 @@ def test_the_cells_of_a_list_or_array_keep_their_types():
     table = as_table([[1.5, 3, "a"], [2.5, BIG, "b"]])
     assert (table.names, table.named) == (("x0", "x1", "x2"), False)
     assert table.cells("x1").tolist() == [3, BIG]
-    assert as_table(np.array([[1.5]])).with_column("y", ["a"]).tolist() == [[1.5, "a"]]
 
 
 @pytest.mark.parametrize(

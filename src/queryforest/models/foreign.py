@@ -55,7 +55,7 @@ class Foreign:
         return self._outputs(table.subset(rows))
 
     def _outputs(self, table: Table) -> Floats:
-        if table.remote:
+        if table.remote or table.streamed:
             return np.concatenate(list(table.pieces(self._outputs)))
         return self._of_inputs(self.inputs(table))
 

@@ -99,6 +99,6 @@ def grow_forest(training: Training, settings: ForestSettings, key: int, n_jobs: 
     return Forest(trees, settings.voting if training.n_classes else "soft")
 
 
-def fit_forest(training: Training, key: int, n_jobs: int | None, n_trees: int = 300) -> Forest:
+def fit_forest(training: Training, key: int, n_jobs: int | None) -> Forest:
     """A forest with Breiman's defaults."""
-    return grow_forest(training, ForestSettings(n_trees), key, n_jobs)
+    return grow_forest(training, ForestSettings(n_trees=300), key, n_jobs)

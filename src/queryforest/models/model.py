@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from queryforest.engine.sparse import Block
 from queryforest.engine.threads import spans, thread_count, thread_map
-from queryforest.engine.trees import Codes, Floats, Integers
+from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import QueryForestError
 from queryforest.labels import as_array
 from queryforest.table.coding.coder import code_blocks
@@ -97,10 +97,6 @@ class Model:
             shares = [codes[:, start:stop] for start, stop in spans(codes.shape[1], step)]
             outputs += thread_map(self._of_codes, shares, self.n_jobs)
         return np.concatenate(outputs)
-
-    def _of_pool(self, table: Table, codes: Codes, rows: Integers) -> Floats:
-        """The outputs for some rows of a learner's table, whose codes are at hand."""
-        return self._of_codes(codes)
 
     def _of_codes(self, codes: Block) -> Floats:
         outputs = self._predictor.predict(codes)

@@ -94,10 +94,6 @@ class Table(ABC):
         """These columns, in the caller's own type."""
         return self.data if tuple(names) == self.names else self._select([self.position(name) for name in names])
 
-    def with_column(self, name: str, values: Sequence[Any] | NDArray[Any]) -> Any:
-        """The rows in the caller's own type, with `values` as the last column. It replaces a column of that name."""
-        return (self.without([name]) if name in self._positions else self)._append(name, values)
-
     @abstractmethod
     def _column(self, position: int) -> Cells: ...
 
@@ -106,9 +102,6 @@ class Table(ABC):
 
     @abstractmethod
     def _select(self, positions: list[int]) -> Any: ...
-
-    @abstractmethod
-    def _append(self, name: str, values: Any) -> Any: ...
 
 
 class _ArrayTable(Table):
@@ -123,13 +116,6 @@ class _ArrayTable(Table):
     def _select(self, positions: list[int]) -> Any:
         return self.data[:, positions]
 
-    def _append(self, name: str, values: Any) -> Any:
-        last = np.asarray(values)
-        # NumPy would turn numbers into text, or labels into floats, to find one type for both.
-        dtype = None if last.dtype.kind == self.data.dtype.kind else object
-        stack = np.ma.column_stack if np.ma.isMaskedArray(self.data) else np.column_stack
-        return stack([self.data.astype(dtype or self.data.dtype), last.astype(dtype or last.dtype)])
-
 
 class _PandasTable(Table):
     def _column(self, position: int) -> Cells:
@@ -143,11 +129,6 @@ class _PandasTable(Table):
     def _select(self, positions: list[int]) -> Any:
         return self.data.iloc[:, positions]
 
-    def _append(self, name: str, values: Any) -> Any:
-        frame = self.data.copy(deep=False)
-        frame[name] = _plain(values)
-        return frame
-
 
 class _PolarsTable(Table):
     def _column(self, position: int) -> Cells:
@@ -158,9 +139,6 @@ class _PolarsTable(Table):
 
     def _select(self, positions: list[int]) -> Any:
         return self.data.select(self.data.to_series(position) for position in positions)
-
-    def _append(self, name: str, values: Any) -> Any:
-        return self.data.with_columns(sys.modules["polars"].Series(name, _plain(values), strict=False))
 
 
 class _ArrowTable(Table):
@@ -176,15 +154,6 @@ class _ArrowTable(Table):
 
     def _select(self, positions: list[int]) -> Any:
         return self.data.select(positions)
-
-    def _append(self, name: str, values: Any) -> Any:
-        return self.data.append_column(name, sys.modules["pyarrow"].array(_plain(values)))
-
-
-def _plain(values: Any) -> Any:
-    """Objects as a list, from which a frame library finds their type. A Series loses its index."""
-    array = np.asarray(values, object if isinstance(values, list | tuple) else None)
-    return array.tolist() if array.dtype.kind in "OU" else array
 
 
 def as_table(data: Any, *, kinds: Mapping[str, str] | None = None, as_text: Collection[str] = ()) -> Table:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import hstack
 
 from queryforest.errors import TableError
 from queryforest.table.columns import ArrayCells, Cells
@@ -74,9 +73,3 @@ class SparseTable(Table):
 
     def _select(self, positions: list[int]) -> Any:
         return self.data[:, positions]
-
-    def _append(self, name: str, values: Any) -> Any:
-        last = np.asarray(values)
-        if last.dtype.kind not in "biuf":
-            raise TableError(f'A sparse matrix holds only numbers, so it cannot take "{name}" as a column.')
-        return hstack([self.data, last[:, None]], format="csr")

@@ -13,7 +13,7 @@ _MOST_CHANCES, _MOST_REASONS = 10, 5
 
 
 def guess_of(desk: Desk, row: int) -> messages.Guess:
-    if desk.is_audit(row):
+    if desk.audit_rows([row]):
         raise HTTPException(409, "This row measures the model, so its guess stays hidden.")
     with desk.project._reading() as (db, state):
         blind = db.execute(f"SELECT ? IN ({HANDED_AGAIN})", [row]).fetchone()[0]

@@ -9,7 +9,8 @@ from queryforest.errors import ProjectError
 from queryforest.labels import class_text
 from queryforest.project import log
 from queryforest.project.rows.intake import natural
-from queryforest.project.serving.desk import Answer, Team
+from queryforest.project.serving.desk import Answer
+from queryforest.project.serving.team import Team
 from queryforest.web import messages
 from queryforest.web.guess import guess_of
 from queryforest.web.job import Job, TheJob, TheSite

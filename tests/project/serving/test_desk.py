@@ -18,8 +18,9 @@ from queryforest.cli import main
 from queryforest.errors import LabelError, ProjectError, QueryForestError
 from queryforest.learner import ActiveLearner
 from queryforest.project.agreement import agreement
-from queryforest.project.serving.desk import Desk, Team
+from queryforest.project.serving.desk import Desk
 from queryforest.project.serving.stock import Stock
+from queryforest.project.serving.team import Team
 
 X = np.random.default_rng(0).normal(size=(2000, 3))
 Y = np.where(X[:, 1] > 0.5, "yes", "no").tolist()

@@ -19,13 +19,13 @@ def test_amounts_are_read_back_under_any_convention(cents, convention, unit):
     numbers = read_numbers(pl.Series(cells))
     assert all(map(resembles_number, cells))
     assert numbers.marks == {mark}
-    assert numbers.values(mark).to_list() == [c / 100 for c in cents]
+    assert numbers.floats(mark).to_list() == [c / 100 for c in cents]
 
 
 @quick
 @given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=8))
 def test_floats_are_read_back_exactly(floats):
-    assert read_numbers(pl.Series([repr(x) for x in floats])).values(".").to_list() == floats
+    assert read_numbers(pl.Series([repr(x) for x in floats])).floats(".").to_list() == floats
 
 
 @quick

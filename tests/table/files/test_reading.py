@@ -15,7 +15,8 @@ from queryforest import QueryForestWarning, read_table
 from queryforest.errors import TableError
 from queryforest.table import limits
 from queryforest.table.files import delimited
-from queryforest.table.files.reading import ReadOptions, read_file
+from queryforest.table.files.reading import read_file
+from queryforest.table.options import ReadOptions
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -43,7 +43,6 @@ class TreeSettings:
     min_leaf: int = 1
     min_leaf_share: float = 0.0  # A leaf needs more than this share of the tree's weight.
     min_gain: float = 0.0  # a split's fall in impurity, times its node's share of all the weight
-    node_columns: int | None = None
     pruning: str | None = None
 
     def __post_init__(self) -> None:
@@ -53,9 +52,8 @@ class TreeSettings:
         whole_number("min_split", self.min_split, least=2)
         whole_number("min_leaf", self.min_leaf)
         not_negative("min_gain", self.min_gain)
-        for name in ("max_depth", "node_columns"):
-            if getattr(self, name) is not None:
-                whole_number(name, getattr(self, name))
+        if self.max_depth is not None:
+            whole_number("max_depth", self.max_depth)
 
 
 @dataclass(frozen=True)
@@ -174,7 +172,6 @@ def _rules(settings: TreeSettings, training: Training) -> Rules:
         min_weight=float(settings.min_leaf_share * training.row_weights.sum()),
         min_gain=float(settings.min_gain * training.row_weights.sum()),
         multiway=settings.nominal_split == "multiway",
-        node_columns=min(int(settings.node_columns or UNLIMITED), UNLIMITED),
     )
 
 

@@ -20,10 +20,11 @@ from queryforest.project.returned.labels import Meanings, read_classes, read_qua
 from queryforest.project.returned.review import reviewed_column, without_stale
 from queryforest.project.settings import Settings
 from queryforest.project.state import State
-from queryforest.table.files.reading import Reading, ReadOptions, read_file
+from queryforest.table.files.reading import Reading, read_file
 from queryforest.table.files.sheets import SeveralSheets
 from queryforest.table.files.writing import restored
 from queryforest.table.frames import suggestion
+from queryforest.table.options import ReadOptions
 
 _NOTE_NAMES = ("note", "notes", "note_")
 _MISREAD_MARK = "\ufeff".encode().decode("latin-1")  # A spreadsheet that took our UTF-8 for Latin-1 keeps it.

@@ -27,7 +27,6 @@ from queryforest.project.state import State
 if TYPE_CHECKING:
     from queryforest.models.model import Model
 
-__all__ = ["Answer", "Desk", "Hand", "Team"]
 
 _LEAST_STOCK, _MOST_STOCK = 500, 10_000
 _GRACE = 120.0  # seconds after the start, in which no lease expires
@@ -147,9 +146,6 @@ class Desk:
                 _hand_back(db, person, answered)
         self._stocking.wake()
         return [row for row, _ in answered]
-
-    def is_audit(self, row: int) -> bool:
-        return row in self.audit_rows([row])
 
     def audit_rows(self, rows: Sequence[int]) -> set[int]:
         """Those of these rows that are in an audit."""

@@ -169,7 +169,7 @@ class _Sample:
         """A column's kind, and how to code it."""
         if given in ("identifier", "constant"):
             return given, []
-        if given == "vector" or (given is None and cells.form == "loose" and holds_vectors(cells, self._positions)):
+        if given == "vector" or (given is None and holds_vectors(cells, self._positions)):
             return "vector", learn_vectors(cells, self._positions, self.max_bins)
         kind = given or typed_kind(cells)
         if kind in ("numeric", "date"):

@@ -37,7 +37,7 @@ def count_levels(values: list[tuple[Any, int]]) -> dict[str, int]:
     return levels
 
 
-def frequent_levels(levels: dict[str, int], limit: int | None) -> tuple[str, ...]:
+def frequent_levels(levels: dict[str, int], limit: int) -> tuple[str, ...]:
     """The `limit` commonest levels, in alphabetical order."""
     ranked = sorted((-count, level.casefold(), level) for level, count in levels.items())
     return tuple(sorted((level for _, _, level in ranked[:limit]), key=str.casefold))

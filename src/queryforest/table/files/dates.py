@@ -52,10 +52,9 @@ def read_date_numbers(cells: pl.Series) -> pl.Series:
     return cells.to_frame("cell").select(pl.coalesce(compact, serial)).to_series()
 
 
-def narrowed(moments: pl.Series) -> pl.Series:
-    """Dates if no moment has a time of day."""
-    days = moments.cast(pl.Date)
-    return days if (days.cast(moments.dtype) == moments).all() else moments
+def has_times(moments: pl.Series) -> bool:
+    """Whether any moment has a time of day."""
+    return not (moments.cast(pl.Date).cast(moments.dtype) == moments).all()
 
 
 def _day(order: str) -> pl.Expr:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from queryforest.table.files.dates import narrowed
+from queryforest.table.files.dates import has_times
 from queryforest.table.files.numbers import Numbers, could_be_codes, has_codes
 
 _SHOWN = 5
@@ -83,7 +83,7 @@ class DateEvidence:
         self.blocks.update(readings.keys())
         for order, moments in readings.items():
             self.strays_under.setdefault(order, Strays()).add(block, filled, moments.is_not_null())
-            if narrowed(moments).dtype != pl.Date:
+            if has_times(moments):
                 self.timed.add(order)
         for one, other in combinations(readings, 2):
             if spot := first_spot(block, filled, readings[one].ne_missing(readings[other])):

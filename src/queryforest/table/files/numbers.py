@@ -55,9 +55,6 @@ class Numbers:
         fraction = self.spelled.str.contains(f"[{mark}eEiI]") | (self.point if mark == "." else self.comma).is_null()
         return not (fraction | (values.abs() >= 10.0**EXACT_DIGITS)).filter(values.is_not_null()).any()
 
-    def values(self, mark: str) -> pl.Series:
-        return self.floats(mark).cast(pl.Int64 if self.are_whole(mark) else pl.Float64)
-
 
 def resembles_number(cell: str) -> bool:
     """A cheap test that every number passes."""

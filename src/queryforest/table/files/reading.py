@@ -28,8 +28,6 @@ from queryforest.table.options import ReadOptions
 from queryforest.table.streaming.spill import no_room
 from queryforest.table.streaming.stream import Recipe, Stream
 
-__all__ = ["Note", "ReadOptions", "Reading", "column_names", "open_file", "read_file", "read_table"]
-
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = re.compile(r"[\x00-\x08]|\A\s*(?:%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[])')

@@ -93,9 +93,6 @@ class DaskTable(Table):
     def _select(self, positions: list[int]) -> Any:
         return self.data.iloc[:, positions]
 
-    def _append(self, name: str, values: Any) -> Any:
-        return as_table(self._fetch(None)).with_column(name, values)
-
 
 def _joined(frames: list[Any]) -> Any:
     """Unlike pandas' own, this keeps a column categorical whose categories differ between the frames."""

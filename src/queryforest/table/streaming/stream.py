@@ -164,9 +164,6 @@ class StreamedTable(Table):
     def _select(self, positions: list[int]) -> Any:
         return self.frame([self.names[position] for position in positions])
 
-    def _append(self, name: str, values: Any) -> Any:
-        return wrap_polars(self.frame(), self.named).with_column(name, values)
-
 
 def compact(frame: pl.DataFrame) -> pl.DataFrame:
     """Gathered text would keep all of its block's text in memory, and this copy does not."""
