@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from queryforest.errors import LabelError
 from queryforest.table.values import level_key
+from queryforest.wording import abridged
 
 TASKS = ("classification", "regression")
 MOST_CLASSES = 1_000
@@ -126,7 +127,7 @@ class Classes:
         raise LabelError(f"{name!r} is not one of the classes ({self._listed()}).")
 
     def _listed(self) -> str:
-        return ", ".join(repr(name) for name in self.names[:20]) + (", ..." if len(self.names) > 20 else "")
+        return abridged([repr(name) for name in self.names], 20)
 
     def numbers(self, labels: Sequence[Any]) -> NDArray[np.int64]:
         """The place in `names` of each label that `spell` has returned."""

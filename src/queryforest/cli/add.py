@@ -5,6 +5,7 @@ from queryforest.cli import options, steps
 from queryforest.cli.status import show_counts
 from queryforest.cli.terminal import show
 from queryforest.table.options import ReadOptions
+from queryforest.wording import counted
 
 EXAMPLE = "Example: queryforest add job next-week.csv"
 
@@ -24,8 +25,8 @@ def add(
     project = qf.Project.open(folder, n_jobs=jobs)
     with steps.working("Reading and coding the rows"):
         added = project.add(data, relearn=relearn, **options.reading_flags(reading))
-    known = f" Left out {steps.counted(added.known, 'row')} that the project has already." if added.known else ""
-    show(f"Added {steps.counted(added.rows, 'row')}, with {steps.counted(added.labels, 'label')}.{known}")
+    known = f" Left out {counted(added.known, 'row')} that the project has already." if added.known else ""
+    show(f"Added {counted(added.rows, 'row')}, with {counted(added.labels, 'label')}.{known}")
     status = project.status()
     show_counts(status)
     leaks.check(project)

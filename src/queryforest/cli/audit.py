@@ -10,6 +10,7 @@ from queryforest.cli import handing, options, steps
 from queryforest.cli.terminal import show as show_line
 from queryforest.cli.terminal import show_table, tell
 from queryforest.errors import ProjectError
+from queryforest.wording import counted
 
 EXAMPLE = "Example: queryforest audit job -n 200 -o audit.xlsx"
 
@@ -56,7 +57,7 @@ def audit(
     handing.write(project, output, number, batch.rows.tolist(), shown, force=force, new=True)
     if len(batch) < n:
         tell("No more rows than these are left to draw.")
-    tell(f"Batch {number}, an audit of {steps.counted(len(batch), 'row')}, is in {output}")
+    tell(f"Batch {number}, an audit of {counted(len(batch), 'row')}, is in {output}")
     tell("Label every row, or work from the top: leaving out the hard ones would flatter the model.")
     handing.tell_teach(project, folder, output, by)
 

@@ -7,6 +7,7 @@ import typer
 import queryforest as qf
 from queryforest.cli import steps
 from queryforest.cli.terminal import tell
+from queryforest.wording import counted
 
 EXAMPLE = "Example: queryforest export job -o labels.csv --cells"
 
@@ -37,5 +38,5 @@ def export(
             table = exports.of_project(project, cells=cells, audit=audit, everything=history)
             write_table(table, output)
     outputs.remember_output(project, output)
-    tell(f"Wrote {steps.counted(len(table), 'row')} to {output}")
+    tell(f"Wrote {counted(len(table), 'row')} to {output}")
     steps.tell_next(folder, project.status())

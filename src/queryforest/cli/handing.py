@@ -9,6 +9,7 @@ import queryforest as qf
 from queryforest.cli import steps
 from queryforest.cli.terminal import tell
 from queryforest.errors import TableError
+from queryforest.wording import suggestion
 
 Show = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="A column to show. Can be repeated. Default: all.")
@@ -20,7 +21,6 @@ Jobs = Annotated[int | None, typer.Option(metavar="N", help="The cores to use. D
 
 def shown_columns(project: "qf.Project", names: list[str] | None) -> list[str]:
     from queryforest.project.returned.parsing import find_column
-    from queryforest.table.frames import suggestion
 
     if not names:
         return []

@@ -10,6 +10,7 @@ from queryforest.cli import options, steps, strategy_flags
 from queryforest.cli.status import show_counts
 from queryforest.cli.terminal import tell
 from queryforest.table.options import ReadOptions
+from queryforest.wording import counted, listed
 
 EXAMPLE = "Example: queryforest init job loans.csv --target Status --classes good,bad"
 
@@ -64,10 +65,9 @@ def init(
     show_counts(status)
     if not status["labelled"]:
         tell(f'{data.name} has no labels in a column "{target}", so the job starts without any.')
-    tell(f"Learning from {steps.counted(len(project.schema.input_columns), 'column')}.")
+    tell(f"Learning from {counted(len(project.schema.input_columns), 'column')}.")
     names = [f'"{each.name}"' for each in project.schema.listed_columns if each.kind == "constant" and not each.ignored]
     if names and project.schema.named:  # A matrix keeps its constant columns.
-        more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
-        tell(f"Left out as constant: {', '.join(names[:_SHOWN])}{more}.")
+        tell(f"Left out as constant: {listed(names, _SHOWN)}.")
     leaks.check(project)
     steps.tell_next(folder, status)

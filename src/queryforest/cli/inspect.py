@@ -6,6 +6,7 @@ from dataclasses import replace
 from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.table.options import ReadOptions
+from queryforest.wording import counted
 
 EXAMPLE = "Example: queryforest inspect loans.csv --kind Time=nominal"
 
@@ -26,7 +27,7 @@ def inspect(
         print(json.dumps(found, indent=2))
     else:
         width = found.get("width", len(found["columns"]))
-        show(f"{data.name}: {steps.counted(found['rows'], 'row')}, {steps.counted(width, 'column')}")
+        show(f"{data.name}: {counted(found['rows'], 'row')}, {counted(width, 'column')}")
         for name, value in found["found"].items():
             shown = repr(value) if name == "separator" else value
             show(f"  {name.replace('_', ' '):<13}{shown}{f'  (--{name})' if name in _OVERRIDDEN else ''}")

@@ -10,6 +10,7 @@ from queryforest.cli import handing, options, steps
 from queryforest.cli.terminal import tell
 from queryforest.errors import ProjectError
 from queryforest.table.options import ReadOptions
+from queryforest.wording import counted
 
 EXAMPLE = "Example: queryforest query job -n 20 -o batch.xlsx"
 
@@ -59,7 +60,7 @@ def query(
     handing.write(project, output, number, rows, shown, force=force, new=again is None)
     if again is None and len(rows) < (n or _USUAL_ROWS):
         tell("No more rows than these are left to choose from.")
-    tell(f"Batch {number}, with {steps.counted(len(rows), 'row')}, is in {output}")
+    tell(f"Batch {number}, with {counted(len(rows), 'row')}, is in {output}")
     if again is None:
         _advise(project, folder)
     handing.tell_teach(project, folder, output, by)

@@ -9,6 +9,7 @@ from queryforest.cli import steps
 from queryforest.cli.status import show_counts
 from queryforest.cli.terminal import show
 from queryforest.errors import QueryForestError
+from queryforest.wording import counted
 
 EXAMPLE = "Example: queryforest release job --batch 2"
 
@@ -32,11 +33,11 @@ def release(
         raise QueryForestError(f'"{strays[0]}" is no row number, and this project has no id column.')
     else:
         released = project.release(rows=[int(each) for each in ids], batch=batch)
-    show(f"Released {steps.counted(released, 'pending row')}.")
+    show(f"Released {counted(released, 'pending row')}.")
     status = project.status()
     if audited := waiting - _in_audits(status):
         show(
-            f"{steps.counted(audited, 'audit row')} will not be handed out again. "
+            f"{counted(audited, 'audit row')} will not be handed out again. "
             "`estimate` counts them as unanswered, and `teach` still takes their labels."
         )
     show_counts(status)

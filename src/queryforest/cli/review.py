@@ -10,6 +10,7 @@ import queryforest as qf
 from queryforest.cli import steps
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.errors import ProjectError
+from queryforest.wording import counted
 
 if TYPE_CHECKING:
     from queryforest.project.agreement import Agreement
@@ -67,7 +68,7 @@ def review(
             tell("No file was written.")
         steps.tell_next(folder, project.status())
     elif output:
-        tell(f"{output} has {steps.counted(len(items), 'row')}. A label that you leave counts as confirmed.")
+        tell(f"{output} has {counted(len(items), 'row')}. A label that you leave counts as confirmed.")
         tell(
             f'Next, correct the column "{project._state().settings.target}", empty the cells that you did not check, '
             f"and run: {steps.command('teach', folder, output)}"
@@ -89,7 +90,7 @@ def _second_opinion(project: "qf.Project", folder: Path, output: Path, n: int, p
             handouts.withdraw(db, number)
         raise
     outputs.remember_output(project, output, files.of_batch(number))
-    tell(f"Batch {number}, with {steps.counted(len(rows), 'row')} that others have labelled, is in {output}")
+    tell(f"Batch {number}, with {counted(len(rows), 'row')} that others have labelled, is in {output}")
     tell(f"Next, once it is filled in: {steps.command('teach', folder, output, '--by', person)}")
 
 

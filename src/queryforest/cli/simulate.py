@@ -11,6 +11,7 @@ from queryforest.cli import options, steps, strategy_flags
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.figures import check_plot_ending
 from queryforest.table.options import ReadOptions
+from queryforest.wording import abridged
 
 if TYPE_CHECKING:
     from queryforest.evaluation.results import Simulation
@@ -138,7 +139,7 @@ def show_simulation(simulation: "Simulation") -> None:
 
 def _show_setting(simulation: "Simulation") -> None:
     if classes := [f"{name} ({count:,})" for name, count in simulation.classes.items()]:
-        show(f"Classes: {', '.join(classes[:12])}{', ...' if len(classes) > 12 else ''}")
+        show(f"Classes: {abridged(classes, 12)}")
     held_out = f", {simulation.test_rows:,} held out for testing" if simulation.test_rows else ""
     show(f"Rows:    {simulation.pool_rows:,} in the pool{held_out}")
     first = f'row of "{simulation.positive}"' if classes else "random row"

@@ -12,6 +12,7 @@ import typer
 import queryforest as qf
 from queryforest.cli import steps
 from queryforest.cli.terminal import show, show_table
+from queryforest.wording import counted
 
 EXAMPLE = "Example: queryforest status job"
 
@@ -52,13 +53,13 @@ def status(
 
 def show_counts(status: Mapping[str, Any]) -> None:
     counts = ", ".join(f"{status[name]:,} {name}" for name in ("labelled", "pending", "skipped"))
-    show(f"{steps.counted(status['rows'], 'row')}: {counts}")
+    show(f"{counted(status['rows'], 'row')}: {counts}")
 
 
 def _show_figures(folder: Path, status: Mapping[str, Any]) -> None:
     advice, estimate = status["advice"], status["estimate"]
     if estimate:
-        show(f"\nEstimate from {steps.counted(estimate['audited'], 'audit row')} ({_age(estimate)})")
+        show(f"\nEstimate from {counted(estimate['audited'], 'audit row')} ({_age(estimate)})")
         for name, caption in _MAIN_FIGURES.items():
             if own := estimate["figures"].get(name):
                 show(f"  {caption} {own['value']:.4g} (95%: {own['low']:.4g} to {own['high']:.4g})")
@@ -80,5 +81,5 @@ def _show_figures(folder: Path, status: Mapping[str, Any]) -> None:
 
 def _age(stored: Mapping[str, Any]) -> str:
     seconds = int((datetime.now(UTC) - datetime.fromisoformat(stored["time"])).total_seconds())
-    ages = (f"{steps.counted(seconds // size, unit)} ago" for unit, size in _SECONDS.items() if seconds >= size)
-    return f"computed at {steps.counted(stored['labelled'], 'label')}, {next(ages, 'just now')}"
+    ages = (f"{counted(seconds // size, unit)} ago" for unit, size in _SECONDS.items() if seconds >= size)
+    return f"computed at {counted(stored['labelled'], 'label')}, {next(ages, 'just now')}"

@@ -10,6 +10,7 @@ from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, tell
 from queryforest.errors import LabelError
 from queryforest.table.options import ReadOptions
+from queryforest.wording import counted
 
 if TYPE_CHECKING:
     from queryforest.integrations.label_studio import Taught
@@ -67,9 +68,9 @@ def teach(
         _report_export(project, taught, file, dry_run)
         empty, audited = taught.unanswered, taught.audited
     if empty:
-        show(f"{steps.counted(empty, 'row')} without a label stayed as before.")
+        show(f"{counted(empty, 'row')} without a label stayed as before.")
     if audited:
-        show(f"The file labels {steps.counted(audited, 'audit row')}. Audits measure the model, and never train it.")
+        show(f"The file labels {counted(audited, 'audit row')}. Audits measure the model, and never train it.")
     if dry_run:
         tell("Nothing was saved. Next: run the same command without --dry-run.")
         return
@@ -127,11 +128,11 @@ def _report_export(project: "qf.Project", taught: "Taught", file: Path, dry_run:
     if not taught.outcomes:
         show(f"No change: the annotations in {file.name} were taught before. To repeat that, give --again.")
     elif taught.repeated:
-        show(f"Left out as taught before: {steps.counted(taught.repeated, 'annotation')}.")
+        show(f"Left out as taught before: {counted(taught.repeated, 'annotation')}.")
     if taught.left_out:
         tell(f"Warning: Tasks of other projects were left out ({taught.left_out:,}).")
     if taught.disputed:
-        show(f"Annotators differ on {steps.counted(taught.disputed, 'row')}. Ground truth counts, or else the latest.")
+        show(f"Annotators differ on {counted(taught.disputed, 'row')}. Ground truth counts, or else the latest.")
 
 
 def _report(project: "qf.Project", outcome: "Outcome", file: Path, dry_run: bool, person: str | None = None) -> None:
@@ -149,7 +150,7 @@ def _report(project: "qf.Project", outcome: "Outcome", file: Path, dry_run: bool
         "confirmed": outcome.confirmed,
         "unchanged": outcome.unchanged,
     }
-    parts = [steps.counted(outcome.new, "new label"), *(f"{n:,} {name}" for name, n in counts.items() if n)]
+    parts = [counted(outcome.new, "new label"), *(f"{n:,} {name}" for name, n in counts.items() if n)]
     done = "Would save" if dry_run else f"Saved as teaching {outcome.number}"
     show(f"{done}{f', by {person}' if person else ''}: {', '.join(parts)}.")
     if changed := outcome.changed[: None if dry_run else _SHOWN_CHANGES]:

@@ -11,6 +11,7 @@ from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.errors import QueryForestError
 from queryforest.table.options import ReadOptions
+from queryforest.wording import counted
 
 if TYPE_CHECKING:
     from queryforest.evaluation.assessment import Assessment
@@ -103,7 +104,7 @@ def train(
         n_jobs=checks.jobs(jobs),
     )
     width = len(labelled.schema.input_columns)
-    tell(f"Fitting the {model} model to {len(table):,} rows and {width:,} column{'s' * (width != 1)}.")
+    tell(f"Fitting the {model} model to {len(table):,} rows and {counted(width, 'column')}.")
     if model == "boosting" and min_samples_leaf is None and len(table) < _FEW_LEAVES * settings.min_leaf:
         tell(f"A leaf needs {settings.min_leaf} rows, which is coarse for so few. Try a lower --min-samples-leaf.")
     leaks.warn(

@@ -1,7 +1,6 @@
 """The known labels that answer a simulation's queries, split the rows into pool and test, and score a learner."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +12,10 @@ from queryforest.evaluation.metrics import auc, rmse
 from queryforest.labels import Classes, label_key
 from queryforest.learner import ActiveLearner
 from queryforest.models.target import read_target
+from queryforest.wording import abridged
 
 _FEWEST_QUANTITIES = 4  # two for the pool and two to test
+_NAMED = 10  # classes in a message
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Oracle:
         codes[target.rows] = classes.numbers(target.labels)
         counts = np.bincount(codes[target.rows])
         if np.sum(counts > 1) < 2:
-            found = _listed([f"{each} ({count:,})" for each, count in zip(classes.names, counts, strict=True)])
+            found = abridged([f"{each} ({count:,})" for each, count in zip(classes.names, counts, strict=True)], _NAMED)
             raise LabelError(f"A simulation needs two classes with at least two rows each. The target has: {found}.")
         keys = [label_key(each) for each in classes.names]
         if positive is None:
@@ -51,10 +52,11 @@ class Oracle:
         elif (key := label_key(positive)) in keys:
             chosen = keys.index(key)
         else:
-            raise LabelError(f'The positive class "{positive}" is not one of the target\'s: {_listed(classes.names)}.')
+            known = abridged(classes.names, _NAMED)
+            raise LabelError(f'The positive class "{positive}" is not one of the target\'s: {known}.')
         if lone := [each for each, count in zip(classes.names, counts, strict=True) if count == 1]:
-            message = f"A class with one row stays in the pool and is not scored: {_listed(lone)}. Is it misspelt?"
-            warnings.warn(message, QueryForestWarning, stacklevel=3)
+            message = f"A class with one row stays in the pool and is not scored: {abridged(lone, _NAMED)}."
+            warnings.warn(f"{message} Is it misspelt?", QueryForestWarning, stacklevel=3)
         return cls(classes.names, codes, chosen)
 
     @property
@@ -133,7 +135,3 @@ class QuantityOracle:
         """Hold out `share` of the rows, and draw the row that labelling starts from, both uniformly."""
         test, pool = map(np.sort, np.split(generator.permutation(self.rows), [self.test_rows(share)]))
         return Split(pool, test, int(generator.integers(len(pool))))
-
-
-def _listed(names: Sequence[Any]) -> str:
-    return ", ".join(map(str, names[:10])) + (", ..." if len(names) > 10 else "")

@@ -10,7 +10,8 @@ from queryforest import checks
 from queryforest.errors import LabelError, QueryForestError
 from queryforest.integrations.picking import pick, stack
 from queryforest.labels import as_array, as_list
-from queryforest.table.frames import as_table, suggestion
+from queryforest.table.frames import as_table
+from queryforest.wording import suggestion
 
 __all__ = ["forest_sampling", "teach"]
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from queryforest.errors import LabelError, QueryForestWarning, TableError
 from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes, as_list, as_number, label_key
-from queryforest.table.frames import Table, suggestion
+from queryforest.table.frames import Table
+from queryforest.wording import suggestion
 
 FEW_NUMBERS = 20  # A column of up to this many different whole numbers, each in two rows on average, holds classes.
 

@@ -7,6 +7,7 @@ import numpy as np
 from queryforest.notebook.cards import card, grid, note
 from queryforest.table.coding.vectors import cell_text
 from queryforest.table.frames import Table, as_table
+from queryforest.wording import counted
 
 if TYPE_CHECKING:
     from queryforest.batch import Batch
@@ -15,7 +16,7 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_FILLED = 50, 30, 10
 
 
 def batch_card(batch: "Batch") -> str:
-    title = f"Batch of {len(batch):,} row{'s' * (len(batch) != 1)}"
+    title = f"Batch of {counted(len(batch), 'row')}"
     if not len(batch):
         return card(title)
     table, rows = as_table(batch.table), np.arange(min(len(batch), _MOST_ROWS))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from markupsafe import Markup
 
 from queryforest.notebook.cards import bars, card, counts, grid, note, picture
+from queryforest.wording import listed
 
 if TYPE_CHECKING:
     from queryforest.evaluation.results import Simulation
@@ -35,7 +36,7 @@ def job_card(title: str, status: dict[str, Any], schema: "Schema") -> str:
 
 def model_card(model: "Model", title: str, *parts: Markup) -> str:
     classes = [str(name) for name in model._classes]
-    what = f"one of {len(classes):,} classes: {_listed(classes)}" if classes else "a number"
+    what = f"one of {len(classes):,} classes: {_some(classes)}" if classes else "a number"
     return card(
         title, note(f"Predicts {f'{model.target} as ' if model.target else ''}{what}"), _columns(model.schema), *parts
     )
@@ -71,10 +72,9 @@ def _columns(schema: "Schema") -> Markup:
     kinds = Counter(str(column.kind) for column in schema.listed_columns if column.name in used)
     unused = [column.name for column in schema.listed_columns if column.name not in used]
     kinds["empty"] = len(schema.columns) - len(schema.listed_columns)
-    listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common() if count)
-    return note(f"Columns: {listed or 'none'}." + (f" Not used: {_listed(unused)}." if unused else ""))
+    tally = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common() if count)
+    return note(f"Columns: {tally or 'none'}." + (f" Not used: {_some(unused)}." if unused else ""))
 
 
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(f"{name:.30}" for name in names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
+def _some(names: list[str]) -> str:
+    return listed([name[:30] for name in names], _MOST_NAMES)

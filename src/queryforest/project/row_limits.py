@@ -17,9 +17,9 @@ from queryforest.project.returned.parsing import find_column, own_columns, read_
 from queryforest.project.state import State
 from queryforest.table.files.dates import read_dates
 from queryforest.table.files.numbers import read_numbers
-from queryforest.table.frames import suggestion
 from queryforest.table.options import ReadOptions
 from queryforest.table.streaming.stream import numbered
+from queryforest.wording import suggestion
 
 _SIGNS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SIGN = re.compile(r"[!<>=]=|[=<>]")

@@ -4,10 +4,6 @@ import math
 from datetime import datetime
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def percent(share: float) -> str:
     """Only none is 0%, and only all is 100%."""
     edge = 100 * min(share, 1 - share)

@@ -19,6 +19,7 @@ from queryforest.project import outputs
 from queryforest.project.overview import overview_of
 from queryforest.project.project import Project
 from queryforest.report import charts, numbers
+from queryforest.wording import counted
 
 # Control characters, and those that would turn the rest of a sentence around.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -73,7 +74,7 @@ def _templates() -> Environment:
     templates.filters.update(
         spellings,
         whole="{:,}".format,
-        counted=numbers.counted,
+        counted=counted,
         moment=numbers.moment,
         along=charts.along,
         shell_word=lambda name: shlex.quote(f"./{name}" if name.startswith("-") else name),

@@ -5,7 +5,6 @@ import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from difflib import get_close_matches
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,19 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 from queryforest.engine.threads import spans
 from queryforest.errors import TableError
 from queryforest.table.columns import ArrayCells, ArrowCells, Cells, PolarsCells, Rows, pandas_cells
+from queryforest.wording import suggestion
 
 Result = TypeVar("Result")
 
 _SCAN_ROWS = 262_144
 _ACCEPTED = "Give a path, a pandas, polars, Arrow or Dask frame, a 2-D array or a sparse matrix."
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """The sentence that follows an error about an unknown name."""
-    folded = {other.casefold(): other for other in known}
-    if close := get_close_matches(name.casefold(), folded, n=1):
-        return f'Did you mean "{folded[close[0]]}"?'
-    return f"Choose from: {', '.join(list(folded.values())[:12])}{', ...' if len(folded) > 12 else '.'}"
 
 
 class Table(ABC):

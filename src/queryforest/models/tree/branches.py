@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from queryforest.engine.trees import Floats, Trees
 from queryforest.table.schema import Input, Schema
+from queryforest.wording import counted
 
 GAP_NOTE = "* also takes rows with no value in that column, or with a level that no branch names"
 
@@ -120,8 +121,7 @@ class Reader:
         return _number(float(f"{values[0]:.{min(max(digits, 6), 15)}g}"))
 
     def rows(self, at: int) -> str:
-        count = int(self.tree.nodes[at]["rows"])
-        return f"{count:,} row{'s' * (count != 1)}"
+        return counted(int(self.tree.nodes[at]["rows"]), "row")
 
     def support(self, at: int) -> str:
         """A node's training rows, and the share of their weight that its class has."""

@@ -17,6 +17,7 @@ from queryforest.table.files.decisions import MISSING
 from queryforest.table.files.numbers import read_numbers
 from queryforest.table.files.writing import restored
 from queryforest.table.values import level_key, spelling
+from queryforest.wording import abridged
 
 SKIP = "skip"
 _NO_CLASS = MISSING - {"-", "none"}
@@ -156,4 +157,4 @@ def _is_shortest(text: str, alike: Collection[Any], texts: Collection[str]) -> b
 
 
 def _listed(names: Sequence[Any]) -> str:
-    return ", ".join(map(class_text, names[:_SHOWN_CLASSES])) + (", ..." if len(names) > _SHOWN_CLASSES else "")
+    return abridged([class_text(name) for name in names], _SHOWN_CLASSES)

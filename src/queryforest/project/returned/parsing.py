@@ -23,8 +23,8 @@ from queryforest.project.state import State
 from queryforest.table.files.reading import Reading, read_file
 from queryforest.table.files.sheets import SeveralSheets
 from queryforest.table.files.writing import restored
-from queryforest.table.frames import suggestion
 from queryforest.table.options import ReadOptions
+from queryforest.wording import counted, suggestion
 
 _NOTE_NAMES = ("note", "notes", "note_")
 _MISREAD_MARK = "\ufeff".encode().decode("latin-1")  # A spreadsheet that took our UTF-8 for Latin-1 keeps it.
@@ -278,5 +278,5 @@ def _notes(texts: list[str | None], given: dict[int, dict[int, Any]]) -> dict[in
 def _refusal(reading: Reading, faults: list[tuple[int, str]], hints: list[str]) -> LabelError:
     count = len({at for at, _ in faults})
     lines = [f"{reading.place(at)}: {fault}" for at, fault in sorted(faults)]
-    head = f"{count:,} {reading.unit}{'s' * (count > 1)} of {reading.file} cannot be taught."
+    head = f"{counted(count, reading.unit)} of {reading.file} cannot be taught."
     return LabelError("\n".join([head, *lines, *hints, "Nothing was saved."]))

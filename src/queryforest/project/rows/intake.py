@@ -21,11 +21,12 @@ from queryforest.project.rows.ids import check_ids
 from queryforest.table import limits
 from queryforest.table.files.decisions import MISSING
 from queryforest.table.files.reading import OpenFile, open_file
-from queryforest.table.frames import as_table, suggestion
+from queryforest.table.frames import as_table
 from queryforest.table.options import ReadOptions
 from queryforest.table.streaming.census import tally
 from queryforest.table.streaming.stream import Stream, numbered
 from queryforest.table.values import as_number, spelling
+from queryforest.wording import suggestion
 
 _NO_LABEL = frozenset({"na", "n/a", "nan", "null", "<na>", "\\n", "?", "#n/a"})  # unless named as classes
 _FEW_CLASSES = 20

@@ -22,6 +22,7 @@ from queryforest.table.numbered import Names, Numbered
 from queryforest.table.pool import PART_ROWS, Part, Pool
 from queryforest.table.schema import Input, Schema
 from queryforest.table.values import level_key
+from queryforest.wording import listed
 
 _TILE_CELLS = 65_536  # Half a megabyte of floats, which is turned on its side within the cache.
 _BLOCK_CELLS = 2**25
@@ -69,8 +70,7 @@ def match_columns(schema: Schema, table: Table, wanted: list[str]) -> list[str]:
     if schema.named and table.named:
         present = set(table.names)
         if missing := [f'"{name}"' for name in dict.fromkeys(wanted) if name not in present]:
-            more = f" and {len(missing) - 8} more" if len(missing) > 8 else ""
-            raise TableError(f"The table lacks columns that the model needs: {', '.join(missing[:8])}{more}.")
+            raise TableError(f"The table lacks columns that the model needs: {listed(missing, 8)}.")
         return wanted
     if (
         isinstance(schema.columns, Numbered)

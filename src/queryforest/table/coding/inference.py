@@ -27,10 +27,11 @@ from queryforest.table.coding.vectors import holds_vectors, learn_vectors
 from queryforest.table.coding.wide import learn_columns
 from queryforest.table.coding.words import learn_text
 from queryforest.table.columns import Cells, Rows
-from queryforest.table.frames import Table, suggestion
+from queryforest.table.frames import Table
 from queryforest.table.numbered import Names
 from queryforest.table.schema import KINDS, Column, Input, Schema, among_empty
 from queryforest.table.values import level_key
+from queryforest.wording import abridged, suggestion
 
 SAMPLE_ROWS = 100_000
 _THREADED_ROWS = 10_000  # Shorter columns are mostly Python's work, and threads would only queue for its lock.
@@ -136,9 +137,9 @@ def _sample_rows(n_rows: int) -> Rows:
 
 def _report(columns: tuple[Column, ...], inputs: tuple[Input, ...], given: Mapping[str, str]) -> None:
     if not inputs:
-        reasons = ", ".join(f'"{c.name}" ({"ignored" if c.ignored else c.kind})' for c in columns[:8])
+        reasons = abridged([f'"{c.name}" ({"ignored" if c.ignored else c.kind})' for c in columns], 8)
         raise TableError(
-            f"The table has no column to learn from: {reasons}{', ...' if len(columns) > 8 else ''}. "
+            f"The table has no column to learn from: {reasons}. "
             'Add a column that varies, or set one to "text" or another kind in `kinds` (--kind NAME=KIND).'
         )
     found = [c.name for c in columns if c.kind == "identifier" and not c.ignored and c.name not in given]

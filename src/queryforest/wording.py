@@ -1,0 +1,26 @@
+"""Pieces of the messages that several layers write."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[str], most: int) -> str:
+    """`a, b and 3 more`."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def abridged(items: Sequence[object], most: int) -> str:
+    """`a, b, ...`."""
+    return ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The sentence that follows an error about an unknown name."""
+    folded = {other.casefold(): other for other in known}
+    if close := get_close_matches(name.casefold(), folded, n=1):
+        return f'Did you mean "{folded[close[0]]}"?'
+    return f"Choose from: {', '.join(list(folded.values())[:12])}{', ...' if len(folded) > 12 else '.'}"
