@@ -30,6 +30,32 @@ def class_text(name: Any) -> str:
     return str(name).lower() if isinstance(name, bool) else str(name)
 
 
+def label_text(label: Any) -> str:
+    """A class, or a number with all its digits."""
+    return class_text(label).removesuffix(".0") if isinstance(label, float) else class_text(label)
+
+
+def rounded(number: float) -> float:
+    """A predicted number, to six digits."""
+    return float(f"{number:.6g}")
+
+
+def natural(names: list[str]) -> list[Any]:
+    """Classes typed as text: whole numbers if all of them are spelt as such."""
+    whole = all(name.removeprefix("-").isdecimal() and len(name) < 16 and str(int(name)) == name for name in names)
+    return [int(name) for name in names] if whole else names
+
+
+def of_one_type(classes: Sequence[Any]) -> list[Any]:
+    """The classes as a column of a frame holds them: as they are, or as text if their types differ."""
+    return list(classes) if len({type(name) for name in classes}) == 1 else [str(name) for name in classes]
+
+
+def prediction_columns(target: str | None, classes: Sequence[Any]) -> list[str]:
+    """The headers of the prediction and of each class's probability."""
+    return [target or "prediction", *(f"p_{class_text(name)}" for name in classes)]
+
+
 def as_list(values: Any, what: str) -> list[Any]:
     """A list, array, Series, one-column frame or single value, as a list of Python values."""
     if isinstance(values, Mapping | set | frozenset):

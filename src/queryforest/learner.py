@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -318,6 +318,10 @@ class ActiveLearner:
             answers.fitted.append(self._fit(answers))
         model: Model | Foreign = answers.fitted[0]
         return model
+
+    def _own_model(self) -> Model:
+        """The model of the present labels, for a project's learner. A project keeps no estimator of a user's."""
+        return cast(Model, self._fitted(self._answers))
 
     def _fit(self, answers: Answers) -> Model | Foreign:
         key, classes = make_key(self._seed, "model", len(answers.labels)), answers.classes.names

@@ -60,8 +60,7 @@ def explain(
 
 
 def _show(reasons: "Explanation", cells: dict[str, Any]) -> None:
-    from queryforest.labels import class_text
-    from queryforest.project.review import label_text
+    from queryforest.labels import class_text, label_text
     from queryforest.table.coding.vectors import cell_text
 
     regression = reasons.of is None

@@ -129,7 +129,7 @@ def read_labelled(
 
 def parse_classes(listed: str | None) -> list[Any] | None:
     """The value of `--classes`, which is a line of CSV, so that a class can hold a comma inside quotes."""
-    from queryforest.project.rows.intake import natural
+    from queryforest.labels import natural
 
     if listed is None:
         return None

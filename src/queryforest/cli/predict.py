@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated
 
 import typer
 
@@ -13,9 +13,6 @@ from queryforest.cli import options, steps
 from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
 from queryforest.table.options import ReadOptions
-
-if TYPE_CHECKING:
-    from queryforest.models.model import Model
 
 EXAMPLE = "Example: queryforest predict job -o predictions.csv, or: queryforest predict loans.qf new.csv -o new.xlsx"
 
@@ -76,7 +73,7 @@ def predict(
             predictions = of_pool(project, id_column)
         else:
             if project is not None:
-                model, reading = _model_of(project, reading)
+                model, reading = project._learner()._own_model(), project._state().settings.for_new_rows(reading)
             else:
                 model = replace(qf.load_model(source), n_jobs=checks.jobs(jobs))
             if data is None:
@@ -104,12 +101,3 @@ def _holds_predictions(file: Path, columns: list[str]) -> bool:
     from queryforest.table.files.reading import column_names
 
     return len(columns) > 2 and column_names(file)[1:] == columns[1:]
-
-
-def _model_of(project: "qf.Project", reading: ReadOptions) -> tuple["Model", ReadOptions]:
-    """The project's model, and the options that read new rows as its own were read."""
-    with project._reading() as (db, state):
-        learner, settings = project._learner_of(db, state), state.settings
-    model = cast("Model", learner._fitted(learner._answers))  # A project keeps no foreign estimator.
-    stored: dict[str, Any] = {name: getattr(reading, name) or value for name, value in settings.reading.items()}
-    return model, replace(reading, **stored)

@@ -95,8 +95,8 @@ def _second_opinion(project: "qf.Project", folder: Path, output: Path, n: int, p
 
 
 def _show_items(items: "list[Item]") -> None:
+    from queryforest.labels import label_text as text
     from queryforest.project.review import conflict_text
-    from queryforest.project.review import label_text as text
 
     if conflicts := [[str(item.id), text(item.label), conflict_text(item.conflict)] for item in items if item.conflict]:
         show("People differ on these rows. The latest label counts.")
@@ -112,7 +112,7 @@ def _show_items(items: "list[Item]") -> None:
 
 
 def _show_people(people: "Agreement") -> None:
-    from queryforest.project.review import label_text, rounded
+    from queryforest.labels import label_text, rounded
 
     if len(people.people) < 2:
         return

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from queryforest.errors import TableError
-from queryforest.labels import as_array
+from queryforest.labels import of_one_type, prediction_columns
 from queryforest.models.foreign import Foreign
 from queryforest.table.coding.coder import match_columns
 from queryforest.table.frames import as_table, is_dask_frame, wrap_pandas
@@ -22,8 +22,7 @@ def lazy_predictions(model: Any, frame: Any, id_column: str | None, target: str 
     wanted = model.columns if foreign else list(model.schema.input_columns)
     match_columns(model.schema, wrap_pandas(empty), wanted)
     ids = [label for label in empty.columns if str(label) == id_column]
-    texts = [str(each).lower() if isinstance(each, bool) else each for each in model._classes]
-    names = [target or "prediction", *(f"p_{text}" for text in texts)]
+    names = prediction_columns(target, model._classes)
     if twice := [name for name in names if [*names, *ids].count(name) > 1]:
         raise TableError(f'Two columns of the predictions would be named "{twice[0]}". Rename the id column.')
     # As one task, so that it is sent once and not with every partition.
@@ -38,7 +37,5 @@ def _predicted(frame: Any, model: Any, ids: list[Any], names: list[str]) -> Any:
     outputs = model._outputs(as_table(frame)) if len(frame) else np.empty((0, max(len(classes), 1)))
     columns = list(outputs.T)
     if classes:
-        one_type = len({type(each) for each in classes}) == 1
-        labels = pd.Series(as_array(classes).tolist() if one_type else [str(each) for each in classes])
-        columns.insert(0, labels.array.take(outputs.argmax(axis=1)))
+        columns.insert(0, pd.Series(of_one_type(classes)).array.take(outputs.argmax(axis=1)))
     return frame[ids].assign(**dict(zip(names, columns, strict=True)))

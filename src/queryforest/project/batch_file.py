@@ -11,6 +11,7 @@ from queryforest.project import log
 from queryforest.project.outputs import remember_output
 from queryforest.project.returned.cells import CUT_SHORT
 from queryforest.project.returned.labels import SKIP
+from queryforest.project.settings import Settings
 from queryforest.project.state import State
 from queryforest.rows.streamed_ids import id_texts
 from queryforest.table.files.writing import Form, plain, write_table
@@ -41,24 +42,22 @@ def write_batch(
     ids = state.ids.series(settings.id_name, rows)
     if path.suffix.lower() == ".xlsx" or not ids.dtype.is_integer():
         ids = id_texts(ids)
-    given = [None] * len(rows) if labels is None else labels
-    if settings.regression:
-        filled = pl.Series(settings.target, given, pl.Float64)
-    else:
-        filled = pl.Series(settings.target, [None if each is None else class_text(each) for each in given], pl.String)
+    filled = label_cells(settings, settings.target, [None] * len(rows) if labels is None else labels)
     names = [name for name in dict.fromkeys(show or _readable(state)) if name != settings.id_column]
     cells = [plain(column) for column in state.table.frame(names, rows)] if names else []
     if path.suffix.lower() == ".xlsx":
         cells = [_cut_short(column) for column in cells]
-    taken, added = {settings.id_name, settings.target, *settings.columns}, []
-    for column in extra:
-        name = column.name
-        while name in taken:  # The user's columns keep their names.
-            name += "_"
-        added.append(column.alias(name))
+    added = [column.alias(settings.spare_name(column.name)) for column in extra]
     choices = list(dict.fromkeys([*map(class_text, classes.names), SKIP])) if classes.names else []
     write_table(pl.DataFrame([ids, filled, *added, *cells]), path, Form(settings.target, choices, classes.fixed))
     remember_output(project, path, batch=True)
+
+
+def label_cells(settings: Settings, name: str, labels: Sequence[Any]) -> pl.Series:
+    """A column of labels as a batch shows them. None is a gap."""
+    if settings.regression:
+        return pl.Series(name, labels, pl.Float64)
+    return pl.Series(name, [None if each is None else class_text(each) for each in labels], pl.String)
 
 
 def _readable(state: State) -> list[str]:

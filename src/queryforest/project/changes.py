@@ -64,8 +64,7 @@ def with_learning(settings: Settings, strategy: Any, model: Any) -> Settings:
 
 def add(database: Database, state: State, data: Any, reading: ReadOptions, relearn: bool) -> Added:
     settings, schema = state.settings, state.schema
-    stored: dict[str, Any] = {name: getattr(reading, name) or value for name, value in settings.reading.items()}
-    reading = replace(reading, kinds={} if settings.sparse_columns else _kinds_to_read(state), **stored)
+    reading = replace(settings.for_new_rows(reading), kinds={} if settings.sparse_columns else _kinds_to_read(state))
     with creation.arriving(data, settings, reading, schema) as whole:
         rows = whole.rows if settings.sparse_columns else aligned(state, whole)
         intake = _unknown_rows(database, state, replace(whole, rows=rows))

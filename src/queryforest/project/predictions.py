@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ import polars as pl
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.engine.trees import Floats
 from queryforest.errors import QueryForestWarning, TableError
+from queryforest.labels import of_one_type, prediction_columns
 from queryforest.models.model import Model
 from queryforest.project.project import Project
 from queryforest.table import limits
@@ -44,7 +45,7 @@ def of_pool(project: Project, id_column: str | None = None) -> Predictions:
     """For each of a project's own rows. They are named by the project's ids, unless another column is given."""
     with project._reading() as (db, state):
         learner = project._learner_of(db, state)
-    model = cast(Model, learner._fitted(learner._answers))  # A project keeps no foreign estimator.
+    model = learner._own_model()
     table, parts, name = state.table, state.pool.parts, id_column or state.settings.id_column
     ids = table.frame([name], []).to_series() if name else state.ids.series(state.settings.id_name, [])
     ids = ids.cast(table.stream.types[name]) if name else ids
@@ -113,19 +114,13 @@ def of_file(model: Model, data: Path, id_column: str | None, reading: ReadOption
 
 def as_frame(model: Model, ids: pl.Series, outputs: Floats) -> pl.DataFrame:
     """Each row's id, its prediction and each class's probability."""
-    name = model.target or "prediction"
-    if not model._classes:
-        columns = [ids, pl.Series(name, outputs[:, 0])]
-    else:
-        one_type = len({type(each) for each in model._classes}) == 1
-        classes = pl.Series(name, [each if one_type else str(each) for each in model._classes])
-        texts = [str(each).lower() if isinstance(each, bool) else each for each in model._classes]
-        shares = [pl.Series(f"p_{text}", share) for text, share in zip(texts, outputs.T, strict=True)]
-        columns = [ids, classes.gather(outputs.argmax(axis=1)), *shares]
-    names = [column.name for column in columns]
+    names = [ids.name, *prediction_columns(model.target, model._classes)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise TableError(f'Two columns of the predictions would be named "{twice[0]}". Name another id with --id.')
-    return pl.DataFrame(columns)
+    columns = [pl.Series(each) for each in outputs.T]
+    if model._classes:
+        columns.insert(0, pl.Series(of_one_type(model._classes)).gather(outputs.argmax(axis=1)))
+    return pl.DataFrame([column.alias(name) for column, name in zip([ids, *columns], names, strict=True)])
 
 
 def _types(model: Model, no_ids: pl.Series) -> pl.Schema:

@@ -9,10 +9,10 @@ from queryforest import checks
 from queryforest.engine.randomness import generator, make_key
 from queryforest.errors import ProjectError
 from queryforest.evaluation.doubts import doubtful_labels
-from queryforest.labels import class_text
+from queryforest.labels import label_text, rounded
 from queryforest.project import handouts, log
 from queryforest.project.agreement import Agreement
-from queryforest.project.batch_file import write_batch
+from queryforest.project.batch_file import label_cells, write_batch
 from queryforest.project.handouts import SECOND_OPINION
 from queryforest.project.returned.review import REVIEWED
 
@@ -39,32 +39,16 @@ def review_items(project: "Project", agreement: Agreement, n: int) -> list[Item]
     return items + [item for item in others if item.row not in disputed][:n]
 
 
-def label_text(label: Any) -> str:
-    """A class, or a number with all its digits."""
-    return class_text(label).removesuffix(".0") if isinstance(label, float) else class_text(label)
-
-
-def rounded(number: float) -> float:
-    """A predicted number, to six digits."""
-    return float(f"{number:.6g}")
-
-
 def conflict_text(labels: dict[str, Any]) -> str:
     return "; ".join(f"{person}: {label_text(label)}" for person, label in labels.items())
 
 
 def write_review(project: "Project", path: Path, items: list[Item]) -> None:
     """A batch with its labels filled in. Call `outputs.check_output` first."""
-
-    def as_labels(name: str, labels: list[Any]) -> pl.Series:
-        if project._state().settings.regression:
-            return pl.Series(name, labels, pl.Float64)
-        return pl.Series(name, [None if each is None else class_text(each) for each in labels], pl.String)
-
-    labels = [item.label for item in items]
+    settings, labels = project._state().settings, [item.label for item in items]
     extra = [
-        as_labels(REVIEWED, labels),
-        as_labels("suggested", [item.suggested for item in items]),
+        label_cells(settings, REVIEWED, labels),
+        label_cells(settings, "suggested", [item.suggested for item in items]),
         pl.Series("doubt", [item.doubt for item in items], pl.Float64).round(2),
         pl.Series("conflict", [conflict_text(item.conflict) or None for item in items], pl.String),
     ]

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from numbers import Real
 from sqlite3 import Connection
 from typing import Any
 
 from queryforest.errors import ProjectError
+from queryforest.table.options import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,17 @@ class Settings:
         while not self.id_column and name.casefold() in map(str.casefold, (self.target, *self.columns)):
             name += "_"
         return name
+
+    def spare_name(self, name: str) -> str:
+        """A header for a column that a batch adds. The user's columns keep theirs."""
+        while name in (self.id_name, self.target, *self.columns):
+            name += "_"
+        return name
+
+    def for_new_rows(self, given: ReadOptions) -> ReadOptions:
+        """Where these options are silent, a file is read as the project's first was."""
+        stored: dict[str, Any] = {name: getattr(given, name) or value for name, value in self.reading.items()}
+        return replace(given, **stored)
 
     def label(self, stored: str | None) -> Any:
         """A label of the log under its present name, or None for a skip."""

@@ -3,8 +3,7 @@
 from fastapi import HTTPException
 
 from queryforest.evaluation.reasons import quick_reasons
-from queryforest.labels import class_text
-from queryforest.project.review import label_text, rounded
+from queryforest.labels import class_text, label_text, rounded
 from queryforest.project.serving.desk import Desk
 from queryforest.web import messages
 from queryforest.web.blind import HANDED_AGAIN

@@ -7,8 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from queryforest.labels import class_text
-from queryforest.project.review import label_text
+from queryforest.labels import class_text, label_text
 from queryforest.project.state import State
 from queryforest.rows.streamed_ids import id_texts
 from queryforest.web import messages

@@ -4,9 +4,9 @@ import threading
 import time
 from typing import Any
 
+from queryforest.labels import label_text, rounded
 from queryforest.project import log
 from queryforest.project.overview import overview_of
-from queryforest.project.review import label_text, rounded
 from queryforest.project.serving.background import reported
 from queryforest.project.serving.desk import Desk
 from queryforest.report.page import sections

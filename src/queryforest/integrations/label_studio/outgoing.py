@@ -18,7 +18,6 @@ from queryforest.project import log
 from queryforest.project.outputs import remember_output
 from queryforest.project.project import Project
 from queryforest.project.settings import put
-from queryforest.rows.streamed_ids import id_texts
 from queryforest.table.coding.vectors import cell_text
 
 _MOST_BUTTONS = 12  # More classes make a list that can be searched.
@@ -80,7 +79,7 @@ def _tasks(project: Project, rows: Sequence[int], show: Sequence[str]) -> list[d
     columns = [name for name in dict.fromkeys(show or settings.columns) if name != settings.id_column]
     lines = state.table.frame(columns, rows).iter_rows() if columns else [()] * len(rows)
     made = []
-    for row, id, line in zip(rows, id_texts(state.ids.series("id", rows)), lines, strict=True):
+    for row, id, line in zip(rows, state.ids.texts(rows), lines, strict=True):
         cells = "\n".join(map(_line, [settings.id_name, *columns], [id, *line]))
         stamp = {"project": identity, "row": row, "id_column": settings.id_name, "id": id}
         made.append({"data": {CELLS: cells, STAMP: stamp}})

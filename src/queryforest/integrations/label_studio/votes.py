@@ -8,12 +8,10 @@ from typing import Any
 from queryforest.errors import LabelError
 from queryforest.integrations.label_studio import names
 from queryforest.integrations.label_studio.export import Annotation, Task
-from queryforest.labels import class_text
 from queryforest.project import log
-from queryforest.project.returned.labels import Meanings, read_classes, read_quantities
+from queryforest.project.returned.labels import Meanings, class_spellings, read_classes, read_quantities
 from queryforest.project.settings import Settings
 from queryforest.project.state import State
-from queryforest.rows.streamed_ids import id_texts
 from queryforest.table.values import spelling
 
 _SHOWN_FAULTS = 50
@@ -43,7 +41,7 @@ def find_rows(db: Connection, state: State, tasks: Sequence[Task], by_id: bool) 
         if identity and task.stamp.get("project") == identity and row.isdecimal() and int(row) < state.n_rows:
             rows[at] = int(row)
     # Copies of one project can have been given different rows since.
-    for at, id in zip(list(rows), id_texts(state.ids.series("id", list(rows.values()))) if rows else [], strict=True):
+    for at, id in zip(list(rows), state.ids.texts(list(rows.values())) if rows else [], strict=True):
         if tasks[at].stamp.get("id_column") == id_name and tasks[at].stamp.get("id") != id:
             del rows[at]
     return [rows.get(at) for at in range(len(tasks))]
@@ -76,7 +74,7 @@ def read_votes(
 
 def _classes(db: Connection, settings: Settings, texts: list[str], new_class: bool) -> Meanings:
     classes = log.classes(db, settings)
-    spelt = {class_text(old): new for old, new in settings.renamed} | {class_text(n): n for n in classes.names}
+    spelt = class_spellings(classes, settings)
     offered = {names.caption(text): name for text, name in spelt.items()} | spelt
     typed = [text for text in texts if text not in offered]
     meanings = read_classes(typed, classes, settings, new_class=new_class, untyped=False)

@@ -10,8 +10,7 @@ from typing import Any
 import polars as pl
 
 from queryforest.errors import LabelError
-from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes, class_text
-from queryforest.project.rows.intake import natural
+from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes, class_text, natural
 from queryforest.project.settings import Settings
 from queryforest.table.files.decisions import MISSING
 from queryforest.table.files.numbers import read_numbers
@@ -59,12 +58,17 @@ def read_quantities(texts: Sequence[str], decimal: str | None, separator: str | 
     return meanings
 
 
+def class_spellings(classes: Classes, settings: Settings) -> dict[str, Any]:
+    """The class that each present or former name stands for."""
+    return {class_text(old): new for old, new in settings.renamed} | {class_text(n): n for n in classes.names}
+
+
 def read_classes(
     texts: Sequence[str], classes: Classes, settings: Settings, *, new_class: bool, untyped: bool
 ) -> Meanings:
     """`untyped` is for a text file, in which a spreadsheet saves the class 1.10 as 1.1."""
     counts, meanings = Counter(texts), Meanings()
-    spelt = {class_text(old): new for old, new in settings.renamed} | {class_text(n): n for n in classes.names}
+    spelt = class_spellings(classes, settings)
     values = _values([*spelt, *counts])
     by_key: dict[str, set[Any]] = {}
     by_value: dict[float, set[Any]] = {}

@@ -17,7 +17,7 @@ from queryforest.project.log import Lesson
 from queryforest.project.returned.cells import compare
 from queryforest.project.returned.ids import match_ids
 from queryforest.project.returned.labels import Meanings, read_classes, read_quantities
-from queryforest.project.returned.review import reviewed_column, without_stale
+from queryforest.project.returned.review import REVIEWED, without_stale
 from queryforest.project.settings import Settings
 from queryforest.project.state import State
 from queryforest.table.files.reading import Reading, read_file
@@ -113,7 +113,8 @@ def parse(db: Connection, state: State, reading: Reading, rules: Rules) -> Retur
             )
         raise _refusal(reading, faults, hints)
 
-    if reviewed := find_column(reviewed_column(settings), [name for name in reading.frame.columns if name not in own]):
+    others = [name for name in reading.frame.columns if name not in own]
+    if reviewed := find_column(settings.spare_name(REVIEWED), others):
         before = reading.frame[reviewed].to_list()
         untouched = [row for row, lines in given.items() if all(texts[at] == before[at] for at in lines)]
         answers = without_stale(db, settings, answers, untouched)

@@ -12,13 +12,6 @@ REVIEWED = "label_under_review"
 _ROUNDING = 1e-5  # A spreadsheet saves a number as it shows it.
 
 
-def reviewed_column(settings: Settings) -> str:
-    name = REVIEWED
-    while name in (settings.id_name, settings.target, *settings.columns):  # as `write_batch` names it
-        name += "_"
-    return name
-
-
 def without_stale(
     db: Connection, settings: Settings, answers: Mapping[int, Any], untouched: Collection[int]
 ) -> dict[int, Any]:

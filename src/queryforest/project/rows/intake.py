@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from queryforest.errors import LabelError, QueryForestWarning, TableError
-from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes, label_key
+from queryforest.labels import LARGEST_NUMBER, MOST_CLASSES, Classes, label_key, natural
 from queryforest.project.log import FIRST_LABELS, Lesson
 from queryforest.project.rows.frame_intake import stream_of
 from queryforest.project.rows.ids import check_ids
@@ -79,12 +79,6 @@ def first_labels(cells: Stream, start: int, classes: Classes | None, path: Path 
         rows += (places.cast(pl.Int64) + start + first).to_list()
         labels += map(meaning.__getitem__, block.gather(places).to_list())
     return Lesson(rows, labels, person=FIRST_LABELS, source=path.name if path else None)
-
-
-def natural(names: list[str]) -> list[Any]:
-    """Classes typed as text: whole numbers if all of them are spelt as such."""
-    whole = all(name.removeprefix("-").isdecimal() and len(name) < 16 and str(int(name)) == name for name in names)
-    return [int(name) for name in names] if whole else names
 
 
 def classes_among(counts: Counter[Any]) -> list[Any]:

@@ -209,7 +209,7 @@ class Desk:
             if self._fit is not None and self._fit[:2] == (state, revision):
                 return
             learner = self.project._learner_of(db, state)
-        model = cast("Model", learner._fitted(learner._answers)) if learner._answers.labels else None
+        model = learner._own_model() if learner._answers.labels else None
         same = self._fit is not None and self._fit[2] is model  # An audit label or a skip changes no model.
         self._fit = state, revision, model, self._fit[3] if self._fit and same else list(important_columns(learner))
 
