@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 EXAMPLE = "Example: queryforest configure job --strategy rare --positive bad --ignore Records"
 
 
-def _option(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="The learner")
-
-
 @strategy_flags.with_settings
 def configure(
     folder: steps.Folder,
@@ -29,10 +25,14 @@ def configure(
     ] = None,
     id_column: options.Id = None,
     ignore: options.Ignore = None,
-    use: Annotated[list[str] | None, _option("--use", "COLUMN", "Stop ignoring a column. Can be repeated.")] = None,
+    use: Annotated[
+        list[str] | None, options.learner_flag("--use", "COLUMN", "Stop ignoring a column. Can be repeated.")
+    ] = None,
     kind: options.Kinds = None,
-    model: Annotated[str | None, _option("--model", "NAME", f"The predictor: {', '.join(options.MODELS)}.")] = None,
-    seed: Annotated[int | None, _option("--seed", "N", "The same seed gives the same result.")] = None,
+    model: Annotated[
+        str | None, options.learner_flag("--model", "NAME", f"The predictor: {', '.join(options.MODELS)}.")
+    ] = None,
+    seed: Annotated[int | None, options.learner_flag("--seed", "N", "The same seed gives the same result.")] = None,
     relearn: options.Relearn = False,
     jobs: options.Jobs = None,
     strategy: strategy_flags.Name = None,

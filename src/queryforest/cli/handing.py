@@ -1,4 +1,4 @@
-"""What the commands that hand out rows share: their flags, and writing the batch or else withdrawing it."""
+"""What the commands that hand out rows share: their flags, and writing the batch."""
 
 from pathlib import Path
 from typing import Annotated
@@ -52,21 +52,14 @@ def check_output(project: "qf.Project", output: Path, force: bool) -> None:
 def write(
     project: "qf.Project", output: Path, number: int, rows: list[int], shown: list[str], *, force: bool, new: bool
 ) -> None:
-    """A `new` batch that cannot be written is withdrawn, so that its rows are not pending with nobody."""
     from queryforest.integrations.label_studio.outgoing import write_tasks
-    from queryforest.project import files, handouts, outputs
+    from queryforest.project import outputs
     from queryforest.project.batch_file import write_batch
 
-    try:
+    with outputs.delivering(project, output, number, new=new):
         check_output(project, output, force)  # Someone may have saved the file during the round.
         with steps.working("Writing the batch"):
             (write_tasks if for_label_studio(output) else write_batch)(project, output, rows, show=shown)
-    except BaseException:
-        if new:
-            with project._database.write() as db:
-                handouts.withdraw(db, number)
-        raise
-    outputs.remember_output(project, output, files.of_batch(number))
 
 
 def tell_teach(project: "qf.Project", folder: Path, output: Path, by: str | None) -> None:

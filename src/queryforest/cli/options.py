@@ -27,7 +27,7 @@ def _reading(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Reading the file")
 
 
-def _learner(flag: str, metavar: str, text: str) -> Any:
+def learner_flag(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="The learner")
 
 
@@ -56,15 +56,15 @@ _READING = {
     "date_order": _reading("--date-order", "ORDER", "How to read 01/02/2024: dmy, mdy or ymd."),
 }
 
-Ignore = Annotated[list[str] | None, _learner("--ignore", "COLUMN", "A column that is no input. Can be repeated.")]
+Ignore = Annotated[list[str] | None, learner_flag("--ignore", "COLUMN", "A column that is no input. Can be repeated.")]
 Kinds = Annotated[
-    list[str] | None, _learner("--kind", "NAME=KIND", "Set a column's kind, as in zip=nominal. Can be repeated.")
+    list[str] | None, learner_flag("--kind", "NAME=KIND", "Set a column's kind, as in zip=nominal. Can be repeated.")
 ]
-Id = Annotated[str | None, _learner("--id", "COLUMN", "The column that identifies a row. It is no input.")]
-Model = Annotated[str, _learner("--model", "NAME", f"The predictor: {', '.join(MODELS)}.")]
-Seed = Annotated[int, _learner("--seed", "N", "The same seed gives the same result.")]
+Id = Annotated[str | None, learner_flag("--id", "COLUMN", "The column that identifies a row. It is no input.")]
+Model = Annotated[str, learner_flag("--model", "NAME", f"The predictor: {', '.join(MODELS)}.")]
+Seed = Annotated[int, learner_flag("--seed", "N", "The same seed gives the same result.")]
 Relearn = Annotated[bool, typer.Option("--relearn", help="Learn the columns' cuts and levels afresh, from all rows.")]
-Jobs = Annotated[int | None, _learner("--jobs", "N", "The cores to use. Default: all.")]
+Jobs = Annotated[int | None, learner_flag("--jobs", "N", "The cores to use. Default: all.")]
 Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers see the files and go through the rows."),
@@ -108,12 +108,13 @@ def read_labelled(
 ) -> tuple["Table", str]:
     """The table and the task. Where the task is not given and the target's cells leave room for doubt, it is said."""
     from queryforest import checks
+    from queryforest.labels import TASKS
     from queryforest.models.target import guess_task, target_cells
     from queryforest.table.files.sparse import is_sparse_file
     from queryforest.table.frames import as_table
 
     if task is not None:
-        checks.one_of("--task", task, ("classification", "regression"))
+        checks.one_of("--task", task, TASKS)
     if target == id_column:
         raise QueryForestError(f'"{target}" cannot be both the target and the id.')
     kinds = {**kinds, target: "numeric"} if task == "regression" else kinds

@@ -9,7 +9,7 @@ import typer
 
 import queryforest as qf
 from queryforest.atomic import check_output
-from queryforest.cli import options, steps
+from queryforest.cli import handing, options, steps
 from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
 from queryforest.table.options import ReadOptions
@@ -39,7 +39,7 @@ def predict(
         str | None, typer.Option("--id", metavar="COLUMN", help="The column that names a row. Default: as in training.")
     ] = None,
     force: steps.Force = False,
-    jobs: Annotated[int | None, typer.Option(metavar="N", help="The cores to use. Default: all.")] = None,
+    jobs: handing.Jobs = None,
     scheduler: options.Scheduler = None,
     *,
     reading: ReadOptions,

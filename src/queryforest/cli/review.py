@@ -78,18 +78,13 @@ def review(
 
 
 def _second_opinion(project: "qf.Project", folder: Path, output: Path, n: int, person: str, seed: int | None) -> None:
-    from queryforest.project import files, handouts, outputs
+    from queryforest.project import outputs
     from queryforest.project.batch_file import write_batch
     from queryforest.project.review import hand_out_again
 
     number, rows = hand_out_again(project, n, person, seed)
-    try:
+    with outputs.delivering(project, output, number):
         write_batch(project, output, rows)
-    except BaseException:
-        with project._database.write() as db:
-            handouts.withdraw(db, number)
-        raise
-    outputs.remember_output(project, output, files.of_batch(number))
     tell(f"Batch {number}, with {counted(len(rows), 'row')} that others have labelled, is in {output}")
     tell(f"Next, once it is filled in: {steps.command('teach', folder, output, '--by', person)}")
 

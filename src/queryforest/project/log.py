@@ -218,6 +218,10 @@ def teachings(db: Connection) -> list[Teaching]:
     return [Teaching(*each) for each in db.execute(f"{_TEACHINGS} ORDER BY number")]
 
 
+def people(db: Connection) -> list[str]:
+    return [name for (name,) in db.execute("SELECT DISTINCT person FROM teachings ORDER BY person")]
+
+
 def with_key(db: Connection, key: str) -> Teaching | None:
     found = db.execute(f"{_TEACHINGS} WHERE key = ?", [key]).fetchone()
     return Teaching(*found) if found else None

@@ -1,11 +1,13 @@
 """Which files a command may write over."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from queryforest import atomic
 from queryforest.errors import ProjectError
-from queryforest.project import files
+from queryforest.project import files, handouts
 from queryforest.table.files.folders import check_apart
 
 if TYPE_CHECKING:
@@ -43,6 +45,19 @@ def remember_output(project: "Project", path: Path, *roles: str, batch: bool = F
                 files.remember(db, role, path)
             if batch:
                 files.remember(db, files.BATCH, path)
+
+
+@contextmanager
+def delivering(project: "Project", path: Path, batch: int, *, new: bool = True) -> Iterator[None]:
+    """Around the writing of a batch. If that fails, a `new` one is withdrawn, lest its rows be pending with nobody."""
+    try:
+        yield
+    except BaseException:
+        if new:
+            with project._database.write() as db:
+                handouts.withdraw(db, batch)
+        raise
+    remember_output(project, path, files.of_batch(batch))
 
 
 def check_outside(folder: Path, path: Path) -> None:

@@ -4,9 +4,9 @@ from fastapi import HTTPException
 
 from queryforest.evaluation.reasons import quick_reasons
 from queryforest.labels import class_text, label_text, rounded
+from queryforest.project.serving.blind import is_out_again
 from queryforest.project.serving.desk import Desk
 from queryforest.web import messages
-from queryforest.web.blind import HANDED_AGAIN
 
 _MOST_CHANCES, _MOST_REASONS = 10, 5
 
@@ -15,7 +15,7 @@ def guess_of(desk: Desk, row: int) -> messages.Guess:
     if desk.audit_rows([row]):
         raise HTTPException(409, "This row measures the model, so its guess stays hidden.")
     with desk.project._reading() as (db, state):
-        blind = db.execute(f"SELECT ? IN ({HANDED_AGAIN})", [row]).fetchone()[0]
+        blind = is_out_again(db, row)
     if blind:
         raise HTTPException(409, "This row waits for a second opinion, and the guess would give the first away.")
     if (model := desk.fitted()) is None:

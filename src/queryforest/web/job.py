@@ -43,7 +43,7 @@ class Job:
         with self.project._reading() as (db, state):
             status, team, revision = status_of(db, state), Team.load(db), log.revision(db)
             counts, names = log.tallies(db, state.settings), log.classes(db, state.settings).names
-            people = [name for (name,) in db.execute("SELECT DISTINCT person FROM teachings ORDER BY person")]
+            people = log.people(db)
         return {
             name: status[name] for name in ("target", "task", "rows", "labelled", "audited", "skipped", "pending")
         } | {

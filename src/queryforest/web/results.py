@@ -10,11 +10,11 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from queryforest.project import exports, predictions
+from queryforest.project.serving.blind import withheld_from
+from queryforest.project.serving.history import Filter, page_of
 from queryforest.table.files.writing import write_table
 from queryforest.table.streaming.stream import Stream
 from queryforest.web import messages
-from queryforest.web.blind import withheld_from
-from queryforest.web.history import Filter, page_of
 from queryforest.web.job import TheJob
 
 router = APIRouter(tags=["Results"])
@@ -43,7 +43,9 @@ def history(
 ) -> messages.History:
     """The answer that counts for each row, newest first."""
     with job.project._reading() as (db, state):
-        return page_of(db, state, Filter(search, person, label, skipped), viewer, offset, limit)
+        page = page_of(db, state, Filter(search, person, label, skipped), viewer, offset, limit)
+    entries = [messages.Entry(**line._asdict()) for line in page.lines]
+    return messages.History(total=page.total, withheld=page.withheld, entries=entries)
 
 
 @router.get("/progress")

@@ -3,15 +3,14 @@
 import json
 from dataclasses import dataclass
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from queryforest.labels import class_text, label_text
+from queryforest.project.serving.blind import withheld_from
 from queryforest.project.state import State
 from queryforest.rows.streamed_ids import id_texts
-from queryforest.web import messages
-from queryforest.web.blind import withheld_from
 
 _ENTRIES = "FROM entries e JOIN teachings t ON t.number = e.teaching"
 _COUNTING = "e.teaching = (SELECT teaching FROM latest WHERE row = e.row)"
@@ -28,7 +27,23 @@ class Filter:
     skipped: bool = False
 
 
-def page_of(db: Connection, state: State, wanted: Filter, viewer: str, offset: int, limit: int) -> messages.History:
+class Line(NamedTuple):
+    row: int
+    id: str
+    label: str | None  # None for a skip
+    note: str | None
+    person: str
+    time: str
+    audit: bool
+
+
+class Page(NamedTuple):
+    total: int  # lines that match, on all pages
+    withheld: int  # rows that wait for a second opinion
+    lines: list[Line]
+
+
+def page_of(db: Connection, state: State, wanted: Filter, viewer: str, offset: int, limit: int) -> Page:
     where, values = _conditions(db, state, wanted)
     # The filter plays no part in these, whose count would else tell what their labels are.
     withheld = withheld_from(db, state, viewer)
@@ -40,14 +55,12 @@ def page_of(db: Connection, state: State, wanted: Filter, viewer: str, offset: i
         ORDER BY e.teaching DESC, e.row DESC LIMIT :limit OFFSET :offset""",
         values | {"limit": limit, "offset": offset},
     ).fetchall()
-    ids = id_texts(state.ids.series("id", [each[0] for each in found])) if found else ()
-    entries = [
-        messages.Entry(
-            row=row, id=name, label=_text(state, label), note=note, person=person, time=time, audit=purpose == "audit"
-        )
+    ids = state.ids.texts([each[0] for each in found]) if found else []
+    lines = [
+        Line(row, name, _text(state, label), note, person, time, purpose == "audit")
         for (row, label, note, person, time, purpose), name in zip(found, ids, strict=True)
     ]
-    return messages.History(total=total, withheld=len(withheld), entries=entries)
+    return Page(total, len(withheld), lines)
 
 
 def _conditions(db: Connection, state: State, wanted: Filter) -> tuple[str, dict[str, Any]]:
