@@ -34,7 +34,8 @@ def explain(
     """Show what drives a row's prediction, and the labelled rows most like it."""
     from dataclasses import asdict
 
-    from queryforest.table.files.sparse import is_sparse_file, new_rows
+    from queryforest.table.files.opening import new_rows
+    from queryforest.table.files.sparse import is_sparse_file
 
     project = qf.Project.open(folder)
     state = project._state()

@@ -1,6 +1,6 @@
 """The labels that the other labels speak against."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -70,13 +70,7 @@ def _class_doubts(training: Training, shares: Floats) -> tuple[list[int], Floats
 
 def _held_out(learner: ActiveLearner, training: Training) -> Floats:
     """The mean out-of-bag outputs of Breiman's forest and of extremely randomised trees on `auto`'s components."""
-    embedding = learner._survey.embedding
-    extended, added = (
-        embedding.project(training.codes, np.zeros((len(embedding.columns) + 1, 0)))[0],
-        embedding.axes.shape[1],
-    )
-    nominal, n_codes = np.pad(training.nominal, (0, added)), np.pad(training.n_codes, (0, added), constant_values=256)
-    with_components = replace(training, codes=extended, nominal=nominal, n_codes=n_codes)
+    with_components = learner._survey.embedding.with_components(training)
     settings, outputs = ForestSettings(_TREES, min_leaf=2 if len(training) >= 50 else 1), []
     for own, extra in ((training, False), (with_components, True)):
         key, rules = make_key(learner._seed, "doubts", extra), settings.rules(own)._replace(random_cuts=extra)

@@ -21,7 +21,7 @@ from queryforest.models.importance import impurity_importance
 from queryforest.models.model import Model
 from queryforest.models.proximity import nearest_rows
 from queryforest.table.coding.coder import code_block
-from queryforest.table.files.sparse import new_rows
+from queryforest.table.files.opening import new_rows
 from queryforest.table.frames import Table
 
 _MOST_MOVED = 60  # columns that get a contribution of their own

@@ -217,7 +217,7 @@ def _column_roles(
     target = set() if inputs is table else set(table.names) - set(inputs.names)
     if id_column in target:
         raise QueryForestError(f'"{id_column}" is both the target and the id column. Choose another for one of them.')
-    ignored = [name for name in ([ignore] if isinstance(ignore, str) else ignore) if name not in target]
+    ignored = [name for name in checks.names(ignore) if name not in target]
     given = {name: kind for name, kind in (kinds or {}).items() if name not in target}
     schema = learn_schema(inputs, ignore=[*ignored, id_column] if id_column else ignored, kinds=given)
     judged = {column.name: column.kind for column in schema.listed_columns if not column.ignored}

@@ -13,8 +13,7 @@ from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import QueryForestError
 from queryforest.labels import as_array
 from queryforest.table.coding.coder import code_blocks
-from queryforest.table.files.opening import opened
-from queryforest.table.files.sparse import new_rows
+from queryforest.table.files.opening import new_rows, opened
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
 

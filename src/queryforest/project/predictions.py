@@ -23,8 +23,9 @@ from queryforest.table import limits
 from queryforest.table.coding.coder import match_columns
 from queryforest.table.coding.levels import LevelCodes, count_levels, count_values
 from queryforest.table.columns import Cells
+from queryforest.table.files.opening import new_rows
 from queryforest.table.files.reading import open_file
-from queryforest.table.files.sparse import is_sparse_file, new_rows
+from queryforest.table.files.sparse import is_sparse_file
 from queryforest.table.frames import Table, wrap_polars
 from queryforest.table.options import ReadOptions
 from queryforest.table.pool import PART_ROWS

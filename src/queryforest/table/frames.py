@@ -148,6 +148,17 @@ class _ArrowTable(Table):
         return self.data.select(positions)
 
 
+def by_part(rows: NDArray[np.int64], starts: Sequence[int]) -> dict[int, NDArray[np.int64]]:
+    """Where rising positions lie within each part that has any. `starts` ends with the table's length.
+
+    Without rows the first part is named all the same, since an empty result needs its types.
+    """
+    bounds = np.searchsorted(rows, starts)
+    return {
+        at: rows[bounds[at] : bounds[at + 1]] - starts[at] for at in np.flatnonzero(np.diff(bounds)).tolist() or [0]
+    }
+
+
 def as_table(data: Any, *, kinds: Mapping[str, str] | None = None, as_text: Collection[str] = ()) -> Table:
     """Wrap a path, a frame, an array or a list of rows. `kinds` and `as_text` guide the reading of a file."""
     if isinstance(data, Table):

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from queryforest.errors import TableError
 from queryforest.table.limits import MAX_SPARSE_COLUMNS
 from queryforest.table.numbered import Numbered, Positions, column_name
+from queryforest.table.options import KINDS
 
-KINDS = ("numeric", "nominal", "date", "text", "vector", "identifier", "constant")
 MEASURES = ("length", "digits", "capitals")  # of a text
 FORMAT = 2  # Format 1 has no derived inputs and no width, and is still written where neither is needed.
 _ROLES = {"measure": "text", "word": "text", "hashed": "text", "place": "vector"}  # with the kind of their column

@@ -13,7 +13,8 @@ import queryforest as qf
 from queryforest.errors import QueryForestWarning
 from queryforest.table import limits
 from queryforest.table.coding.inference import learn_schema
-from queryforest.table.files.sparse import is_sparse_file, new_rows, read_sparse, write_sparse
+from queryforest.table.files.opening import new_rows
+from queryforest.table.files.sparse import is_sparse_file, read_sparse, write_sparse
 from queryforest.table.frames import as_table
 from queryforest.table.sparse import filled_texts
 

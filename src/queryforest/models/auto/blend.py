@@ -91,9 +91,7 @@ def fit_auto(training: Training, survey: Survey, key: int, n_jobs: int | None) -
             return Auto(embedding, linear, (), (), np.array([0.3]), np.log(counts + 1.0), 1.0, n_classes)
     if favour_a_crowd(shares):  # The trees then draw a word or a place as often as any other input.
         training = replace(training, crowd=None)
-    extended, added = embedding.project(training.codes, linear[:, :0])[0], embedding.axes.shape[1]
-    nominal, n_codes = np.pad(training.nominal, (0, added)), np.pad(training.n_codes, (0, added), constant_values=256)
-    with_components = replace(training, codes=extended, nominal=nominal, n_codes=n_codes)
+    with_components = embedding.with_components(training)
     forests = [_forest(training, False, key, n_jobs), _forest(with_components, True, key, n_jobs)]
     boosted = [_boosting(training, key, n_jobs)] if n >= _LABELS_TO_BOOST * max(n_classes / 2, 1) else []
     weights, bias, floor = _default_weights(training, bool(boosted)), np.zeros(linear.shape[1]), 2 / n + 0.002

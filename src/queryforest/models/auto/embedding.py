@@ -1,13 +1,14 @@
 """What `auto` learns from the unlabelled pool: each value's rank, the main directions, and what counts as remote."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.sparse import Block, SparseCodes, lines_of
 from queryforest.engine.threads import spans
@@ -64,6 +65,12 @@ class Embedding:
         components = np.rint(128 + 40 * products[:n_axes]).clip(1, 255).astype(np.uint8)
         extended = codes.extended(components) if sparse else np.vstack([codes, components])
         return extended, products[n_axes:].T.astype(np.float64)
+
+    def with_components(self, training: Training) -> Training:
+        """The same rows, with the components as further ordered inputs."""
+        codes, added = self.project(training.codes, np.zeros((len(self.columns) + 1, 0)))[0], (0, self.axes.shape[1])
+        nominal, n_codes = np.pad(training.nominal, added), np.pad(training.n_codes, added, constant_values=256)
+        return replace(training, codes=codes, nominal=nominal, n_codes=n_codes)
 
     def _products(self, codes: Codes, directions: Singles) -> Singles:
         blocks = spans(codes.shape[1], max(_BLOCK_CELLS // len(directions), 2048))

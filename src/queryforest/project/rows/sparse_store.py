@@ -17,7 +17,7 @@ from queryforest.atomic import atomic_write
 from queryforest.project.rows.store import FOLDER, PartFile, StoredTable
 from queryforest.table.columns import Rows
 from queryforest.table.files.sparse import load_matrix
-from queryforest.table.frames import Result, Table
+from queryforest.table.frames import Result, Table, by_part
 from queryforest.table.numbered import Names, Positions
 from queryforest.table.sparse import SparseTable, filled_texts
 from queryforest.table.streaming.stream import Stream
@@ -62,9 +62,7 @@ class SparseStore(StoredTable):
 
     def filled(self, rows: slice | NDArray[np.int64]) -> Any:
         wanted, order = np.unique_inverse(np.arange(len(self))[rows] if isinstance(rows, slice) else rows)
-        bounds = np.searchsorted(wanted, self.starts)
-        numbers = np.flatnonzero(np.diff(bounds)).tolist() or [0]
-        pieces = [self._matrix(at)[wanted[bounds[at] : bounds[at + 1]] - self.starts[at]] for at in numbers]
+        pieces = [self._matrix(at)[own] for at, own in by_part(wanted, self.starts).items()]
         return vstack(pieces, format="csr")[order]
 
     def frame(self, names: Sequence[str] | None = None, rows: ArrayLike | None = None) -> pl.DataFrame:

@@ -19,7 +19,7 @@ from queryforest.atomic import sync_folder
 from queryforest.engine.threads import spans, thread_map
 from queryforest.errors import ProjectError
 from queryforest.table import limits
-from queryforest.table.frames import Table, wrap_polars
+from queryforest.table.frames import Table, by_part, wrap_polars
 from queryforest.table.streaming.stream import Stream, StreamedTable, as_types, compact
 
 FOLDER = "rows"
@@ -104,10 +104,10 @@ class StoredTable(StreamedTable):
             yield pl.concat(as_types(frame, self._types) for frame in frames)
 
     def _gather(self, rows: NDArray[np.int64], names: list[str]) -> pl.DataFrame:
-        places, bounds = [self.position(name) for name in names], np.searchsorted(rows, self.starts)
+        places, wanted = [self.position(name) for name in names], by_part(rows, self.starts)
 
         def fetch(part: int) -> pl.DataFrame:
-            own, scan = rows[bounds[part] : bounds[part + 1]] - self.starts[part], self._scan(part, places)
+            own, scan = wanted[part], self._scan(part, places)
             groups, which = np.unique(own // _GROUP_ROWS, return_inverse=True)
             if 2 * len(groups) * _GROUP_ROWS >= self.parts[part].rows:
                 found = scan.collect()[own]
@@ -116,9 +116,8 @@ class StoredTable(StreamedTable):
                 found = pl.concat(slices).collect()[which * _GROUP_ROWS + own % _GROUP_ROWS]
             return found if self._small else compact(found)
 
-        parts = np.flatnonzero(np.diff(bounds)).tolist() or [0]
         # On the thread pool, a few rows would wait behind the tasks of a round.
-        return self._joined(fetch, parts, self._small, 1 if len(rows) <= _FEW_ROWS else None)
+        return self._joined(fetch, list(wanted), self._small, 1 if len(rows) <= _FEW_ROWS else None)
 
     def part(self, number: int) -> Table:
         """One whole part, checked against its checksum."""

@@ -8,6 +8,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest import checks
 from queryforest.engine.randomness import make_key, uniform
 from queryforest.engine.threads import thread_map
 from queryforest.errors import QueryForestError, QueryForestWarning, TableError
@@ -29,7 +30,8 @@ from queryforest.table.coding.words import learn_text
 from queryforest.table.columns import Cells, Rows
 from queryforest.table.frames import Table
 from queryforest.table.numbered import Names
-from queryforest.table.schema import KINDS, Column, Input, Schema, among_empty
+from queryforest.table.options import KINDS
+from queryforest.table.schema import Column, Input, Schema, among_empty
 from queryforest.table.values import level_key
 from queryforest.wording import abridged, suggestion
 
@@ -56,7 +58,7 @@ def learn_schema(
     varies has its first constant column as the input, since kernels need one. Without `report`, a table may have no
     input, and identifiers give no warning.
     """
-    ignored = {_name(table, name) for name in ([ignore] if isinstance(ignore, str) else ignore)}
+    ignored = {_name(table, name) for name in checks.names(ignore)}
     given = _checked_kinds(table, kinds or {})
     if max_bins is not None and (not isinstance(max_bins, Integral) or max_bins < 2):
         raise QueryForestError(f"max_bins must be None or a whole number of at least 2, not {max_bins!r}.")

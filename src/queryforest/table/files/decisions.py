@@ -13,7 +13,7 @@ from queryforest.table.files.evidence import DateEvidence, NumberEvidence, Spot,
 from queryforest.table.files.grids import Grid
 from queryforest.table.files.numbers import Numbers, read_numbers, resembles_number
 from queryforest.table.options import ReadOptions, kind_option, option
-from queryforest.table.streaming.stream import Recipe, numbered
+from queryforest.table.streaming.stream import Recipe, numbered, without_nan
 
 Parse = TypeVar("Parse")
 
@@ -84,7 +84,7 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Column | _Undecided:
     dtype, kind, to_numbers = grid.types[name], options.kinds.get(name), kind_option(name, "numeric")
     exact = Recipe(name, pl.String(), partial(_as_text, grid))
     spaced = Recipe(name, pl.String(), lambda cells: _as_text(grid, cells).str.replace_all("\u00a0", " ", literal=True))
-    stored = Column(Recipe(name, dtype, _without_nan), Note(_typed_decision(dtype), kind_option(name, "nominal")))
+    stored = Column(Recipe(name, dtype, without_nan), Note(_typed_decision(dtype), kind_option(name, "nominal")))
     if kind == "vector" and dtype.is_nested():
         return Column(stored.recipe, Note(stored.note.decision, kind_option(name, "vector")))
     if options.keeps_text(name):
@@ -111,10 +111,6 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Column | _Undecided:
         return text
     _require_some(name, evidence, "number", grid)
     return _Undecided(parsed, evidence)
-
-
-def _without_nan(cells: pl.Series) -> pl.Series:
-    return cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells
 
 
 def _without_gap_words(cells: pl.Series) -> pl.Series:

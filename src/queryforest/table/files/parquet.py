@@ -15,6 +15,7 @@ from queryforest.table.files import layout
 from queryforest.table.files.folders import folder_columns, parquet_files
 from queryforest.table.files.grids import Block, Grid
 from queryforest.table.files.records import labelled
+from queryforest.table.streaming.stream import without_nan
 
 _DASK_INDEX = "__null_dask_index__"  # Row numbers that start again in each file, which Dask writes unasked.
 _WORDS = (pl.String, pl.Categorical, pl.Enum)
@@ -81,7 +82,7 @@ class _File:
         ]
 
     def is_filled(self, name: str) -> bool:
-        return any(_without_nan(self.read(*span, [name])[0]).count() for span in self._spans(1))
+        return any(without_nan(self.read(*span, [name])[0]).count() for span in self._spans(1))
 
     def _spans(self, columns: int) -> list[tuple[int, int]]:
         packing = limits.PACKING if pl.String in self.types.values() else 1
@@ -90,7 +91,7 @@ class _File:
     def _as_type(self, column: pl.Series, dtype: pl.DataType) -> pl.Series:
         if column.dtype == dtype:
             return column
-        if not (column := _without_nan(column)).count():
+        if not (column := without_nan(column)).count():
             return pl.Series(column.name, dtype=dtype).clear(len(column))
         try:
             return (column.cast(pl.String) if column.dtype in _WORDS else column).cast(dtype)
@@ -147,10 +148,6 @@ def _common_type(name: str, files: list[_File]) -> pl.DataType:
 
 def _holds_numbers(dtype: pl.DataType) -> bool:
     return bool(getattr(dtype, "inner", dtype).is_numeric())
-
-
-def _without_nan(column: pl.Series) -> pl.Series:
-    return column.fill_nan(None) if column.dtype.is_float() else column
 
 
 def _lines(start: int, stop: int) -> pl.Series:

@@ -22,7 +22,6 @@ from queryforest.atomic import atomic_write
 from queryforest.errors import QueryForestWarning, TableError
 from queryforest.table import limits
 from queryforest.table.files import unpacking
-from queryforest.table.frames import Table, as_table
 from queryforest.table.numbered import Positions
 from queryforest.table.schema import Schema
 
@@ -128,11 +127,6 @@ def is_sparse_file(data: Any) -> bool:
 def is_sparse(data: Any) -> bool:
     """Whether it is such a file, or a SciPy matrix."""
     return is_sparse_file(data) or type(data).__module__.startswith("scipy.sparse")
-
-
-def new_rows(data: Any, schema: Schema) -> Table:
-    """A file, frame or matrix, read as rows for a schema that was learned elsewhere."""
-    return read_sparse(data).table(schema) if is_sparse_file(data) else as_table(data, kinds=schema.input_kinds)
 
 
 def read_sparse(location: str | os.PathLike[str]) -> SparseFile:

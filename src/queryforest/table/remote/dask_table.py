@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from queryforest.errors import TableError
 from queryforest.table.columns import Cells, Rows, pandas_cells
-from queryforest.table.frames import Table, as_table, wrap_pandas
+from queryforest.table.frames import Table, as_table, by_part, wrap_pandas
 from queryforest.table.remote.cluster import Tasks
 
 Result = TypeVar("Result")
@@ -74,14 +74,14 @@ class DaskTable(Table):
 
     def _fetch(self, rows: ArrayLike | None, columns: list[int] | None = None) -> Any:
         wanted, order = np.unique(np.arange(len(self)) if rows is None else np.asarray(rows), return_inverse=True)
-        bounds = np.searchsorted(wanted, self.starts)
-        numbers = np.flatnonzero(np.diff(bounds)).tolist() or [0]
-        fetched, arrived = [], list[NDArray[np.int64]]()
+        places = by_part(wanted.astype(np.int64), self.starts)
+        numbers, fetched, arrived = list(places), [], list[NDArray[np.int64]]()
         for group in self.tasks.together([self.partitions[n] for n in numbers]):
-            own = {n: wanted[bounds[n] : bounds[n + 1]].astype(np.int64) for n in (numbers[at] for at in group)}
-            places = [each - self.starts[n] for n, each in own.items()]
-            fetched.append(self.tasks.submit(_rows, [self.partitions[n] for n in own], places, columns))
-            arrived += own.values()
+            own = [numbers[at] for at in group]
+            fetched.append(
+                self.tasks.submit(_rows, [self.partitions[n] for n in own], [places[n] for n in own], columns)
+            )
+            arrived += (places[n] + self.starts[n] for n in own)
         return _joined(self.tasks.gather(fetched)).take(np.argsort(np.concatenate(arrived))[order])
 
     def _column(self, position: int) -> Cells:

@@ -15,7 +15,7 @@ from queryforest.engine.sparse import Block, SparseCodes
 from queryforest.table.coding.coder import build_pool
 from queryforest.table.files.reading import open_file
 from queryforest.table.files.sparse import is_sparse_file
-from queryforest.table.frames import Table, as_table
+from queryforest.table.frames import Table, as_table, by_part
 from queryforest.table.options import ReadOptions
 from queryforest.table.pool import Part, Pool
 from queryforest.table.schema import Schema
@@ -58,11 +58,8 @@ class SpilledTable(StreamedTable):
         super().__init__(Stream(rows.types, len(rows), partial(_blocks, self._groups, rows.columns)), named=True)
 
     def _gather(self, rows: NDArray[np.int64], names: list[str]) -> pl.DataFrame:
-        places, bounds = [self.position(name) for name in names], np.searchsorted(rows, self._starts)
-        found = (
-            compact(unpack(self._groups[at], places)[rows[bounds[at] : bounds[at + 1]] - self._starts[at]])
-            for at in np.flatnonzero(np.diff(bounds)).tolist() or [0]
-        )
+        places = [self.position(name) for name in names]
+        found = (compact(unpack(self._groups[at], places)[own]) for at, own in by_part(rows, self._starts).items())
         return pl.concat(found, rechunk=True)
 
 

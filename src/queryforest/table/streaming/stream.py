@@ -178,6 +178,10 @@ def only(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
     return pl.DataFrame([frame.get_column(name) for name in names])
 
 
+def without_nan(cells: pl.Series) -> pl.Series:
+    return cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells
+
+
 def numbered(blocks: Iterable[Any]) -> Iterator[tuple[int, Any]]:
     """Each block with the position of its first row."""
     start = 0
