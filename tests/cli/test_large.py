@@ -16,7 +16,7 @@ from polars.testing import assert_frame_equal
 import queryforest as qf
 from queryforest.errors import LabelError, ProjectError, TableError
 from queryforest.project.rows import store
-from queryforest.rows import streamed_ids as ids
+from queryforest.rows import streamed_ids
 from queryforest.table import limits
 from queryforest.table.coding import inference
 
@@ -163,7 +163,7 @@ def test_predictions_of_a_file_judge_its_ids_and_levels_by_all_blocks(run):
 def test_ids_are_compared_across_blocks_and_buckets():
     def faults(**changes):
         names = [changes.get(f"at{row}", str(row)) for row in range(ROWS)]
-        return ids.faults((pl.Series(names[at : at + 100]) for at in range(0, ROWS, 100)), ROWS)
+        return streamed_ids.faults((pl.Series(names[at : at + 100]) for at in range(0, ROWS, 100)), ROWS)
 
     assert faults(at800="007", at801="7.0") == (None, None)
     assert faults(at899="650", at898=" 5", at700="30") == (None, "5")
