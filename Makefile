@@ -8,7 +8,7 @@ demo: .venv/.run-installed
 	$(BIN)/queryforest demo
 
 test: .venv/.dev-installed
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .
