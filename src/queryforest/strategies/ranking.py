@@ -28,7 +28,7 @@ _MOST_MERGED = 50_000  # Past this many entries from all parts, a first pass fin
 
 def by_score(part: Part, scores: NDArray[Any]) -> NDArray[np.float64]:
     """The ranking that takes the highest scores first."""
-    return np.negative(scores, dtype=np.float64)
+    return np.asarray(np.negative(scores, dtype=np.float64))
 
 
 def weighted_draw(key: int, weight: Callable[[NDArray[np.float64]], NDArray[np.float64]]) -> Ranking:
@@ -51,8 +51,8 @@ def weighted_draw(key: int, weight: Callable[[NDArray[np.float64]], NDArray[np.f
 def _smallest(keys: NDArray[np.float64], n: int) -> Rows:
     """Where the n smallest finite keys are, with all that tie with the last of them."""
 
-    def nth(some: NDArray[np.float64]) -> np.float64:
-        return np.fmin(np.partition(some, n - 1)[n - 1] if 0 < n <= len(some) else np.inf, sys.float_info.max)
+    def nth(some: NDArray[np.float64]) -> float:
+        return min(sys.float_info.max, float(np.partition(some, n - 1)[n - 1]) if 0 < n <= len(some) else np.inf)
 
     places = np.flatnonzero(keys <= nth(keys[:_GLANCE]))
     near = keys[places]

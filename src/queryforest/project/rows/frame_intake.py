@@ -33,7 +33,7 @@ def stream_of(table: Table, id_column: str | None) -> tuple[Stream, list[str]]:
             if cells.form == "category" and ordered_kind(cells.distinct(slice(None))):
                 categories.add(cells.name)
         frame = _as_polars(piece)
-        return frame.with_columns(exact_ids(frame[id_column])) if id_column in piece.names else frame
+        return frame.with_columns(exact_ids(frame[id_column])) if id_column and id_column in piece.names else frame
 
     if table.remote:
         wholes = cast("DaskTable", table).fetched()
