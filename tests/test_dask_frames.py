@@ -110,6 +110,15 @@ def test_faulty_ids_are_refused(ids, message):
         qf.ActiveLearner(cut(pd.DataFrame({"id": ids, "a": [0.1, 0.2, 0.3, 0.5]}), 2), id_column="id")
 
 
+def test_an_id_that_is_the_index_is_told_to_be_a_column(tmp_path):
+    frame = FRAME[:9].set_index("id")
+    for table in (frame, dd.from_pandas(frame)):
+        with pytest.raises(qf.QueryForestError, match="reset_index"):
+            qf.ActiveLearner(table, id_column="id")
+        with pytest.raises(qf.QueryForestError, match="reset_index"):
+            qf.Project.create(tmp_path / "job", table, id_column="id")
+
+
 def test_frames_that_cannot_be_used_get_a_reason():
     with pytest.raises(qf.QueryForestError, match="empty: it has 0 rows"):
         qf.ActiveLearner(cut(FRAME.iloc[:0], 0))

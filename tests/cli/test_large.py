@@ -8,6 +8,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from filelock import FileLock
@@ -86,6 +87,23 @@ def taught(table):
     labelled = TABLE.drop_nulls("y")
     learner.teach(ids=labelled["id"].to_list(), labels=labelled["y"].to_list())
     return learner
+
+
+@pytest.mark.filterwarnings("ignore:The new rows begin with the same")
+def test_parquet_from_pandas_gives_the_schema_of_its_frame(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=400), "zone": rng.integers(0, 5, 400)})
+    frame = frame.assign(grade=frame.zone.astype(str), day="2024-01-1" + frame.zone.astype(str))
+    frame = frame.astype(dict.fromkeys(["zone", "grade", "day"], "category"))[frame.x > 0]  # The index is written now.
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    expected = qf.ActiveLearner(frame).schema
+    assert [each.kind for each in expected.columns] == ["numeric", "nominal", "nominal", "nominal"]
+    monkeypatch.setattr(limits, "BLOCK_ROWS", 60)
+    project = qf.Project.create(tmp_path / "job", path)
+    assert project.schema.to_json() == qf.ActiveLearner(path).schema.to_json() == expected.to_json()
+    frame.to_csv(tmp_path / "more.csv", index=False)
+    assert project.add(tmp_path / "more.csv").rows == project.add(frame).rows == len(frame)
+    assert project.query(3).table.columns == list(frame)
 
 
 def test_every_source_gives_one_schema_and_one_batch(tmp_path, monkeypatch):

@@ -40,8 +40,14 @@ class Table(ABC):
     def position(self, name: str) -> int:
         """Where a column is, or an error that suggests a near match."""
         if name not in self._positions:
+            self.refuse_index(name)
             raise TableError(f'The table has no column "{name}". {suggestion(str(name), self.names)}')
         return self._positions[name]
+
+    def refuse_index(self, name: str) -> None:
+        """Tell who names a frame's index, and no column, how to make it one."""
+        if name not in self._positions and getattr(getattr(self.data, "index", None), "name", None) == name:
+            raise TableError(f'"{name}" is the index of the frame. Make it a column with `reset_index()`.')
 
     def column(self, name: str) -> Cells:
         """A reader of one column."""

@@ -320,9 +320,9 @@ def test_one_of_several_sheets_must_be_chosen(tmp_path):
 
 
 def test_parquet_types_become_plain_columns(tmp_path):
-    columns = {"price": [Decimal("1.50")], "level": pl.Series(["1"], dtype=pl.Categorical), "at": [{"x": 1}]}
+    columns = {"price": [Decimal("1.50")], "level": pl.Series(["a"], dtype=pl.Categorical), "at": [{"x": 1}]}
     pl.DataFrame(columns | {"vector": [[0.5]], "id": [7]}).write_parquet(tmp_path / "t[1].parquet")
-    expected = pl.DataFrame({"price": [1.5], "level": ["1"], "at.x": [1], "vector": [[0.5]], "id": ["7"]})
+    expected = pl.DataFrame({"price": [1.5], "level": ["a"], "at.x": [1], "vector": [[0.5]], "id": ["7"]})
     assert_frame_equal(read_table(tmp_path / "t[1].parquet", as_text=["id"]), expected)
 
 

@@ -1,6 +1,7 @@
 """A file that is read in blocks gives what it gives whole, and a folder what one file of its rows gives."""
 
 import gzip
+import os
 import pickle
 import resource
 from datetime import date, datetime
@@ -143,6 +144,16 @@ def test_a_column_that_a_file_lacks_is_missing_with_a_warning(tmp_path):
 def test_a_folder_that_is_no_one_table_is_refused(tmp_path, files, words):
     with pytest.raises(TableError, match=words):
         read_table(folder(tmp_path, {"1.parquet": {"x": [1]}} | files))
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_a_file_that_is_replaced_between_two_passes_is_refused(tmp_path):
+    pl.DataFrame({"x": range(ROWS)}).write_parquet(path := tmp_path / "t.parquet")
+    os.utime(path, (0, 0))
+    with open_file(path) as file:
+        file.rows.collect().reverse().write_parquet(path)
+        with pytest.raises(TableError, match=r"t\.parquet changed while it was read"):
+            file.rows.collect()
 
 
 def test_a_file_that_is_cut_short_is_named(tmp_path):

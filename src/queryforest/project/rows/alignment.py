@@ -52,6 +52,8 @@ def _ids_like(rows: Stream, name: str, old: pl.DataType) -> Recipe:
 
 def _like(rows: Stream, name: str, old: pl.DataType) -> Recipe:
     new = rows.types[name]
+    if old == pl.Categorical and new.is_integer():
+        return Recipe(name, old, lambda cells: cells.cast(pl.String).cast(old))
     if _holds(rows, name, lambda cells: cells.cast(old).cast(new).equals(cells)):
         return Recipe(name, old, lambda cells: cells.cast(old))
     if not any(fits(old) and fits(new) for fits in _FAMILIES) and pl.String not in (old, new):

@@ -55,6 +55,8 @@ def take_in(data: Any, target: str, regression: bool, id_column: str | None, rea
         raise TableError(f'"{target}" cannot be both the target and the id.')
     if not isinstance(data, str | os.PathLike):
         table = as_table(data)
+        for name in filter(None, (target, id_column)):
+            table.refuse_index(name)
         rows, categories = stream_of(table, id_column)
         intake = _checked(rows, table.named, None, target, id_column)
         yield replace(intake, nominal=tuple(name for name in categories if name not in (target, id_column)))

@@ -92,6 +92,10 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Column | _Undecided:
             exact if options.all_text or name in options.as_text else spaced, Note("text, as asked", to_numbers)
         )
     if kind is None and isinstance(dtype, pl.Categorical | pl.Enum):
+        levels = (level for cells in grid.cells.column(name) for level in _as_text(grid, cells.drop_nulls().unique()))
+        if all(level.lower() in MISSING or resembles_number(level) or resembles_date(level) for level in levels):
+            # As text, they would be taken for numbers or dates when the schema is learned.
+            exact = Recipe(name, pl.Categorical(), lambda cells: _as_text(grid, cells).cast(pl.Categorical))
         return Column(exact, Note("text, stored as categories", to_numbers))
     fits = dtype.is_temporal() if kind == "date" else dtype.is_numeric() or dtype == pl.Boolean
     if dtype != pl.String and (kind is None or fits):

@@ -1,7 +1,9 @@
 """A Parquet file, or a folder of them, as blocks that are read only when they are asked for."""
 
+import json
+import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +19,7 @@ from queryforest.table.files.grids import Block, Grid
 from queryforest.table.files.records import labelled
 from queryforest.table.streaming.stream import without_nan
 
-_DASK_INDEX = "__null_dask_index__"  # Row numbers that start again in each file, which Dask writes unasked.
+_INDEX = re.compile(r"__null_dask_index__|__index_level_\d+__")  # It has no name, and Dask and pandas write it unasked.
 _WORDS = (pl.String, pl.Categorical, pl.Enum)
 
 
@@ -38,15 +40,17 @@ def read_folder(folder: Path) -> Grid:
 class _File:
     def __init__(self, path: Path, name: str, constants: Mapping[str, str | None]) -> None:
         self.path, self.name, self._constants = path, name, constants
+        self._stamp = _stamp(path)
         with self._reading() as scan:
             limits.check_columns(len(scan.collect_schema()), name)
             self.rows: int = scan.select(pl.len()).collect().item()
             empty = scan.head(0).collect()
+            self._categories = _pandas_categories(path)
         found = [
             (position, at, flat)
             for position, column in enumerate(empty)
-            for at, flat in enumerate(_flat_columns(column))
-            if column.name != _DASK_INDEX
+            for at, flat in enumerate(self._flat(column))
+            if not _INDEX.fullmatch(column.name)
         ]
         columns = labelled([flat for _, _, flat in found], name)
         self._sources = {column.name: each[:2] for column, each in zip(columns, found, strict=True)}
@@ -59,9 +63,7 @@ class _File:
         if positions:
             with self._reading() as scan:
                 frame = scan.select(pl.nth(positions)).slice(start, stop - start).collect()
-            if frame.height != stop - start:
-                raise TableError(f"{self.name} changed while it was read. Try again when it is complete.")
-            flat = {at: list(_flat_columns(column)) for at, column in zip(positions, frame, strict=True)}
+            flat = {at: list(self._flat(column)) for at, column in zip(positions, frame, strict=True)}
 
         def column(name: str) -> pl.Series:
             if name not in self._sources:
@@ -84,9 +86,14 @@ class _File:
     def is_filled(self, name: str) -> bool:
         return any(without_nan(self.read(*span, [name])[0]).count() for span in self._spans(1))
 
+    def _flat(self, column: pl.Series) -> Iterator[pl.Series]:
+        if column.name in self._categories and column.dtype.is_integer():
+            column = column.cast(pl.String).cast(pl.Categorical)
+        return _flat_columns(column)
+
     def _spans(self, columns: int) -> list[tuple[int, int]]:
         packing = limits.PACKING if pl.String in self.types.values() else 1
-        return spans(self.rows, limits.block_rows(columns, packing * self.path.stat().st_size / max(self.rows, 1)))
+        return spans(self.rows, limits.block_rows(columns, packing * self._stamp[0] / max(self.rows, 1)))
 
     def _as_type(self, column: pl.Series, dtype: pl.DataType) -> pl.Series:
         if column.dtype == dtype:
@@ -104,6 +111,25 @@ class _File:
             yield pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
         except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise TableError(f"{self.name} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
+        finally:
+            if _stamp(self.path) != self._stamp:  # It is read several times, and must give the same rows.
+                raise TableError(f"{self.name} changed while it was read. Try again when it is complete.")
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    """Its size and the time of its last change. A file that is gone has neither."""
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns
+    return 0, 0
+
+
+def _pandas_categories(path: Path) -> set[str]:
+    """Parquet has no categories of numbers, so pandas names them in a note."""
+    with path.open("rb") as file, suppress(KeyError, TypeError, ValueError):
+        columns = json.loads(pl.read_parquet_metadata(file)["pandas"])["columns"]
+        return {each["field_name"] for each in columns if each["pandas_type"] == "categorical"}
+    return set()
 
 
 def _grid(name: str, files: list[_File]) -> Grid:
