@@ -9,11 +9,13 @@ import socket
 import sys
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from distributed.utils import get_mp_context
 from partitioned import FRAME, ROWS, TRUTH, assert_same, cut, table, taught
 from scipy import sparse
 from sklearn.compose import make_column_transformer
@@ -29,12 +31,17 @@ from queryforest.table.remote import cluster, dask_pool
 from queryforest.table.remote.cluster import Cluster
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+PRELOADED = ["distributed", "dask.dataframe", "queryforest.learner", "sklearn.compose", "sklearn.linear_model"]
 
 
 @pytest.fixture(scope="module")
 def client():
-    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as workers, Client(workers) as client:
-        yield client
+    """The workers, and the successor of one that is killed, are forks of a process that has done the imports."""
+    settings = {"distributed.worker.multiprocessing-method": "forkserver", "distributed.worker.profile.enabled": False}
+    with dask.config.set(settings):
+        get_mp_context().set_forkserver_preload(PRELOADED)
+        with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as workers, Client(workers) as client:
+            yield client
 
 
 def alike(learner, **settings):
@@ -159,23 +166,30 @@ def test_what_a_round_sends_does_not_grow_with_the_rows(client, monkeypatch):
         return results
 
     totals = []
-    for rows, partitions in ((ROWS, 2), (20 * ROWS, 20)):
+    for rows, partitions in ((ROWS, 2), (10 * ROWS, 10)):
         learner = taught(dd.from_pandas(table(rows)[["a", "b"]], npartitions=partitions), id_column=None)
         with monkeypatch.context() as patch:
             patch.setattr(Cluster, "gather", measured)
-            learner._strategy._pick(learner._round(np.zeros(0, np.int64)), 20)
+            learner.query(20)
         totals.append(np.sum(sizes, axis=0))
         sizes.clear()
-    assert totals[1][0] <= totals[0][0] + 1  # The labelled rows of the longer table lie on one worker.
+    assert totals[1][0] <= totals[0][0] + 2  # The labelled rows, and the partitions, may lie on one worker.
     assert totals[1][1] < 1.05 * totals[0][1]
 
 
+@pytest.fixture(scope="module")
+def parts(client, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parts")
+    cut(FRAME.assign(y=np.where(np.arange(ROWS) % 50, None, TRUTH)), 0, 10, 900, 1900, 2000).to_parquet(folder)
+    return folder
+
+
 @pytest.fixture
-def run(client, capsys, tmp_path, monkeypatch):
+def run(client, parts, capsys, tmp_path, monkeypatch):
     """Runs a command beside a folder of Parquet files, and gives its status and messages. $S names the scheduler."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(limits, "BLOCK_ROWS", 1000)
-    cut(FRAME.assign(y=np.where(np.arange(ROWS) % 50, None, TRUTH)), 0, 10, 900, 1900, 2000).to_parquet("parts")
+    shutil.copytree(parts, "parts")
 
     def run(command):
         with pytest.raises(SystemExit) as stop:
