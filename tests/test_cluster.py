@@ -248,7 +248,9 @@ def test_a_sparse_project_is_queried_on_the_workers(client, tmp_path):
     here.teach(rows=range(40), labels=matrix[:40, :10].sum(axis=1) > 0.5)
     expected = here.query(8)
     here.release()
-    assert_same(qf.Project.open(tmp_path / "job", scheduler=client.scheduler.address).query(8), expected)
+    there = qf.Project.open(tmp_path / "job", scheduler=client.scheduler.address)
+    assert_same(there.query(8), expected)
+    np.testing.assert_allclose(there.predict_proba(), here.predict_proba(), atol=1e-5)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It needs a path that differs from process to process.")
