@@ -23,7 +23,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import queryforest as qf
-from queryforest.cli import main
 from queryforest.strategies import BY_NAME, SQBF, Margin, sqbf
 from queryforest.table import limits
 from queryforest.table.coding import inference
@@ -185,18 +184,16 @@ def parts(client, tmp_path_factory):
 
 
 @pytest.fixture
-def run(client, parts, capsys, tmp_path, monkeypatch):
+def run(client, parts, run, monkeypatch):
     """Runs a command beside a folder of Parquet files, and gives its status and messages. $S names the scheduler."""
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(limits, "BLOCK_ROWS", 1000)
     shutil.copytree(parts, "parts")
 
-    def run(command):
-        with pytest.raises(SystemExit) as stop:
-            main(command.replace("$S", f"--scheduler {client.scheduler.address}").split())
-        return stop.value.code, "".join(capsys.readouterr())
+    def with_scheduler(command):
+        status, out, err = run(command.replace("$S", f"--scheduler {client.scheduler.address}"))
+        return status, out + err
 
-    return run
+    return with_scheduler
 
 
 INIT = "parts --target y --id id --model forest"

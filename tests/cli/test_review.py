@@ -8,7 +8,6 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 import queryforest as qf
-from queryforest.cli import main
 from queryforest.project.agreement import Person, agreement
 
 TABLE = pd.DataFrame({"x": np.arange(200.0), "twice": np.arange(200.0) * 2})
@@ -16,17 +15,13 @@ TRUTH = np.where(TABLE.x < 50, "low", "high")
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def run(run):
+    def checked(line, status=0):
+        code, out, err = run(line)
+        assert code == status, err
+        return err if status else out
 
-    def run(line, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main(line.split())
-        said = capsys.readouterr()
-        assert stop.value.code == status, said.err
-        return said.err if status else said.out
-
-    return run
+    return checked
 
 
 @pytest.fixture

@@ -12,7 +12,6 @@ from label_studio_sdk.label_interface import LabelInterface
 from scipy import sparse
 
 import queryforest as qf
-from queryforest.cli import main
 from queryforest.integrations import label_studio
 
 AWKWARD = ["$cells", 'say "a" & <b>', "https://example.org/?a=1&b=$2", "two\nlines", "café"]
@@ -39,15 +38,12 @@ def job(tmp_path):
 
 
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run(run):
+    def in_one_line(command):
+        status, out, err = run(command)
+        return status, " ".join((out + err).split())
 
-    def run(command):
-        with pytest.raises(SystemExit) as stop:
-            main(command.split())
-        return stop.value.code, " ".join("".join(capsys.readouterr()).split())
-
-    return run
+    return in_one_line
 
 
 def annotation(project, label=None, by=1, **controls):
