@@ -1,8 +1,8 @@
 """The pool: a table's codes, one byte a cell, as a sequence of parts."""
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -72,7 +72,12 @@ class Pool:
         """A pool of the (inputs, rows) array `codes`."""
         starts = range(0, codes.shape[1], part_rows)
         own = (lambda block: block) if isinstance(codes, SparseCodes) else np.ascontiguousarray
-        return cls(tuple(Part(s, own(codes[:, s : s + part_rows])) for s in starts), n_jobs)
+        return cls.from_blocks([own(codes[:, s : s + part_rows]) for s in starts], n_jobs)
+
+    @classmethod
+    def from_blocks(cls, blocks: Sequence[Block], n_jobs: int | None) -> "Pool":
+        """A pool with one part for each of these consecutive blocks."""
+        return cls(tuple(map(Part, accumulate((block.shape[1] for block in blocks), initial=0), blocks)), n_jobs)
 
     def __len__(self) -> int:
         return self.parts[-1].start + len(self.parts[-1]) if self.parts else 0

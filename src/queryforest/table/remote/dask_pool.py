@@ -112,7 +112,7 @@ def code_frame(schema: Schema, table: "DaskTable", n_jobs: int | None) -> Pool:
     """Rows are coded where they are. Only the codes move: to their share's worker or, without a cluster, here."""
     if not isinstance(cluster := table.tasks, Cluster):
         blocks = list(chain.from_iterable(table.pieces(partial(_blocks, schema))))
-        return Pool(tuple(map(Part, accumulate((each.shape[1] for each in blocks), initial=0), blocks)), n_jobs)
+        return Pool.from_blocks(blocks, n_jobs)
     sent, shares = cluster.send(schema), []
     for home, start, stop in _divide(len(table), cluster):
         pieces, n_parts = [], 0

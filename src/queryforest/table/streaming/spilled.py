@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields
 from functools import partial
-from itertools import accumulate
 from os import PathLike
 from typing import Any
 
@@ -17,7 +16,7 @@ from queryforest.table.files.reading import open_file
 from queryforest.table.files.sparse import is_sparse_file
 from queryforest.table.frames import Table, as_table, by_part
 from queryforest.table.options import ReadOptions
-from queryforest.table.pool import Part, Pool
+from queryforest.table.pool import Pool
 from queryforest.table.schema import Schema
 from queryforest.table.streaming.spill import Packed, pack, spill, unpack
 from queryforest.table.streaming.stream import Stream, StreamedTable, compact, regrouped
@@ -40,7 +39,7 @@ def mapped_pool(schema: Schema, table: Table, n_jobs: int | None) -> Pool:
     pools = table.pieces(lambda piece: build_pool(schema, piece, n_jobs))
     stored = spill(_arrays(part.block()) for pool in pools for part in pool.parts)
     blocks = [arrays[0] if len(arrays) == 1 else SparseCodes(*arrays) for arrays in stored]
-    return Pool(tuple(map(Part, accumulate((block.shape[1] for block in blocks), initial=0), blocks)), n_jobs)
+    return Pool.from_blocks(blocks, n_jobs)
 
 
 class SpilledTable(StreamedTable):
