@@ -119,7 +119,7 @@ def _meanings(counts: Counter[Any], classes: Classes | None, name: str, typed: b
     cells = [cell for cell, _ in counts.most_common() if label_key(cell) is not None]
     numeric = classes is None or (any(cells) and all(as_number(cell) is not None for cell in cells))
     gaps = [cell for cell in cells if label_key(cell) in (MISSING if numeric else _NO_LABEL) - named]
-    if gaps and len(gaps) + len(named) and not (typed and classes and not classes.fixed):
+    if gaps and not (typed and classes and not classes.fixed):
         listed = ", ".join(f'"{cell}"' for cell in gaps)
         message = f'In "{name}", {listed} counts as no label. If it is a class, name it in classes= (--classes).'
         warnings.warn(message, QueryForestWarning, stacklevel=2)
