@@ -50,7 +50,7 @@ class Kept:
 
     outputs: Array
 
-    def _of_pool(self, _table: Any, _codes: Any, rows: Array) -> Array:
+    def of_pool(self, _table: Any, _codes: Any, rows: Array) -> Array:
         return self.outputs[rows]
 
 

@@ -18,8 +18,8 @@ import numpy as np
 import polars as pl
 from harness import print_machine, print_table
 
-from queryforest.table.files.writing import write_table
 from queryforest.table.streaming.stream import Stream
+from queryforest.table.writing import write_table
 
 LABELS, BATCH, _FILE_ROWS = 500, 100, 1_000_000
 _MAIN = "from queryforest.cli import main; main()"

@@ -29,9 +29,9 @@ from study_trials import Method, Trial, generated_trial, public_trial
 from threadpoolctl import threadpool_limits
 
 import queryforest as qf
+from queryforest.display.pictures import save_figure
 from queryforest.evaluation.curves import mean_interval
 from queryforest.evaluation.schedules import fixed_schedule, given_schedule, growing_schedule
-from queryforest.figures import save_figure
 from queryforest.models.selection import FEW_LABELS
 
 PAPER = ("random", "sqbf", "density", "uncertainty", "qbc")

@@ -16,6 +16,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from distributed.utils import get_mp_context
+from learners import changed
 from partitioned import FRAME, ROWS, TRUTH, assert_same, cut, table, taught
 from scipy import sparse
 from sklearn.compose import make_column_transformer
@@ -23,6 +24,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import queryforest as qf
+from queryforest.learner.snapshot import snapshot_of
 from queryforest.strategies import BY_NAME, SQBF, Margin, sqbf
 from queryforest.table import limits
 from queryforest.table.coding import inference
@@ -30,7 +32,7 @@ from queryforest.table.remote import cluster, dask_pool
 from queryforest.table.remote.cluster import Cluster
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
-PRELOADED = ["distributed", "dask.dataframe", "queryforest.learner", "sklearn.compose", "sklearn.linear_model"]
+PRELOADED = ["distributed", "dask.dataframe", "queryforest.learner.active", "sklearn.compose", "sklearn.linear_model"]
 
 
 @pytest.fixture(scope="module")
@@ -41,11 +43,6 @@ def client():
         get_mp_context().set_forkserver_preload(PRELOADED)
         with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as workers, Client(workers) as client:
             yield client
-
-
-def alike(learner, **settings):
-    other = learner._restart(**settings)
-    return other._with(answers=learner._answers)
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +71,7 @@ def by_disagreement(candidates):
 
 @pytest.mark.parametrize("strategy", [*BY_NAME, SQBF(max_candidates=500), Margin(density_power=1), by_disagreement])
 def test_every_strategy_picks_as_it_does_in_memory(pair, strategy):
-    here, there = (alike(learner, strategy=strategy).query(12, exclude=[1, 2]) for learner in pair)
+    here, there = (changed(learner, strategy=strategy).query(12, exclude=[1, 2]) for learner in pair)
     assert_same(here, there)
     pd.testing.assert_frame_equal(
         there.table.reset_index(drop=True), here.table.reset_index(drop=True), check_dtype=False
@@ -99,7 +96,7 @@ def test_text_columns_are_coded_on_the_workers(client):
 
 
 def test_audits_and_estimates_are_those_of_memory(pair):
-    here, there = (alike(learner) for learner in pair)
+    here, there = (changed(learner) for learner in pair)
     for stratify in (None, "yes"):
         batches = [learner.audit(60, stratify=stratify) for learner in (here, there)]
         assert_same(*batches)
@@ -110,7 +107,7 @@ def test_audits_and_estimates_are_those_of_memory(pair):
 
 def test_a_users_estimator_gets_the_original_columns_on_the_workers(pair):
     model = make_pipeline(make_column_transformer(("passthrough", ["a", "count"])), LogisticRegression())
-    here, there = (alike(learner, strategy="margin", model=model) for learner in pair)
+    here, there = (changed(learner, strategy="margin", model_choice=model) for learner in pair)
     assert_same(here.query(10), there.query(10))
     np.testing.assert_allclose(there.predict_proba(cut(FRAME, 10)), here.predict_proba())
 
@@ -134,13 +131,13 @@ def test_the_workers_write_predictions(pair, tmp_path):
 
 
 def test_ids_are_found_on_the_workers(pair):
-    learner = alike(pair[1])
+    learner = changed(pair[1])
     learner.teach(ids=FRAME["id"][[2999, 701]].tolist(), labels=["yes", "no"])
-    assert set(learner._answers.labels) - set(range(0, ROWS, 50)) == {701, 2999}
+    assert set(snapshot_of(learner).answers.labels) - set(range(0, ROWS, 50)) == {701, 2999}
     with pytest.raises(qf.QueryForestError, match="No row has 'r-1'"):
         learner.skip(ids=["r-1"])
     numbered = qf.ActiveLearner(cut(FRAME.assign(id=np.arange(ROWS)[::-1]), 1000), id_column="id")
-    assert numbered._finder.find(ids=["0", 2999.0, 7]).tolist() == [2999, 0, 2992]
+    assert snapshot_of(numbered).finder.find(ids=["0", 2999.0, 7]).tolist() == [2999, 0, 2992]
     with pytest.raises(qf.QueryForestError, match="No row has '08'"):
         numbered.skip(ids=["08"])
 
@@ -205,7 +202,7 @@ def test_a_job_on_workers_gives_the_files_of_one_without(run, client, monkeypatc
         assert run(f"init {job} {INIT} {flag}")[0] == 0
         if flag:  # The workers code the rows again, and from here on nobody else may.
             shutil.rmtree("there/cache")
-            monkeypatch.setattr("queryforest.project.rows.cache._CachedPart.block", None)
+            monkeypatch.setattr("queryforest.project.storage.cache._CachedPart.block", None)
         for step in ("query -n 9", "audit -n 40 --stratify", "predict"):
             name = step.split()[0]
             status, said = run(f"{step} {job} -o {job}-{name}.csv {flag}")
@@ -305,7 +302,7 @@ def test_a_worker_without_this_version_is_named(client, found, message):
 
 def test_a_worker_killed_during_a_round_changes_nothing_and_its_successor_takes_over(client, pair, monkeypatch):
     here, there = pair
-    expected, find, share = here.query(20), sqbf.kth_highest, there._pool.shares[0]
+    expected, find, share = here.query(20), sqbf.kth_highest, snapshot_of(there).pool.shares[0]
     victim, pids = share.home, client.run(os.getpid)
 
     def find_then_kill(*arguments):
@@ -320,4 +317,4 @@ def test_a_worker_killed_during_a_round_changes_nothing_and_its_successor_takes_
     client.wait_for_workers(2, timeout=60)
     assert_same(there.query(20), expected)
     assert victim not in client.nthreads()
-    assert {each.home for each in there._pool.shares} == set(client.nthreads())
+    assert {each.home for each in snapshot_of(there).pool.shares} == set(client.nthreads())

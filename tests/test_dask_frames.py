@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import queryforest as qf
+from queryforest.learner.snapshot import snapshot_of
 from queryforest.table import limits
 from queryforest.table.coding import inference
 from queryforest.table.remote.dask_table import DaskTable
@@ -30,8 +31,8 @@ TYPED = FRAME.assign(
 
 def assert_coded_alike(one, other):
     assert one.schema.to_json() == other.schema.to_json()
-    every = np.arange(len(one._pool))
-    np.testing.assert_array_equal(one._pool.take(every), other._pool.take(every))
+    every = np.arange(len(snapshot_of(one).pool))
+    np.testing.assert_array_equal(snapshot_of(one).pool.take(every), snapshot_of(other).pool.take(every))
 
 
 @pytest.mark.filterwarnings("ignore:Left out as an identifier")

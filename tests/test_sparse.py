@@ -12,10 +12,11 @@ from sklearn.preprocessing import FunctionTransformer
 import queryforest as qf
 from queryforest.engine.sparse import SparseCodes, joined, shuffled, varying
 from queryforest.evaluation.influence import influence
+from queryforest.learner.snapshot import snapshot_of
 from queryforest.models.auto import embedding
 from queryforest.table.coding.coder import code_block
 from queryforest.table.coding.inference import learn_schema
-from queryforest.table.frames import as_table
+from queryforest.table.wrapping import as_table
 
 
 def matrix(rows=300, columns=120, gaps=True):
@@ -124,7 +125,7 @@ def test_auto_embeds_only_the_liveliest_columns_of_a_very_wide_table(monkeypatch
     monkeypatch.setattr(embedding, "_MOST_INPUTS", 30)
     own, expected = learners()
     np.testing.assert_allclose(own.predict_proba(), expected.predict_proba(), atol=1e-4)
-    columns = own._survey.embedding.columns.tolist()
+    columns = snapshot_of(own).survey.embedding.columns.tolist()
     assert (len(columns), 0 in columns, 1 in columns) == (30, True, False)
 
 

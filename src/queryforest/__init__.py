@@ -7,20 +7,20 @@ from queryforest.errors import QueryForestError, QueryForestWarning
 
 if TYPE_CHECKING:
     from queryforest import strategies
-    from queryforest.batch import Batch
-    from queryforest.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
-    from queryforest.estimators.forest import RandomForestClassifier, RandomForestRegressor
-    from queryforest.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from queryforest.estimators.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from queryforest.estimators.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
+    from queryforest.estimators.random_forest import RandomForestClassifier, RandomForestRegressor
     from queryforest.evaluation.advice import advise
     from queryforest.evaluation.curves import alc
     from queryforest.evaluation.doubts import doubtful_labels
     from queryforest.evaluation.estimates import estimate
     from queryforest.evaluation.reasons import explain
     from queryforest.evaluation.simulation import simulate
-    from queryforest.learner import ActiveLearner
-    from queryforest.models.storage import load_model
+    from queryforest.learner.active import ActiveLearner
+    from queryforest.models.model_file import load_model
     from queryforest.project.project import Project
-    from queryforest.table.files.reading import read_table
+    from queryforest.reading.formats import read_table
+    from queryforest.table.batch import Batch
 
 __all__ = [
     "ActiveLearner",
@@ -47,22 +47,22 @@ __all__ = [
 
 # Names load on first use, so that `queryforest --help` imports neither Numba nor scikit-learn.
 _HOMES = {
-    "ActiveLearner": "learner",
-    "Batch": "batch",
+    "ActiveLearner": "learner.active",
+    "Batch": "table.batch",
     "Project": "project.project",
-    "DecisionTreeClassifier": "estimators.tree",
-    "DecisionTreeRegressor": "estimators.tree",
-    "GradientBoostingClassifier": "estimators.boosting",
-    "GradientBoostingRegressor": "estimators.boosting",
-    "RandomForestClassifier": "estimators.forest",
-    "RandomForestRegressor": "estimators.forest",
+    "DecisionTreeClassifier": "estimators.decision_tree",
+    "DecisionTreeRegressor": "estimators.decision_tree",
+    "GradientBoostingClassifier": "estimators.gradient_boosting",
+    "GradientBoostingRegressor": "estimators.gradient_boosting",
+    "RandomForestClassifier": "estimators.random_forest",
+    "RandomForestRegressor": "estimators.random_forest",
     "advise": "evaluation.advice",
     "alc": "evaluation.curves",
     "doubtful_labels": "evaluation.doubts",
     "estimate": "evaluation.estimates",
     "explain": "evaluation.reasons",
-    "load_model": "models.storage",
-    "read_table": "table.files.reading",
+    "load_model": "models.model_file",
+    "read_table": "reading.formats",
     "simulate": "evaluation.simulation",
 }
 

@@ -1,13 +1,13 @@
 """Checks of the arguments that public functions share."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from queryforest.errors import QueryForestError
+from queryforest.errors import LabelError, QueryForestError
 
 LONGEST_NAME = 1_000
 
@@ -46,6 +46,27 @@ def name(what: str, value: Any) -> str:
 def names(value: Any) -> list[Any]:
     """One name, several, or None, as a list."""
     return [value] if isinstance(value, str) else [] if value is None else list(value)
+
+
+def as_list(values: Any, what: str) -> list[Any]:
+    """A list, array, Series, one-column frame or single value, as a list of Python values."""
+    if isinstance(values, Mapping | set | frozenset):
+        raise LabelError(f"Give {what} as a list, an array or a Series, not as a {type(values).__name__}.")
+    if getattr(values, "ndim", None) == 2 or len(getattr(values, "shape", ())) == 2:
+        if values.shape[1] != 1:
+            raise LabelError(f"Give {what} as one column, not {values.shape[1]}.")
+        values = (values.toarray() if hasattr(values, "toarray") else np.asarray(values))[:, 0]
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(values, method):
+            values = getattr(values, method)()
+            break
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        return [values]
+    items = [item.item() if isinstance(item, np.generic) else item for item in values]
+    for item in items:
+        if isinstance(item, Iterable) and not isinstance(item, str | bytes):
+            raise LabelError(f"Give {what} as single values, not as {item!r}.")
+    return items
 
 
 def jobs(n_jobs: Any) -> int | None:

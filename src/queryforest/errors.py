@@ -1,7 +1,67 @@
-"""What queryforest raises and warns with. Every message names the cause and, where there is one, the remedy."""
+"""What queryforest raises and warns with: a cause and, kept apart from it, the remedies.
+
+A remedy names options and actions as Python spells them. Each front gives a `Voice`, which words them as its own
+arguments, flags or controls.
+"""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 
-class QueryForestError(ValueError):
+class Option(NamedTuple):
+    """An argument, with the value to give it if the remedy knows one."""
+
+    name: str
+    value: Any = None
+
+
+class Action(NamedTuple):
+    """A method of `Project` or a public function, with one of its arguments if the remedy needs one."""
+
+    name: str
+    option: Option | None = None
+
+
+Voice = Callable[[Option | Action], str | None]  # None for what the front does not offer
+
+
+def python_voice(named: Option | Action) -> str:
+    if isinstance(named, Action):
+        return f"`{named.name}({python_voice(named.option) if named.option else ''})`"
+    literal = partial(json.dumps, ensure_ascii=False) if isinstance(named.value, str | dict | list) else repr
+    return f"{named.name}={'' if named.value is None else literal(named.value)}"
+
+
+class Remedy:
+    """A sentence with a `{}` for each of its parts. A user's own text goes in as a part, never into the sentence."""
+
+    def __init__(self, sentence: str, *parts: object) -> None:
+        self.sentence, self.parts = sentence, parts
+
+    def worded(self, voice: Voice) -> str | None:
+        """None if the front lacks something that it names."""
+        parts = [voice(part) if isinstance(part, Option | Action) else str(part) for part in self.parts]
+        return None if None in parts else self.sentence.format(*parts)
+
+
+class Message(Exception):
+    """Its arguments are the cause, and then remedies. One that every front words alike can be plain text."""
+
+    @property
+    def cause(self) -> str:
+        return str(self.args[0])
+
+    def worded(self, voice: Voice) -> str:
+        sentences = [each.worded(voice) if isinstance(each, Remedy) else each for each in self.args]
+        return ("\n" if "\n" in self.cause else " ").join(str(each) for each in sentences if each)
+
+    def __str__(self) -> str:
+        return self.worded(python_voice)
+
+
+class QueryForestError(Message, ValueError):
     """Bad input or a request that cannot be met. The call that raised it has changed nothing."""
 
 
@@ -25,5 +85,9 @@ class ProjectError(QueryForestError):
     """A project cannot be made, opened or changed as asked."""
 
 
-class QueryForestWarning(UserWarning):
+class StorageError(ProjectError):
+    """The project's disk is full, failing or held by another program. The same call may work later."""
+
+
+class QueryForestWarning(Message, UserWarning):
     """Something was decided about the input that the user should know of."""

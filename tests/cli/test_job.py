@@ -135,7 +135,7 @@ def test_export_has_what_counts_and_the_history_has_the_rest(job, run):
 
 
 def test_audit_rows_are_exported_only_when_asked_for(job, run):
-    from queryforest.project import handouts
+    from queryforest.project.db import handouts
 
     with job._database.write() as db:
         handouts.hand_out(db, [40], [0.0], "audit", None, None)

@@ -16,10 +16,11 @@ from polars.testing import assert_frame_equal
 
 import queryforest as qf
 from queryforest.errors import LabelError, ProjectError, TableError
-from queryforest.project.rows import store
-from queryforest.rows import streamed_ids
+from queryforest.learner.snapshot import snapshot_of
+from queryforest.project.storage import store
 from queryforest.table import limits
 from queryforest.table.coding import inference
+from queryforest.table.ids import streamed_ids
 
 ROWS, LABELS = 900, 60
 FULL = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -119,7 +120,7 @@ def test_every_source_gives_one_schema_and_one_batch(tmp_path, monkeypatch):
         assert outcome(project) == stored, source.name
     for name in ("t.csv", "uneven"):
         learner = taught(tmp_path / name)
-        assert learner._table.streamed
+        assert snapshot_of(learner).table.streamed
         assert outcome(learner) == learned, name
 
 

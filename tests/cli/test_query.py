@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 import queryforest as qf
-from queryforest.project import batch_file, outputs
+from queryforest.project import outputs
+from queryforest.project.batches import outgoing as batch_file
 
 
 def lines(path):

@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 
 import queryforest as qf
+from queryforest.display.quantities import percent, quantity
 from queryforest.project.overview import overview_of
-from queryforest.report.numbers import percent, quantity
 
 HOSTILE = "<script>'\"&{{7*7}}"
 

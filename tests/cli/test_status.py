@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import queryforest as qf
-from queryforest.project import figures
-from queryforest.project.database import Database
+from queryforest.project.db import figures
+from queryforest.project.db.database import Database
 
 X = np.random.default_rng(0).normal(size=(600, 2))
 Y = np.where(X[:, 0] > 0, "yes", "no")

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import queryforest as qf
-from queryforest.project.batch_file import write_batch
-from queryforest.table.files.writing import write_table
+from queryforest.project.batches.outgoing import write_batch
+from queryforest.table.writing import write_table
 
 LONG = ["1234567890123456781", "1234567890123456782", "9876543210987654321"]
 

@@ -6,7 +6,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 
 from queryforest.errors import QueryForestError, QueryForestWarning
-from queryforest.estimators.forest import RandomForestClassifier, RandomForestRegressor
+from queryforest.estimators.random_forest import RandomForestClassifier, RandomForestRegressor
 
 
 @pytest.fixture(scope="module")

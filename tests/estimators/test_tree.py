@@ -4,7 +4,7 @@ from sklearn import tree as peer
 from sklearn.exceptions import NotFittedError
 
 from queryforest.errors import QueryForestError
-from queryforest.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from queryforest.estimators.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import queryforest as qf
+from queryforest.learner.snapshot import snapshot_of
 
 X = np.random.default_rng(0).normal(size=(2000, 4))
 NOISE = np.random.default_rng(1).normal(size=len(X))
@@ -68,7 +69,7 @@ def test_a_search_needs_an_audit_and_then_bounds_the_share_found():
     learner = taught(target, np.append(hits[:60], misses[:60]), strategy=qf.strategies.Rare("hit"))
     assert "Without an audit" in qf.advise(learner).headline
     advice = qf.advise(audited(learner, target, 200))
-    found = 60 + list(learner._answers.audited.values()).count("hit")
+    found = 60 + list(snapshot_of(learner).answers.audited.values()).count("hit")
     assert (advice.verdict, advice.figures["found"]) == ("continue", found)
     assert advice.figures["found_share_low"] <= found / len(hits)
     assert advice.figures["total"] == pytest.approx(len(hits), rel=0.25)

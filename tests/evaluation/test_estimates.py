@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from learners import keep_model, restarted
 from scipy import stats
 from sklearn import metrics
 
 import queryforest as qf
+from queryforest.learner.snapshot import snapshot_of
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(3000, 3))
@@ -65,9 +67,9 @@ def test_intervals_hold_the_truth_in_most_audits():
     learner = audited(TWO[:1500], 1)
     true, held = true_figures(learner, TWO[:1500]), []
     for seed in range(25):
-        other = learner._restart(random_state=seed)
+        other = restarted(learner, seed=seed)
         other.teach(range(60), TWO[:60])
-        other._answers.fitted.extend(learner._answers.fitted)
+        keep_model(other, snapshot_of(learner).model())
         batch = other.audit(100)
         other.teach(batch, TWO[batch.rows])
         held += [own.low <= true[name] <= own.high for name, own in qf.estimate(other).items()]

@@ -5,6 +5,7 @@ from sklearn.metrics import roc_auc_score
 import queryforest as qf
 from queryforest.evaluation import progress
 from queryforest.evaluation.estimates import Audit
+from queryforest.learner.snapshot import snapshot_of
 
 X = np.random.default_rng(0).normal(size=(1500, 4))
 NUMBERS = X[:, 0] + X[:, 1] + np.random.default_rng(1).normal(size=len(X))
@@ -33,7 +34,7 @@ def test_with_every_other_row_audited_the_curve_and_the_gain_are_the_true_ones()
     curve = progress.learning_curve(learner)
     assert (curve.figure, [point.labels for point in curve.points]) == ("auc", [5, 10, 20, 40])
     assert [point.value for point in curve.points] == pytest.approx(true, abs=1e-3)
-    audit = Audit.of(learner)
+    audit = Audit.of(snapshot_of(learner))
     gain = progress.audited_gain(audit, *(progress.outputs(progress.earlier(learner, n), audit.rows) for n in (5, 40)))
     assert gain.low < gain.value < gain.high
     assert gain.value == pytest.approx(true[-1] - true[0])

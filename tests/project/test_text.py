@@ -13,9 +13,9 @@ import pytest
 
 import queryforest as qf
 from queryforest.evaluation.reasons import explain, important_columns
-from queryforest.project.batch_file import write_batch
+from queryforest.project.batches.cell_check import compare
+from queryforest.project.batches.outgoing import write_batch
 from queryforest.project.overview import overview_of
-from queryforest.project.returned.cells import compare
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FILLER = ["parcel", "order", "today", "please", "thanks", "again", "late", "box", "shop", "week"]

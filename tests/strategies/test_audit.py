@@ -3,9 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from learners import changed, keep_model, restarted
 from scipy import stats
 
 import queryforest as qf
+from queryforest.learner.snapshot import snapshot_of
 from queryforest.table.pool import Pool
 
 X = np.random.default_rng(0).normal(size=(3000, 3))
@@ -24,8 +26,8 @@ def redraws(learner, times):
     """Copies with other seeds and the same fitted model."""
     learner.predict()
     for seed in range(times):
-        other = learner._with(seed=seed)
-        other._answers.fitted.extend(learner._answers.fitted)
+        other = changed(learner, seed=seed)
+        keep_model(other, snapshot_of(learner).model())
         yield other
 
 
@@ -34,7 +36,7 @@ def test_audit_rows_are_never_trained_on_nor_handed_out_again(learner, stratify)
     before, first = learner.predict_proba(), learner.audit(300, stratify=stratify)
     learner.teach(first.rows[:200], ["rare"] * 200)
     learner.skip(first.rows[200:250])
-    learner = pickle.loads(pickle.dumps(learner))._with()
+    learner = pickle.loads(pickle.dumps(learner))
     np.testing.assert_array_equal(learner.predict_proba(), before)
     assert len(learner.labelled()[1]) == 200
     second = learner.audit(100, stratify=stratify)
@@ -45,7 +47,7 @@ def test_a_draw_is_uniform_also_among_identical_rows():
     blank = qf.ActiveLearner(np.append(np.zeros(30), np.arange(10))[:, None])
     counts = np.zeros(40)
     for seed in range(600):
-        learner = blank._restart(random_state=seed)
+        learner = restarted(blank, seed=seed)
         learner.teach([0, 39], ["a", "b"])
         counts[learner.audit(5, exclude=[1]).rows] += 1
     assert counts[[0, 1, 39]].sum() == 0
@@ -55,7 +57,7 @@ def test_a_draw_is_uniform_also_among_identical_rows():
 def test_a_draw_is_independent_of_a_random_query():
     blank, shared = qf.ActiveLearner(X[:100], strategy="random"), 0
     for seed in range(200):
-        learner = blank._restart(random_state=seed)
+        learner = restarted(blank, seed=seed)
         shared += len(np.intersect1d(learner.query(10).rows, learner.audit(10).rows))
     assert stats.binomtest(shared, 2000, 0.1).pvalue > 0.01
 
@@ -74,8 +76,7 @@ def test_a_stratified_draw_finds_more_of_a_rare_class_and_its_weights_undo_that(
 
 @pytest.mark.parametrize("stratify", [None, True])
 def test_a_draw_and_its_estimate_are_the_same_for_any_parts_and_threads(learner, stratify):
-    other = learner._with()
-    other._pool = Pool.from_codes(learner._pool.take(np.arange(3000)), 3, 257)
+    other = changed(learner, pool=Pool.from_codes(snapshot_of(learner).pool.take(np.arange(3000)), 3, 257))
     one, two = (each.audit(150, stratify=stratify) for each in (learner, other))
     np.testing.assert_array_equal([one.rows, one.scores], [two.rows, two.scores])
     for each in (learner, other):

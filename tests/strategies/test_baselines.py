@@ -7,7 +7,7 @@ from scipy.stats import chisquare, entropy
 
 from queryforest import QueryForestError
 from queryforest.strategies import QBC, Entropy, Margin, Power, Uncertainty
-from queryforest.strategies.round import Job, Round
+from queryforest.strategies.round import Context, Round
 from queryforest.table.pool import Pool
 
 NONE = np.empty(0, np.int64)
@@ -18,12 +18,12 @@ def make_round(n_rows, n_classes=3, shares=None):
     """A round whose model gives these `shares`."""
     training = naive.training_set(n_classes)
     codes = naive.coded_rows(np.random.default_rng(7), training.n_codes, n_rows, gaps=0.02)
-    job = Job(None, None, (), NONE, NONE, lambda: lambda codes, rows: shares[rows])
+    job = Context(None, None, (), NONE, NONE, False, lambda: lambda codes, rows: shares[rows])
     return Round(Pool.from_codes(codes, part_rows=n_rows // 2), training, NONE, 0, job), codes
 
 
 def assert_takes_the_top(strategy, round, expected):
-    picks = strategy._pick(round, 25)
+    picks = strategy.pick(round, 25)
     np.testing.assert_allclose(picks.scores, expected[picks.rows], rtol=1e-4)
     np.testing.assert_allclose(picks.scores, np.sort(expected)[::-1][:25], rtol=1e-4)
 
@@ -37,7 +37,7 @@ def assert_takes_the_top(strategy, round, expected):
     ],
 )
 def test_rows_come_in_the_order_of_a_hand_calculation(strategy, rows, scores):
-    picks = strategy._pick(make_round(5, shares=SHARES)[0], 5)
+    picks = strategy.pick(make_round(5, shares=SHARES)[0], 5)
     assert picks.rows.tolist() == rows
     np.testing.assert_allclose(picks.scores, scores, atol=1e-3)
 
@@ -71,7 +71,7 @@ def test_density_weighting_multiplies_by_a_power_of_the_pools_share_in_the_rows_
 def test_power_draws_in_proportion_to_a_power_of_the_margin_score(power):
     round, weights = make_round(5, shares=SHARES)[0], np.array([1, 0.9, 0.97, 0.72]) ** power
     round = replace(round, pool=Pool.from_codes(round.pool.take(np.arange(5))))
-    counts = np.bincount([Power(power=power)._pick(replace(round, seed=s), 1).rows[0] for s in range(700)], minlength=5)
+    counts = np.bincount([Power(power=power).pick(replace(round, seed=s), 1).rows[0] for s in range(700)], minlength=5)
     assert counts[3] == 0
     assert chisquare(np.delete(counts, 3), 700 * weights / weights.sum()).pvalue > 1e-3
 

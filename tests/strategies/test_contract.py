@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from learners import changed
 
 import queryforest as qf
+from queryforest.learner.snapshot import snapshot_of
 from queryforest.strategies import BY_NAME, QBC, Margin
 from queryforest.strategies.committee import CommitteeStrategy
 from queryforest.table.pool import Pool
@@ -88,8 +90,9 @@ def test_the_batch_is_the_same_for_any_threads_and_parts(name, task):
     batches = []
     for n_jobs, part_rows in ((1, 400), (3, 67)):
         learner, _ = start(make_table(400), name, task)
-        learner._pool = Pool.from_codes(learner._pool.take(np.arange(400)), n_jobs, part_rows)
-        learner._n_jobs = n_jobs
+        learner = changed(
+            learner, pool=Pool.from_codes(snapshot_of(learner).pool.take(np.arange(400)), n_jobs, part_rows)
+        )
         batches.append(learner.query(45, exclude=range(100, 210)))
     np.testing.assert_array_equal(batches[0].rows, batches[1].rows)
     np.testing.assert_allclose(batches[0].scores, batches[1].scores)

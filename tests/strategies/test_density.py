@@ -28,13 +28,13 @@ def test_picks_are_those_of_the_papers_steps_in_their_order(n_classes, n0, q0, d
     training = naive.training_set(n_classes)
     strategy = Density(n_trees=60, max_depth=depth, shortlist=n0, picks_per_shortlist=q0)
     codes = naive.coded_rows(np.random.default_rng(7), training.n_codes, 300, gaps=0.02)
-    committee = strategy._committee(Round(Pool.from_codes(codes), training, np.arange(0), seed=0, job=None))
+    committee = strategy._committee(Round(Pool.from_codes(codes), training, np.arange(0), seed=0, context=None))
     # Rows that share all their leaves tie, and the paper does not say which comes first.
     apart = np.unique(naive.leaves(committee, codes), axis=1, return_index=True)[1]
     codes = np.hstack([training.codes, codes[:, apart]])
-    round = Round(Pool.from_codes(codes, part_rows=150), training, np.arange(120), seed=0, job=None)
+    round = Round(Pool.from_codes(codes, part_rows=150), training, np.arange(120), seed=0, context=None)
     expected, q = algorithm_2(committee, training, codes, 45, n0, q0)
-    picks = strategy._pick(round, 45)
+    picks = strategy.pick(round, 45)
     assert picks.rows.tolist() == expected
     np.testing.assert_allclose(picks.scores, q[expected], rtol=1e-4)
 

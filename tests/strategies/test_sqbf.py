@@ -29,7 +29,7 @@ class Fixed(SQBF):
 def make_round(n_rows, n_classes=2, closed=NONE, **pool):
     training = naive.training_set(n_classes)
     codes = naive.coded_rows(np.random.default_rng(7), training.n_codes, n_rows)
-    return Round(Pool.from_codes(codes, **pool), training, closed, seed=0, job=None), codes
+    return Round(Pool.from_codes(codes, **pool), training, closed, seed=0, context=None), codes
 
 
 def fixed_committee(n_rows, **options):
@@ -61,7 +61,7 @@ def test_rows_are_drawn_in_proportion_to_l():
     q[round.closed] = 0
     weight = np.maximum(q - np.sort(q)[-10], 0)
     p, draws = weight / weight.sum(), 1500
-    picks = np.array([strategy._pick(replace(round, seed=seed), 2).rows for seed in range(draws)])
+    picks = np.array([strategy.pick(replace(round, seed=seed), 2).rows for seed in range(draws)])
     second = p * (np.sum(p / (1 - p)) - p / (1 - p))  # without replacement
     for drawn, expected in zip(picks.T, (p, second), strict=True):
         counts = np.bincount(drawn, minlength=18)
@@ -72,7 +72,7 @@ def test_rows_are_drawn_in_proportion_to_l():
 @pytest.mark.parametrize("n", [19, 20, 26, 30])
 def test_a_batch_is_filled_up_by_disagreement(n):
     round, strategy, q = fixed_committee(30, part_rows=7)
-    picks = strategy._pick(round, n)
+    picks = strategy.pick(round, n)
     assert set(picks.rows) == set(np.argsort(-q)[:n])
     np.testing.assert_allclose(picks.scores, q[picks.rows], rtol=1e-4)
 
@@ -105,7 +105,7 @@ def test_the_draw_is_uniform_when_the_labels_say_nothing(labels):
     round, strategy = make_round(30)[0], SQBF(n_trees=1)
     if labels == "one class":
         round = replace(round, training=replace(round.training, targets=np.zeros(120), n_classes=1))
-    picks = [strategy._pick(replace(round, seed=seed), 5).rows for seed in range(120)]
+    picks = [strategy.pick(replace(round, seed=seed), 5).rows for seed in range(120)]
     assert chisquare(np.bincount(np.concatenate(picks), minlength=30)).pvalue > 1e-3
 
 
@@ -113,7 +113,7 @@ def test_random_is_uniform_over_open_rows_even_if_they_are_copies():
     round, codes = make_round(30, closed=np.array([0, 1, 14, 29]))
     codes[:, :20] = codes[:, :1]
     round = replace(round, pool=Pool.from_codes(codes))
-    picks = [Random()._pick(replace(round, seed=seed), 5).rows for seed in range(600)]
+    picks = [Random().pick(replace(round, seed=seed), 5).rows for seed in range(600)]
     counts = np.bincount(np.concatenate(picks), minlength=30)
     assert not counts[round.closed].any()
     assert chisquare(np.delete(counts, round.closed)).pvalue > 1e-3
@@ -125,7 +125,7 @@ def test_the_batch_is_the_same_for_any_threads_and_parts(strategy, distinct):
     round, codes = make_round(distinct, closed=np.arange(0, 1500, 9))
     codes = np.tile(codes, math.ceil(1500 / distinct))
     pools = [Pool.from_codes(codes, n_jobs, rows) for n_jobs, rows in ((1, 1500), (2, 257), (3, 31))]
-    first, *others = (strategy._pick(replace(round, pool=pool), 80).rows.tolist() for pool in pools)
+    first, *others = (strategy.pick(replace(round, pool=pool), 80).rows.tolist() for pool in pools)
     assert others == [first, first]
     assert len(set(first) - set(round.closed)) == 80
 
@@ -134,7 +134,7 @@ def test_the_batch_is_the_same_for_any_threads_and_parts(strategy, distinct):
 def test_a_large_batch_is_the_same_from_many_parts(n):
     round, codes = make_round(3000, closed=np.arange(0, 3000, 50))
     cut = replace(round, pool=Pool.from_codes(codes, part_rows=37))
-    assert SQBF(n_trees=5)._pick(cut, n).rows.tolist() == SQBF(n_trees=5)._pick(round, n).rows.tolist()
+    assert SQBF(n_trees=5).pick(cut, n).rows.tolist() == SQBF(n_trees=5).pick(round, n).rows.tolist()
 
 
 def test_max_candidates_scores_only_that_many_rows(monkeypatch):
@@ -147,7 +147,7 @@ def test_max_candidates_scores_only_that_many_rows(monkeypatch):
 
     monkeypatch.setattr("queryforest.strategies.sqbf.disagreement", watched)
     for n in (10, 300):
-        picks = replace(strategy, max_candidates=100)._pick(round, n)
+        picks = replace(strategy, max_candidates=100).pick(round, n)
         assert len(set(picks.rows) - set(round.closed)) == n
         np.testing.assert_allclose(picks.scores, q[picks.rows], rtol=1e-4)
     assert scored == [100, 300]

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from queryforest.errors import TableError
-from queryforest.table.frames import as_table
+from queryforest.table.wrapping import as_table
 
 BIG = 2**60 + 1
 CELLS = {"id": [BIG, None, 7], "word": ["a", "b", None]}

@@ -5,8 +5,8 @@ import pytest
 
 from queryforest.errors import TableError
 from queryforest.table.coding.inference import learn_schema
-from queryforest.table.frames import as_table
 from queryforest.table.schema import Schema
+from queryforest.table.wrapping import as_table
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 
 import queryforest as qf
 from queryforest.errors import ProjectError
-from queryforest.project import log
-from queryforest.project.review import hand_out_again
+from queryforest.project.batches.second_look import hand_out_again
+from queryforest.project.db import log
 
 TRUTH = {row: "big" if row >= 100 else "small" for row in range(0, 200, 5)}
 

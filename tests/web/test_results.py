@@ -7,7 +7,7 @@ import pytest
 
 import queryforest as qf
 from queryforest.cli import main
-from queryforest.project.review import hand_out_again
+from queryforest.project.batches.second_look import hand_out_again
 
 TRUTH = {row: "big" if row >= 100 else "small" for row in range(0, 200, 4)}
 

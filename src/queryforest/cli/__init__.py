@@ -33,7 +33,8 @@ from queryforest.cli import (
     undo,
 )
 from queryforest.cli.terminal import tell
-from queryforest.errors import QueryForestError
+from queryforest.cli.voice import voice_of
+from queryforest.errors import Message, QueryForestError
 
 _INTERRUPTED = 130
 _LOOK = "Looking at a table"
@@ -83,12 +84,18 @@ def _queryforest(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A mistake ends in one message, with no traceback."""
+    words = sys.argv[1:] if arguments is None else arguments
+
+    def worded(message: object) -> str:
+        commands = typer.main.get_group(app).commands
+        return message.worded(voice_of(commands, words[0])) if isinstance(message, Message) else str(message)
+
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {' '.join(str(message).split())}")
+        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {' '.join(worded(message).split())}")
         try:
             app(arguments, prog_name="queryforest")
         except QueryForestError as error:
-            _fail(str(error))
+            _fail(worded(error))
         except OSError as error:
             _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         except MemoryError:

@@ -4,7 +4,7 @@ import queryforest as qf
 from queryforest.cli import options, steps
 from queryforest.cli.status import show_counts
 from queryforest.cli.terminal import show
-from queryforest.table.options import ReadOptions
+from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted
 
 EXAMPLE = "Example: queryforest add job next-week.csv"

@@ -64,7 +64,7 @@ def audit(
 
 def _preview(project: "qf.Project", n: int, design: Any) -> None:
     from queryforest import checks
-    from queryforest.labels import class_text
+    from queryforest.labels.classes import class_text
 
     checks.whole_number("n", n)
     status = project.status()

@@ -72,7 +72,7 @@ def _strategy(old: "Settings", name: str | None, settings: dict[str, Any], wante
 
 def _renaming(pairs: list[str], present: list[Any]) -> dict[str, Any]:
     """A class may itself hold an equals sign, as `<=50K` does."""
-    from queryforest.labels import label_key, natural
+    from queryforest.labels.classes import label_key, natural
 
     known, moves = set(map(label_key, present)), {}
     for pair in pairs:

@@ -52,7 +52,7 @@ def demo(
 def _start_project(seed: int, jobs: int | None) -> None:
     import polars as pl
 
-    from queryforest.project import database
+    from queryforest.project.db import database
 
     tell(_CREDIT)
     if (_FOLDER / database.FILE).exists():

@@ -38,7 +38,7 @@ def estimate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Measure the model, and each class's share, on the audit rows."""
-    from queryforest.labels import class_text
+    from queryforest.labels.classes import class_text
     from queryforest.project.refresh import store_estimate
 
     project = qf.Project.open(folder, n_jobs=jobs, scheduler=scheduler)
@@ -49,7 +49,7 @@ def estimate(
     if as_json:
         print(json.dumps(stored, indent=2))
         return
-    names = learner._answers.classes.names
+    names = learner.answers.classes.names
     _show(result, [class_text(name) for name in (names if positive is None else [result.positive])])
     steps.tell_next(folder, project.status())
 

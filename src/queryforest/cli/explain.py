@@ -34,8 +34,8 @@ def explain(
     """Show what drives a row's prediction, and the labelled rows most like it."""
     from dataclasses import asdict
 
-    from queryforest.table.files.opening import new_rows
-    from queryforest.table.files.sparse import is_sparse_file
+    from queryforest.reading.matrix_files import is_sparse_file
+    from queryforest.reading.opening import read_rows
 
     project = qf.Project.open(folder)
     state = project._state()
@@ -48,7 +48,7 @@ def explain(
         table: Any = new
         if new and not is_sparse_file(new):
             table = qf.read_table(new, kinds=state.schema.input_kinds, **state.settings.reading)
-        table = new and new_rows(table, state.schema)
+        table = new and read_rows(table, like=state.schema)
         found = qf.explain(project, ids=asked or None, new=table, of=of)
     if as_json:
         print(json.dumps([asdict(each) for each in found], indent=2, default=str))
@@ -61,7 +61,7 @@ def explain(
 
 
 def _show(reasons: "Explanation", cells: dict[str, Any]) -> None:
-    from queryforest.labels import class_text, label_text
+    from queryforest.labels.classes import class_text, label_text
     from queryforest.table.coding.vectors import cell_text
 
     regression = reasons.of is None

@@ -24,8 +24,8 @@ def export(
 ) -> None:
     """Write the labels, with who gave each and when."""
     from queryforest.project import exports, outputs
-    from queryforest.table.files.sparse import has_sparse_ending
-    from queryforest.table.files.writing import check_table_ending, write_table
+    from queryforest.reading.matrix_files import has_sparse_ending
+    from queryforest.table.writing import check_table_ending, write_table
 
     project = qf.Project.open(folder)
     if not has_sparse_ending(output):

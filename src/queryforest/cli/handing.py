@@ -20,7 +20,7 @@ Jobs = Annotated[int | None, typer.Option(metavar="N", help="The cores to use. D
 
 
 def shown_columns(project: "qf.Project", names: list[str] | None) -> list[str]:
-    from queryforest.project.returned.parsing import find_column
+    from queryforest.project.batches.returned import find_column
 
     if not names:
         return []
@@ -40,7 +40,7 @@ def for_label_studio(output: Path) -> bool:
 def check_output(project: "qf.Project", output: Path, force: bool) -> None:
     from queryforest.integrations.label_studio.outgoing import config_path
     from queryforest.project import outputs
-    from queryforest.table.files.writing import check_table_ending
+    from queryforest.table.writing import check_table_ending
 
     if for_label_studio(output):
         outputs.check_output(project, config_path(output), force)
@@ -54,7 +54,7 @@ def write(
 ) -> None:
     from queryforest.integrations.label_studio.outgoing import write_tasks
     from queryforest.project import outputs
-    from queryforest.project.batch_file import write_batch
+    from queryforest.project.batches.outgoing import write_batch
 
     with outputs.delivering(project, output, number, new=new):
         check_output(project, output, force)  # Someone may have saved the file during the round.

@@ -11,7 +11,7 @@ EXAMPLE = "Example: queryforest history job"
 
 def history(folder: steps.Folder, as_json: steps.Json = False) -> None:
     """List each `teach` and `undo`: who, when, from which file, and how many rows."""
-    from queryforest.project import log
+    from queryforest.project.db import log
 
     project = qf.Project.open(folder)
     with project._reading() as (db, _):

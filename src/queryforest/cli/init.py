@@ -9,7 +9,7 @@ import queryforest as qf
 from queryforest.cli import options, steps, strategy_flags
 from queryforest.cli.status import show_counts
 from queryforest.cli.terminal import tell
-from queryforest.table.options import ReadOptions
+from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted, listed
 
 EXAMPLE = "Example: queryforest init job loans.csv --target Status --classes good,bad"

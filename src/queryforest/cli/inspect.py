@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, show_table, tell
-from queryforest.table.options import ReadOptions
+from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted
 
 EXAMPLE = "Example: queryforest inspect loans.csv --kind Time=nominal"
@@ -19,7 +19,7 @@ def inspect(
     data: options.Data, kind: options.Kinds = None, as_json: steps.Json = False, *, reading: ReadOptions
 ) -> None:
     """Show how a file is read, what each column is taken for, and which option changes that."""
-    from queryforest.table.files.description import describe
+    from queryforest.reading.description import describe
 
     with steps.working("Reading the table"):
         found = describe(data, replace(reading, kinds=options.parse_kinds(kind)))

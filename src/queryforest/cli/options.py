@@ -12,7 +12,7 @@ import typer
 import queryforest as qf
 from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
-from queryforest.table.options import ReadOptions
+from queryforest.reading.read_options import ReadOptions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -108,17 +108,17 @@ def read_labelled(
 ) -> tuple["Table", str]:
     """The table and the task. Where the task is not given and the target's cells leave room for doubt, it is said."""
     from queryforest import checks
-    from queryforest.labels import TASKS
-    from queryforest.models.target import guess_task, target_cells
-    from queryforest.table.files.sparse import is_sparse_file
-    from queryforest.table.frames import as_table
+    from queryforest.labels.classes import TASKS
+    from queryforest.labels.target import guess_task, target_cells
+    from queryforest.reading.matrix_files import is_sparse_file
+    from queryforest.reading.opening import read_rows
 
     if task is not None:
         checks.one_of("--task", task, TASKS)
     if target == id_column:
         raise QueryForestError(f'"{target}" cannot be both the target and the id.')
     kinds = {**kinds, target: "numeric"} if task == "regression" else kinds
-    table = as_table(data if is_sparse_file(data) else read(data, reading, kinds, id_column))
+    table = read_rows(data if is_sparse_file(data) else read(data, reading, kinds, id_column))
     if task is not None:
         return table, task
     regression, numbers = guess_task(target_cells(table, target))
@@ -130,7 +130,7 @@ def read_labelled(
 
 def parse_classes(listed: str | None) -> list[Any] | None:
     """The value of `--classes`, which is a line of CSV, so that a class can hold a comma inside quotes."""
-    from queryforest.labels import natural
+    from queryforest.labels.classes import natural
 
     if listed is None:
         return None

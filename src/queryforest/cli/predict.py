@@ -12,7 +12,7 @@ from queryforest.atomic import check_output
 from queryforest.cli import handing, options, steps
 from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
-from queryforest.table.options import ReadOptions
+from queryforest.reading.read_options import ReadOptions
 
 EXAMPLE = "Example: queryforest predict job -o predictions.csv, or: queryforest predict loans.qf new.csv -o new.xlsx"
 
@@ -46,10 +46,12 @@ def predict(
 ) -> None:
     """Write the prediction of a project or of a saved model for each row."""
     from queryforest import checks
-    from queryforest.project import files, outputs, workers
+    from queryforest.project import outputs
+    from queryforest.project.db import files
     from queryforest.project.predictions import of_file, of_pool
-    from queryforest.table.files.folders import check_apart
-    from queryforest.table.files.writing import check_table_ending, write_table
+    from queryforest.project.storage import workers
+    from queryforest.reading.folders import check_apart
+    from queryforest.table.writing import check_table_ending, write_table
 
     project = qf.Project.open(source, n_jobs=jobs, scheduler=None if data else scheduler) if source.is_dir() else None
     if as_folder := scheduler is not None and not output.suffix:
@@ -73,7 +75,7 @@ def predict(
             predictions = of_pool(project, id_column)
         else:
             if project is not None:
-                model, reading = project._learner()._own_model(), project._state().settings.for_new_rows(reading)
+                model, reading = project._learner().model(), project._state().settings.for_new_rows(reading)
             else:
                 model = replace(qf.load_model(source), n_jobs=checks.jobs(jobs))
             if data is None:
@@ -98,6 +100,6 @@ def predict(
 
 def _holds_predictions(file: Path, columns: list[str]) -> bool:
     """Only the probabilities tell predictions from a person's labels, so a file of regression never counts."""
-    from queryforest.table.files.reading import column_names
+    from queryforest.reading.formats import column_names
 
     return len(columns) > 2 and column_names(file)[1:] == columns[1:]

@@ -9,7 +9,7 @@ import queryforest as qf
 from queryforest.cli import handing, options, steps
 from queryforest.cli.terminal import tell
 from queryforest.errors import ProjectError
-from queryforest.table.options import ReadOptions
+from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted
 
 EXAMPLE = "Example: queryforest query job -n 20 -o batch.xlsx"
@@ -40,7 +40,7 @@ def query(
     reading: ReadOptions,
 ) -> None:
     """Write the rows that are most worth labelling to a file, to be filled in. A .json file is for Label Studio."""
-    from queryforest.project import handouts
+    from queryforest.project.db import handouts
 
     project = qf.Project.open(folder, n_jobs=jobs, scheduler=scheduler)
     if only and only.resolve() == output.resolve():
@@ -84,7 +84,7 @@ def _hand_out(
     person: str | None,
     seed: int | None,
 ) -> tuple[int, list[int]]:
-    from queryforest.project import row_limits
+    from queryforest.project.batches import conditions as row_limits
 
     with project._reading() as (db, state):
         allowed = row_limits.meeting(state, where)

@@ -18,7 +18,7 @@ def report(
     force: steps.Force = False,
 ) -> None:
     """Write the state of a job as one page, which needs no network."""
-    from queryforest.report.page import write_report
+    from queryforest.display.report_page import write_report
 
     project = qf.Project.open(folder)
     with steps.working("Measuring the model"):

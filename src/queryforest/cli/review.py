@@ -14,7 +14,7 @@ from queryforest.wording import counted
 
 if TYPE_CHECKING:
     from queryforest.project.agreement import Agreement
-    from queryforest.project.review import Item
+    from queryforest.project.batches.second_look import Item
 
 EXAMPLE = "Example: queryforest review job -n 20 -o review.xlsx"
 
@@ -38,8 +38,8 @@ def review(
 
     from queryforest.project import outputs
     from queryforest.project.agreement import agreement
-    from queryforest.project.review import review_items, write_review
-    from queryforest.table.files.writing import check_table_ending
+    from queryforest.project.batches.second_look import review_items, write_review
+    from queryforest.table.writing import check_table_ending
 
     project = qf.Project.open(folder)
     if output:
@@ -79,8 +79,8 @@ def review(
 
 def _second_opinion(project: "qf.Project", folder: Path, output: Path, n: int, person: str, seed: int | None) -> None:
     from queryforest.project import outputs
-    from queryforest.project.batch_file import write_batch
-    from queryforest.project.review import hand_out_again
+    from queryforest.project.batches.outgoing import write_batch
+    from queryforest.project.batches.second_look import hand_out_again
 
     number, rows = hand_out_again(project, n, person, seed)
     with outputs.delivering(project, output, number):
@@ -90,8 +90,8 @@ def _second_opinion(project: "qf.Project", folder: Path, output: Path, n: int, p
 
 
 def _show_items(items: "list[Item]") -> None:
-    from queryforest.labels import label_text as text
-    from queryforest.project.review import conflict_text
+    from queryforest.labels.classes import label_text as text
+    from queryforest.project.batches.second_look import conflict_text
 
     if conflicts := [[str(item.id), text(item.label), conflict_text(item.conflict)] for item in items if item.conflict]:
         show("People differ on these rows. The latest label counts.")
@@ -107,7 +107,7 @@ def _show_items(items: "list[Item]") -> None:
 
 
 def _show_people(people: "Agreement") -> None:
-    from queryforest.labels import label_text, rounded
+    from queryforest.labels.classes import label_text, rounded
 
     if len(people.people) < 2:
         return

@@ -9,8 +9,8 @@ import queryforest as qf
 from queryforest.atomic import check_output
 from queryforest.cli import options, steps, strategy_flags
 from queryforest.cli.terminal import show, show_table, tell
-from queryforest.figures import check_plot_ending
-from queryforest.table.options import ReadOptions
+from queryforest.display.pictures import check_plot_ending
+from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import abridged
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def simulate(
     By default it compares sqbf with random or, for --metric found, rare with random.
     """
     from queryforest.evaluation.simulation import check_metric, default_strategies
-    from queryforest.table.files.writing import check_table_ending
+    from queryforest.table.writing import check_table_ending
 
     kinds, metric = options.parse_kinds(kind), check_metric(metric)
     strategies = strategy_flags.build(strategy or default_strategies(metric), settings, positive)

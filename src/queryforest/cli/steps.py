@@ -64,8 +64,8 @@ def tell_next(folder: Path, status: Mapping[str, Any]) -> None:
 
 def _batch_file(folder: Path, numbers: list[int]) -> Path | None:
     """Where the latest of these batches was written, if that is near by. A project keeps only hashes of paths."""
-    from queryforest.project import files
-    from queryforest.project.database import Database
+    from queryforest.project.db import files
+    from queryforest.project.db.database import Database
 
     near = [path for place in (Path(), folder) for path in place.glob("*.*") if os.path.isfile(path)]
     with Database.open(folder.expanduser().absolute()).read() as db:

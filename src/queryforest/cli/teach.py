@@ -9,13 +9,13 @@ import queryforest as qf
 from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, tell
 from queryforest.errors import LabelError
-from queryforest.table.options import ReadOptions
+from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted
 
 if TYPE_CHECKING:
     from queryforest.integrations.label_studio import Taught
-    from queryforest.project.log import Outcome
-    from queryforest.project.returned.parsing import Rules
+    from queryforest.project.batches.returned import Rules
+    from queryforest.project.db.log import Outcome
 
 EXAMPLE = "Example: queryforest teach job batch.xlsx --by reviewer"
 
@@ -53,7 +53,7 @@ def teach(
     from queryforest.integrations import label_studio
     from queryforest.integrations.label_studio.export import is_export
     from queryforest.project import leaks
-    from queryforest.project.returned.parsing import Rules
+    from queryforest.project.batches.returned import Rules
 
     project = qf.Project.open(folder)
     if not is_export(file):
@@ -94,8 +94,8 @@ def _teach_table(
     from dataclasses import replace
 
     from queryforest.integrations.label_studio.export import refuse_as_table
-    from queryforest.project import files, handouts
-    from queryforest.project.returned.parsing import parse, read_text
+    from queryforest.project.batches.returned import parse, read_text
+    from queryforest.project.db import files, handouts
 
     with steps.working("Reading the labels"):
         table = read_text(file, reading)
@@ -136,7 +136,7 @@ def _report_export(project: "qf.Project", taught: "Taught", file: Path, dry_run:
 
 
 def _report(project: "qf.Project", outcome: "Outcome", file: Path, dry_run: bool, person: str | None = None) -> None:
-    from queryforest.labels import class_text
+    from queryforest.labels.classes import class_text
 
     if outcome.repeats:
         show(f"No change: {file.name} was taught before, as teaching {outcome.repeats}. To repeat that, give --again.")

@@ -10,7 +10,7 @@ from queryforest.atomic import atomic_write, check_output
 from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.errors import QueryForestError
-from queryforest.table.options import ReadOptions
+from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted
 
 if TYPE_CHECKING:
@@ -150,7 +150,7 @@ def _read_labelled(
     data: Path, target: str, task: str | None, kinds: dict[str, str], id_column: str | None, reading: ReadOptions
 ) -> tuple[Any, list[Any], bool]:
     """The rows that have a label, their labels, and whether the task is regression."""
-    from queryforest.models.target import read_target, target_cells
+    from queryforest.labels.target import read_target, target_cells
 
     table, task = options.read_labelled(data, target, task, reading, kinds, id_column)
     found = read_target(target_cells(table, target), target, task == "regression")

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from queryforest.engine.jit import inner
+from queryforest.engine.simd import add, load, lowest_bit, store, zeros
 from queryforest.engine.trees import Floats, Integers
-from queryforest.engine.vectors import add, load, lowest_bit, store, zeros
 
 ROWS, WEIGHT, SUMS = 0, 1, 2
 RECORD = 4

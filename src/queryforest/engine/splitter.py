@@ -12,8 +12,8 @@ from queryforest.engine.histogram import RECORD, ROWS, SUMS, WEIGHT, cell_width
 from queryforest.engine.jit import inner
 from queryforest.engine.randomness import below
 from queryforest.engine.rules import GAIN_RATIO, SQUARES, Rules
+from queryforest.engine.simd import add, lane, load, zeros
 from queryforest.engine.trees import Floats, Integers, Records
-from queryforest.engine.vectors import add, lane, load, zeros
 
 ALL_SUBSETS_LEVELS = 10
 _TIE = 1e-11  # Scores this close, relatively, are equal: rounding must not choose between them.

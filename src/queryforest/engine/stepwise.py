@@ -28,10 +28,10 @@ from queryforest.engine.jit import inner, kernel
 from queryforest.engine.partition import find_sides, partition, write_leaf, write_split
 from queryforest.engine.randomness import mix
 from queryforest.engine.rules import Rules
+from queryforest.engine.simd import load, store, subtract, zeros
 from queryforest.engine.splitter import Scratch, choose, search_column
 from queryforest.engine.surrogates import Tally, find_surrogates, surrogate_side
 from queryforest.engine.trees import Codes, Floats, Integers, Records
-from queryforest.engine.vectors import load, store, subtract, zeros
 
 PREPARE, SEARCH, CHOOSE, DIVIDE = range(4)
 STORED_ROWS = 1024  # In a smaller node, summing its rows again costs less than subtracting histograms.

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from queryforest.engine.jit import inner, kernel
+from queryforest.engine.simd import add, load, move, store, zeros
 from queryforest.engine.trees import Codes, Floats, Integers, Records, Trees
-from queryforest.engine.vectors import add, load, move, store, zeros
 
 TILE = 256
 _QUARTER = TILE // 4

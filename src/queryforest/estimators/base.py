@@ -21,8 +21,10 @@ from queryforest.errors import LabelError, QueryForestError, TableError
 from queryforest.models.fitting import Labelled, prepare
 from queryforest.models.importance import impurity_importance
 from queryforest.models.model import Model
+from queryforest.reading.opening import read_rows
+from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import code_block
-from queryforest.table.frames import Table, as_table
+from queryforest.table.frames import Table
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -43,7 +45,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _fit_table(self, X: Any, y: Any, sample_weight: Any, **extra: Any) -> Self:
         """`fit`, for a subclass whose own takes more. `extra` goes to `_fit`."""
         key = make_key(checks.seed(self.random_state), "model")
-        table = as_table(_checked(X), kinds=self.kinds)
+        table = read_rows(_checked(X), ReadOptions(kinds=self.kinds or {}))
         labelled = prepare(
             table,
             self._labels(y),

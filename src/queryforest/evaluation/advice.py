@@ -9,8 +9,8 @@ import numpy as np
 from queryforest.engine.trees import Floats
 from queryforest.evaluation import progress
 from queryforest.evaluation.estimates import LEAST_ROWS, Audit, estimate
-from queryforest.labels import class_text
-from queryforest.learner import ActiveLearner, learner_of
+from queryforest.labels.classes import class_text
+from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.strategies import Rare
 
 _LEAST_LABELS = 100
@@ -55,34 +55,34 @@ def advise(learner: Any) -> Advice:
     It compares the model with that of the first half of the labels, on a fixed sample of the pool and on the audit
     rows. For the strategy "rare" it says what share of the sought class has been found, which takes an audit.
     """
-    learner = learner_of(learner)
-    answers = learner._answers
-    if len(answers.labels) + len(answers.skipped) + len(answers.audited) == len(learner._pool):
+    snapshot = snapshot_of(learner)
+    answers = snapshot.answers
+    if len(answers.labels) + len(answers.skipped) + len(answers.audited) == len(snapshot.pool):
         return Advice("done", "Every row is labelled or skipped.")
-    if len(answers.labels) + len(answers.skipped) + len(answers.drawn) == len(learner._pool):
+    if len(answers.labels) + len(answers.skipped) + len(answers.drawn) == len(snapshot.pool):
         return Advice("done", "No row is left to ask for. Only audit rows still lack a label.")
-    if isinstance(learner._strategy, Rare):
-        return _of_search(learner, learner._strategy)
-    if lack := _lack(learner):
+    if isinstance(snapshot.strategy, Rare):
+        return _of_search(snapshot, snapshot.strategy)
+    if lack := _lack(snapshot):
         return _too_early(lack)
-    return _of_model(learner)
+    return _of_model(snapshot)
 
 
-def is_quick(learner: ActiveLearner) -> bool:
+def is_quick(snapshot: Snapshot) -> bool:
     """Whether `advise` needs no pass over the pool."""
-    return not (isinstance(learner._strategy, Rare) and progress.has_audit(learner))
+    return not (isinstance(snapshot.strategy, Rare) and progress.has_audit(snapshot))
 
 
 def _too_early(reason: str) -> Advice:
     return Advice("too early", "It is too early to tell. Keep labelling.", (reason,))
 
 
-def _lack(learner: ActiveLearner) -> str | None:
+def _lack(snapshot: Snapshot) -> str | None:
     """What the labels lack for any advice."""
-    counts = Counter(learner._answers.labels.values())
+    counts = Counter(snapshot.answers.labels.values())
     if counts.total() < _LEAST_LABELS:
         return f"Advice starts at {_LEAST_LABELS} training labels, and the job has {counts.total()}."
-    if few := [name for name in learner._answers.classes.names if counts[name] < _LEAST_OF_CLASS]:
+    if few := [name for name in snapshot.answers.classes.names if counts[name] < _LEAST_OF_CLASS]:
         listed = _listed([f'"{class_text(name)}" has {counts[name]}' for name in few])
         return f"Advice takes {_LEAST_OF_CLASS} training labels of each class: {listed}."
     return "All labels so far are the same." if len(counts) == 1 else None
@@ -93,16 +93,16 @@ def _listed(items: list[str]) -> str:
     return ", ".join(items[:_NAMED_CLASSES]) + (f" and {more:,} more classes" if more > 0 else "")
 
 
-def _of_model(learner: ActiveLearner) -> Advice:
-    if not len(rows := progress.fixed_sample(learner)):
+def _of_model(snapshot: Snapshot) -> Advice:
+    if not len(rows := progress.fixed_sample(snapshot)):
         return Advice("done", "Hardly any rows are left to label.")
-    half = progress.earlier(learner, len(learner._answers.labels) // 2)
-    before, after = progress.outputs(half, rows), progress.outputs(learner, rows)
-    if learner._regression:
-        signs = [_moved(learner, half, before, after)]
+    half = progress.earlier(snapshot, len(snapshot.answers.labels) // 2)
+    before, after = progress.outputs(half, rows), progress.outputs(snapshot, rows)
+    if snapshot.regression:
+        signs = [_moved(snapshot, half, before, after)]
     else:
-        signs = [_reordered(half, before, after), *_blind_spots(learner, after)]
-    signs.append(_audited(learner, half))
+        signs = [_reordered(half, before, after), *_blind_spots(snapshot, after)]
+    signs.append(_audited(snapshot, half))
     reasons = tuple(sign.reason for sign in signs)
     figures = {name: value for sign in signs for name, value in sign.figures.items()}
     if any(sign.goes_on for sign in signs):
@@ -110,12 +110,12 @@ def _of_model(learner: ActiveLearner) -> Advice:
     return Advice("done", "You can stop: twice the labels would probably gain little.", reasons, figures)
 
 
-def _settling(half: ActiveLearner, goes_on: bool) -> str:
+def _settling(half: Snapshot, goes_on: bool) -> str:
     state = "are still changing" if goes_on else "have settled"
-    return f"Predictions {state}. Since the first {len(half._answers.labels):,} labels,"
+    return f"Predictions {state}. Since the first {len(half.answers.labels):,} labels,"
 
 
-def _reordered(half: ActiveLearner, before: Floats, after: Floats) -> _Sign:
+def _reordered(half: Snapshot, before: Floats, after: Floats) -> _Sign:
     """Today's probabilities stand in for the labels. Unlike a count of changed classes, this sees a rare class."""
     gain, change = progress.auc_gain(before, after, after, np.ones(len(after))), progress.change(before, after)
     goes_on = gain >= _SMALL_AUC
@@ -126,9 +126,9 @@ def _reordered(half: ActiveLearner, before: Floats, after: Floats) -> _Sign:
     return _Sign(reason, goes_on, {"change": change, "expected_gain": gain})
 
 
-def _blind_spots(learner: ActiveLearner, chances: Floats) -> list[_Sign]:
+def _blind_spots(snapshot: Snapshot, chances: Floats) -> list[_Sign]:
     """A model can stand still because it has not begun to learn."""
-    names = learner._answers.classes.names
+    names = snapshot.answers.classes.names
     unsaid = np.setdiff1d(np.arange(len(names)), chances.argmax(axis=1))
     reasons = []
     if len(unsaid):
@@ -141,10 +141,10 @@ def _blind_spots(learner: ActiveLearner, chances: Floats) -> list[_Sign]:
     return [_Sign(reason, True, {}) for reason in reasons]
 
 
-def _moved(learner: ActiveLearner, half: ActiveLearner, before: Floats, after: Floats) -> _Sign:
+def _moved(snapshot: Snapshot, half: Snapshot, before: Floats, after: Floats) -> _Sign:
     """The yardstick is the earlier model's error on the later labels. Those are hard rows, hence the median."""
-    labels = learner._answers.labels
-    later = np.setdiff1d(learner._answers.rows, half._answers.rows)
+    labels = snapshot.answers.labels
+    later = np.setdiff1d(snapshot.answers.rows, half.answers.rows)
     errors = progress.outputs(half, later)[:, 0] - [labels[row] for row in later.tolist()]
     change, limit = progress.change(before, after), _SETTLED_MOVE * _MEDIAN_TO_RMSE * float(np.median(np.abs(errors)))
     reason = (
@@ -158,19 +158,19 @@ def _short(number: float) -> str:
     return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
-def _audited(learner: ActiveLearner, half: ActiveLearner) -> _Sign:
+def _audited(snapshot: Snapshot, half: Snapshot) -> _Sign:
     """An audit of a few hundred rows can prove a large gain, but seldom a small one. So it only ever objects."""
-    if not progress.has_audit(learner):
+    if not progress.has_audit(snapshot):
         return _Sign("No audit has labels, so nothing measures the gain or how good the model is.", False, {})
-    audit = Audit.of(learner)
+    audit = Audit.of(snapshot)
     counts = Counter(audit.labels)
     if counts.total() < 2 * LEAST_ROWS or not (
-        learner._regression or sum(n >= LEAST_ROWS for n in counts.values()) > 1
+        snapshot.regression or sum(n >= LEAST_ROWS for n in counts.values()) > 1
     ):
-        lacking = "rows" if learner._regression else "rows of each class"
+        lacking = "rows" if snapshot.regression else "rows of each class"
         return _Sign(f"The audit has too few {lacking} to measure the gain.", False, {})
-    gain = progress.audited_gain(audit, progress.outputs(half, audit.rows), progress.outputs(learner, audit.rows))
-    small, name, form = (_SMALL_RMSE, "RMSE", "+.1%") if learner._regression else (_SMALL_AUC, "AUC", "+.3f")
+    gain = progress.audited_gain(audit, progress.outputs(half, audit.rows), progress.outputs(snapshot, audit.rows))
+    small, name, form = (_SMALL_RMSE, "RMSE", "+.1%") if snapshot.regression else (_SMALL_AUC, "AUC", "+.3f")
     value, low, high = gain if name == "AUC" else (-gain.value, -gain.high, -gain.low)
     meaning = "a clear gain" if gain.low > small else "a small gain at most" if gain.high < small else "not conclusive"
     reason = (
@@ -180,9 +180,9 @@ def _audited(learner: ActiveLearner, half: ActiveLearner) -> _Sign:
     return _Sign(reason, gain.low > small, {"gain": gain.value, "gain_low": gain.low, "gain_high": gain.high})
 
 
-def _of_search(learner: ActiveLearner, strategy: Rare) -> Advice:
-    answers = learner._answers
-    sought = np.flatnonzero(strategy._wanted_labels(learner._round(np.zeros(0, np.int64))))
+def _of_search(snapshot: Snapshot, strategy: Rare) -> Advice:
+    answers = snapshot.answers
+    sought = np.flatnonzero(strategy.wanted_labels(snapshot.round()))
     if not len(sought):
         return _too_early("No training row of the sought class is known yet.")
     values = answers.values
@@ -191,11 +191,11 @@ def _of_search(learner: ActiveLearner, strategy: Rare) -> Advice:
     found = [row for row, label in (answers.labels | answers.audited).items() if label == wanted]
     latest = given[len(given) * 3 // 4 :]
     pace = f'Rows of "{text}" found: {len(found):,}, with {latest.count(wanted):,} in the last {len(latest):,} labels.'
-    if not progress.has_audit(learner):
+    if not progress.has_audit(snapshot):
         remedy = "Label the rows of an audit, stratified for that class, to learn what share has been found."
         headline = "Without an audit, nothing tells how many rows are left to find."
         return Advice("continue", headline, (pace, remedy), {"found": len(found)})
-    result, reach = estimate(learner), Audit.of(learner).reach
+    result, reach = estimate(snapshot), Audit.of(snapshot).reach
     # The audit's share is of the rows that the table had when it was drawn, less the skipped ones.
     rows, within = result.population + int(np.sum(answers.rows < reach)), sum(row < reach for row in found)
     total, _, most = (max(share * rows, within, 1) for share in result[f"share_{text}"])
@@ -204,7 +204,7 @@ def _of_search(learner: ActiveLearner, strategy: Rare) -> Advice:
         f"By the audit there are about {total:,.0f} in all, and at most {most:,.0f}. So about {within / total:.0%} "
         f"have been found, and at least {np.floor(100 * within / most):.0f}% (with 95% confidence)."
     )
-    later = len(learner._pool) - reach
+    later = len(snapshot.pool) - reach
     notes = (f"{later:,} rows were added after the last answered audit, and are not counted.",) if later else ()
     if within / most >= _MOST_FOUND and not later:
         return Advice("done", f"You can stop: at least {_MOST_FOUND:.0%} have been found.", (pace, share), figures)

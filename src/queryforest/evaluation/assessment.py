@@ -69,7 +69,7 @@ def _split(labelled: Labelled, share: float, key: int) -> tuple[Labelled, Intege
 
 def _held_out(labelled: Labelled, fit: Callable[[Labelled], Model], key: int) -> Assessment:
     rest, held = _split(labelled, _HELD_OUT, make_key(key, "held out"))
-    outputs = fit(rest)._outputs(labelled.table.subset(held)) if len(held) else np.empty((0, 1))
+    outputs = fit(rest).outputs(labelled.table.subset(held)) if len(held) else np.empty((0, 1))
     return Assessment(fit(labelled), "held-out", labelled, held, outputs)
 
 

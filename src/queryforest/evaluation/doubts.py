@@ -9,7 +9,7 @@ from queryforest import checks
 from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.randomness import make_key
 from queryforest.engine.trees import Floats
-from queryforest.learner import ActiveLearner, learner_of
+from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.models.forest import Forest, ForestSettings
 from queryforest.models.out_of_bag import out_of_bag_outputs
 
@@ -36,14 +36,14 @@ def doubtful_labels(learner: Any, n: int = 20) -> list[Doubt]:
     Confirmed labels come last. Audit labels are never doubted, since correcting only those that the model disputes
     would flatter it. Nor is a class's only label. With one class, or under five labels, the list is empty.
     """
-    learner, n = learner_of(learner), checks.whole_number("n", n)
-    answers = learner._answers
-    training = learner._training(answers)
+    snapshot, n = snapshot_of(learner), checks.whole_number("n", n)
+    answers = snapshot.answers
+    training = snapshot.training
     if len(training) < _LEAST_LABELS or np.ptp(training.targets) == 0:
         return []
-    outputs = _held_out(learner, training)
+    outputs = _held_out(snapshot, training)
     if training.n_classes:
-        names = [answers.classes.names[number] for number in learner._taught(answers)]
+        names = [answers.classes.names[number] for number in snapshot.taught]
         others, scores = _class_doubts(training, outputs)
         suggested = [names[other] for other in others]
     else:
@@ -55,7 +55,7 @@ def doubtful_labels(learner: Any, n: int = 20) -> list[Doubt]:
     chosen = order[np.isfinite(scores[order])][:n]
     return [
         Doubt(int(rows[at]), name, given[at], suggested[at], float(scores[at]), bool(confirmed[at]))
-        for at, name in zip(chosen, learner._finder.ids(rows[chosen]).tolist(), strict=True)
+        for at, name in zip(chosen, snapshot.finder.ids(rows[chosen]).tolist(), strict=True)
     ]
 
 
@@ -68,12 +68,12 @@ def _class_doubts(training: Training, shares: Floats) -> tuple[list[int], Floats
     return rivals.argmax(axis=1).tolist(), np.where(np.bincount(given)[given] > 1, scores, np.nan)
 
 
-def _held_out(learner: ActiveLearner, training: Training) -> Floats:
+def _held_out(snapshot: Snapshot, training: Training) -> Floats:
     """The mean out-of-bag outputs of Breiman's forest and of extremely randomised trees on `auto`'s components."""
-    with_components = learner._survey.embedding.with_components(training)
+    with_components = snapshot.survey.embedding.with_components(training)
     settings, outputs = ForestSettings(_TREES, min_leaf=2 if len(training) >= 50 else 1), []
     for own, extra in ((training, False), (with_components, True)):
-        key, rules = make_key(learner._seed, "doubts", extra), settings.rules(own)._replace(random_cuts=extra)
-        forest = Forest(grow_trees(own, rules, _TREES, key, learner._n_jobs))
-        outputs.append(out_of_bag_outputs(forest, own, settings, key, learner._n_jobs))
+        key, rules = make_key(snapshot.seed, "doubts", extra), settings.rules(own)._replace(random_cuts=extra)
+        forest = Forest(grow_trees(own, rules, _TREES, key, snapshot.n_jobs))
+        outputs.append(out_of_bag_outputs(forest, own, settings, key, snapshot.n_jobs))
     return np.asarray(np.mean(outputs, axis=0))

@@ -14,10 +14,11 @@ from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import QueryForestError
 from queryforest.evaluation import intervals
 from queryforest.evaluation.intervals import Figure, Sample, Tally
-from queryforest.labels import Answers, class_text, label_key
-from queryforest.learner import ActiveLearner, learner_of
-from queryforest.rows.finder import Rows
+from queryforest.labels.answers import Answers
+from queryforest.labels.classes import class_text, label_key
+from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.strategies import Rare
+from queryforest.table.ids.finder import Rows
 from queryforest.table.pool import Part, total
 
 LEAST_ROWS = 5  # of a class in the audit, for the figures that are about its rows
@@ -80,8 +81,8 @@ def estimate(learner: Any, *, positive: Any = None) -> Estimate:
     the one that `rare` is told to seek. With more they are means over the classes, as "auc" is. For regression the
     figures are "mae" and "rmse".
     """
-    audit = Audit.of(learner_of(learner))
-    answers, strategy = audit.answers, audit.learner._strategy
+    audit = Audit.of(snapshot_of(learner))
+    answers, strategy = audit.answers, audit.snapshot.strategy
     names, sought = answers.classes.names, strategy.wanted if isinstance(strategy, Rare) else None
     if positive is not None and len(names) != 2:
         raise QueryForestError(
@@ -92,7 +93,7 @@ def estimate(learner: Any, *, positive: Any = None) -> Estimate:
     elif len(names) == 2:
         positive = next((name for name in names if label_key(name) == label_key(sought)), names[-1])
     result = Estimate(notes=audit.notes(), audited=len(audit.rows), population=audit.population, positive=positive)
-    if audit.learner._regression:
+    if audit.snapshot.regression:
         _of_quantity(audit, result)
     else:
         _of_classes(audit, result)
@@ -103,7 +104,7 @@ def estimate(learner: Any, *, positive: Any = None) -> Estimate:
 class Audit:
     """All of a job's audits, as one weighted sample of the rows that are not trained on or skipped."""
 
-    learner: ActiveLearner
+    snapshot: Snapshot
     answers: Answers
     rows: Rows  # those with a label, sorted
     weights: Floats
@@ -111,8 +112,8 @@ class Audit:
     reach: int  # Rows from here on were added after the last audit.
 
     @classmethod
-    def of(cls, learner: ActiveLearner) -> "Audit":
-        answers = learner._answers
+    def of(cls, snapshot: Snapshot) -> "Audit":
+        answers = snapshot.answers
         if not answers.drawn:
             raise QueryForestError(
                 "There is no audit yet, and the training rows cannot measure the model: they were chosen for being "
@@ -124,7 +125,9 @@ class Audit:
             raise QueryForestError(f"None of the {len(answers.drawn):,} audit rows has a label yet. {remedy}.")
         outside = np.union1d(answers.rows, np.fromiter(answers.skipped, np.int64))
         reach = max(answers.drawn[row].table_rows for row in rows)
-        return cls(learner, answers, np.array(rows, np.int64), _weights(answers, rows), outside[outside < reach], reach)
+        return cls(
+            snapshot, answers, np.array(rows, np.int64), _weights(answers, rows), outside[outside < reach], reach
+        )
 
     @property
     def population(self) -> int:
@@ -135,7 +138,7 @@ class Audit:
         return [self.answers.audited[row] for row in self.rows.tolist()]
 
     def notes(self) -> tuple[str, ...]:
-        answers, later = self.answers, len(self.learner._pool) - self.reach
+        answers, later = self.answers, len(self.snapshot.pool) - self.reach
         skipped, unanswered = len(answers.audited) - len(self.rows), len(answers.drawn) - len(answers.audited)
         notes = [
             f"From {len(self.rows):,} audit rows. The model's figures speak for the {self.population:,} rows that it "
@@ -166,13 +169,13 @@ class Audit:
     def predictor(self) -> Callable[[Codes, Rows], Floats]:
         """Before any training label, a model that knows nothing."""
         if self.answers.labels:
-            return self.learner._predictor(self.answers)
+            return self.snapshot.predictor()
         width = len(self.answers.classes.names)
         return lambda _, rows: np.full((len(rows), width), 0.5)
 
     def stratify(self, keys: Keys, cut: Callable[[Floats], Floats]) -> list["Strata"]:
         """Each question's strata, from one pass over the pool."""
-        predict, pool, outside, reach = self.predictor(), self.learner._pool, self.outside, self.reach
+        predict, pool, outside, reach = self.predictor(), self.snapshot.pool, self.outside, self.reach
         own = keys(predict(pool.take(self.rows), self.rows))
         cuts = [cut(each) for each in own]
         fine = [intervals.cell_bounds(*pair) for pair in zip(own, cuts, strict=True)]
@@ -191,7 +194,7 @@ class Audit:
         def merge(lists: list[list[Floats]]) -> list[Floats]:
             return [total(list(own)) for own in zip(*lists, strict=True)]
 
-        key, result = make_key(self.learner._seed, "estimate"), []
+        key, result = make_key(self.snapshot.seed, "estimate"), []
         for question, totals in enumerate(pool.reduce(in_part, merge)):
             (sizes, sums), cells = totals, np.searchsorted(fine[question], own[question])
             sizes = np.maximum(sizes, np.bincount(cells, minlength=len(sizes)))  # Rounding may differ at a cut.

@@ -26,7 +26,7 @@ class ColumnMixtures:
         self._stack = self._stacked(upper, lower)
 
     def outputs(self) -> Floats:
-        return self._model._outputs(self._rows)
+        return self._model.outputs(self._rows)
 
     def differing(self, row: int) -> NDArray[np.bool_]:
         return np.ones(len(self.names), np.bool_)

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from queryforest.errors import LabelError, QueryForestWarning
 from queryforest.evaluation.metrics import auc, rmse
-from queryforest.labels import Classes, label_key
-from queryforest.learner import ActiveLearner
-from queryforest.models.target import read_target
+from queryforest.labels.classes import Classes, label_key
+from queryforest.labels.target import read_target
+from queryforest.learner.snapshot import Snapshot
 from queryforest.wording import abridged
 
 _FEWEST_QUANTITIES = 4  # two for the pool and two to test
@@ -71,9 +71,9 @@ class Oracle:
     def answer(self, rows: NDArray[np.int64]) -> list[Any]:
         return [self.classes[code] for code in self.codes[rows]]
 
-    def score(self, learner: ActiveLearner, rows: NDArray[np.int64], table: Any) -> float:
+    def score(self, snapshot: Snapshot, rows: NDArray[np.int64], table: Any) -> float:
         """The AUC on `table`, which holds these rows."""
-        return auc(self.codes[rows], learner.predict_proba(table))
+        return auc(self.codes[rows], snapshot.predict_proba(table))
 
     def test_rows(self, share: float) -> int:
         return int(self._test_counts(share).sum())
@@ -120,8 +120,8 @@ class QuantityOracle:
     def answer(self, rows: NDArray[np.int64]) -> list[Any]:
         return list(self.values[rows].tolist())
 
-    def score(self, learner: ActiveLearner, rows: NDArray[np.int64], table: Any) -> float:
-        return rmse(self.values[rows], learner.predict(table))
+    def score(self, snapshot: Snapshot, rows: NDArray[np.int64], table: Any) -> float:
+        return rmse(self.values[rows], snapshot.predict(table))
 
     def spread(self, rows: NDArray[np.int64]) -> float:
         """The RMSE of predicting these rows' mean. If they are all equal, that of all rows stands in."""

@@ -11,8 +11,8 @@ from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.trees import Floats
 from queryforest.evaluation.estimates import Audit, estimate
 from queryforest.evaluation.intervals import Figure
-from queryforest.learner import ActiveLearner, learner_of
-from queryforest.rows.finder import Rows
+from queryforest.learner.snapshot import Snapshot, snapshot_of
+from queryforest.table.ids.finder import Rows
 
 _FEWEST_LABELS = 5  # of a curve's first model
 _MOST_POINTS = 8
@@ -41,42 +41,44 @@ class Curve:
 
 def learning_curve(job: Any) -> Curve:
     """For the models of a learner's or a project's first n, n/2, n/4... labels."""
-    learner = learner_of(job)
-    n = len(learner._answers.labels)
+    snapshot = snapshot_of(job)
+    n = len(snapshot.answers.labels)
     sizes = [n >> step for step in reversed(range(_MOST_POINTS)) if n >> step >= _FEWEST_LABELS]
-    if sizes and has_audit(learner):
-        latest = estimate(learner)
+    if sizes and has_audit(snapshot):
+        latest = estimate(snapshot)
         if figure := next((name for name in ("auc", "accuracy", "rmse") if name in latest), None):
-            found = [*(estimate(earlier(learner, size)) for size in sizes[:-1]), latest]
+            found = [*(estimate(earlier(snapshot, size)) for size in sizes[:-1]), latest]
             pairs = zip(sizes, found, strict=True)
             return Curve(figure, tuple(Point(size, *own[figure]) for size, own in pairs if figure in own))
-    if not len(rows := fixed_sample(learner)):
+    if not len(rows := fixed_sample(snapshot)):
         return Curve("change", ())
-    changes = (change(*pair) for pair in pairwise(outputs(earlier(learner, size), rows) for size in sizes))
+    changes = (change(*pair) for pair in pairwise(outputs(earlier(snapshot, size), rows) for size in sizes))
     return Curve("change", tuple(Point(size, own, own, own) for size, own in zip(sizes[1:], changes, strict=True)))
 
 
-def has_audit(learner: ActiveLearner) -> bool:
-    return any(label is not None for label in learner._answers.audited.values())
+def has_audit(snapshot: Snapshot) -> bool:
+    return any(label is not None for label in snapshot.answers.audited.values())
 
 
-def earlier(learner: ActiveLearner, n: int) -> ActiveLearner:
+def earlier(snapshot: Snapshot, n: int) -> Snapshot:
     """With the first n training labels. The later rows count as skipped, so that figures speak for the same rows."""
-    answers = learner._answers
+    answers = snapshot.answers
     if n == len(answers.labels):
-        return learner
-    return learner._with(replace(answers.earlier(n), skipped=answers.skipped.union(list(answers.labels)[n:])))
+        return snapshot
+    return replace(
+        snapshot, answers=replace(answers.earlier(n), skipped=answers.skipped.union(list(answers.labels)[n:]))
+    )
 
 
-def fixed_sample(learner: ActiveLearner) -> Rows:
+def fixed_sample(snapshot: Snapshot) -> Rows:
     """The same rows of the pool every time, less those that are trained on by now."""
-    size, answers = len(learner._pool), learner._answers
-    rows = generator(make_key(learner._seed, "progress")).choice(size, min(size, _SAMPLE_ROWS), replace=False)
+    size, answers = len(snapshot.pool), snapshot.answers
+    rows = generator(make_key(snapshot.seed, "progress")).choice(size, min(size, _SAMPLE_ROWS), replace=False)
     return np.setdiff1d(rows, answers.rows)
 
 
-def outputs(learner: ActiveLearner, rows: Rows) -> Floats:
-    return learner._predictor(learner._answers)(learner._pool.take(rows), rows)
+def outputs(snapshot: Snapshot, rows: Rows) -> Floats:
+    return snapshot.predictor()(snapshot.pool.take(rows), rows)
 
 
 def change(before: Floats, after: Floats, /) -> float:
@@ -110,7 +112,7 @@ def audited_gain(audit: Audit, before: Floats, after: Floats) -> Figure:
     Both models are judged on each draw of a Bayesian bootstrap, so the luck of the sample mostly cancels.
     """
     gain: Callable[[Floats], float]
-    if audit.learner._regression:
+    if audit.snapshot.regression:
         squares = (np.hstack([before, after]) - np.array(audit.labels)[:, None]) ** 2
 
         def gain(weights: Floats) -> float:
@@ -122,6 +124,6 @@ def audited_gain(audit: Audit, before: Floats, after: Floats) -> Figure:
         def gain(weights: Floats) -> float:
             return auc_gain(before, after, truth, weights)
 
-    random = generator(make_key(audit.learner._seed, "gain"))
+    random = generator(make_key(audit.snapshot.seed, "gain"))
     draws = (gain(audit.weights * random.standard_exponential(len(audit.rows))) for _ in range(_DRAWS))
     return Figure.of(np.array([gain(audit.weights), *draws]))

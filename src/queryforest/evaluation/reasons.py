@@ -13,15 +13,16 @@ from queryforest.engine.sparse import Block, SparseCodes, spliced
 from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import LabelError, QueryForestError
 from queryforest.evaluation.shapley import shapley
-from queryforest.labels import Answers, Classes
-from queryforest.learner import ActiveLearner, learner_of
+from queryforest.labels.answers import Answers
+from queryforest.labels.classes import Classes
+from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.models.foreign import Foreign
 from queryforest.models.forest import Forest, fit_forest
 from queryforest.models.importance import impurity_importance
 from queryforest.models.model import Model
 from queryforest.models.proximity import nearest_rows
+from queryforest.reading.opening import read_rows
 from queryforest.table.coding.coder import code_block
-from queryforest.table.files.opening import new_rows
 from queryforest.table.frames import Table
 
 _MOST_MOVED = 60  # columns that get a contribution of their own
@@ -63,31 +64,31 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
     Name rows of the pool by a `Batch`, by positions or by `ids=`, or give a table of `new=` rows. `of` is the class
     whose probability is explained, by default each row's likeliest.
     """
-    learner = learner_of(learner)
-    answers = learner._answers
-    model, wanted = learner._fitted(answers), _class_number(learner, answers, of)
-    table, codes, positions, names = _asked(learner, rows, ids, new)
+    snapshot = snapshot_of(learner)
+    answers = snapshot.answers
+    model, wanted = snapshot.model(), _class_number(snapshot, answers, of)
+    table, codes, positions, names = _asked(snapshot, rows, ids, new)
     if not len(positions):
         return []
-    forest = _forest(learner, answers)
-    sample = _reference_rows(learner)
+    forest = _forest(snapshot, answers)
+    sample = _reference_rows(snapshot)
     n = len(sample)
     if isinstance(model, Foreign):
         from queryforest.evaluation.mixtures import ColumnMixtures
 
-        mixtures: Any = ColumnMixtures(model, table, learner._table.subset(sample))
+        mixtures: Any = ColumnMixtures(model, table, snapshot.table.subset(sample))
     else:
-        mixtures = _CodeMixtures(model, codes, learner._pool.take(sample))
-    importance = _importance(learner, forest)
+        mixtures = _CodeMixtures(model, codes, snapshot.pool.take(sample))
+    importance = _importance(snapshot, forest)
     ranked = np.argsort([-importance.get(name, 0.0) for name in mixtures.names], kind="stable")
-    similar = _similar(learner, answers, forest, codes, positions if new is None else np.full(len(positions), -1))
+    similar = _similar(snapshot, answers, forest, codes, positions if new is None else np.full(len(positions), -1))
 
     explanations = []
     for at, outputs in enumerate(mixtures.outputs()):
         likeliest = int(outputs.argmax())
         output = likeliest if wanted is None else wanted
         base, contributions, rest = _contributions(
-            mixtures, at, output, _named(learner, mixtures, ranked, codes[:, [at]]), n, learner._seed
+            mixtures, at, output, _named(snapshot, mixtures, ranked, codes[:, [at]]), n, snapshot.seed
         )
         classes = answers.classes.names
         prediction, explained = (classes[likeliest], classes[output]) if classes else (float(outputs[0]), None)
@@ -100,38 +101,36 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
 
 def important_columns(learner: Any) -> dict[str, float]:
     """Each used column's share of what a forest learns from the labels, largest first. Empty until labels differ."""
-    learner = learner_of(learner)
-    answers = learner._answers
-    return _importance(learner, _forest(learner, answers)) if answers.labels else {}
+    snapshot = snapshot_of(learner)
+    answers = snapshot.answers
+    return _importance(snapshot, _forest(snapshot, answers)) if answers.labels else {}
 
 
-def quick_reasons(
-    model: Model, learner: ActiveLearner, row: int, order: Sequence[str]
-) -> tuple[Floats, dict[str, float]]:
+def quick_reasons(model: Model, snapshot: Snapshot, row: int, order: Sequence[str]) -> tuple[Floats, dict[str, float]]:
     """A fitted model's outputs for a row of the pool, and `explain`'s contributions to the largest. It fits nothing.
 
     `order` names every column, the most important first.
     """
-    sample = _reference_rows(learner)
-    mixtures = _CodeMixtures(model, learner._pool.take(np.array([row])), learner._pool.take(sample))
+    sample = _reference_rows(snapshot)
+    mixtures = _CodeMixtures(model, snapshot.pool.take(np.array([row])), snapshot.pool.take(sample))
     rank = {name: place for place, name in enumerate(order)}
     outputs, ranked = mixtures.outputs()[0], np.argsort([rank[name] for name in mixtures.names])
-    named = _named(learner, mixtures, ranked, mixtures.codes)
-    return outputs, _contributions(mixtures, 0, int(outputs.argmax()), named, len(sample), learner._seed)[1]
+    named = _named(snapshot, mixtures, ranked, mixtures.codes)
+    return outputs, _contributions(mixtures, 0, int(outputs.argmax()), named, len(sample), snapshot.seed)[1]
 
 
-def _named(learner: ActiveLearner, mixtures: Any, ranked: Integers, row: Block) -> Integers:
+def _named(snapshot: Snapshot, mixtures: Any, ranked: Integers, row: Block) -> Integers:
     """The columns that may get a contribution of their own. In a sparse table they are those that the row fills."""
-    if not (learner._table.sparse and isinstance(row, SparseCodes)):
+    if not (snapshot.table.sparse and isinstance(row, SparseCodes)):
         return ranked
-    inputs, filled = learner.schema.inputs, row.inputs[row.codes != row.defaults[row.inputs]]
+    inputs, filled = snapshot.schema.inputs, row.inputs[row.codes != row.defaults[row.inputs]]
     own = {inputs[index].column for index in (*filled, *row.dense_inputs)}
     return np.asarray(ranked[np.array([name in own for name in mixtures.names])[ranked]])
 
 
-def _reference_rows(learner: ActiveLearner) -> Integers:
-    n = min(max(_REFERENCE_CELLS // len(learner.schema.inputs), _FEWEST_REFERENCES), _REFERENCES, len(learner._pool))
-    return np.sort(generator(make_key(learner._seed, "references")).choice(len(learner._pool), n, replace=False))
+def _reference_rows(snapshot: Snapshot) -> Integers:
+    n = min(max(_REFERENCE_CELLS // len(snapshot.schema.inputs), _FEWEST_REFERENCES), _REFERENCES, len(snapshot.pool))
+    return np.sort(generator(make_key(snapshot.seed, "references")).choice(len(snapshot.pool), n, replace=False))
 
 
 @dataclass(frozen=True)
@@ -153,7 +152,7 @@ class _CodeMixtures:
         return np.array([places[each.column] for each in self.model.schema.inputs])
 
     def outputs(self) -> Floats:
-        return self.model._of_codes(self.codes)
+        return self.model.of_codes(self.codes)
 
     def differing(self, row: int) -> NDArray[np.bool_]:
         return (
@@ -164,10 +163,10 @@ class _CodeMixtures:
         others = self.references.take(references, axis=1)
         if not (isinstance(others, SparseCodes) and _alike(self.codes, others)):
             mine = np.asarray(self.codes[:, [row]])
-            return self.model._of_codes(np.where(own[self._owners], mine, np.asarray(others)))
+            return self.model.of_codes(np.where(own[self._owners], mine, np.asarray(others)))
         copies = self.codes.take(np.full(len(references), row))
         mixed: Block = spliced(others, copies, lambda inputs, rows: own[self._owners[inputs], rows])
-        return self.model._of_codes(mixed)
+        return self.model.of_codes(mixed)
 
 
 def _alike(codes: Block, others: SparseCodes) -> bool:
@@ -182,7 +181,7 @@ def _words(model: Model, codes: Codes, output: int) -> dict[str, float]:
         return {}
     without = np.repeat(codes[:, None], len(present) + 1, axis=1)
     without[present, np.arange(len(present))] = 1
-    outputs = model._of_codes(without)[:, output]
+    outputs = model.of_codes(without)[:, output]
     changes = outputs[-1] - outputs[:-1]
     largest = np.argsort(-np.abs(changes), kind="stable")[:_MOST_WORDS]
     return {inputs[present[at]].name: float(changes[at]) for at in largest if changes[at]}
@@ -211,10 +210,10 @@ def _contributions(
     )
 
 
-def _class_number(learner: ActiveLearner, answers: Answers, of: Any) -> int | None:
+def _class_number(snapshot: Snapshot, answers: Answers, of: Any) -> int | None:
     if of is None:
         return None
-    if learner._regression:
+    if snapshot.regression:
         raise QueryForestError("Regression has no classes, so there is none to choose. Its number is explained.")
     classes = Classes(answers.classes.names, fixed=True)
     try:
@@ -223,39 +222,39 @@ def _class_number(learner: ActiveLearner, answers: Answers, of: Any) -> int | No
         raise LabelError(f"{of!r} is not a class. Choose one of {', '.join(map(repr, classes.names))}.") from None
 
 
-def _asked(learner: ActiveLearner, rows: Any, ids: Any, new: Any) -> tuple[Table, Block, Integers, list[Any]]:
+def _asked(snapshot: Snapshot, rows: Any, ids: Any, new: Any) -> tuple[Table, Block, Integers, list[Any]]:
     """The rows to explain, with their codes, positions and ids."""
     if sum(each is not None for each in (rows, ids, new)) != 1:
         raise QueryForestError("Name the rows in exactly one way: a Batch, rows= (positions), ids= or new= (a table).")
     if new is None:
-        positions = learner._finder.find(rows=rows, ids=ids)
+        positions = snapshot.finder.find(rows=rows, ids=ids)
         return (
-            learner._table.subset(positions),
-            learner._pool.take(positions),
+            snapshot.table.subset(positions),
+            snapshot.pool.take(positions),
             positions,
-            learner._finder.ids(positions).tolist(),
+            snapshot.finder.ids(positions).tolist(),
         )
-    table = new_rows(new, learner.schema)
-    codes = code_block(learner.schema, table, learner._n_jobs)
+    table = read_rows(new, like=snapshot.schema)
+    codes = code_block(snapshot.schema, table, snapshot.n_jobs)
     return table, codes, np.arange(len(table)), [None] * len(table)
 
 
-def _forest(learner: ActiveLearner, answers: Answers) -> Forest:
-    return fit_forest(learner._training(answers), make_key(learner._seed, "reasons"), learner._n_jobs)
+def _forest(snapshot: Snapshot, answers: Answers) -> Forest:
+    return fit_forest(snapshot.training, make_key(snapshot.seed, "reasons"), snapshot.n_jobs)
 
 
-def _importance(learner: ActiveLearner, forest: Forest) -> dict[str, float]:
-    shares = learner.schema.column_sums(impurity_importance(Model(learner.schema, forest)))
+def _importance(snapshot: Snapshot, forest: Forest) -> dict[str, float]:
+    shares = snapshot.schema.column_sums(impurity_importance(Model(snapshot.schema, forest)))
     return {name: share for name, share in sorted(shares.items(), key=lambda pair: -pair[1]) if share > 0}
 
 
 def _similar(
-    learner: ActiveLearner, answers: Answers, forest: Forest, codes: Block, positions: Integers
+    snapshot: Snapshot, answers: Answers, forest: Forest, codes: Block, positions: Integers
 ) -> list[tuple[Neighbour, ...]]:
     """Each row's nearest labelled rows, other than itself."""
     rows, labels = answers.rows, answers.values
-    shares, places = nearest_rows(forest, learner._pool.take(rows), codes, _SIMILAR + 1, learner._n_jobs)
-    ids = learner._finder.ids(rows).tolist()
+    shares, places = nearest_rows(forest, snapshot.pool.take(rows), codes, _SIMILAR + 1, snapshot.n_jobs)
+    ids = snapshot.finder.ids(rows).tolist()
     return [
         tuple(
             Neighbour(int(rows[at]), ids[at], labels[at], float(share))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest.display.pictures import save_figure
 from queryforest.evaluation.curves import alc, mean_interval, mean_r_squared, search_area
-from queryforest.figures import save_figure
 
 if TYPE_CHECKING:
     import polars as pl
@@ -74,7 +74,7 @@ class Simulation:
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write the table that `curves` returns. A name that ends in .xlsx or .parquet gives that format."""
-        from queryforest.table.files.writing import write_table
+        from queryforest.table.writing import write_table
 
         write_table(self.curves(), path)
 
@@ -89,7 +89,7 @@ class Simulation:
         return figure
 
     def _repr_html_(self) -> str:
-        from queryforest.notebook.summaries import simulation_card
+        from queryforest.display.summaries import simulation_card
 
         return simulation_card(self)
 

@@ -12,17 +12,21 @@ from rich.console import Console
 from rich.progress import Progress
 
 from queryforest import checks
+from queryforest.checks import as_list
 from queryforest.errors import LabelError, QueryForestError
 from queryforest.evaluation.metrics import auc_name
 from queryforest.evaluation.oracle import Oracle, QuantityOracle, Split
 from queryforest.evaluation.results import Simulation
 from queryforest.evaluation.schedules import fixed_schedule, given_schedule, growing_schedule
-from queryforest.labels import TASKS, as_list
-from queryforest.learner import ActiveLearner
-from queryforest.models.target import target_cells
+from queryforest.labels.classes import TASKS
+from queryforest.labels.target import target_cells
+from queryforest.learner.active import ActiveLearner
+from queryforest.learner.snapshot import Snapshot, snapshot_of
+from queryforest.reading.opening import read_rows
+from queryforest.reading.read_options import ReadOptions
 from queryforest.strategies import Rare, resolve
 from queryforest.table.coding.inference import learn_schema
-from queryforest.table.frames import Table, as_table
+from queryforest.table.frames import Table
 
 DEFAULT_BUDGET = 500
 DEFAULT_TEST_ROWS = 20_000  # More would barely steady the score, and every point of every curve predicts them all.
@@ -76,7 +80,7 @@ def simulate(
     repeats = checks.whole_number("repeats", repeats, most=10_000)
     seed = checks.seed(random_state)
     numeric = {target: "numeric"} if regression and isinstance(target, str) else {}
-    table = as_table(table, kinds={**(kinds or {}), **numeric}, as_text=[id_column] if id_column else ())
+    table = read_rows(table, ReadOptions(kinds={**(kinds or {}), **numeric}, as_text=(id_column,) if id_column else ()))
     inputs, labels, column = _separate(table, target)
     oracle: Oracle | QuantityOracle
     if regression:
@@ -100,12 +104,14 @@ def simulate(
             generator = np.random.default_rng([seed, repeat])
             split, learner_seed = oracle.split(share, generator), int(generator.integers(2**31))
             if not (search and repeat):  # A search has the same pool every time.
-                coded = ActiveLearner(inputs.subset(split.pool), **options)
+                coded = snapshot_of(ActiveLearner(inputs.subset(split.pool), **options))
             if isinstance(oracle, QuantityOracle):
                 spreads.append(oracle.spread(split.test))
-            learners = [coded._restart(strategy=strategy, random_state=learner_seed) for strategy in named.values()]
-            for name, learner in zip(named, learners, strict=True):
-                for point, score in enumerate(_curve(learner, oracle, split, inputs, schedule)):
+            for strategy in named.values():
+                resolve(strategy).check(regression, coded.answers.classes)
+            for name, strategy in named.items():
+                start = replace(coded, strategy=resolve(strategy), seed=learner_seed)
+                for point, score in enumerate(_curve(start, oracle, split, inputs, schedule)):
                     scores[name][repeat, point] = score
                     bar.advance(steps)
     return Simulation(
@@ -131,31 +137,32 @@ def default_strategies(metric: str | None) -> tuple[str, ...]:
 
 
 def replay(
-    learner: ActiveLearner, oracle: Oracle | QuantityOracle, split: Split, test: Any, schedule: Sequence[int]
+    start: Snapshot, oracle: Oracle | QuantityOracle, split: Split, test: Any, schedule: Sequence[int]
 ) -> Iterator[float]:
     """One learning curve: a fresh learner's score on the `test` rows at each number of labels in the schedule."""
-    for _ in _label(learner, oracle, split, schedule):
-        yield oracle.score(learner, split.test, test)
+    for now, _ in _label(start, oracle, split, schedule):
+        yield oracle.score(now, split.test, test)
 
 
 def _curve(
-    learner: ActiveLearner, oracle: Oracle | QuantityOracle, split: Split, inputs: Table, schedule: Sequence[int]
+    start: Snapshot, oracle: Oracle | QuantityOracle, split: Split, inputs: Table, schedule: Sequence[int]
 ) -> Iterator[float]:
     """A learning curve or, where no row is held out, the running count of positives."""
     if isinstance(oracle, Oracle) and not len(split.test):
         wanted = oracle.codes == oracle.positive
-        return accumulate(float(wanted[rows].sum()) for rows in _label(learner, oracle, split, schedule))
-    return replay(learner, oracle, split, inputs.subset(split.test), schedule)
+        return accumulate(float(wanted[rows].sum()) for _, rows in _label(start, oracle, split, schedule))
+    return replay(start, oracle, split, inputs.subset(split.test), schedule)
 
 
 def _label(
-    learner: ActiveLearner, oracle: Oracle | QuantityOracle, split: Split, schedule: Sequence[int]
-) -> Iterator[NDArray[np.int64]]:
-    """Teach the first row and then batch after batch. Yields each one's positions in the table."""
+    start: Snapshot, oracle: Oracle | QuantityOracle, split: Split, schedule: Sequence[int]
+) -> Iterator[tuple[Snapshot, NDArray[np.int64]]]:
+    """Teach the first row and then batch after batch. Yields the snapshot after each, and its rows in the table."""
+    now = start
     for point, size in enumerate(schedule):
-        rows = learner.query(size - schedule[point - 1]).rows if point else np.array([split.first])
-        learner.teach(rows=rows, labels=oracle.answer(split.pool[rows]))
-        yield split.pool[rows]
+        rows = now.pick(size - schedule[point - 1]).rows if point else np.array([split.first])
+        now = now.teach(rows.tolist(), checks.as_list(oracle.answer(split.pool[rows]), "the labels"))
+        yield now, split.pool[rows]
 
 
 def _check_aim(task: str, metric: str | None, positive: Any, test_size: float | None) -> None:

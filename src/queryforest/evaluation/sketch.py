@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from queryforest.engine.randomness import make_key
-from queryforest.labels import class_text
-from queryforest.learner import ActiveLearner
+from queryforest.labels.classes import class_text
+from queryforest.learner.snapshot import Snapshot
 from queryforest.models.fitting import Labelled
 from queryforest.models.tree.branches import Branch, Reader
 from queryforest.models.tree.single import TreeSettings, fit_tree
@@ -15,14 +15,14 @@ _DEPTH = 3
 _LEAST_LEAF = 3
 
 
-def sketch(learner: ActiveLearner) -> dict[str, Any]:
+def sketch(snapshot: Snapshot) -> dict[str, Any]:
     """The root, as plain values. A node has `rows`, `answer`, `share`, `condition` and `children`."""
-    answers = learner._answers
-    rows, classes = answers.rows, tuple(answers.classes.names[place] for place in learner._taught(answers))
-    table, kept = learner._table.subset(rows), np.ones(len(rows), np.bool_)
-    labelled = Labelled(table, learner.schema, learner._training(answers), classes, kept)
+    answers = snapshot.answers
+    rows, classes = answers.rows, tuple(answers.classes.names[place] for place in snapshot.taught)
+    table, kept = snapshot.table.subset(rows), np.ones(len(rows), np.bool_)
+    labelled = Labelled(table, snapshot.schema, snapshot.training, classes, kept)
     settings = TreeSettings(max_depth=_DEPTH, min_leaf=max(_LEAST_LEAF, len(rows) // 100))
-    return _node(fit_tree(labelled, settings, make_key(learner._seed, "sketch"))._reader, Branch(0))
+    return _node(fit_tree(labelled, settings, make_key(snapshot.seed, "sketch"))._reader, Branch(0))
 
 
 def _node(reader: Reader, branch: Branch) -> dict[str, Any]:

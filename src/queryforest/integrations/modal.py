@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone, is_regressor
 
 from queryforest import checks
+from queryforest.checks import as_list
 from queryforest.errors import LabelError, QueryForestError
 from queryforest.integrations.picking import pick, stack
-from queryforest.labels import as_array, as_list
-from queryforest.table.frames import as_table
+from queryforest.labels.classes import as_array
+from queryforest.table.wrapping import as_table
 from queryforest.wording import suggestion
 
 __all__ = ["forest_sampling", "teach"]

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from queryforest.batch import Batch
 from queryforest.errors import TableError
-from queryforest.learner import ActiveLearner
-from queryforest.rows.finder import Rows
-from queryforest.table.frames import as_table
+from queryforest.learner.active import ActiveLearner
+from queryforest.table.batch import Batch
+from queryforest.table.ids.finder import Rows
+from queryforest.table.wrapping import as_table
 
 
 def pick(table: Any, labelled: Rows, labels: Any, candidates: Rows, n: int, **settings: Any) -> Batch:

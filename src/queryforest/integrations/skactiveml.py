@@ -8,8 +8,9 @@ from skactiveml.utils import MISSING_LABEL, is_labeled
 
 from queryforest.errors import QueryForestError
 from queryforest.integrations.picking import pick, stack
-from queryforest.rows.finder import Rows
-from queryforest.table.frames import Table, as_table
+from queryforest.table.frames import Table
+from queryforest.table.ids.finder import Rows
+from queryforest.table.wrapping import as_table
 
 __all__ = ["ForestSampling"]
 

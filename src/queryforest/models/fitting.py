@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest import checks
+from queryforest.checks import as_list
 from queryforest.engine.grower import Training
 from queryforest.engine.trees import Floats
 from queryforest.errors import LabelError, QueryForestError
-from queryforest.labels import LARGEST_NUMBER, Classes, as_list, as_number, label_key
+from queryforest.labels.classes import LARGEST_NUMBER, Classes, as_number, label_key
 from queryforest.models.model import Model, Predictor
+from queryforest.reading.opening import read_rows
+from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import code_block
 from queryforest.table.coding.inference import learn_schema
-from queryforest.table.frames import Table, as_table
+from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
 
 Kind = TypeVar("Kind", bound=Model)
@@ -54,7 +57,7 @@ def prepare(
     n_jobs: int | None = None,
 ) -> Labelled:
     """Rows of weight 0 are dropped first, so that they do not even move a cut. Their classes stay."""
-    table = as_table(table, kinds=kinds)
+    table = read_rows(table, ReadOptions(kinds=kinds or {}))
     classes, targets = ((), _numbers(labels)) if regression else _classes(labels)
     if len(targets) != len(table):
         raise LabelError(f"There are {len(table):,} rows and {len(targets):,} labels. Give one label for each row.")

@@ -7,8 +7,9 @@ import numpy as np
 
 from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import ModelError, QueryForestError
-from queryforest.labels import as_array
+from queryforest.labels.classes import as_array
 from queryforest.models.losses import link
+from queryforest.reading.opening import open_rows
 from queryforest.table.coding.coder import match_columns
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
@@ -38,8 +39,10 @@ class Foreign:
 
     estimator: Any  # None while only one class has labels, which most estimators refuse.
     schema: Schema
-    _classes: tuple[Any, ...]
+    classes: tuple[Any, ...]
     taught: tuple[Any, ...]  # the class of each of the estimator's outputs
+    target: str | None
+    id_column: str | None
 
     def save(self, path: Any) -> NoReturn:
         raise ModelError("A model file holds only queryforest's own models. Fit your estimator on `labelled()`.")
@@ -51,12 +54,19 @@ class Foreign:
     def inputs(self, table: Table) -> Any:
         return _inputs(self.schema, table)
 
-    def _of_pool(self, table: Table, codes: Codes, rows: Integers) -> Floats:
-        return self._outputs(table.subset(rows))
+    def of_new(self, new: Any) -> Floats:
+        with open_rows(new, like=self.schema) as table:
+            return self.outputs(table)
 
-    def _outputs(self, table: Table) -> Floats:
+    def decide(self, outputs: Floats) -> Any:
+        return as_array(self.classes)[outputs.argmax(axis=1)] if self.classes else outputs[:, 0]
+
+    def of_pool(self, table: Table, codes: Codes, rows: Integers) -> Floats:
+        return self.outputs(table.subset(rows))
+
+    def outputs(self, table: Table) -> Floats:
         if table.remote or table.streamed:
-            return np.concatenate(list(table.pieces(self._outputs)))
+            return np.concatenate(list(table.pieces(self.outputs)))
         return self._of_inputs(self.inputs(table))
 
     def _of_inputs(self, inputs: Any) -> Floats:
@@ -67,17 +77,17 @@ class Foreign:
             raise QueryForestError(f"{name} was fitted, but could not predict: {error}\n{_ADVICE}") from error
         if own.shape != (n_rows, max(len(self.taught), 1)) or not np.isfinite(own).all():
             raise QueryForestError(
-                f"{name} must give one finite number for each row{' and class' if self._classes else ''}. "
+                f"{name} must give one finite number for each row{' and class' if self.classes else ''}. "
                 "Check its settings, or use another model."
             )
-        if not self._classes:
+        if not self.classes:
             return own
-        shares = np.zeros((n_rows, len(self._classes)))
-        shares[:, [self._classes.index(name) for name in self.taught]] = own
+        shares = np.zeros((n_rows, len(self.classes)))
+        shares[:, [self.classes.index(name) for name in self.taught]] = own
         return shares
 
     def _predict(self, inputs: Any) -> Floats:
-        if not self._classes:
+        if not self.classes:
             return np.asarray(self.estimator.predict(inputs), np.float64).reshape(-1, 1)
         if hasattr(self.estimator, "predict_proba"):
             return np.asarray(self.estimator.predict_proba(inputs), np.float64)
@@ -102,13 +112,19 @@ def _inputs(schema: Schema, table: Table) -> Any:
 
 
 def fit_foreign(
-    estimator: Any, schema: Schema, table: Table, labels: list[Any], classes: tuple[Any, ...], key: int
+    estimator: Any,
+    schema: Schema,
+    table: Table,
+    labels: list[Any],
+    classes: tuple[Any, ...],
+    key: int,
+    *names: str | None,
 ) -> Foreign:
     """Fit a clone. Where it has no seed of its own, it follows the learner's."""
     from sklearn.base import clone
 
     if classes and len(set(labels)) == 1:
-        return Foreign(None, schema, classes, (labels[0],))
+        return Foreign(None, schema, classes, (labels[0],), *names)
     fitted = clone(estimator)
     unseeded = [name for name, value in fitted.get_params().items() if name.endswith("random_state") and value is None]
     fitted.set_params(**dict.fromkeys(unseeded, key % 2**31))
@@ -120,4 +136,4 @@ def fit_foreign(
             f"{type(estimator).__name__} could not be fitted to the {len(labels):,} labelled rows: {error}\n{_ADVICE}"
         ) from error
     taught = np.asarray(fitted.classes_).tolist() if classes else []
-    return Foreign(fitted, schema, classes, tuple(classes[own] if numbers else own for own in taught))
+    return Foreign(fitted, schema, classes, tuple(classes[own] if numbers else own for own in taught), *names)

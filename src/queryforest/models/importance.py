@@ -15,7 +15,7 @@ from queryforest.models.out_of_bag import left_out_rows
 
 def impurity_importance(model: Model) -> Floats:
     """Each input's share of the gain of all splits. All are 0 where no split gains anything."""
-    predictor: Any = model._predictor
+    predictor: Any = model.predictor
     gains = np.zeros(len(model.schema.inputs))
     for trees in [predictor.trees] if isinstance(predictor.trees, Trees) else predictor.trees:
         gains += np.bincount(trees.nodes["column"] + 1, trees.nodes["gain"], len(gains) + 1)[1:]

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from queryforest.errors import TableError
-from queryforest.labels import of_one_type, prediction_columns
+from queryforest.labels.classes import of_one_type, prediction_columns
 from queryforest.models.foreign import Foreign
 from queryforest.table.coding.coder import match_columns
-from queryforest.table.frames import as_table, is_dask_frame, wrap_pandas
+from queryforest.table.frames import wrap_pandas
+from queryforest.table.wrapping import as_table, is_dask_frame
 
 
-def lazy_predictions(model: Any, frame: Any, id_column: str | None, target: str | None) -> Any:
+def lazy_predictions(model: Any, frame: Any) -> Any:
     """`model` is a `Model` or a `Foreign`. The id is included if the frame has it."""
     if not is_dask_frame(frame):
         raise TableError(f"predict_dask takes a Dask frame, not a {type(frame).__name__}. Use predict for that.")
@@ -21,8 +22,8 @@ def lazy_predictions(model: Any, frame: Any, id_column: str | None, target: str 
     foreign, empty = isinstance(model, Foreign), frame._meta
     wanted = model.columns if foreign else list(model.schema.input_columns)
     match_columns(model.schema, wrap_pandas(empty), wanted)
-    ids = [label for label in empty.columns if str(label) == id_column]
-    names = prediction_columns(target, model._classes)
+    ids = [label for label in empty.columns if str(label) == model.id_column]
+    names = prediction_columns(model.target, model.classes)
     if twice := [name for name in names if [*names, *ids].count(name) > 1]:
         raise TableError(f'Two columns of the predictions would be named "{twice[0]}". Rename the id column.')
     # As one task, so that it is sent once and not with every partition.
@@ -33,8 +34,8 @@ def lazy_predictions(model: Any, frame: Any, id_column: str | None, target: str 
 def _predicted(frame: Any, model: Any, ids: list[Any], names: list[str]) -> Any:
     import pandas as pd
 
-    classes = model._classes
-    outputs = model._outputs(as_table(frame)) if len(frame) else np.empty((0, max(len(classes), 1)))
+    classes = model.classes
+    outputs = model.outputs(as_table(frame)) if len(frame) else np.empty((0, max(len(classes), 1)))
     columns = list(outputs.T)
     if classes:
         columns.insert(0, pd.Series(of_one_type(classes)).array.take(outputs.argmax(axis=1)))

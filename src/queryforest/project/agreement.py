@@ -6,7 +6,7 @@ from itertools import combinations
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from queryforest.project import handouts, log
+from queryforest.project.db import handouts, log
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project

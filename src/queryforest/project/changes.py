@@ -11,21 +11,21 @@ import polars as pl
 
 from queryforest import checks
 from queryforest.errors import LabelError, ProjectError, QueryForestWarning
-from queryforest.labels import Classes, label_key
+from queryforest.labels.classes import Classes, label_key
 from queryforest.models.choices import NAMES
-from queryforest.project import creation, files, handouts, log
-from queryforest.project.database import Database
-from queryforest.project.rows import store
-from queryforest.project.rows.alignment import aligned
-from queryforest.project.rows.cache import CodeCache
-from queryforest.project.rows.ids import check_ids, known_ids
-from queryforest.project.rows.intake import Intake
-from queryforest.project.rows.sparse_intake import MatrixRows, refuse_ids
+from queryforest.project.db import files, handouts, log
+from queryforest.project.db.database import Database
 from queryforest.project.settings import Settings, encoded, put
 from queryforest.project.state import State, edition, next_edition, stored_strategy
+from queryforest.project.storage import creation, store
+from queryforest.project.storage.alignment import aligned
+from queryforest.project.storage.cache import CodeCache
+from queryforest.project.storage.intake import Intake
+from queryforest.project.storage.sparse_intake import MatrixRows, refuse_ids
+from queryforest.project.storage.stored_ids import check_ids, known_ids
+from queryforest.reading.read_options import ReadOptions
 from queryforest.strategies import BY_NAME, resolve
 from queryforest.table import limits
-from queryforest.table.options import ReadOptions
 from queryforest.table.schema import Schema
 from queryforest.table.streaming.stream import Stream
 
@@ -57,7 +57,7 @@ def with_learning(settings: Settings, strategy: Any, model: Any) -> Settings:
     if settings.regression and settings.classes:
         raise ProjectError('Regression has no classes. Leave out either the classes or the task "regression".')
     classes = Classes(tuple(settings.classes or ()), fixed=bool(settings.classes))
-    stored_strategy(settings)._check(settings.regression, classes)
+    stored_strategy(settings).check(settings.regression, classes)
     encoded(asdict(settings))
     return settings
 

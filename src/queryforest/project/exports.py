@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from queryforest.errors import TableError
-from queryforest.labels import class_text
-from queryforest.project import log
-from queryforest.project.log import Entry
+from queryforest.labels.classes import class_text
+from queryforest.project.db import log
+from queryforest.project.db.log import Entry
 from queryforest.project.state import State
-from queryforest.table.files.sparse import write_sparse
+from queryforest.reading.matrix_files import write_sparse
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project

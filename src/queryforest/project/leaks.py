@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import QueryForestWarning
-from queryforest.labels import class_text
-from queryforest.project import log
+from queryforest.labels.classes import class_text
+from queryforest.project.db import log
 from queryforest.project.state import State
 from queryforest.table.schema import Input
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from queryforest import atomic
 from queryforest.errors import ProjectError
-from queryforest.project import files, handouts
-from queryforest.table.files.folders import check_apart
+from queryforest.project.db import files, handouts
+from queryforest.reading.folders import check_apart
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project
@@ -24,7 +24,7 @@ def check_output(project: "Project", path: Path, force: bool = False) -> None:
         check_apart(path, folder)
     if not path.exists() or not path.stat().st_size:
         return
-    from queryforest.project.returned.parsing import is_spent_batch
+    from queryforest.project.batches.returned import is_spent_batch
 
     with project._reading() as (db, state):
         if files.has_path(db, files.SOURCE, path) or files.has_content(db, files.SOURCE, path):

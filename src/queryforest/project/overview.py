@@ -13,15 +13,15 @@ from queryforest.evaluation.estimates import Audit
 from queryforest.evaluation.influence import influence
 from queryforest.evaluation.progress import learning_curve
 from queryforest.evaluation.sketch import sketch
-from queryforest.labels import class_text
-from queryforest.learner import ActiveLearner
-from queryforest.project import log
+from queryforest.labels.classes import class_text
+from queryforest.learner.snapshot import Snapshot
 from queryforest.project.agreement import agreement
-from queryforest.project.database import now
-from queryforest.project.log import Entry
+from queryforest.project.db import log
+from queryforest.project.db.database import now
+from queryforest.project.db.log import Entry
 from queryforest.project.project import Project
 from queryforest.project.refresh import refresh_figures
-from queryforest.project.status import status_of
+from queryforest.project.standing import status_of
 from queryforest.table.values import spelling
 
 _LEAST_LABELS = 20  # With fewer, columns, rules and doubts are mostly luck.
@@ -38,7 +38,7 @@ def overview_of(project: Project) -> dict[str, Any]:
     with project._reading() as (db, state):
         status, entries = status_of(db, state), log.entries(db, state.settings)
         learner = project._learner_of(db, state)
-    labels = learner._answers.values
+    labels = learner.answers.values
     ready = len(labels) >= _LEAST_LABELS and len(set(labels)) > 1
     columns = {name: moved for name, moved in influence(learner).items() if moved > 0} if ready else {}
     curve, standing = learning_curve(learner), [entry for entry in entries if not entry.undone]
@@ -52,24 +52,24 @@ def overview_of(project: Project) -> dict[str, Any]:
         "timeline": _timeline(standing),
         "people": _people(standing),
         "classes": _classes(status["classes"], figures["estimate"]),
-        "ranges": _ranges(labels) if learner._regression and labels else [],
-        "spread": float(np.std(labels)) if learner._regression and labels else None,
+        "ranges": _ranges(labels) if learner.regression and labels else [],
+        "spread": float(np.std(labels)) if learner.regression and labels else None,
         "curve": {"figure": curve.figure, "points": [point._asdict() for point in curve.points]},
         "least_labels": _LEAST_LABELS,
         "columns": [{"name": name, "change": moved} for name, moved in list(columns.items())[:_MOST_LISTED]],
         "n_inputs": len(learner.schema.input_columns),
         "sketch": sketch(learner) if ready else None,
         "doubts": _doubts(learner, standing, list(columns)) if ready else None,
-        "agreement": _agreement(project, learner._regression),
+        "agreement": _agreement(project, learner.regression),
     }
 
 
-def _baseline(learner: ActiveLearner, estimate: Mapping[str, Any] | None) -> dict[str, Any] | None:
+def _baseline(learner: Snapshot, estimate: Mapping[str, Any] | None) -> dict[str, Any] | None:
     """The best accuracy of one fixed answer, on the rows that the model's accuracy speaks for.
 
     A class's share counts the training rows too, and those may hold most of a rare class. So they are taken out.
     """
-    answers = learner._answers
+    answers = learner.answers
     if not estimate or len(answers.classes.names) < 2 or not answers.labels:
         return None
     audit = Audit.of(learner)
@@ -126,13 +126,13 @@ def _ranges(labels: Sequence[float]) -> list[dict[str, Any]]:
     return [{"from": float(edges[at]), "to": float(edges[at + 1]), "labels": n} for at, n in enumerate(counts)]
 
 
-def _doubts(learner: ActiveLearner, entries: Sequence[Entry], columns: list[str]) -> list[dict[str, Any]]:
+def _doubts(learner: Snapshot, entries: Sequence[Entry], columns: list[str]) -> list[dict[str, Any]]:
     """Those that the model disputes and nobody has confirmed, with their cells in the most important columns."""
     found = [each for each in doubtful_labels(learner, _MOST_LISTED) if each.score > 0.5 and not each.confirmed]
-    people, regression = {entry.row: entry.person for entry in entries}, learner._regression
+    people, regression = {entry.row: entry.person for entry in entries}, learner.regression
     vectors = {column.name for column in learner.schema.listed_columns if column.kind == "vector"}
     readable = [name for name in columns if name not in vectors][:_CELLS] if found else []
-    cells = {name: learner._table.cells(name, [each.row for each in found]) for name in readable}
+    cells = {name: learner.table.cells(name, [each.row for each in found]) for name in readable}
     return [
         {
             "row": each.row,

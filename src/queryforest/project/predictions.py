@@ -16,18 +16,18 @@ import polars as pl
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.engine.trees import Floats
 from queryforest.errors import QueryForestWarning, TableError
-from queryforest.labels import of_one_type, prediction_columns
+from queryforest.labels.classes import of_one_type, prediction_columns
 from queryforest.models.model import Model
 from queryforest.project.project import Project
+from queryforest.reading.formats import open_file
+from queryforest.reading.matrix_files import is_sparse_file
+from queryforest.reading.opening import read_rows
+from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
 from queryforest.table.coding.coder import match_columns
 from queryforest.table.coding.levels import LevelCodes, count_levels, count_values
 from queryforest.table.columns import Cells
-from queryforest.table.files.opening import new_rows
-from queryforest.table.files.reading import open_file
-from queryforest.table.files.sparse import is_sparse_file
 from queryforest.table.frames import Table, wrap_polars
-from queryforest.table.options import ReadOptions
 from queryforest.table.pool import PART_ROWS
 from queryforest.table.remote.sections import sections_of
 from queryforest.table.streaming.stream import Recipe, Stream, StreamedTable, numbered, only, regrouped
@@ -46,7 +46,7 @@ def of_pool(project: Project, id_column: str | None = None) -> Predictions:
     """For each of a project's own rows. They are named by the project's ids, unless another column is given."""
     with project._reading() as (db, state):
         learner = project._learner_of(db, state)
-    model = learner._own_model()
+    model = learner.model()
     table, parts, name = state.table, state.pool.parts, id_column or state.settings.id_column
     ids = table.frame([name], []).to_series() if name else state.ids.series(state.settings.id_name, [])
     ids = ids.cast(table.stream.types[name]) if name else ids
@@ -54,7 +54,7 @@ def of_pool(project: Project, id_column: str | None = None) -> Predictions:
     def of_part(number: int) -> pl.DataFrame:
         part = parts[number]
         own = table.of_part(number, [name]).to_series().cast(ids.dtype) if name else pl.Series(ids.name, part.rows)
-        return as_frame(model, own, model._of_codes(part.block()))
+        return as_frame(model, own, model.of_codes(part.block()))
 
     def of_parts(low: int, high: int, n_jobs: int | None) -> Stream:
         def frames() -> Iterator[pl.DataFrame]:
@@ -74,7 +74,7 @@ def of_file(model: Model, data: Path, id_column: str | None, reading: ReadOption
     if is_sparse_file(data):
         if id_column:
             raise TableError(f"{data.name} has no ids, so its rows are numbered from 0. Leave out --id.")
-        outputs = model._outputs(new_rows(data, model.schema))
+        outputs = model.outputs(read_rows(data, like=model.schema))
         whole = Stream.of(as_frame(model, pl.Series("row", np.arange(len(outputs))), outputs))
         yield _divisible(whole, lambda: [whole])
         return
@@ -100,7 +100,7 @@ def of_file(model: Model, data: Path, id_column: str | None, reading: ReadOption
                 read = (rows.change(plain) if plain else rows).select(dict.fromkeys([*inputs, *filter(None, [name])]))
                 for start, block in numbered(regrouped(read)):
                     ids = block[name] if name else pl.Series("row", first + start + np.arange(len(block)))
-                    yield as_frame(model, ids, model._outputs(wrap_polars(only(block, inputs), True)))
+                    yield as_frame(model, ids, model.outputs(wrap_polars(only(block, inputs), True)))
 
             return _stream(types, len(rows), frames)
 
@@ -115,17 +115,17 @@ def of_file(model: Model, data: Path, id_column: str | None, reading: ReadOption
 
 def as_frame(model: Model, ids: pl.Series, outputs: Floats) -> pl.DataFrame:
     """Each row's id, its prediction and each class's probability."""
-    names = [ids.name, *prediction_columns(model.target, model._classes)]
+    names = [ids.name, *prediction_columns(model.target, model.classes)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise TableError(f'Two columns of the predictions would be named "{twice[0]}". Name another id with --id.')
     columns = [pl.Series(each) for each in outputs.T]
-    if model._classes:
-        columns.insert(0, pl.Series(of_one_type(model._classes)).gather(outputs.argmax(axis=1)))
+    if model.classes:
+        columns.insert(0, pl.Series(of_one_type(model.classes)).gather(outputs.argmax(axis=1)))
     return pl.DataFrame([column.alias(name) for column, name in zip([ids, *columns], names, strict=True)])
 
 
 def _types(model: Model, no_ids: pl.Series) -> pl.Schema:
-    return as_frame(model, no_ids, np.empty((0, max(len(model._classes), 1)))).schema
+    return as_frame(model, no_ids, np.empty((0, max(len(model.classes), 1)))).schema
 
 
 def _stream(types: pl.Schema, n_rows: int, frames: Callable[[], Iterable[pl.DataFrame]]) -> Stream:

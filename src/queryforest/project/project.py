@@ -12,22 +12,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest import checks
-from queryforest.batch import Batch
+from queryforest.checks import as_list
 from queryforest.errors import LabelError
-from queryforest.labels import TASKS, Classes, as_array, as_list, label_key
-from queryforest.project import handouts, log
-from queryforest.project.database import Database
-from queryforest.project.log import Lesson, Outcome
-from queryforest.project.serving import leases
+from queryforest.labels.classes import TASKS, Classes, as_array, label_key
+from queryforest.project.db import handouts, leases, log
+from queryforest.project.db.database import Database
+from queryforest.project.db.log import Lesson, Outcome
 from queryforest.project.settings import Settings
+from queryforest.project.standing import status_of
 from queryforest.project.state import State, edition
-from queryforest.project.status import status_of
-from queryforest.table.options import ReadOptions
+from queryforest.reading.read_options import ReadOptions
+from queryforest.table.batch import Batch
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from queryforest.learner import ActiveLearner
+    from queryforest.learner.snapshot import Snapshot
     from queryforest.project.changes import Added
     from queryforest.table.schema import Schema
 
@@ -48,7 +48,7 @@ class Project:
         self._scheduler = scheduler
         with self._database.read() as db:
             self._last_state = State.load(db, self.path, self._n_jobs, self._scheduler)
-        self._last_learner: tuple[State, object, ActiveLearner] | None = None
+        self._last_learner: tuple[State, object, Snapshot] | None = None
 
     @classmethod
     def open(cls, path: Location, *, n_jobs: int | None = None, scheduler: str | None = None) -> "Project":
@@ -86,7 +86,8 @@ class Project:
 
         The other arguments are `ActiveLearner`'s. A strategy or model of your own cannot be stored.
         """
-        from queryforest.project import changes, creation
+        from queryforest.project import changes
+        from queryforest.project.storage import creation
 
         target, options = checks.name("target", target), ReadOptions(kinds=kinds or {}, **reading)
         settings = Settings(
@@ -111,7 +112,7 @@ class Project:
         return f"Project({self.path.name!r}, {counts})"
 
     def _repr_html_(self) -> str:
-        from queryforest.notebook.summaries import job_card
+        from queryforest.display.summaries import job_card
 
         return job_card(f"Project {self.path.name}", self.status(), self.schema)
 
@@ -149,7 +150,9 @@ class Project:
 
     def preview_audit(self, n: int, *, stratify: Any = None) -> dict[Any, float]:
         """How many rows of each class the model expects such an audit to hold. It changes no state."""
-        return self._learner().preview_audit(n, stratify=stratify)
+        from queryforest.learner.auditing import preview_audit
+
+        return preview_audit(self._learner(), n, stratify)
 
     def pending(self, batch: int | None = None) -> Batch:
         """The rows that were handed out and have not come back: all, or those of the batch with this number."""
@@ -218,14 +221,16 @@ class Project:
 
     def predict_dask(self, frame: Any) -> Any:
         """As `ActiveLearner.predict_dask`."""
-        return self._learner().predict_dask(frame)
+        from queryforest.models.lazy import lazy_predictions
+
+        return lazy_predictions(self._learner().model(), frame)
 
     def save_model(self, path: Location) -> None:
         """Write the current predictor to a file that `load_model` reads."""
         from queryforest.project.outputs import check_outside
 
         check_outside(self.path, file := Path(path).expanduser())
-        self._learner().save_model(file)
+        self._learner().model().save(file)
 
     def add(self, table: Any, *, relearn: bool = False, **reading: Any) -> "Added":
         """Put more rows at the end of the pool, except those whose id it has. `relearn` learns the schema afresh."""
@@ -286,6 +291,8 @@ class Project:
     ) -> tuple[int | None, Batch]:
         """A batch and its number. The round runs outside any transaction, so that it holds up no `teach`."""
         self._database.require_writable()
+        from queryforest.learner.auditing import draw_audit
+
         person, n, spare = _person(person), checks.whole_number("n", n), 0
         leases.expire(self._database)
         while True:
@@ -294,12 +301,12 @@ class Project:
                     out = np.array([each.row for each in handouts.pending(db)], np.int64)
                     learner = self._learner_of(db, state)
                 if seed is not None:
-                    learner = learner._with(seed=checks.seed(seed))
-                if allowed is not None:
-                    learner = learner._among(allowed)
+                    learner = replace(learner, seed=checks.seed(seed))
                 barred = np.concatenate([out, state.ids.find(rows=() if exclude is None else exclude)])
                 ask = n + spare
-                batch = learner._draw_audit(n, stratify, barred) if audit else learner.query(ask, exclude=barred)
+                batch = learner.batch(
+                    draw_audit(learner, n, stratify, barred) if audit else learner.pick(ask, barred, allowed)
+                )
                 if not len(batch):
                     return None, batch
                 rows, scores = batch.rows.tolist(), np.nan_to_num(batch.scores)
@@ -351,17 +358,18 @@ class Project:
             state = self._last_state = State.load(db, self.path, self._n_jobs, self._scheduler)
         return state
 
-    def _learner(self) -> "ActiveLearner":
+    def __snapshot__(self) -> Any:
+        return self._learner()
+
+    def _learner(self) -> "Snapshot":
         with self._reading() as (db, state):
             return self._learner_of(db, state)
 
-    def _learner_of(self, db: Connection, state: State) -> "ActiveLearner":
+    def _learner_of(self, db: Connection, state: State) -> "Snapshot":
         """The learner of these labels. It is kept, with its fitted model, until they change."""
         last, revision = self._last_learner, (log.revision(db), handouts.audit_count(db))
         if last is None or last[:2] != (state, revision):
-            learner = state.learner._with(answers=log.answers(db, state.settings))
-            if last is not None and last[0] is state and last[2]._answers.same_training(learner._answers):
-                learner._answers.fitted.extend(last[2]._answers.fitted[:1])
+            learner = replace(state.blank, answers=log.answers(db, state.settings))
             last = self._last_learner = state, revision, learner
         return last[2]
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from queryforest.evaluation.advice import Advice, advise, is_quick
 from queryforest.evaluation.estimates import Estimate, estimate
 from queryforest.evaluation.progress import has_audit
-from queryforest.labels import class_text
-from queryforest.learner import ActiveLearner
-from queryforest.project import figures
+from queryforest.labels.classes import class_text
+from queryforest.learner.snapshot import Snapshot
+from queryforest.project.db import figures
 
 if TYPE_CHECKING:
     from queryforest.project.project import Project
@@ -30,14 +30,14 @@ def renew_advice(project: "Project") -> dict[str, Any] | None:
         return None
     with project._database.read() as db:
         stored = figures.fetch(db, "advice")
-    labels = len(learner._answers.labels)
+    labels = len(learner.answers.labels)
     last = stored["labelled"] if stored else 0
     if abs(labels - last) <= _GROWTH * last:
         return None
     return store_advice(project, learner, advise(learner))
 
 
-def store_estimate(project: "Project", learner: ActiveLearner, found: Estimate) -> dict[str, Any]:
+def store_estimate(project: "Project", learner: Snapshot, found: Estimate) -> dict[str, Any]:
     plain = {
         "figures": {name: figure._asdict() for name, figure in found.items()},
         "withheld": found.withheld,
@@ -45,8 +45,8 @@ def store_estimate(project: "Project", learner: ActiveLearner, found: Estimate) 
         "population": found.population,
         "positive": None if found.positive is None else class_text(found.positive),
     }
-    return figures.store(project._database, "estimate", plain, learner._answers)
+    return figures.store(project._database, "estimate", plain, learner.answers)
 
 
-def store_advice(project: "Project", learner: ActiveLearner, advice: Advice) -> dict[str, Any]:
-    return figures.store(project._database, "advice", asdict(advice), learner._answers)
+def store_advice(project: "Project", learner: Snapshot, advice: Advice) -> dict[str, Any]:
+    return figures.store(project._database, "advice", asdict(advice), learner.answers)

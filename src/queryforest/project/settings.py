@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from queryforest.errors import ProjectError
-from queryforest.table.options import ReadOptions
+from queryforest.reading.read_options import ReadOptions
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,14 @@ from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any
 
 from queryforest.errors import TableError
+from queryforest.labels.answers import Answers
+from queryforest.labels.classes import Classes
 from queryforest.project.settings import Settings, damaged, fetch, put
 
 if TYPE_CHECKING:
-    from queryforest.learner import ActiveLearner
-    from queryforest.project.rows.ids import StoredIds
-    from queryforest.project.rows.store import StoredTable
+    from queryforest.learner.snapshot import Snapshot
+    from queryforest.project.storage.store import StoredTable
+    from queryforest.project.storage.stored_ids import StoredIds
     from queryforest.table.pool import Pool
     from queryforest.table.schema import Schema
 
@@ -58,48 +60,41 @@ class State:
 
     @cached_property
     def table(self) -> "StoredTable":
-        from queryforest.project.rows.store import PartFile, StoredTable
+        from queryforest.project.storage.store import PartFile, StoredTable
 
         parts = [PartFile(Path(file).name, *rest) for file, *rest in self.parts]
         if self.settings.sparse_columns:
-            from queryforest.project.rows.sparse_store import SparseStore
+            from queryforest.project.storage.sparse_store import SparseStore
 
             return SparseStore(self.folder, parts, self.settings.sparse_columns, *self.settings.columns)
         return StoredTable(self.folder, parts, self.settings.columns, self.settings.named)
 
     @cached_property
     def ids(self) -> "StoredIds":
-        from queryforest.project.rows.ids import StoredIds
+        from queryforest.project.storage.stored_ids import StoredIds
 
         return StoredIds(self.table, self.settings.id_column)
 
     @cached_property
     def pool(self) -> "Pool":
-        from queryforest.project.rows.cache import CodeCache
+        from queryforest.project.storage.cache import CodeCache
 
         return CodeCache(self.folder, self.schema).pool(self.table, self.n_jobs)
 
     @cached_property
-    def learner(self) -> "ActiveLearner":
-        """One without labels."""
-        from queryforest.learner import ActiveLearner
+    def blank(self) -> "Snapshot":
+        """The snapshot without labels."""
+        from queryforest.learner.snapshot import Snapshot
+        from queryforest.models.auto.embedding import Survey
 
         settings, pool = self.settings, self.pool
         if self.scheduler is not None:
-            from queryforest.project.workers import shared_pool
+            from queryforest.project.storage.workers import shared_pool
 
             pool = shared_pool(self, self.scheduler)
-        return ActiveLearner._around(
-            self.table,
-            self.schema,
-            pool,
-            self.ids,
-            regression=settings.regression,
-            strategy=stored_strategy(settings),
-            model=settings.model,
-            seed=settings.seed,
-            target=settings.target,
-        )
+        rows = self.table, self.ids, self.schema, pool, Survey(pool, self.schema)
+        learning = settings.regression, stored_strategy(settings), settings.model, settings.seed, settings.target
+        return Snapshot(*rows, Answers(Classes()), *learning)
 
 
 def stored_strategy(settings: Settings) -> Any:

@@ -79,11 +79,11 @@ class CommitteeStrategy(Strategy):
     def _committee(self, round: Round) -> Trees:
         return grow_committee(round, int(self.n_trees), self.max_depth and int(self.max_depth))
 
-    def _pick(self, round: Round, n: int) -> Picks:
+    def pick(self, round: Round, n: int) -> Picks:
         size = max(self.max_candidates or round.n_open, n)
         while size < round.n_open:
             candidates = np.sort(round.sample_open(size, "candidates"))
-            picks = self._pick(round.among(candidates), n)
+            picks = self.pick(round.among(candidates), n)
             if not has_copies(round, candidates[picks.rows]):
                 return Picks(candidates[picks.rows], picks.scores)
             size *= 8  # The candidates held too few distinct rows, and the pool may hold more.
@@ -91,4 +91,4 @@ class CommitteeStrategy(Strategy):
 
     @abstractmethod
     def _choose(self, round: Round, n: int) -> Picks:
-        """`_pick`, where the labels differ."""
+        """`pick`, where the labels differ."""

@@ -34,7 +34,7 @@ class Candidates:
     @cached_property
     def table(self) -> Any:
         """The rows as they were given."""
-        return self._round.job.table.take(self.rows)
+        return self._round.context.table.take(self.rows)
 
     @cached_property
     def random(self) -> np.random.Generator:
@@ -43,7 +43,7 @@ class Candidates:
 
     def predictions(self) -> NDArray[np.float64]:
         """By the learner's model: the classes' probabilities or, for regression, one number a row."""
-        predict = self._round.job.predictor()
+        predict = self._round.context.predictor()
         outputs = np.concatenate(self._round.pool.map(lambda part: predict(part.block(), part.rows)))[self.rows]
         return outputs if self._round.training.n_classes else outputs[:, 0]
 
@@ -63,7 +63,7 @@ class Custom(Strategy):
     def name(self) -> str:  # type: ignore[override]
         return str(getattr(self.function, "__name__", type(self.function).__name__))
 
-    def _pick(self, round: Round, n: int) -> Picks:
+    def pick(self, round: Round, n: int) -> Picks:
         if not round.can_learn:
             return take_any(round, n)
         candidates = Candidates(round)

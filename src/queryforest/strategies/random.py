@@ -14,5 +14,5 @@ class Random(Strategy):
 
     name: ClassVar[str] = "random"
 
-    def _pick(self, round: Round, n: int) -> Picks:
+    def pick(self, round: Round, n: int) -> Picks:
         return Picks(round.sample_open(n, "draw"), np.zeros(n))

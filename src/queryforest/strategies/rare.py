@@ -16,7 +16,7 @@ from queryforest.engine.scoring import LeafSums
 from queryforest.engine.sparse import joined
 from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import QueryForestError
-from queryforest.labels import Classes, label_key
+from queryforest.labels.classes import Classes, label_key
 from queryforest.models.forest import fit_forest
 from queryforest.strategies.ranking import by_score, take_any, take_first
 from queryforest.strategies.round import Picks, Round, Strategy
@@ -46,14 +46,14 @@ class Rare(Strategy):
         if checks.not_negative("explore", self.explore):
             checks.share("explore", self.explore)
 
-    def _check(self, regression: bool, classes: Classes) -> None:
+    def check(self, regression: bool, classes: Classes) -> None:
         if regression:
             raise QueryForestError('The strategy "rare" looks for a class, and regression has none. Use "sqbf".')
         if self.wanted is not None and classes.fixed:
             classes.spell([self.wanted])
 
-    def _pick(self, round: Round, n: int) -> Picks:
-        wanted = self._wanted_labels(round)
+    def pick(self, round: Round, n: int) -> Picks:
+        wanted = self.wanted_labels(round)
         if not len(wanted):
             return take_any(round, n)
         # Rounded at random, so that even batches of one row explore.
@@ -64,23 +64,22 @@ class Rare(Strategy):
             rows = np.append(rows, take_unexplored(round, n_explored, rows))
         return Picks(rows, round.gather(scores, rows))
 
-    def _wanted_labels(self, round: Round) -> NDArray[np.bool_]:
+    def wanted_labels(self, round: Round) -> NDArray[np.bool_]:
         """Which labels are of the wanted class.
 
         A search that goes well makes that class the commonest among the labels, so only the first ones are asked.
         """
-        training, job = round.training, round.job
+        training, context = round.training, round.context
         if self.wanted is not None or not len(training):
-            exact = [name == self.wanted for name in job.classes]
-            matches = exact if any(exact) else [label_key(name) == label_key(self.wanted) for name in job.classes]
+            exact = [name == self.wanted for name in context.classes]
+            matches = exact if any(exact) else [label_key(name) == label_key(self.wanted) for name in context.classes]
             return np.isin(training.targets, np.flatnonzero(matches))
-        first = training.take(np.flatnonzero(np.isin(job.labelled, job.first)))
-        cold = replace(round, training=training.take(job.first[:0]), closed=job.first[:0])
+        first = training.take(np.flatnonzero(np.isin(context.labelled, context.first)))
+        cold = replace(round, training=training.take(context.first[:0]), closed=context.first[:0])
         if len(seen := np.unique(first.targets)) > 1:
             return np.asarray(training.targets == _rarest(cold, first))
         # One class. Rows that our first, uniform draw found are of the common one. Rows that a user brought are wanted.
-        drawn = np.isin(job.first, take_any(cold, len(job.first)).rows).mean() > 0.5
-        return np.asarray((training.targets == seen[0]) != drawn)
+        return np.asarray((training.targets == seen[0]) != context.first_queried)
 
 
 def _rarest(cold: Round, labelled: Training) -> int:

@@ -12,7 +12,7 @@ from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats
-from queryforest.labels import Classes
+from queryforest.labels.classes import Classes
 from queryforest.table.frames import Table
 from queryforest.table.pool import Part, Pool
 from queryforest.table.schema import Schema
@@ -29,7 +29,7 @@ class Picks(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job:
+class Context:
     """What only some strategies need."""
 
     table: Table
@@ -37,6 +37,7 @@ class Job:
     classes: tuple[Any, ...]  # the name of each of the training set's classes
     labelled: Rows  # the position of each of its rows
     first: Rows  # those of them that were taught first
+    first_queried: bool  # A query chose these. Otherwise the user brought them.
     # Fits the learner's model, and returns a function from some rows' codes and positions to its outputs.
     predictor: Callable[[], Callable[[Codes, Rows], Floats]]
 
@@ -49,7 +50,7 @@ class Round:
     training: Training  # Its classes are those that have a label.
     closed: Rows  # Sorted positions that may not be picked: labelled, skipped or excluded.
     seed: int
-    job: Job
+    context: Context
     origin: Rows | None = None  # If the pool is a sample, the position of each of its rows in the table.
 
     @property
@@ -71,7 +72,7 @@ class Round:
 
     def score_predictions(self, summary: Callable[[Floats], Floats]) -> PerRow:
         """As `score`, for a function of the outputs of the learner's model."""
-        predict, step = self.job.predictor(), max(_MOST_OUTPUTS // max(self.training.n_classes, 1), 256)
+        predict, step = self.context.predictor(), max(_MOST_OUTPUTS // max(self.training.n_classes, 1), 256)
         closed, origin = self.closed, self.origin
 
         def in_part(part: Part) -> NDArray[Any]:
@@ -104,9 +105,9 @@ class Strategy(ABC):
 
     name: ClassVar[str]
 
-    def _check(self, regression: bool, classes: Classes) -> None:  # noqa: B027
+    def check(self, regression: bool, classes: Classes) -> None:  # noqa: B027
         """Refuse a job that the strategy cannot serve."""
 
     @abstractmethod
-    def _pick(self, round: Round, n: int) -> Picks:
+    def pick(self, round: Round, n: int) -> Picks:
         """Exactly n distinct open rows. n is at least 1 and at most `round.n_open`."""

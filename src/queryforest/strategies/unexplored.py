@@ -35,7 +35,7 @@ def _by_value(column: Input) -> Integers:
 
 def _random_partitions(round: Round) -> Trees:
     """Trees that cut a sample of the pool at random values, and so give a distant cluster leaves of its own."""
-    schema, sample = round.job.schema, round.pool.take(round.sample_open(_SAMPLE_ROWS, "partitions"))
+    schema, sample = round.context.schema, round.pool.take(round.sample_open(_SAMPLE_ROWS, "partitions"))
     spaced = [_by_value(column) for column in schema.inputs]
     codes = recoded(sample, spaced)
     n_codes, all_different = np.where(schema.nominal, schema.n_codes, 256), np.arange(codes.shape[1], dtype=np.float64)

@@ -1,9 +1,7 @@
 """A table from any library behind one interface. The caller's object is neither changed nor copied whole."""
 
-import os
 import sys
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -18,7 +16,6 @@ from queryforest.wording import suggestion
 Result = TypeVar("Result")
 
 _SCAN_ROWS = 262_144
-_ACCEPTED = "Give a path, a pandas, polars, Arrow or Dask frame, a 2-D array or a sparse matrix."
 
 
 class Table(ABC):
@@ -102,7 +99,7 @@ class Table(ABC):
     def _select(self, positions: list[int]) -> Any: ...
 
 
-class _ArrayTable(Table):
+class ArrayTable(Table):
     named = False
 
     def _column(self, position: int) -> Cells:
@@ -128,7 +125,7 @@ class _PandasTable(Table):
         return self.data.iloc[:, positions]
 
 
-class _PolarsTable(Table):
+class PolarsTable(Table):
     def _column(self, position: int) -> Cells:
         return PolarsCells(self.names[position], self.data.to_series(position))
 
@@ -139,7 +136,7 @@ class _PolarsTable(Table):
         return self.data.select(self.data.to_series(position) for position in positions)
 
 
-class _ArrowTable(Table):
+class ArrowTable(Table):
     def _column(self, position: int) -> Cells:
         return ArrowCells(self.names[position], self.data.column(position))
 
@@ -165,29 +162,9 @@ def by_part(rows: NDArray[np.int64], starts: Sequence[int]) -> dict[int, NDArray
     }
 
 
-def as_table(data: Any, *, kinds: Mapping[str, str] | None = None, as_text: Collection[str] = ()) -> Table:
-    """Wrap a path, a frame, an array or a list of rows. `kinds` and `as_text` guide the reading of a file."""
-    if isinstance(data, Table):
-        return data
-    if isinstance(data, str | os.PathLike):
-        from queryforest.table.files.reading import read_table
-        from queryforest.table.files.sparse import is_sparse_file, read_sparse
-
-        if is_sparse_file(data):
-            return read_sparse(data).table()
-        data = read_table(data, kinds=kinds, as_text=as_text)
-    table = _wrap(data)
-    if not len(table) or not table.names:
-        raise TableError(f"The table is empty: it has {len(table)} rows and {len(table.names)} columns.")
-    name, count = Counter(table.names).most_common(1)[0] if table.named else ("", 1)
-    if count > 1:
-        raise TableError(f'The table has {count} columns named "{name}". Give each a name of its own.')
-    return table
-
-
 def wrap_polars(frame: Any, named: bool) -> Table:
     """A polars frame of our own, which needs no checks. It is not `named` if its rows came from an array."""
-    table = _PolarsTable(frame, frame.columns)
+    table = PolarsTable(frame, frame.columns)
     table.named = named
     return table
 
@@ -195,50 +172,3 @@ def wrap_polars(frame: Any, named: bool) -> Table:
 def wrap_pandas(frame: Any) -> Table:
     """A pandas frame, without checks. It may be empty."""
     return _PandasTable(frame, map(str, frame.columns))
-
-
-def is_dask_frame(data: Any) -> bool:
-    return _is(data, "dask.dataframe", "DataFrame")
-
-
-def _is(data: Any, library: str, *classes: str) -> bool:
-    # A library that nobody has imported cannot have made the object.
-    return any(isinstance(data, getattr(sys.modules.get(library), name, ())) for name in classes)
-
-
-def _wrap(data: Any) -> Table:
-    if _is(data, "pandas", "DataFrame"):
-        return wrap_pandas(data)
-    if _is(data, "polars", "DataFrame", "LazyFrame"):
-        frame = data.collect() if _is(data, "polars", "LazyFrame") else data
-        return _PolarsTable(frame, frame.columns)
-    if _is(data, "pyarrow", "Table", "RecordBatch"):
-        return _ArrowTable(sys.modules["pyarrow"].table(data), data.schema.names)
-    if _is(data, "scipy.sparse", "sparray", "spmatrix"):
-        from queryforest.table.sparse import SparseTable
-
-        return SparseTable.of(data)
-    if is_dask_frame(data):
-        from queryforest.table.remote.dask_table import DaskTable
-
-        return DaskTable(data, map(str, data.columns))
-    if not isinstance(data, np.ndarray | list | tuple):
-        raise TableError(f"An object of type {type(data).__name__} is not a table. {_ACCEPTED}")
-    array = _as_matrix(data)
-    return _ArrayTable(array, (f"x{position}" for position in range(array.shape[1])))
-
-
-def _as_matrix(data: Any) -> NDArray[Any]:
-    if isinstance(data, np.ndarray):
-        array = data if np.ma.isMaskedArray(data) else np.asarray(data)
-    else:
-        widths = {len(row) for row in data if isinstance(row, list | tuple | np.ndarray)}
-        if len(widths) > 1:
-            raise TableError(f"The rows differ in length, from {min(widths)} to {max(widths)} cells.")
-        array = np.array(data, object) if data else np.empty((0, 0))  # As objects, so that each cell keeps its type.
-    if array.ndim != 2:
-        raise TableError(
-            f"A table has 2 dimensions, and this has {array.ndim}. "
-            "Reshape your data: `.reshape(-1, 1)` makes one column, and `.reshape(1, -1)` one row."
-        )
-    return array

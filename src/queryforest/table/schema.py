@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import TableError
+from queryforest.reading.read_options import KINDS
 from queryforest.table.limits import MAX_SPARSE_COLUMNS
 from queryforest.table.numbered import Numbered, Positions, column_name
-from queryforest.table.options import KINDS
 
 MEASURES = ("length", "digits", "capitals")  # of a text
 FORMAT = 2  # Format 1 has no derived inputs and no width, and is still written where neither is needed.

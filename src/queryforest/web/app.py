@@ -12,8 +12,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 import queryforest
+from queryforest.display.report_page import stylesheet
 from queryforest.errors import ProjectError, QueryForestError
-from queryforest.report.page import stylesheet
 from queryforest.web import labelling, messages, results, start
 from queryforest.web.guard import Access, Guard, problem
 from queryforest.web.job import Site

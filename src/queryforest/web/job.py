@@ -10,13 +10,14 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
 from queryforest.errors import ProjectError
-from queryforest.labels import class_text
-from queryforest.project import creation, database, log
+from queryforest.labels.classes import class_text
+from queryforest.project.db import database, log
 from queryforest.project.project import Project
 from queryforest.project.serving.desk import Desk
 from queryforest.project.serving.profiles import Profiles
 from queryforest.project.serving.team import Team
-from queryforest.project.status import status_of
+from queryforest.project.standing import status_of
+from queryforest.project.storage import creation
 from queryforest.web.progress import Progress
 from queryforest.web.upload import Upload
 

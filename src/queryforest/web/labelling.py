@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Path
 
 from queryforest.errors import ProjectError
-from queryforest.labels import class_text, natural
-from queryforest.project import log
+from queryforest.labels.classes import class_text, natural
+from queryforest.project.db import log
 from queryforest.project.serving.desk import Answer
 from queryforest.project.serving.team import Team
 from queryforest.web import messages

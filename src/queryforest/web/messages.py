@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
-from queryforest.labels import MOST_CLASSES
-from queryforest.project.log import FIRST_LABELS
+from queryforest.labels.classes import MOST_CLASSES
+from queryforest.project.db.log import FIRST_LABELS
 from queryforest.project.serving.profiles import Cell, Profile
 
 MOST_HELD = 200

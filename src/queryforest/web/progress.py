@@ -4,12 +4,12 @@ import threading
 import time
 from typing import Any
 
-from queryforest.labels import label_text, rounded
-from queryforest.project import log
+from queryforest.display.report_page import sections
+from queryforest.labels.classes import label_text, rounded
+from queryforest.project.db import log
 from queryforest.project.overview import overview_of
 from queryforest.project.serving.background import reported
 from queryforest.project.serving.desk import Desk
-from queryforest.report.page import sections
 from queryforest.web import messages
 
 _REST = 2  # times the length of the last refresh, so that an open page does not keep a core busy

@@ -12,8 +12,8 @@ from fastapi.responses import StreamingResponse
 from queryforest.project import exports, predictions
 from queryforest.project.serving.blind import withheld_from
 from queryforest.project.serving.history import Filter, page_of
-from queryforest.table.files.writing import write_table
 from queryforest.table.streaming.stream import Stream
+from queryforest.table.writing import write_table
 from queryforest.web import messages
 from queryforest.web.job import TheJob
 

@@ -10,12 +10,12 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from queryforest.errors import LabelError, QueryForestWarning
-from queryforest.labels import class_text, natural
+from queryforest.labels.classes import class_text, natural
 from queryforest.project import leaks
 from queryforest.project.project import Project
-from queryforest.project.rows.intake import classes_among
-from queryforest.table.files.description import describe
-from queryforest.table.options import KINDS, ReadOptions
+from queryforest.project.storage.intake import classes_among
+from queryforest.reading.description import describe
+from queryforest.reading.read_options import KINDS, ReadOptions
 from queryforest.web import messages
 from queryforest.web.job import Site, TheSite
 

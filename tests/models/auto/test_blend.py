@@ -11,6 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
 import queryforest as qf
+from queryforest.learner.snapshot import snapshot_of
 from queryforest.models.auto.ridge import _solve
 from queryforest.models.auto.stacking import fit_weights
 
@@ -103,9 +104,9 @@ def test_saved_pickled_and_threaded_models_predict_alike(n_labels, tmp_path):
 
 def test_a_file_whose_feature_has_no_column_is_refused(tmp_path):
     learner = taught(20)[0]
-    model = learner._fitted(learner._answers)
-    embedding = replace(model._predictor.embedding, columns=model._predictor.embedding.columns + 5)
-    replace(model, _predictor=replace(model._predictor, embedding=embedding)).save(tmp_path / "auto.qf")
+    model = snapshot_of(learner).model()
+    embedding = replace(model.predictor.embedding, columns=model.predictor.embedding.columns + 5)
+    replace(model, predictor=replace(model.predictor, embedding=embedding)).save(tmp_path / "auto.qf")
     assert zipfile.is_zipfile(tmp_path / "auto.qf")
     with pytest.raises(qf.QueryForestError, match="a feature has no column"):
         qf.load_model(tmp_path / "auto.qf")

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from queryforest.errors import QueryForestError
-from queryforest.estimators.tree import DecisionTreeClassifier
+from queryforest.estimators.decision_tree import DecisionTreeClassifier
 
 
 @pytest.fixture(scope="module")

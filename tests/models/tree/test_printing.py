@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from queryforest.errors import QueryForestError
-from queryforest.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from queryforest.estimators.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 WIND = pd.DataFrame({"wind": [1, 2, 3, 4, 10, 12, 30]})
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from queryforest.errors import QueryForestError, QueryForestWarning
-from queryforest.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from queryforest.estimators.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 STEP = [[1], [2], [3], [4]], ["a", "a", "b", "b"]
 

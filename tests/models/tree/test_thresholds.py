@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from queryforest.estimators.tree import DecisionTreeClassifier
+from queryforest.estimators.decision_tree import DecisionTreeClassifier
 from queryforest.table.schema import Schema
 
 LARGEST = np.finfo(float).max

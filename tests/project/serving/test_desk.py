@@ -16,10 +16,10 @@ from scipy import stats
 import queryforest as qf
 from queryforest.cli import main
 from queryforest.errors import LabelError, ProjectError, QueryForestError
-from queryforest.learner import ActiveLearner
+from queryforest.learner.active import ActiveLearner
 from queryforest.project.agreement import agreement
 from queryforest.project.serving.desk import Desk
-from queryforest.project.serving.stock import Stock
+from queryforest.project.serving.queue import Stock
 from queryforest.project.serving.team import Team
 
 X = np.random.default_rng(0).normal(size=(2000, 3))

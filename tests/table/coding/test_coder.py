@@ -12,7 +12,7 @@ from queryforest.errors import TableError
 from queryforest.table.coding import inference
 from queryforest.table.coding.coder import build_pool, code_blocks, code_table
 from queryforest.table.coding.inference import learn_schema
-from queryforest.table.frames import as_table
+from queryforest.table.wrapping import as_table
 
 
 def learn_and_code(data):

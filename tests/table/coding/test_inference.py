@@ -10,7 +10,7 @@ from queryforest.errors import QueryForestError, QueryForestWarning, TableError
 from queryforest.table.coding import inference
 from queryforest.table.coding.coder import code_table
 from queryforest.table.coding.inference import learn_schema
-from queryforest.table.frames import as_table
+from queryforest.table.wrapping import as_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 RNG = np.random.default_rng(0)

@@ -8,7 +8,7 @@ from queryforest.errors import TableError
 from queryforest.table.coding.coder import code_table
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.coding.vectors import cell_text
-from queryforest.table.frames import as_table
+from queryforest.table.wrapping import as_table
 
 MATRIX = np.random.default_rng(0).integers(-64, 64, (50, 5)) / 16  # Exact in float32 and in print.
 MATRIX[3] = MATRIX[7, 2] = np.nan

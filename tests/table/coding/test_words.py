@@ -12,8 +12,8 @@ from queryforest.table.coding import words
 from queryforest.table.coding.coder import code_block, code_table
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.coding.terms import terms
-from queryforest.table.frames import as_table
 from queryforest.table.schema import Schema
+from queryforest.table.wrapping import as_table
 
 PIECES = [
     "Free",

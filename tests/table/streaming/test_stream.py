@@ -13,14 +13,14 @@ from polars.testing import assert_frame_equal
 
 from queryforest import QueryForestWarning, read_table
 from queryforest.errors import QueryForestError, TableError
+from queryforest.reading.description import describe
+from queryforest.reading.formats import open_file, read_file
+from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
-from queryforest.table.files.description import describe
-from queryforest.table.files.reading import open_file, read_file
-from queryforest.table.files.writing import write_table
-from queryforest.table.options import ReadOptions
 from queryforest.table.streaming import census
 from queryforest.table.streaming.spilled import keep_file
 from queryforest.table.streaming.stream import Stream, regrouped
+from queryforest.table.writing import write_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

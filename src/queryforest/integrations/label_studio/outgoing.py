@@ -9,15 +9,15 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from queryforest import checks
 from queryforest.atomic import atomic_write
-from queryforest.batch import Batch
 from queryforest.errors import ProjectError
 from queryforest.integrations.label_studio import names
 from queryforest.integrations.label_studio.names import CELLS, LABEL, NOTE, STAMP, TYPED, caption
-from queryforest.labels import class_text
-from queryforest.project import log
+from queryforest.labels.classes import class_text
+from queryforest.project.db import log
 from queryforest.project.outputs import remember_output
 from queryforest.project.project import Project
 from queryforest.project.settings import put
+from queryforest.table.batch import Batch
 from queryforest.table.coding.vectors import cell_text
 
 _MOST_BUTTONS = 12  # More classes make a list that can be searched.

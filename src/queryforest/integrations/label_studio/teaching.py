@@ -13,8 +13,8 @@ from queryforest.errors import LabelError
 from queryforest.integrations.label_studio import names
 from queryforest.integrations.label_studio.export import Task, load, read_tasks
 from queryforest.integrations.label_studio.votes import Vote, find_rows, read_votes
-from queryforest.project import handouts, log
-from queryforest.project.log import Lesson, Outcome
+from queryforest.project.db import handouts, log
+from queryforest.project.db.log import Lesson, Outcome
 from queryforest.project.project import Project
 from queryforest.project.settings import decoded, encoded, put
 

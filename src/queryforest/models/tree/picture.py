@@ -14,8 +14,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import FancyBboxPatch, Rectangle
 from matplotlib.textpath import TextToPath
 
+from queryforest.display.pictures import save_figure
 from queryforest.errors import QueryForestError
-from queryforest.figures import save_figure
 from queryforest.models.tree.branches import GAP_NOTE, Branch, Reader, printable
 from queryforest.models.tree.shading import CLASS_COLOURS, node_colours
 

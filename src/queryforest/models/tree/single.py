@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.checks import not_negative, one_of, whole_number
+from queryforest.checks import as_list, not_negative, one_of, whole_number
 from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.rules import ENTROPY, GAIN_RATIO, SQUARES, UNLIMITED, Rules
 from queryforest.engine.trees import Codes, Floats, Integers, Trees
 from queryforest.engine.walk import Map, map_trees, walk_leaves
 from queryforest.errors import LabelError, QueryForestError, QueryForestWarning, TableError
-from queryforest.labels import as_list, as_number, label_key
+from queryforest.labels.classes import as_number, label_key
 from queryforest.models.fitting import Labelled
 from queryforest.models.model import Model
 from queryforest.models.tree.branches import Reader
@@ -24,7 +24,8 @@ from queryforest.models.tree.printing import as_graphviz, as_path, as_rules, as_
 from queryforest.models.tree.pruning import class_errors, prune, squared_errors
 from queryforest.models.tree.thresholds import SPLIT_POINTS, place_thresholds
 from queryforest.table.coding.coder import code_blocks, code_table
-from queryforest.table.frames import Table, as_table
+from queryforest.table.frames import Table
+from queryforest.table.wrapping import as_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -108,17 +109,17 @@ class TreeModel(Model):
         return as_path(self._reader, code_table(self.schema, table, 1)[:, 0])
 
     def _repr_html_(self, title: str | None = None) -> str:
-        from queryforest.notebook.summaries import tree_card
+        from queryforest.display.summaries import tree_card
 
         return tree_card(self, title or "Tree")
 
     @property
     def _tree(self) -> SingleTree:
-        return cast(SingleTree, self._predictor)
+        return cast(SingleTree, self.predictor)
 
     @property
     def _reader(self) -> Reader:
-        classes = tuple(self._classes[place] for place in self._taught)
+        classes = tuple(self.classes[place] for place in self.taught)
         return Reader(self._tree.trees, self._tree.shown, self._tree.strict, self.schema, classes, self.target)
 
     def _one_row(self, row: Any) -> Table:
@@ -190,7 +191,7 @@ def _pruning_rows(model: TreeModel, pruning_set: Any) -> tuple[Integers, Floats,
     if any(label_key(label) is None for label in labels):
         raise LabelError("Some of the pruning set's labels are missing. Leave those rows out.")
     leaves = np.concatenate([model._tree.leaves(codes) for codes in code_blocks(model.schema, table, model.n_jobs)])
-    if not model._classes:
+    if not model.classes:
         return leaves, np.array([as_number(label) for label in labels]), np.ones(len(labels))
     targets = _class_numbers(model._reader.classes, labels)
     return leaves, targets.clip(0), (targets >= 0).astype(np.float64)

@@ -3,8 +3,8 @@
 import json
 from sqlite3 import Connection
 
-from queryforest.project.handouts import SECOND_OPINION
-from queryforest.project.serving.stock import due
+from queryforest.project.db.handouts import SECOND_OPINION
+from queryforest.project.serving.queue import due
 from queryforest.project.serving.team import Team
 from queryforest.project.state import State
 

@@ -3,10 +3,9 @@
 from sqlite3 import Connection
 
 from queryforest.engine.randomness import generator, make_key
-from queryforest.project import handouts
-from queryforest.project.handouts import SECOND_OPINION
-from queryforest.project.serving import leases
-from queryforest.project.serving.stock import Stock
+from queryforest.project.db import handouts, leases
+from queryforest.project.db.handouts import SECOND_OPINION
+from queryforest.project.serving.queue import Stock
 from queryforest.project.serving.team import Team
 from queryforest.project.state import State
 

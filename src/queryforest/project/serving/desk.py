@@ -14,13 +14,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from queryforest import checks
 from queryforest.errors import LabelError, ProjectError
 from queryforest.evaluation.reasons import important_columns
-from queryforest.labels import label_key
-from queryforest.project import handouts, log
+from queryforest.labels.classes import label_key
+from queryforest.project.db import handouts, leases, log
 from queryforest.project.project import Project
-from queryforest.project.serving import leases
 from queryforest.project.serving.background import Loop, reported
 from queryforest.project.serving.dealing import Dealer
-from queryforest.project.serving.stock import Stock
+from queryforest.project.serving.queue import Stock
 from queryforest.project.serving.team import Team
 from queryforest.project.state import State
 
@@ -209,7 +208,7 @@ class Desk:
             if self._fit is not None and self._fit[:2] == (state, revision):
                 return
             learner = self.project._learner_of(db, state)
-        model = learner._own_model() if learner._answers.labels else None
+        model = learner.model() if learner.answers.labels else None
         same = self._fit is not None and self._fit[2] is model  # An audit label or a skip changes no model.
         self._fit = state, revision, model, self._fit[3] if self._fit and same else list(important_columns(learner))
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from queryforest.labels import class_text, label_text
+from queryforest.labels.classes import class_text, label_text
 from queryforest.project.serving.blind import withheld_from
 from queryforest.project.state import State
-from queryforest.rows.streamed_ids import id_texts
+from queryforest.table.ids.streamed_ids import id_texts
 
 _ENTRIES = "FROM entries e JOIN teachings t ON t.number = e.teaching"
 _COUNTING = "e.teaching = (SELECT teaching FROM latest WHERE row = e.row)"

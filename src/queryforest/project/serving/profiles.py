@@ -12,11 +12,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from queryforest.project.state import State
-from queryforest.rows.streamed_ids import id_texts
 from queryforest.table.coding.kinds import read_ordered
 from queryforest.table.coding.levels import LevelCodes
 from queryforest.table.coding.vectors import cell_text
 from queryforest.table.columns import PolarsCells
+from queryforest.table.ids.streamed_ids import id_texts
 from queryforest.table.schema import Column, Input
 from queryforest.table.values import level_key, spelling
 

@@ -12,6 +12,7 @@ from queryforest import checks
 from queryforest.engine.randomness import make_key, uniform
 from queryforest.engine.threads import thread_map
 from queryforest.errors import QueryForestError, QueryForestWarning, TableError
+from queryforest.reading.read_options import KINDS
 from queryforest.table.coding import whole
 from queryforest.table.coding.cuts import choose_cuts
 from queryforest.table.coding.derived import named_apart
@@ -30,7 +31,6 @@ from queryforest.table.coding.words import learn_text
 from queryforest.table.columns import Cells, Rows
 from queryforest.table.frames import Table
 from queryforest.table.numbered import Names
-from queryforest.table.options import KINDS
 from queryforest.table.schema import Column, Input, Schema, among_empty
 from queryforest.table.values import level_key
 from queryforest.wording import abridged, suggestion

@@ -21,10 +21,11 @@ from numpy.typing import NDArray
 from queryforest.engine.sparse import Block, joined
 from queryforest.engine.threads import spans
 from queryforest.table.coding.coder import code_block
-from queryforest.table.frames import Table, as_table
+from queryforest.table.frames import Table
 from queryforest.table.pool import PART_ROWS, Part, Pool, total
 from queryforest.table.remote.cluster import Cluster
 from queryforest.table.schema import Schema
+from queryforest.table.wrapping import as_table
 
 if TYPE_CHECKING:
     from queryforest.table.remote.dask_table import DaskTable

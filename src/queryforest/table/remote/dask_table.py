@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from queryforest.errors import TableError
 from queryforest.table.columns import Cells, Rows, pandas_cells
-from queryforest.table.frames import Table, as_table, by_part, wrap_pandas
+from queryforest.table.frames import Table, by_part, wrap_pandas
 from queryforest.table.remote.cluster import Tasks
+from queryforest.table.wrapping import as_table
 
 Result = TypeVar("Result")
 Stamp = tuple[int, int]  # a partition's length, and a hash of some of its rows

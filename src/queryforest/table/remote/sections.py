@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from queryforest.reading.formats import OpenFile
+from queryforest.reading.grids import Block
 from queryforest.table import limits
 from queryforest.table.columns import Cells
-from queryforest.table.files.grids import Block
-from queryforest.table.files.reading import OpenFile
 from queryforest.table.frames import Result
 from queryforest.table.streaming.stream import Stream, StreamedTable
 

@@ -11,11 +11,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from queryforest.engine.sparse import Block, SparseCodes
+from queryforest.reading.formats import open_file
+from queryforest.reading.matrix_files import is_sparse_file
+from queryforest.reading.opening import read_rows
+from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import build_pool
-from queryforest.table.files.reading import open_file
-from queryforest.table.files.sparse import is_sparse_file
-from queryforest.table.frames import Table, as_table, by_part
-from queryforest.table.options import ReadOptions
+from queryforest.table.frames import Table, by_part
 from queryforest.table.pool import Pool
 from queryforest.table.schema import Schema
 from queryforest.table.streaming.spill import Packed, pack, spill, unpack
@@ -27,7 +28,7 @@ _GROUP_ROWS = 16_000  # A batch's rows are fetched a group at a time.
 def keep_file(path: str | PathLike[str], kinds: Mapping[str, str] | None, as_text: Collection[str]) -> Table:
     """A copy of a file's rows, so that the file may change: in memory if they are few, and else on disk."""
     if is_sparse_file(path):
-        return as_table(path)
+        return read_rows(path)
     with open_file(path, ReadOptions(kinds=kinds or {}, as_text=tuple(as_text))) as file:
         file.warn()
         table = file.rows.table()

@@ -1,0 +1,41 @@
+"""How the command line words a remedy: as the flags that its commands really have."""
+
+import shlex
+from functools import partial
+from typing import Any
+
+from queryforest.errors import Action, Option, Voice
+
+# Where a command or a command's parameter is not named as in Python.
+_COMMANDS = {"create": "init", "save_model": "save-model"}
+_PARAMETERS = {"kinds": "kind", "n_jobs": "jobs", "random_state": "seed", "person": "by", "by_id": "ignore_cells"}
+
+
+def voice_of(commands: dict[str, Any], running: str | None) -> Voice:
+    """`commands` are Click's, by name. An option that the running command lacks is not advised."""
+    return partial(_worded, commands, running)
+
+
+def _worded(commands: dict[str, Any], running: str | None, named: Option | Action) -> str | None:
+    if isinstance(named, Option):
+        return _flag(commands.get(running or ""), named)
+    name = _COMMANDS.get(named.name, named.name)
+    words = [name if name in commands else None, *([_flag(commands.get(name), named.option)] if named.option else [])]
+    return None if None in words else f"`{' '.join(map(str, words))}`"
+
+
+def _flag(command: Any, option: Option) -> str | None:
+    wanted = option.name, _PARAMETERS.get(option.name)
+    flag = next((each.opts[0] for each in command.params if each.name in wanted), None) if command else None
+    if flag is None or option.value is None or option.value is True:
+        return flag
+    if isinstance(option.value, dict):
+        values = [f"{name}={value}" for name, value in option.value.items()]
+    else:
+        values = option.value if isinstance(option.value, list) else [option.value]
+    return " ".join(f"{flag} {_quoted(str(value))}" for value in values)
+
+
+def _quoted(value: str) -> str:
+    """A lone mark is quoted too, or it would be read as the sentence's own."""
+    return f'"{value}"' if value in (".", ",") else shlex.quote(value)

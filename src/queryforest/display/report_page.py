@@ -1,0 +1,90 @@
+"""The sections of an overview as a fragment, and the page that holds them."""
+
+import base64
+import hashlib
+import re
+import shlex
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from queryforest.atomic import atomic_write
+from queryforest.display import charts
+from queryforest.display import quantities as numbers
+from queryforest.errors import QueryForestError
+from queryforest.project import outputs
+from queryforest.project.overview import overview_of
+from queryforest.project.project import Project
+from queryforest.wording import counted
+
+# Control characters, and those that would turn the rest of a sentence around.
+_UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def write_report(project: Project, path: Path, force: bool = False) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise QueryForestError(f"{path} cannot be written: a report is a web page. End the name with .html.")
+    outputs.check_output(project, path, force)
+    html = page(overview_of(project))
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(html.encode())
+    outputs.remember_output(project, path)
+
+
+def page(overview: Mapping[str, Any]) -> str:
+    """A whole document, whose policy allows nothing but its own style sheet."""
+    style = _text("page.css") + stylesheet()
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    template = _templates().get_template("page.html")
+    return template.render(overview, sections=sections(overview), style=Markup(style), style_digest=digest)
+
+
+def sections(overview: Mapping[str, Any], *, served: bool = False) -> Markup:
+    """One element of the class `qf-report`, with no script and no inline style. It needs `stylesheet()`.
+
+    `served` is for the labelling page, which needs no commands, and lists the doubts and disputes itself.
+    """
+    return Markup(_templates().get_template("sections.html").render(overview, served=served))
+
+
+def stylesheet() -> str:
+    """Every rule is under `.qf-report`, where the colours are variables named `--qf-…`."""
+    return _text("sections.css")
+
+
+def _text(name: str) -> str:
+    return (files("queryforest.display") / "templates" / name).read_text("utf-8")
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("queryforest.display"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_spelt_out,
+    )
+    spellings: dict[str, Any] = {"percent": numbers.percent, "quantity": numbers.quantity, "score": "{:.3f}".format}
+    templates.filters.update(
+        spellings,
+        whole="{:,}".format,
+        counted=counted,
+        moment=numbers.moment,
+        along=charts.along,
+        shell_word=lambda name: shlex.quote(f"./{name}" if name.startswith("-") else name),
+    )
+    templates.globals.update(
+        spellings, curve_chart=charts.curve_chart, timeline_chart=charts.timeline_chart, round_above=charts.round_above
+    )
+    return templates
+
+
+def _spelt_out(value: Any) -> Any:
+    return _UNSEEN.sub(lambda match: ascii(match[0])[1:-1], value) if type(value) is str else value

@@ -1,0 +1,156 @@
+"""Labels as people give them, and the classes that they name."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.checks import as_list
+from queryforest.errors import LabelError, Option, Remedy
+from queryforest.table.values import level_key
+from queryforest.wording import abridged
+
+TASKS = ("classification", "regression")
+MOST_CLASSES = 1_000
+LARGEST_NUMBER = 1e30  # Disagreement is in the labels' unit, and is kept as float32.
+
+
+def label_key(value: Any) -> str | None:
+    """What `Yes` and `YES `, or 1, 1.0 and "1", have in common. None for a gap."""
+    if type(value).__name__ in ("NAType", "MaskedConstant"):  # Comparing these gives no truth value.
+        return None
+    return level_key(value) or None
+
+
+def class_text(name: Any) -> str:
+    """A class as files and messages spell it."""
+    return str(name).lower() if isinstance(name, bool) else str(name)
+
+
+def label_text(label: Any) -> str:
+    """A class, or a number with all its digits."""
+    return class_text(label).removesuffix(".0") if isinstance(label, float) else class_text(label)
+
+
+def rounded(number: float) -> float:
+    """A predicted number, to six digits."""
+    return float(f"{number:.6g}")
+
+
+def natural(names: list[str]) -> list[Any]:
+    """Classes typed as text: whole numbers if all of them are spelt as such."""
+    whole = all(name.removeprefix("-").isdecimal() and len(name) < 16 and str(int(name)) == name for name in names)
+    return [int(name) for name in names] if whole else names
+
+
+def of_one_type(classes: Sequence[Any]) -> list[Any]:
+    """The classes as a column of a frame holds them: as they are, or as text if their types differ."""
+    return list(classes) if len({type(name) for name in classes}) == 1 else [str(name) for name in classes]
+
+
+def prediction_columns(target: str | None, classes: Sequence[Any]) -> list[str]:
+    """The headers of the prediction and of each class's probability."""
+    return [target or "prediction", *(f"p_{class_text(name)}" for name in classes)]
+
+
+def as_array(values: Sequence[Any]) -> NDArray[Any]:
+    """An array that gives the values back as they are: 3 and "a" do not both become text."""
+    kinds = {type(value) for value in values}
+    return np.array(values, dtype=None if kinds in ({bool}, {int}, {float}, {int, float}) else object)
+
+
+def as_number(label: Any) -> float:
+    """A regression label."""
+    try:
+        number = float(label) if isinstance(label, Real | str) or hasattr(label, "__float__") else math.nan
+    except (ValueError, OverflowError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise LabelError(f"{label!r} is not a finite number, which a regression label must be. Nothing was saved.")
+    if abs(number) > LARGEST_NUMBER:
+        raise LabelError(f"{label!r} is beyond ±{LARGEST_NUMBER:g}. Use a larger unit. Nothing was saved.")
+    return number
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The classes of a job: fixed by the user, or those taught so far, sorted."""
+
+    names: tuple[Any, ...] = ()
+    fixed: bool = False
+
+    @classmethod
+    def given(cls, classes: Any) -> "Classes":
+        names = tuple(as_list(classes, "the classes"))
+        if any(label_key(name) is None for name in names):
+            raise LabelError("One of the classes is empty or missing.")
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise LabelError(f"The class {twice!r} is listed twice.")
+        if not 2 <= len(names) <= MOST_CLASSES:
+            raise LabelError(f"Give 2 to {MOST_CLASSES:,} classes, as a list, not {len(names):,}.")
+        return cls(names, fixed=True)
+
+    @classmethod
+    def of(cls, labels: Iterable[Any]) -> "Classes":
+        """The classes among labels that `spell` has returned."""
+        names = set(labels)
+        if len(names) > MOST_CLASSES:
+            raise LabelError(
+                f"The labels have {len(names):,} distinct values, and the limit is {MOST_CLASSES:,} classes.",
+                Remedy("If they are measurements, use {}.", Option("task", "regression")),
+            )
+        return cls(
+            tuple(sorted(names, key=lambda name: (0, name, "") if isinstance(name, Real) else (1, 0, str(name))))
+        )
+
+    def spell(self, labels: Sequence[Any]) -> list[Any]:
+        """Each label as its class is spelt. A new class keeps its first spelling."""
+        exact = {name: name for name in self.names}
+        folded: dict[str | None, list[Any]] = {}
+        for name in self.names:
+            folded.setdefault(label_key(name), []).append(name)
+        for label in dict.fromkeys(labels):
+            if label in exact:
+                continue
+            key = label_key(label)
+            if key not in folded and not self.fixed:
+                folded[key] = [label.strip() if isinstance(label, str) else label]
+            if len(folded.get(key, ())) != 1:
+                raise LabelError(f"{label!r} is not one of the classes ({self._listed()}). Nothing was saved.")
+            exact[label] = folded[key][0]
+        return [exact[label] for label in labels]
+
+    def named(self, name: Any) -> Any:
+        """The class that an argument means, in any spelling."""
+        found = [own for own in self.names if label_key(own) == label_key(name)]
+        if name in self.names or len(found) == 1:
+            return self.spell([name])[0]
+        raise LabelError(f"{name!r} is not one of the classes ({self._listed()}).")
+
+    def _listed(self) -> str:
+        return abridged([repr(name) for name in self.names], 20)
+
+    def numbers(self, labels: Sequence[Any]) -> NDArray[np.int64]:
+        """The place in `names` of each label that `spell` has returned."""
+        place = {name: number for number, name in enumerate(self.names)}
+        return np.array([place[label] for label in labels], np.int64)
+
+
+def checked_labels(rows: Sequence[int], labels: Sequence[Any], classes: Classes | None) -> dict[int, Any]:
+    """Each row's label as its class is spelt or, without `classes`, as a number."""
+    if len(labels) != len(rows):
+        raise LabelError(f"There are {len(rows):,} rows and {len(labels):,} labels. Nothing was saved.")
+    if any(label_key(label) is None for label in {id(label): label for label in labels}.values()):
+        row = next(row for row, label in zip(rows, labels, strict=True) if label_key(label) is None)
+        raise LabelError(f"The label of row {row} is missing. Leave it out, or skip it. Nothing was saved.")
+    spelt = [as_number(label) for label in labels] if classes is None else classes.spell(labels)
+    checked: dict[int, Any] = {}
+    for row, label in zip(rows, spelt, strict=True):
+        if checked.setdefault(row, label) != label:
+            raise LabelError(f"Row {row} has two labels, {checked[row]!r} and {label!r}. Nothing was saved.")
+    return checked

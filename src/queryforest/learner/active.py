@@ -1,0 +1,192 @@
+"""The loop of query and teach."""
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest import checks, strategies
+from queryforest.errors import QueryForestError
+from queryforest.labels.answers import Answers, Drawn
+from queryforest.labels.classes import TASKS, Classes, as_array, class_text
+from queryforest.learner import holding
+from queryforest.learner.auditing import draw_audit, preview_audit
+from queryforest.learner.snapshot import Snapshot
+from queryforest.models import choices
+from queryforest.models.auto.embedding import Survey
+from queryforest.models.lazy import lazy_predictions
+from queryforest.table.batch import Batch
+from queryforest.table.coding.inference import learn_schema
+from queryforest.table.schema import Schema
+
+_CHANGING = threading.Lock()  # One for all learners, so that a learner can be pickled.
+if hasattr(os, "register_at_fork"):  # Else a child forked while another thread teaches would wait for ever.
+    os.register_at_fork(before=_CHANGING.acquire, after_in_parent=_CHANGING.release, after_in_child=_CHANGING.release)
+
+
+class ActiveLearner:
+    """Chooses the rows of a table that are worth labelling, and predicts the others.
+
+    Args:
+        table: The path of a file or of a folder of Parquet files, a pandas, polars, Arrow or Dask frame, a 2-D array
+            or a SciPy sparse matrix. It is not changed. A large file waits on disk, a sparse matrix stays sparse, and
+            a Dask frame stays on the workers of the current `Client`.
+        task: "classification" or "regression".
+        classes: The classes, in the order of `classes_`. Any other label is then an error. Without it, a class
+            appears when it is first taught, and `classes_` is sorted.
+        strategy: A name, such as "sqbf", an object from `queryforest.strategies`, or a function of `Candidates`.
+        model: The predictor: "auto", "forest", "boosting", "cv" or a scikit-learn estimator. It is fitted only when a
+            prediction is asked for.
+        id_column: A column that names each row. It is never an input.
+        ignore: Columns that people still see, but that are never inputs and are not needed to predict.
+        kinds: Overrides of the columns' kinds, such as {"zip": "nominal"}.
+        random_state: A seed. The same seed and labels give the same batch with any number of threads, partitions
+            or workers.
+        n_jobs: Threads. None uses every core that the process may use. A Dask worker uses its own.
+    """
+
+    def __init__(
+        self,
+        table: Any,
+        *,
+        task: str = "classification",
+        classes: Any = None,
+        strategy: Any = "sqbf",
+        model: Any = "auto",
+        id_column: str | None = None,
+        ignore: Collection[str] = (),
+        kinds: Mapping[str, str] | None = None,
+        random_state: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        regression = checks.one_of("task", task, TASKS) == "regression"
+        if regression and classes is not None:
+            raise QueryForestError('Regression has no classes. Leave out either classes or task="regression".')
+        answers = Answers(Classes() if classes is None else Classes.given(classes))
+        strategy, model = strategies.resolve(strategy), choices.check_model(model, regression)
+        strategy.check(regression, answers.classes)
+        seed, n_jobs = checks.seed(random_state), checks.jobs(n_jobs)
+        ids = [] if id_column is None else [str(id_column)]
+        rows = holding.table_of(table, kinds, ids)
+        finder = holding.finder_of(rows, ids[0] if ids else None)
+        if kinds is None or isinstance(kinds, Mapping):  # Judging the ids would read them all once more.
+            kinds = dict.fromkeys(ids, "identifier") | dict(kinds or {})
+        schema = learn_schema(rows, ignore=[*checks.names(ignore), *ids], kinds=kinds, n_jobs=n_jobs)
+        pool = holding.pool_of(schema, rows, n_jobs)
+        survey = Survey(pool, schema)
+        self._snapshot = Snapshot(rows, finder, schema, pool, survey, answers, regression, strategy, model, seed)
+        self._queried: set[int] = set()  # the rows handed out before there was a label
+
+    def __snapshot__(self) -> Snapshot:
+        return self._snapshot
+
+    def __repr__(self) -> str:
+        now = self._snapshot
+        counts = f"{len(now.pool):,} rows, {len(now.schema.inputs):,} inputs, {len(now.answers.labels):,} labels"
+        return f"ActiveLearner({counts}, strategy={now.strategy.name!r})"
+
+    def _repr_html_(self) -> str:
+        from queryforest.display.summaries import job_card
+
+        now = self._snapshot
+        answers, tally = now.answers, Counter(now.answers.labels.values())
+        status = {
+            "task": "regression" if now.regression else "classification",
+            "strategy": now.strategy.name,
+            "model": now.model_choice if isinstance(now.model_choice, str) else type(now.model_choice).__name__,
+            "rows": len(now.pool),
+            "labelled": len(answers.labels),
+            "skipped": len(answers.skipped),
+            "audited": answers.n_audited,
+            "classes": {class_text(name): tally[name] for name in answers.classes.names},
+        }
+        return job_card("ActiveLearner", status, self.schema)
+
+    @property
+    def schema(self) -> Schema:
+        """How the columns are read."""
+        return self._snapshot.schema
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The classes, in the order of `predict_proba`'s columns."""
+        return as_array(self._snapshot.answers.classes.names)
+
+    def query(self, n: int, *, exclude: Any = ()) -> Batch:
+        """The next batch: at most n rows that are neither labelled nor skipped. Asking again gives the same.
+
+        `exclude` is a `Batch` or positions, such as rows that someone else is labelling.
+        """
+        now = self._snapshot
+        picks = now.pick(checks.whole_number("n", n), now.finder.excluded(exclude))
+        if not now.answers.labels:
+            self._queried.update(picks.rows.tolist())
+        return now.batch(picks)
+
+    def teach(self, which: Any = None, /, labels: Any = None, *, rows: Any = None, ids: Any = None) -> None:
+        """Take labels for a `Batch`, for positions or for `ids=`: all of them, or none if one is wrong.
+
+        A row that is taught again takes the new label. With an id column, name positions as `rows=`.
+        """
+        positions = self._snapshot.finder.find(which, rows, ids).tolist()
+        given = [] if labels is None else checks.as_list(labels, "the labels")
+        with _CHANGING:
+            self._snapshot = self._snapshot.teach(positions, given, self._queried)
+
+    def skip(self, which: Any = None, /, *, rows: Any = None, ids: Any = None) -> None:
+        """Never ask for these rows again, and do not train on them. Teaching such a row later takes it back."""
+        positions = self._snapshot.finder.find(which, rows, ids).tolist()
+        with _CHANGING:
+            now = self._snapshot
+            self._snapshot = replace(now, answers=now.answers.updated(dict.fromkeys(positions), now.regression))
+
+    def audit(self, n: int, *, stratify: Any = None, exclude: Any = ()) -> Batch:
+        """Draw at most n rows at random, to measure the model. They are never trained on, and never queried.
+
+        Their labels come back through `teach`, and `queryforest.estimate` gives the figures. For a rare class,
+        `stratify=` that class draws more of the rows that the model suspects, and `stratify=True` does so for the
+        class that it takes for the rarest. The batch's `scores` are the number of rows that each row stands for.
+        """
+        while True:
+            now = self._snapshot
+            picks, earlier = draw_audit(now, n, stratify, now.finder.excluded(exclude)), now.answers.drawn
+            pairs = zip(picks.rows.tolist(), picks.scores.tolist(), strict=True)
+            drawn = earlier | {row: Drawn(len(earlier), weight, len(now.pool)) for row, weight in pairs}
+            batch = now.batch(picks)
+            with _CHANGING:
+                if self._snapshot is now:
+                    self._snapshot = replace(now, answers=replace(now.answers, drawn=drawn))
+                    return batch
+
+    def preview_audit(self, n: int, *, stratify: Any = None) -> dict[Any, float]:
+        """How many rows of each class the model expects such an audit to hold. It changes no state."""
+        return preview_audit(self._snapshot, n, stratify)
+
+    def labelled(self) -> tuple[Any, NDArray[Any]]:
+        """The training set, in the table's order: its rows as they were given, and their labels."""
+        now = self._snapshot
+        return now.table.take(now.answers.rows), as_array(now.answers.values)
+
+    def predict(self, new: Any = None) -> NDArray[Any]:
+        """The likeliest class, or the predicted number, for each row of the pool or of `new`."""
+        return self._snapshot.predict(new)
+
+    def predict_proba(self, new: Any = None) -> NDArray[np.float64]:
+        """Each class's probability for each row of the pool or of `new`. The columns follow `classes_`."""
+        return self._snapshot.predict_proba(new)
+
+    def predict_dask(self, frame: Any) -> Any:
+        """A lazy Dask frame with the id, the prediction and `p_<class>` for each row of a Dask frame.
+
+        It has the partitions and index of `frame`, so the workers can write it, as with `to_parquet`.
+        """
+        return lazy_predictions(self._snapshot.model(), frame)
+
+    def save_model(self, path: str | os.PathLike[str]) -> None:
+        """Write the current predictor to a file that `load_model` reads. The file holds no rows and no labels."""
+        self._snapshot.model().save(path)

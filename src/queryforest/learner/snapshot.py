@@ -1,0 +1,157 @@
+"""A job at one moment: its rows, their codes, its settings and its answers. Nothing in it changes."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.grower import Training
+from queryforest.engine.randomness import make_key
+from queryforest.engine.trees import Codes, Floats
+from queryforest.errors import QueryForestError
+from queryforest.labels.answers import Answers
+from queryforest.labels.classes import checked_labels
+from queryforest.models import choices
+from queryforest.models.auto.embedding import Survey
+from queryforest.models.fitted import Fitted
+from queryforest.models.foreign import Foreign, fit_foreign
+from queryforest.strategies.round import Context, Picks, Round, Strategy
+from queryforest.table.batch import Batch
+from queryforest.table.frames import Table
+from queryforest.table.ids.finder import RowFinder, Rows
+from queryforest.table.pool import Pool
+from queryforest.table.schema import Schema
+
+_NO_ROWS = np.zeros(0, np.int64)
+
+
+class _LastFit:
+    """A model with all that it was fitted from. Snapshots of the same rows share it, so that a skip costs no fit."""
+
+    def __init__(self) -> None:
+        self._last: tuple[object, Fitted | Foreign] | None = None
+
+    def of(self, source: object, fit: Callable[[], Fitted | Foreign]) -> Fitted | Foreign:
+        last = self._last
+        if last is None or last[0] != source:
+            last = self._last = source, fit()
+        return last[1]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Snapshot:
+    """`dataclasses.replace` gives one with other answers or settings, which shares the coded rows."""
+
+    table: Table
+    finder: RowFinder
+    schema: Schema
+    pool: Pool
+    survey: Survey
+    answers: Answers
+    regression: bool
+    strategy: Strategy
+    model_choice: Any  # a name, or a user's estimator
+    seed: int
+    target: str | None = None
+    _last_fit: _LastFit = field(default_factory=_LastFit)
+
+    @property
+    def n_jobs(self) -> int | None:
+        return self.pool.n_jobs
+
+    @cached_property
+    def taught(self) -> tuple[int, ...]:
+        """The places of the classes that have a label."""
+        return () if self.regression else tuple(np.unique(self.answers.classes.numbers(self.answers.values)).tolist())
+
+    @cached_property
+    def training(self) -> Training:
+        """The labelled rows. Classes without a label are left out of the numbering."""
+        answers, schema = self.answers, self.schema
+        labels = answers.values
+        targets = labels if self.regression else np.searchsorted(self.taught, answers.classes.numbers(labels))
+        codes, numbers = self.pool.take(answers.rows), np.array(targets, np.float64)
+        return Training(codes, schema.nominal, schema.n_codes, numbers, len(self.taught), crowd=schema.crowd)
+
+    def teach(self, rows: Sequence[int], labels: Sequence[Any], queried: Collection[int] = ()) -> "Snapshot":
+        """The next snapshot, if every label is sound. `queried` has the rows that a query handed out."""
+        checked = checked_labels(rows, labels, None if self.regression else self.answers.classes)
+        return replace(self, answers=self.answers.updated(checked, self.regression, queried))
+
+    def round(self, excluded: Rows = _NO_ROWS, allowed: NDArray[np.bool_] | None = None) -> Round:
+        """What a strategy is given. `allowed` marks the only rows that it may pick."""
+        answers = self.answers
+        answered = np.array([*answers.labels, *answers.skipped, *answers.drawn], np.int64)
+        closed = np.unique(np.concatenate([answered, excluded]))
+        if allowed is not None:
+            barred = np.ones(len(self.pool), np.bool_)
+            barred[: len(allowed)], barred[closed] = ~allowed, True
+            closed = np.flatnonzero(barred)
+        classes, first = tuple(answers.classes.names[at] for at in self.taught), np.array(answers.first, np.int64)
+        context = Context(self.table, self.schema, classes, answers.rows, first, answers.first_queried, self.predictor)
+        return Round(self.pool, self.training, closed, self.seed, context)
+
+    def pick(self, n: int, excluded: Rows = _NO_ROWS, allowed: NDArray[np.bool_] | None = None) -> Picks:
+        """At most n rows by the strategy, the best first."""
+        round = self.round(excluded, allowed)
+        return self.strategy.pick(round, min(n, round.n_open)) if round.n_open else Picks(_NO_ROWS, np.zeros(0))
+
+    def batch(self, picks: Picks) -> Batch:
+        return Batch(picks.rows, self.finder.ids(picks.rows), self.table.take(picks.rows), picks.scores)
+
+    def model(self) -> Fitted | Foreign:
+        """The model of these labels. It is fitted when it is first asked for."""
+        return self._model
+
+    def predictor(self) -> Callable[[Codes, Rows], Floats]:
+        """A function from some of the pool's codes and positions to the model's outputs."""
+        model = self.model()  # Only a user's estimator needs the table, which is costly to send to workers.
+        if isinstance(model, Foreign):
+            return partial(model.of_pool, self.table)
+        return lambda codes, _: model.of_codes(codes)
+
+    def outputs(self, new: Any = None) -> Floats:
+        """For each row of the pool or of `new`, each class's probability, or one number."""
+        if new is not None:
+            return self.model().of_new(new)
+        predict = self.predictor()
+        return np.concatenate(self.pool.map(lambda part: predict(part.block(), part.rows)))
+
+    def predict(self, new: Any = None) -> NDArray[Any]:
+        return self.model().decide(self.outputs(new))
+
+    def predict_proba(self, new: Any = None) -> Floats:
+        if self.regression:
+            raise QueryForestError("Regression has no class probabilities. Use predict.")
+        return self.outputs(new)
+
+    @cached_property
+    def _model(self) -> Fitted | Foreign:
+        answers = self.answers
+        if not answers.labels:
+            raise QueryForestError("There are no labels to predict from yet. Label some rows first.")
+        return self._last_fit.of((self.seed, self.model_choice, answers.classes, answers.labels), self._fit)
+
+    def _fit(self) -> Fitted | Foreign:
+        answers, choice, names = self.answers, self.model_choice, (self.target, self.finder.id_column)
+        key, classes = make_key(self.seed, "model", len(answers.labels)), answers.classes.names
+        if not isinstance(choice, str):
+            labelled = self.table.subset(answers.rows)
+            return fit_foreign(choice, self.schema, labelled, answers.values, classes, key, *names)
+        predictor, outputs = choices.fit_by_name(
+            choice, self.training, self.taught, len(classes), self.survey, key, self.n_jobs
+        )
+        return Fitted(self.schema, predictor, classes, outputs, *names, self.n_jobs)
+
+
+def snapshot_of(job: Any) -> Snapshot:
+    """A snapshot itself, or a learner's or a project's as it stands."""
+    if isinstance(job, Snapshot):
+        return job
+    if not hasattr(job, "__snapshot__"):
+        raise QueryForestError(f"Give an ActiveLearner or a Project, not a {type(job).__name__}.")
+    snapshot: Snapshot = job.__snapshot__()
+    return snapshot

@@ -1,1 +1,0 @@
-"""How objects show in Jupyter. Nothing here fits a model or reads a pool."""

@@ -1,0 +1,1 @@
+"""The files that go out to be labelled, and those that come back."""

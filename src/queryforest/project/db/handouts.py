@@ -1,0 +1,125 @@
+"""Batches that were handed out. A row is pending until it is answered or released."""
+
+import json
+from collections.abc import Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from queryforest.errors import ProjectError
+from queryforest.labels.answers import Drawn
+from queryforest.project.db.database import now
+
+SECOND_OPINION = "second opinion"  # the strategy of rows that go out again, blind
+ON_PAGE = "json_extract(design, '$.page') IS NOT NULL"  # of a batch: it is the labelling page's, and expires
+
+
+class Handout(NamedTuple):
+    batch: int
+    row: int
+    score: float
+    purpose: str
+    person: str | None
+    pending: bool
+    on_page: bool
+
+
+class OpenBatch(NamedTuple):
+    number: int
+    purpose: str
+    person: str | None
+    time: str
+    pending: int
+
+
+_SELECT = f"""SELECT batch, row, score, purpose, person, teaching IS NULL AND NOT released, {ON_PAGE}
+    FROM handouts JOIN batches ON number = batch"""
+_AUDITS = "FROM batches CROSS JOIN handouts ON batch = number WHERE purpose = 'audit'"
+
+
+def hand_out(
+    db: Connection, rows: Sequence[int], scores: Sequence[float], purpose: str, strategy: str | None, person: str | None
+) -> int:
+    """Record a batch, and return its number."""
+    insert = "INSERT INTO batches (purpose, strategy, person, time) VALUES (?, ?, ?, ?)"
+    number = db.execute(insert, [purpose, strategy, person, now()]).lastrowid or 0
+    db.executemany(
+        "INSERT INTO handouts (batch, row, place, score) VALUES (?, ?, ?, ?)",
+        ((number, row, place, score) for place, (row, score) in enumerate(zip(rows, scores, strict=True))),
+    )
+    return number
+
+
+def hand_out_audit(
+    db: Connection, rows: Sequence[int], weights: Sequence[float], table_rows: int, person: str | None
+) -> int:
+    """As `hand_out`, with what an estimate needs to know of the draw."""
+    number = hand_out(db, rows, weights, "audit", None, person)
+    db.execute("UPDATE handouts SET weight = score WHERE batch = ?", [number])
+    db.execute("UPDATE batches SET design = ? WHERE number = ?", [json.dumps({"table_rows": table_rows}), number])
+    return number
+
+
+def drawn(db: Connection) -> dict[int, Drawn]:
+    """The audit rows. One that is released stays one, so that it counts as unanswered and is never trained on."""
+    select = f"SELECT row, batch, weight, json_extract(design, '$.table_rows') {_AUDITS} AND weight IS NOT NULL"
+    return {row: Drawn(*rest) for row, *rest in db.execute(f"{select} ORDER BY batch, place")}
+
+
+def audit_count(db: Connection) -> tuple[int, int]:
+    """The number of audit rows, and the sum of their positions. The pair tells whether they have changed."""
+    count, total = db.execute(f"SELECT count(DISTINCT row), coalesce(sum(row), 0) {_AUDITS}").fetchone()
+    return count, total
+
+
+def withdraw(db: Connection, batch: int) -> None:
+    """Forget a batch that never reached anyone."""
+    if not db.execute("SELECT 1 FROM handouts WHERE batch = ? AND teaching IS NOT NULL", [batch]).fetchone():
+        db.execute("DELETE FROM handouts WHERE batch = ?", [batch])
+        db.execute("DELETE FROM batches WHERE number = ?", [batch])
+
+
+def pending(db: Connection, batch: int | None = None) -> list[Handout]:
+    """In the order in which they were handed out."""
+    batch = _existing(db, batch)
+    where = "WHERE teaching IS NULL AND NOT released AND coalesce(batch = ?, 1) ORDER BY batch, place"
+    return [Handout(*each) for each in db.execute(f"{_SELECT} {where}", [batch])]
+
+
+def of_rows(db: Connection, rows: Sequence[int]) -> dict[int, list[Handout]]:
+    """Each time that one of these rows was handed out, the earliest first."""
+    found: dict[int, list[Handout]] = {}
+    where = "WHERE row IN (SELECT value FROM json_each(?)) ORDER BY batch"
+    for each in db.execute(f"{_SELECT} {where}", [json.dumps(rows)]):
+        found.setdefault(each[1], []).append(Handout(*each))
+    return found
+
+
+def open_batches(db: Connection, *, on_page: bool | None = None) -> list[OpenBatch]:
+    """All, or only those that are or are not the page's."""
+    select = f"""SELECT number, purpose, person, time, count(*) FROM pending JOIN batches ON number = batch
+        WHERE coalesce(({ON_PAGE}) = ?, 1) GROUP BY batch ORDER BY batch"""
+    return [OpenBatch(*each) for each in db.execute(select, [on_page])]
+
+
+def release(db: Connection, rows: Sequence[int] | None, batch: int | None) -> int:
+    """Release the pending rows that are among `rows` and in `batch`, where None is no limit. Returns how many."""
+    batch = _existing(db, batch)
+    update = """UPDATE handouts SET released = 1 WHERE teaching IS NULL AND NOT released AND coalesce(batch = :batch, 1)
+        AND (:rows IS NULL OR row IN (SELECT value FROM json_each(:rows)))"""
+    return db.execute(update, {"batch": batch, "rows": None if rows is None else json.dumps(rows)}).rowcount
+
+
+def free(db: Connection, rows: Sequence[int]) -> list[int]:
+    """Those of these rows, in their order, that are neither pending, labelled, skipped nor in an audit."""
+    select = """SELECT json_group_array(value) FROM json_each(?)
+        WHERE NOT EXISTS (SELECT 1 FROM latest WHERE row = value)
+        AND NOT EXISTS (SELECT 1 FROM handouts WHERE row = value
+            AND (weight IS NOT NULL OR teaching IS NULL AND NOT released))"""
+    found = set(json.loads(db.execute(select, [json.dumps(rows)]).fetchone()[0]))
+    return [row for row in rows if row in found]
+
+
+def _existing(db: Connection, batch: int | None) -> int | None:
+    if batch is not None and not db.execute("SELECT 1 FROM batches WHERE number = ?", [str(batch)]).fetchone():
+        raise ProjectError(f"There is no batch {batch}. `status` lists those with pending rows.")
+    return None if batch is None else int(batch)  # SQLite takes a NumPy integer for bytes, which equal no number.

@@ -1,0 +1,292 @@
+"""Decide for each column of text whether it holds numbers, dates or neither. It is read a block at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
+
+import polars as pl
+
+from queryforest.errors import TableError
+from queryforest.reading.dates import read_date_numbers, read_dates, resembles_date
+from queryforest.reading.evidence import DateEvidence, NumberEvidence, Spot, Strays
+from queryforest.reading.grids import Grid
+from queryforest.reading.numbers import Numbers, read_numbers, resembles_number
+from queryforest.reading.read_options import ReadOptions, kind_option, option
+from queryforest.table.streaming.stream import Recipe, numbered, without_nan
+
+Parse = TypeVar("Parse")
+
+# In lower case. These mean "missing" among numbers and dates only: among categories they can be levels.
+MISSING = frozenset(
+    {"na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "\\n", "?", ".", "-", "--", "\u2013", "\u2014"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+_GLANCE = 60  # cells looked at before a column is parsed in full
+_STRAY_SHARE = 0.1
+_FEW_LEVELS = 10
+
+
+@dataclass(frozen=True)
+class Note:
+    """What was decided about a column, and the option that changes it."""
+
+    decision: str
+    option: str
+
+
+@dataclass(frozen=True)
+class Column:
+    recipe: Recipe
+    note: Note
+    warning: str | None = None
+
+
+def decide_columns(grid: Grid, options: ReadOptions) -> list[Column]:
+    """Numbers are finished last, since one column's decimal mark can settle another's."""
+    drafts = [_draft(name, grid, options) for name in grid.types]
+    marks = {mark for draft in drafts if isinstance(draft, _Undecided) for mark in draft.evidence.marks}
+    if any(dtype.is_float() for dtype in grid.types.values()):
+        marks.add(".")
+    return [draft if isinstance(draft, Column) else _numbers(draft, marks, grid, options) for draft in drafts]
+
+
+class _Parsed(Generic[Parse]):
+    """Each block's cells without the words for a gap, and their parse. A lone block is parsed only once."""
+
+    def __init__(self, name: str, grid: Grid, parse: Callable[[pl.Series], Parse]) -> None:
+        self.name, self._grid, self._parse = name, grid, parse
+        self._lone = self._of(grid.blocks[0].column(name)) if len(grid.blocks) == 1 else None
+
+    def __iter__(self) -> Iterator[tuple[pl.Series, Parse]]:
+        return iter([self._lone]) if self._lone else map(self._of, self._grid.cells.column(self.name))
+
+    def recipe(self, dtype: pl.DataType, values: Callable[[Parse], pl.Series]) -> Recipe:
+        if self._lone:
+            finished = values(self._lone[1]).cast(dtype)
+            return Recipe(self.name, dtype, lambda _: finished)
+        return Recipe(self.name, dtype, lambda cells: values(self._of(cells)[1]).cast(dtype))
+
+    def _of(self, cells: pl.Series) -> tuple[pl.Series, Parse]:
+        filled = _without_gap_words(_as_text(self._grid, cells))
+        return filled, self._parse(filled)
+
+
+@dataclass(frozen=True)
+class _Undecided:
+    """A number column whose decimal mark is still open."""
+
+    parsed: _Parsed[Numbers]
+    evidence: NumberEvidence
+
+
+def _draft(name: str, grid: Grid, options: ReadOptions) -> Column | _Undecided:
+    dtype, kind, to_numbers = grid.types[name], options.kinds.get(name), kind_option(name, "numeric")
+    exact = Recipe(name, pl.String(), partial(_as_text, grid))
+    spaced = Recipe(name, pl.String(), lambda cells: _as_text(grid, cells).str.replace_all("\u00a0", " ", literal=True))
+    stored = Column(Recipe(name, dtype, without_nan), Note(_typed_decision(dtype), kind_option(name, "nominal")))
+    if kind == "vector" and dtype.is_nested():
+        return Column(stored.recipe, Note(stored.note.decision, kind_option(name, "vector")))
+    if options.keeps_text(name):
+        return Column(
+            exact if options.all_text or name in options.as_text else spaced, Note("text, as asked", to_numbers)
+        )
+    if kind is None and isinstance(dtype, pl.Categorical | pl.Enum):
+        levels = (level for cells in grid.cells.column(name) for level in _as_text(grid, cells.drop_nulls().unique()))
+        if all(level.lower() in MISSING or resembles_number(level) or resembles_date(level) for level in levels):
+            # As text, they would be taken for numbers or dates when the schema is learned.
+            exact = Recipe(name, pl.Categorical(), lambda cells: _as_text(grid, cells).cast(pl.Categorical))
+        return Column(exact, Note("text, stored as categories", to_numbers))
+    fits = dtype.is_temporal() if kind == "date" else dtype.is_numeric() or dtype == pl.Boolean
+    if dtype != pl.String and (kind is None or fits):
+        return stored
+    text = Column(spaced, Note("text", to_numbers))
+    likely = kind or _glance(name, grid)
+    if likely is None:
+        return text
+    if likely == "date":
+        return _dates(name, grid, options) or text
+    parsed, evidence = _Parsed(name, grid, read_numbers), NumberEvidence()
+    for block, (filled, numbers) in enumerate(parsed):
+        evidence.add(block, filled, numbers)
+    if kind is None and evidence.has_codes:
+        return Column(exact, Note("text, since ids such as 007 or 1E5 would change as numbers", to_numbers))
+    if kind is None and not _mostly_numbers(parsed, evidence):
+        return text
+    _require_some(name, evidence, "number", grid)
+    return _Undecided(parsed, evidence)
+
+
+def _without_gap_words(cells: pl.Series) -> pl.Series:
+    return cells.set(cells.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+
+
+def _typed_decision(dtype: pl.DataType) -> str:
+    if dtype.is_numeric():
+        return "whole numbers" if dtype.is_integer() else "numbers"
+    return f"{dtype.base_type()}, as the file stores it"
+
+
+def _as_text(grid: Grid, cells: pl.Series) -> pl.Series:
+    try:
+        return cells.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        raise TableError(f'{grid.file}: column "{cells.name}" holds {cells.dtype}, which is not text.') from None
+
+
+def _glance(name: str, grid: Grid) -> str | None:
+    """The kind worth trying, judged from cells spread over the column."""
+
+    def spread(prepare: Callable[[pl.Series], pl.Series]) -> list[str]:
+        step = sum(prepare(cells).count() for cells in grid.cells.column(name)) // _GLANCE + 1
+        filled = numbered(prepare(cells).drop_nulls() for cells in grid.cells.column(name))
+        return [cell for start, cells in filled for cell in cells.gather_every(step, -start % step)]
+
+    seen = [cell for cell in spread(lambda cells: cells) if cell.lower() not in MISSING] or spread(_without_gap_words)
+    if 2 * sum(map(resembles_date, seen)) > len(seen):
+        return "date"
+    return "numeric" if 2 * sum(map(resembles_number, seen)) > len(seen) else None
+
+
+def _few(strays: int, readable: int) -> bool:
+    return readable > 0 and (strays <= _STRAY_SHARE * (strays + readable) or (strays <= 3 and readable >= 3 * strays))
+
+
+def _mostly_numbers(parsed: _Parsed[Numbers], evidence: NumberEvidence) -> bool:
+    def all_match(readable: bool, pattern: str) -> bool:
+        return all(cells.filter(numbers.readable == readable).str.contains(pattern).all() for cells, numbers in parsed)
+
+    if not _few(evidence.strays.count, evidence.readable):
+        return False
+    if not evidence.strays.count:
+        return True
+    if all_match(True, r"^[0-9]+$") and all_match(False, r"^[A-Za-z_-]+[0-9][\w-]*$"):
+        return False  # ids such as 5361 and C5362
+    # Among a few levels, such as 1, 2, 3 and "4+", a range or a frequent word is one more level.
+    levels: set[str] = set()
+    for cells, numbers in parsed:
+        levels.update(cells.filter(numbers.readable).unique().head(_FEW_LEVELS + 1))
+        if len(levels) > min(_FEW_LEVELS, evidence.readable // 2):
+            return True
+    return not (evidence.strays.count > _FEW_LEVELS or all_match(False, "[0-9]"))
+
+
+def _place(spot: Spot, grid: Grid) -> str:
+    return grid.place(grid.blocks[spot.block], spot.row)
+
+
+def _require_some(name: str, evidence: NumberEvidence | DateEvidence, what: str, grid: Grid) -> None:
+    if (spot := evidence.strays.first) and not evidence.readable:
+        raise TableError(
+            f'{_place(spot, grid)}: "{spot.cell[:40]}" is no {what}, nor is any other cell of column "{name}". '
+            f"Give {kind_option(name, 'nominal')} or leave its kind open."
+        )
+
+
+def _numbers(draft: _Undecided, file_marks: set[str], grid: Grid, options: ReadOptions) -> Column:
+    name, evidence = draft.parsed.name, draft.evidence
+    mark, warning = _mark(name, evidence, file_marks, grid, options)
+    dtype = pl.Int64() if mark in evidence.whole_under else pl.Float64()
+    decision = _typed_decision(dtype) + (", with a decimal comma" if mark == "," and dtype.is_float() else "")
+    open_mark = evidence.ambiguous and len(evidence.marks) != 1
+    change = option("decimal", "," if mark == "." else ".") if open_mark else kind_option(name, "nominal")
+    warnings = [warning, _stray_warning(name, evidence.strays, "number", grid)]
+    if len(evidence.currencies) > 1:
+        signs = ", ".join(sorted(evidence.currencies))
+        warnings.append(f'{grid.file}: column "{name}" mixes currencies ({signs}), which were not converted.')
+    recipe = draft.parsed.recipe(dtype, lambda numbers: numbers.floats(mark))
+    return Column(recipe, Note(decision, change), " ".join(filter(None, warnings)) or None)
+
+
+def _mark(
+    name: str, evidence: NumberEvidence, file_marks: set[str], grid: Grid, options: ReadOptions
+) -> tuple[str, str | None]:
+    """A column's decimal mark, and a warning if that rests on other columns."""
+    if len(evidence.marks) == 1 and name not in grid.pointed:
+        return next(iter(evidence.marks)), None
+    if name in grid.pointed or not (spot := evidence.ambiguous):
+        return ".", None
+    if options.decimal:
+        return options.decimal, None
+    mark = None if evidence.marks else _file_mark(spot.cell, file_marks, grid.separator)
+    if mark and mark in spot.cell:
+        return mark, None
+    both, start = read_numbers(pl.Series([spot.cell])), f'{_place(spot, grid)}: "{spot.cell}" in column "{name}"'
+    if mark is None:
+        raise TableError(
+            f"{start} is {both.point[0]:.10g} with a decimal point and {both.comma[0]:.10g} with a decimal comma. "
+            f"Give {option('decimal', '.')} or {option('decimal', ',')}."
+        )
+    return mark, (
+        f"{start} was read as {both.comma[0]:.10g}, since other columns have a decimal comma. "
+        f"If that is wrong, give {option('decimal', '.')}."
+    )
+
+
+def _file_mark(cell: str, marks: set[str], separator: str | None) -> str | None:
+    """What the rest of the file says about a column in which only cells like `1.234` or `1,234` occur."""
+    if marks == {","} and separator != ",":
+        return ","
+    if "." in cell and "," not in marks and (marks or separator != ";"):
+        return "."
+    return None
+
+
+def _dates(name: str, grid: Grid, options: ReadOptions) -> Column | None:
+    forced = name in options.kinds
+    for lead in (options.date_order, "ymd"):  # If the year may lead in one block, all are read that way too.
+        parsed, evidence = _Parsed(name, grid, partial(_date_readings, lead, forced)), DateEvidence()
+        for block, (filled, readings) in enumerate(parsed):
+            evidence.add(block, filled, readings)
+        if evidence.blocks["ymd"] in (0, len(grid.blocks)):
+            break
+    if not evidence.readable and not evidence.strays.count:
+        recipe = parsed.recipe(pl.Date(), lambda readings: readings["dmy"])
+        return Column(recipe, Note("dates, all missing", kind_option(name, "nominal")))
+    if not forced and not _few(evidence.strays.count, evidence.readable):
+        return None
+    _require_some(name, evidence, "date", grid)
+    order = _date_order(name, evidence, grid, options)
+    decision = "dates and times" if order in evidence.timed else "dates"
+    if evidence.first_difference(["dmy", "mdy"]):
+        decision += {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first"}[order]
+    recipe = parsed.recipe(pl.Datetime("us") if order in evidence.timed else pl.Date(), lambda each: each[order])
+    warning = _stray_warning(name, evidence.strays_under[order], "date", grid)
+    return Column(recipe, Note(decision, kind_option(name, "nominal")), warning)
+
+
+def _date_readings(lead: str | None, forced: bool, filled: pl.Series) -> dict[str, pl.Series]:
+    """As `read_dates`, which sees each spelling once."""
+    distinct = filled.drop_nulls().unique() if filled.count() else pl.Series([""])
+    readings = read_dates(distinct, lead)
+    if forced:
+        counted = read_date_numbers(distinct)
+        readings = {order: moments.fill_null(counted) for order, moments in readings.items()}
+    positions = filled.replace_strict(distinct, pl.int_range(len(distinct), eager=True), return_dtype=pl.Int64)
+    return {order: moments.gather(positions) for order, moments in readings.items()}
+
+
+def _date_order(name: str, evidence: DateEvidence, grid: Grid, options: ReadOptions) -> str:
+    """The one order that reads every date, or the user's where the column does not tell."""
+    whole = [order for order, strays in evidence.strays_under.items() if strays.count == evidence.strays.count]
+    orders = whole or list(evidence.strays_under)
+    if (spot := evidence.first_difference(orders)) is None:
+        return orders[0]
+    if options.date_order in orders:
+        return options.date_order
+    cause = "day and month cannot be told apart" if whole else "the dates do not agree on the order of day and month"
+    raise TableError(
+        f'{_place(spot, grid)}: in column "{name}" {cause} ("{spot.cell}"). '
+        f"Give {' or '.join(option('date_order', order) for order in orders)}."
+    )
+
+
+def _stray_warning(name: str, strays: Strays, what: str, grid: Grid) -> str | None:
+    if strays.first is None:
+        return None
+    shown = ", ".join(f'"{cell[:40]}"' for cell in strays.shown)
+    cells = f'1 cell of column "{name}" is' if strays.count == 1 else f'{strays.count:,} cells of column "{name}" are'
+    return (
+        f"{_place(strays.first, grid)}: {cells} no {what} and read as missing: {shown}. "
+        f"To keep the column as text, give {kind_option(name, 'nominal')}."
+    )

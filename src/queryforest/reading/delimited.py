@@ -1,0 +1,304 @@
+"""CSV and its relatives, streamed so that plain number columns are never held as text."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import clevercsv
+import polars as pl
+
+from queryforest.errors import TableError
+from queryforest.reading import layout
+from queryforest.reading.decisions import MISSING
+from queryforest.reading.grids import Block, Grid, Piece, spool
+from queryforest.reading.numbers import EXACT_DIGITS, resembles_number
+from queryforest.reading.read_options import ReadOptions
+from queryforest.table import limits
+from queryforest.table.streaming.stream import only
+
+_SEPARATORS = [",", ";", "\t", "|"]
+_NO_SEPARATOR = "\x1f"  # for a file of one column
+_DIALECT_SAMPLE = 8_000  # characters; CleverCSV is slow
+_HEAD_CELLS = 200_000
+_BATCH_CELLS, _BATCH_BYTES = 2_000_000, 2**25
+_WHOLE = re.compile(r"-?(?:0|[1-9][0-9]*)")
+_DECIMAL = re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?")
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+
+_Record = tuple[int, list[str]]  # the line on which it starts, and its cells
+_Batch = tuple[pl.DataFrame, pl.Series | None]  # cells as text, and their lines if these are known
+_Types = dict[str, type[pl.DataType]]
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The part of a file under its header."""
+
+    path: Path
+    file: str
+    separator: str
+    first_line: int
+    labels: list[str]
+    spare: int  # empty cells after the header's last name
+    row_bytes: float  # of its first rows
+    whole: bool
+
+    @property
+    def batch_rows(self) -> int:
+        return max(1_000, min(_BATCH_CELLS // len(self.labels), int(_BATCH_BYTES / self.row_bytes)))
+
+
+def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> Grid:
+    """Read a file in UTF-8. Unless they are wanted `whole`, the cells of a large one wait on disk."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL))
+    with path.open(encoding="utf-8-sig", newline="") as source:
+        start = source.read(2**18)
+    declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', start, re.IGNORECASE)
+    skip = 1 if declared else 0
+    separator = options.separator or (declared[1] if declared else _find_separator(start))
+    head = _head(path, file, separator, skip)
+    if not (options.separator or declared) and _is_one_column([cells for _, cells in head], separator, start):
+        separator = _NO_SEPARATOR
+        head = _head(path, file, separator, skip)
+    at = layout.find_header([cells for _, cells in head], file)
+    line, header = head[at]
+    names = layout.column_names(header, f"{file}, line {line}")
+    if at + 1 == len(head):
+        raise TableError(f"{file} has a header on line {line}, but no rows.")
+    rows, labels = [cells for _, cells in head[at + 1 :]], layout.labels_for(names)
+    row_bytes = 1 + sum(len(cell) for cells in rows for cell in cells) / len(rows)
+    body = _Body(path, file, separator, head[at + 1][0], labels, len(header) - len(names), row_bytes, whole)
+    types = _plain_types(body, rows, options)
+    # polars does not know a lone carriage return as a line's end, or a space before an opening quote.
+    unusual = re.search(rf'\r[^\n]|{re.escape(separator)} +"[^"]', start)
+    try:
+        blocks, types = _collect(body, types, _careful_batches if unusual else _fast_batches)
+    except pl.exceptions.PolarsError:
+        blocks, types = _collect(body, types, _careful_batches)
+    found = {} if separator == _NO_SEPARATOR else {"separator": separator}
+    dtypes = {label: types.get(label, pl.String)() for label in labels}
+    grid = Grid(file, dtypes, blocks, separator=separator, found=found, header_line=line)
+    grid = layout.tidied(grid, names, head[at - 1][1] if at else (), whole)
+    return grid if options.all_text else _with_short_lines(grid, body)
+
+
+def _with_short_lines(grid: Grid, body: _Body) -> Grid:
+    """A line that lacks cells may be cut off, or have lost one in its middle. Only those that end in a gap are read."""
+    last = body.labels[-1]
+    if last not in grid.types or not any(cells.has_nulls() for cells in grid.cells.column(last)):
+        return grid
+    separators, line_text = len(body.labels) - 1, pl.col("line").str
+    doubtful = (line_text.count_matches(body.separator, literal=True) < separators) | line_text.contains("\r.")
+    with suppress(pl.exceptions.PolarsError):  # Most files have no such line, and polars tells that sooner.
+        if (
+            not pl.scan_lines(body.path, name="line", glob=False)
+            .select(doubtful.any())
+            .collect(engine="streaming")
+            .item()
+        ):
+            return grid
+    first = count = 0
+    with body.path.open(encoding="utf-8-sig", newline="") as source:
+        texts = enumerate(source, 1)
+        for block in grid.blocks:
+            suspects = set(block.lines().filter(block.column(last).is_null()))
+            for line, text in texts if suspects else ():
+                if line in suspects and text.count(body.separator) < separators and text.count('"') % 2 == 0:
+                    first, count = first or line, count + 1
+                suspects.discard(line)
+                if not suspects:
+                    break
+    if not count:
+        return grid
+    more = f", as do {count - 1:,} more" if count > 1 else ""
+    return grid.warn(
+        f"{grid.file}, line {first} has fewer cells than the header names{more}. The last cells count as missing. "
+        "Check that the file is whole, and that no separator was lost."
+    )
+
+
+def _find_separator(start: str) -> str:
+    lines = [line[: _DIALECT_SAMPLE // 4] for line in start.splitlines()[: layout.HEAD_ROWS] if line.strip()]
+    candidates = _candidates(lines)
+    if len(candidates) < 2:
+        return candidates[0] if candidates else ","
+    sample = "\n".join(lines)[:_DIALECT_SAMPLE].rpartition("\n")[0] or lines[0]
+    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+    return str(dialect.delimiter) if dialect and dialect.delimiter in candidates else candidates[0]
+
+
+def _candidates(lines: list[str]) -> list[str]:
+    """The characters that run from the header down through the rows, as a decimal comma or a title's does not."""
+    unquoted = re.sub(r'"[^"]*"', "", "\n".join(lines)).split("\n")
+    split = [line for line in unquoted if any(each in line for each in _SEPARATORS)]
+    found = {each: [at for at, line in enumerate(split) if each in line] for each in _SEPARATORS}
+    most = max(map(len, found.values()))
+    common = {each: ats for each, ats in found.items() if ats and len(ats) >= 0.7 * most}
+    unbroken = {each: ats[0] for each, ats in common.items() if ats[-1] - ats[0] + 1 == len(ats)}
+    return [each for each, first in unbroken.items() if first == min(unbroken.values())] or list(common)
+
+
+def _is_one_column(rows: list[list[str]], separator: str, start: str) -> bool:
+    """Whether a lone first cell is a name and no title, above cells such as `1,5` or `Lee, Ann`."""
+    filled = [row for row in rows if any(row)]
+    split = [row for row in filled if len(row) > 1]
+    if not split or len(filled[0]) > 1:
+        return False
+    below = filled[filled.index(split[0]) :]
+    if 2 * len(split) <= len(below):
+        return True
+    if separator != ",":
+        return False
+    amounts = all(len(row) <= 3 and resembles_number(",".join(row)) for row in split)
+    phrases = not re.search(r",[^ ]", start) and not any(resembles_number(cell) for row in split for cell in row)
+    return amounts or phrases
+
+
+def _head(path: Path, file: str, separator: str, skip: int) -> list[_Record]:
+    head: list[_Record] = []
+    rows = cells = 0
+    for record in _records(path, file, separator, skip):
+        filled = any(record[1])
+        if filled or not head or any(head[-1][1]):
+            head.append(record)
+        rows, cells = rows + filled, cells + len(record[1])
+        if rows >= layout.HEAD_ROWS or (rows >= 10 and cells > _HEAD_CELLS):
+            break
+    return head
+
+
+def _records(path: Path, file: str, separator: str, skip: int) -> Iterator[_Record]:
+    """The records after `skip` lines, by the standard library's reader, which forgives more than polars does."""
+    raw: list[str] = []
+    line = skip + 1
+
+    def lines() -> Iterator[str]:
+        with path.open(encoding="utf-8-sig", newline="") as source:
+            for text in islice(iter(lambda: source.readline(limits.MAX_LINE), ""), skip, None):
+                if len(text) == limits.MAX_LINE:
+                    raise TableError(f"{file}, line {line} is longer than the limit of {limits.MAX_LINE:,} characters.")
+                raw.append(text)
+                yield text
+
+    try:
+        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+            if len(raw) > 1 or (cells and cells[-1].endswith("\n")):
+                _check_quotes(raw, separator, f"{file}, line {line}")
+            yield line, cells
+            line += len(raw)
+            raw.clear()
+    except csv.Error:
+        raise limits.long_cell(f"{file}, line {line}") from None
+
+
+def _check_quotes(raw: list[str], separator: str, place: str) -> None:
+    """A quote that is never closed would swallow the rows below it."""
+    tight = (re.sub(rf'" +(?={re.escape(separator)}|\r?$)', '"', text) for text in raw)
+    try:
+        list(csv.reader(tight, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise TableError(f'{place}: a quote is opened and not closed. Inside quotes, write a quote as "".') from None
+
+
+def _plain_types(body: _Body, rows: list[list[str]], options: ReadOptions) -> _Types:
+    """The columns that start with plain numbers, which a cast can read."""
+    types: _Types = {}
+    for at, label in enumerate(body.labels):
+        seen = {row[at] for row in rows if at < len(row) and row[at] and row[at].lower() not in MISSING}
+        if not seen or options.keeps_text(label) or options.kinds.get(label) == "date":
+            continue
+        if all(map(_WHOLE.fullmatch, seen)):
+            types[label] = pl.Int64
+        elif all(map(_DECIMAL.fullmatch, seen)) and any("." in cell and not _GROUPED.fullmatch(cell) for cell in seen):
+            types[label] = pl.Float64
+    return types
+
+
+def _collect(body: _Body, types: _Types, batches: Callable[[_Body], Iterator[_Batch]]) -> tuple[list[Block], _Types]:
+    """Cast the plain columns batch by batch. If some prove not to be plain, read again with those as text."""
+    plain = dict(types)
+
+    def pieces() -> Iterator[Piece]:
+        line = body.first_line
+        for text, known_lines in batches(body):
+            numbers = _plain_numbers(text, plain)
+            for name in plain.keys() - numbers.keys():
+                del plain[name]
+            if len(plain) < len(types):
+                continue
+            words = only(text, (label for label in body.labels if label not in plain))
+            spans = _line_spans(words, text.height)
+            lines = line + spans.cum_sum() - spans if known_lines is None else known_lines
+            line += int(spans.sum())
+            columns = numbers | layout.stripped(words).to_dict()
+            yield pl.DataFrame([columns[label] for label in body.labels]), lines
+
+    blocks = spool(body.file, layout.filled_rows(pieces()), body.whole)
+    if len(plain) < len(types):
+        blocks.clear()
+        return _collect(body, plain, batches)
+    if not blocks:
+        raise TableError(f"{body.file} has a header, but no rows.")
+    return blocks, plain
+
+
+def _plain_numbers(text: pl.DataFrame, types: _Types) -> dict[str, pl.Series]:
+    """The columns in which a cast gives what `decide_columns` would."""
+    wholes, decimals = (only(text, (n for n in types if types[n] == dtype)) for dtype in (pl.Int64, pl.Float64))
+    lengths = pl.all().str.len_bytes()
+    padded = (pl.all().str.starts_with("0") | pl.all().str.starts_with("+")) & (lengths > 1)
+    codes = wholes.select((padded | (lengths > EXACT_DIGITS)).any())
+    numbers = wholes.cast(pl.Int64, strict=False).to_dict() | decimals.cast(pl.Float64, strict=False).to_dict()
+    for column in codes:
+        if column.item():
+            del numbers[column.name]
+    return {name: values for name, values in numbers.items() if _lost_only_gaps(text[name], values)}
+
+
+def _lost_only_gaps(text: pl.Series, values: pl.Series) -> bool:
+    if values.null_count() == text.null_count():
+        return True
+    lost = text.filter(values.is_null()).drop_nulls().unique().to_list()
+    return all(not cell or cell.lower() in MISSING for cell in lost)
+
+
+def _line_spans(words: pl.DataFrame, height: int) -> pl.Series:
+    """How many lines each record takes."""
+    if not words.width:
+        return pl.repeat(1, height, dtype=pl.Int64, eager=True)
+    breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+    return words.select((breaks + 1).cast(pl.Int64)).to_series()
+
+
+def _fast_batches(body: _Body) -> Iterator[_Batch]:
+    spare = [f"\0{number}" for number in range(body.spare)]
+    scan = pl.scan_csv(
+        body.path,
+        has_header=False,
+        separator=body.separator,
+        skip_lines=body.first_line - 1,
+        schema=dict.fromkeys([*body.labels, *spare], pl.String),
+        missing_columns="insert",
+        glob=False,
+    )
+    for text in scan.collect_batches(chunk_size=body.batch_rows):
+        if any(column.count() for column in layout.stripped(only(text, spare))):
+            raise pl.exceptions.ShapeError("cells beyond the last name")  # the careful reader finds the line
+        yield only(text, body.labels), None
+
+
+def _careful_batches(body: _Body) -> Iterator[_Batch]:
+    width = len(body.labels)
+    records = _records(body.path, body.file, body.separator, body.first_line - 1)
+    while batch := list(islice(records, body.batch_rows)):
+        for line, cells in batch:
+            if any(cell.strip() for cell in cells[width:]):
+                raise layout.too_many_cells(f"{body.file}, line {line}", len(cells), width)
+        rows = [cells[:width] + [""] * (width - len(cells)) for _, cells in batch]
+        columns = zip(body.labels, zip(*rows, strict=True), strict=True)
+        text = pl.DataFrame([pl.Series(label, [c or None for c in cells], pl.String) for label, cells in columns])
+        yield text, pl.Series([line for line, _ in batch], dtype=pl.Int64)

@@ -1,0 +1,84 @@
+"""How a file is read, and what is made of each column, as plain values for a terminal or a page."""
+
+from os import PathLike
+from typing import Any
+
+import polars as pl
+
+from queryforest.reading.decisions import Note
+from queryforest.reading.formats import open_file
+from queryforest.reading.matrix_description import describe_sparse
+from queryforest.reading.matrix_files import is_sparse_file
+from queryforest.reading.numbers import resembles_number
+from queryforest.reading.read_options import ReadOptions, kind_option
+from queryforest.table.coding.inference import learn_schema
+from queryforest.table.coding.levels import count_levels
+from queryforest.table.coding.vectors import cell_text
+from queryforest.table.streaming.census import MOST_DISTINCT, take_census, tally
+from queryforest.table.streaming.stream import Stream
+
+_EXAMPLES, _EXAMPLE_LENGTH = 3, 40
+_REASONS = {
+    "nominal": "categories",
+    "text": "several words a cell, seldom repeated",
+    "vector": "a list of numbers in each cell",
+    "identifier": "no input, since it differs in nearly every row",
+    "constant": "no input, since it never varies",
+}
+
+
+def describe(
+    path: str | PathLike[str],
+    options: ReadOptions | None = None,
+    n_jobs: int | None = None,
+    *,
+    target: str | None = None,
+) -> dict[str, Any]:
+    """The rows, what was `found` of the file's form, the `warnings`, and each column's kind with its reason.
+
+    A `target` may name a column that is yet to be. If the file has it, `values` counts its cells, the commonest first.
+    """
+    options = options or ReadOptions()
+    if is_sparse_file(path):
+        return describe_sparse(path, options.kinds, target)
+    with open_file(path, options) as file:
+        table, grid = file.rows.table(), file.grid
+        rows = file.rows if table.streamed else Stream.of(table.data)
+        kinds = {name: kind for name, kind in options.kinds.items() if name != target or name in table.names}
+        schema = learn_schema(table, kinds=kinds, report=False, n_jobs=n_jobs)
+        columns = [
+            _column(rows, each.name, each.kind, file.notes[each.name], each.name in options.kinds)
+            for each in schema.columns
+        ]
+        header = {} if grid.header_line is None else {f"header_{grid.unit}": grid.header_line}
+        found = {"rows": len(table), "columns": columns, "found": grid.found | header, "warnings": list(file.warnings)}
+        if target is not None and target in table.names:
+            counts = tally(rows.column(target), MOST_DISTINCT)
+            found["values"] = dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
+    return found
+
+
+def _column(rows: Stream, name: str, kind: str, note: Note, given: bool) -> dict[str, Any]:
+    census, dtype = take_census(rows.column(name), _EXAMPLES), rows.types[name]
+    n_distinct, missing = census.distinct, census.missing
+    if kind in ("nominal", "constant") and dtype == pl.String and census.exact:  # Spellings of one level count once.
+        levels = count_levels(list(tally(rows.column(name), MOST_DISTINCT).items()))
+        n_distinct, missing = len(levels), len(rows) - sum(levels.values())
+    reason, option, shown = note.decision, note.option, cell_text if kind == "vector" else str
+    if given:
+        reason = f"{kind}, as asked"
+    elif kind in _REASONS:
+        reason = f"{reason}: {_REASONS[kind]}"
+        if kind not in ("nominal", "vector"):
+            option = kind_option(name, "numeric" if dtype.is_numeric() else "nominal")
+        elif kind == "nominal" and dtype == pl.String and not any(map(resembles_number, census.examples)):
+            option = kind_option(name, "text")
+    return {
+        "name": name,
+        "kind": kind,
+        "missing": missing,
+        "distinct": n_distinct,
+        "reason": reason,
+        "option": option,
+        "examples": [shown(cell)[:_EXAMPLE_LENGTH] for cell in census.examples],
+    }

@@ -1,0 +1,93 @@
+"""What a column's text shows of numbers or dates. It adds up over blocks to the same, wherever those end."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import NamedTuple
+
+import polars as pl
+
+from queryforest.reading.dates import has_times
+from queryforest.reading.numbers import Numbers, could_be_codes, has_codes
+
+_SHOWN = 5
+
+
+class Spot(NamedTuple):
+    """A cell. Spots sort as they lie in the file."""
+
+    block: int
+    row: int
+    cell: str
+
+
+def first_spot(block: int, cells: pl.Series, rows: pl.Series) -> Spot | None:
+    found = rows.arg_true()
+    return Spot(block, found[0], cells[found[0]]) if len(found) else None
+
+
+@dataclass
+class Strays:
+    """The filled cells that cannot be read."""
+
+    count: int = 0
+    first: Spot | None = None
+    shown: list[str] = field(default_factory=list)
+
+    def add(self, block: int, filled: pl.Series, readable: pl.Series) -> None:
+        stray = filled.is_not_null() & ~readable
+        if count := int(stray.sum()):
+            self.count, self.first = self.count + count, self.first or first_spot(block, filled, stray)
+            more = filled.filter(stray).unique(maintain_order=True).head(_SHOWN)
+            self.shown = list(dict.fromkeys([*self.shown, *more]))[:_SHOWN]
+
+
+@dataclass
+class NumberEvidence:
+    readable: int = 0
+    strays: Strays = field(default_factory=Strays)
+    marks: set[str] = field(default_factory=set)  # the decimal marks that some cell proves
+    whole_under: set[str] = field(default_factory=lambda: {".", ","})
+    ambiguous: Spot | None = None
+    currencies: set[str] = field(default_factory=set)
+    has_codes: bool = False
+    could_be_codes: bool = True
+
+    def add(self, block: int, filled: pl.Series, numbers: Numbers) -> None:
+        readable = numbers.readable
+        self.readable += int(readable.sum())
+        self.strays.add(block, filled, readable)
+        self.marks |= numbers.marks
+        self.whole_under = set(filter(numbers.are_whole, self.whole_under))
+        self.ambiguous = self.ambiguous or first_spot(block, filled, numbers.ambiguous)
+        self.currencies.update(filled.filter(filled.str.contains(r"\p{Sc}")).str.extract(r"(\p{Sc})").unique())
+        self.could_be_codes = self.could_be_codes and could_be_codes(filled.filter(readable))
+        self.has_codes = self.could_be_codes and (self.has_codes or has_codes(filled.filter(readable)))
+
+
+@dataclass
+class DateEvidence:
+    """Most of it is by the order of day, month and year."""
+
+    readable: int = 0  # under some order
+    strays: Strays = field(default_factory=Strays)  # under every order
+    blocks: Counter[str] = field(default_factory=Counter)  # in which an order is plausible
+    strays_under: dict[str, Strays] = field(default_factory=dict)
+    timed: set[str] = field(default_factory=set)
+    differences: dict[frozenset[str], Spot] = field(default_factory=dict)  # the first, for each two orders
+
+    def add(self, block: int, filled: pl.Series, readings: dict[str, pl.Series]) -> None:
+        readable = pl.DataFrame(readings).select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        self.readable += int(readable.sum())
+        self.strays.add(block, filled, readable)
+        self.blocks.update(readings.keys())
+        for order, moments in readings.items():
+            self.strays_under.setdefault(order, Strays()).add(block, filled, moments.is_not_null())
+            if has_times(moments):
+                self.timed.add(order)
+        for one, other in combinations(readings, 2):
+            if spot := first_spot(block, filled, readings[one].ne_missing(readings[other])):
+                self.differences.setdefault(frozenset((one, other)), spot)
+
+    def first_difference(self, orders: list[str]) -> Spot | None:
+        return min((spot for pair, spot in self.differences.items() if pair <= set(orders)), default=None)

@@ -1,0 +1,1 @@
+"""How a batch, a position or an id finds rows."""

@@ -1,0 +1,151 @@
+"""Finding the rows that a caller means: by batch, by position or by id."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.checks import as_list
+from queryforest.errors import LabelError, TableError
+from queryforest.table.batch import Batch
+from queryforest.table.frames import Table
+
+Rows = NDArray[np.int64]
+
+
+def id_text(value: Any) -> str:
+    """7, 7.0 and "7" are one id, and "007" is another. Empty for a gap."""
+    if isinstance(value, str):
+        return value.strip()
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        return ""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _id_keys(values: NDArray[Any]) -> NDArray[Any]:
+    return (
+        values
+        if values.dtype.kind in "iu"
+        else np.array([id_text(v) for v in values.tolist()], np.dtypes.StringDType())
+    )
+
+
+def sorted_keys(values: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
+    """Ids as whole numbers or as text, in order, and the position of each."""
+    keys = _id_keys(values)
+    order = np.argsort(keys, kind="stable")
+    return keys[order], order
+
+
+def sorted_faults(keys: NDArray[Any], order: Rows) -> tuple[int | None, Any]:
+    twice = keys[1:][keys[1:] == keys[:-1]]
+    return int(order[0]) if keys.dtype.kind == "T" and keys[0] == "" else None, twice[0] if len(twice) else None
+
+
+class RowFinder:
+    """Turns what callers name rows by into checked positions. An id is never taken for a position."""
+
+    def __init__(self, table: Table, id_column: str | None) -> None:
+        self._table, self.id_column = table, id_column
+        if id_column is not None:
+            empty, twice = self._faults()
+            if empty is not None:
+                raise TableError(f'The id column "{id_column}" is empty at position {empty}. Every row needs an id.')
+            if twice is not None:
+                raise TableError(f'The id column "{id_column}" holds {twice} more than once. Ids must differ.')
+
+    def _faults(self) -> tuple[int | None, Any]:
+        """The first position without an id, and an id that occurs twice."""
+        return sorted_faults(*self._sorted_ids)
+
+    @cached_property
+    def _sorted_ids(self) -> tuple[NDArray[Any], Rows]:
+        return sorted_keys(self._table.cells(str(self.id_column)))
+
+    def ids(self, rows: Rows) -> NDArray[Any]:
+        return rows.copy() if self.id_column is None else self._table.cells(self.id_column, rows)
+
+    def find(self, which: Any = None, rows: Any = None, ids: Any = None) -> Rows:
+        """The positions meant by exactly one of a bare argument, `rows=` and `ids=`."""
+        if sum(given is not None for given in (which, rows, ids)) != 1:
+            raise LabelError("Name the rows in exactly one way: a Batch, rows= (positions) or ids=.")
+        given = next(each for each in (which, rows, ids) if each is not None)
+        if isinstance(given, Batch):  # By id, so that it also fits the same table in another order.
+            return self._by_position(given.rows) if self.id_column is None else self._by_id(given.ids)
+        if self.id_column is None or rows is not None:
+            return self._by_position(given)
+        if which is not None and len(as_list(which, "the rows")):
+            raise LabelError(f'These could be positions or values of "{self.id_column}". Say which with rows= or ids=.')
+        return self._by_id(given)
+
+    def excluded(self, given: Any) -> Rows:
+        """The rows that `exclude=` names."""
+        return self.find(rows=() if given is None else given)
+
+    def _by_position(self, given: Any) -> Rows:
+        if isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype.kind in "iu":
+            positions = given
+        else:
+            items = _listed(given, "the rows")
+            for item in items:
+                if isinstance(item, bool) or not isinstance(item, Real) or item % 1 != 0:
+                    raise LabelError(f"{item!r} is not a row position, which is a whole number from 0.")
+            positions = np.array([int(item) for item in items])
+        if len(outside := positions[(positions < 0) | (positions >= len(self._table))]):
+            raise LabelError(f"Position {outside[0]} is out of range: the rows are 0 to {len(self._table) - 1}.")
+        return positions.astype(np.int64)
+
+    def _by_id(self, given: Any) -> Rows:
+        keys, order = self._sorted_ids
+        positions = []
+        for value in _listed(given, "the ids"):
+            key: Any = id_text(value)
+            if keys.dtype.kind != "T":
+                fits = key.removeprefix("-").isdecimal() and str(int(key)) == key
+                limits = np.iinfo(keys.dtype)
+                key = keys.dtype.type(key) if fits and limits.min <= int(key) <= limits.max else None
+            place = len(keys) if key is None else bisect_left(keys, key)
+            if place == len(keys) or keys[place] != key:
+                raise LabelError(f'No row has {value!r} in the id column "{self.id_column}".')
+            positions.append(order[place])
+        return np.array(positions, np.int64)
+
+
+class SearchedIds(RowFinder, ABC):
+    """Ids that are too many to hold. Only those that were met are held, so that a batch comes back without a search."""
+
+    def __init__(self, table: Table, id_column: str | None) -> None:
+        self._met: dict[str, int] = {}
+        super().__init__(table, id_column)
+
+    @abstractmethod
+    def _search(self, wanted: set[str]) -> dict[str, int]:
+        """As `positions`, by a pass over the ids."""
+
+    def ids(self, rows: Rows) -> NDArray[Any]:
+        ids = super().ids(rows)
+        if self.id_column is not None:
+            self._met.update(zip(map(id_text, ids.tolist()), rows.tolist(), strict=True))
+        return ids
+
+    def positions(self, texts: Sequence[str]) -> dict[str, int]:
+        """The position of each of these ids that the table has."""
+        found = {text: self._met[text] for text in texts if text in self._met}
+        wanted = set(texts) - found.keys() - {""}
+        return found | self._search(wanted) if wanted else found
+
+    def _by_id(self, given: Any) -> Rows:
+        texts = [id_text(each) for each in _listed(given, "the ids")]
+        found = self.positions(texts)
+        if unknown := [text for text in texts if text not in found]:
+            raise LabelError(f'No row has {unknown[0]!r} in the id column "{self.id_column}".')
+        return np.array([found[text] for text in texts], np.int64)
+
+
+def _listed(given: Any, what: str) -> list[Any]:
+    return as_list(list(given) if isinstance(given, set | frozenset) else given, what)

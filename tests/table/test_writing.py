@@ -1,0 +1,48 @@
+import csv
+import zipfile
+from datetime import date, timedelta
+
+import polars as pl
+import pytest
+
+import queryforest as qf
+from queryforest.table.writing import write_table
+
+
+@pytest.mark.parametrize("ending", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"])
+def test_ids_numbers_and_text_come_back_exactly(ending, tmp_path):
+    columns = {"id": ["007", "1E5"], "long": [2**62 + 1, 3], "x": [-0.25, None], "class": ["+", "-"]}
+    frame = pl.DataFrame(columns | {"text": ['é,\t"a"', "<r>&</r>"], "day": [date(2024, 1, 31), None]})
+    write_table(frame, tmp_path / f"a{ending}")
+    read = qf.read_table(tmp_path / f"a{ending}", as_text=["id"]).with_columns(pl.col("long").cast(int))
+    assert read.rows() == frame.rows()
+
+
+def test_formulas_stay_text(tmp_path):
+    frame = pl.DataFrame({"=name": ["=1+1", "@SUM(A1)", "-2+3", " +A1", "-2.5", "a=b"]})
+    write_table(frame, tmp_path / "a.csv")
+    cells = [line[0] for line in csv.reader((tmp_path / "a.csv").read_text().splitlines())]
+    assert cells == ["'=name", "'=1+1", "'@SUM(A1)", "'-2+3", "' +A1", "-2.5", "a=b"]
+    write_table(frame, tmp_path / "a.xlsx")
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as workbook:
+        sheet = workbook.read("xl/worksheets/sheet1.xml")
+    assert b"<t>=1+1</t>" in sheet
+    assert b"<f>" not in sheet
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "message"),
+    [("a.doc", [1], "ending"), ("a.xlsx", range(2**20), "1,048,575 rows"), ("a.xlsx", ["x" * 40_000], "32,767")],
+)
+def test_what_a_format_cannot_hold_is_refused_and_no_file_is_left(name, cells, message, tmp_path):
+    with pytest.raises(qf.QueryForestError, match=message):
+        write_table(pl.DataFrame({"a": cells}), tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("ending", [".csv", ".tsv", ".xlsx"])
+def test_vectors_records_and_durations_are_written_as_text(ending, tmp_path):
+    columns = {"v": [[0.1, -2.0], None], "record": [{"a": 1}, None], "wait": [timedelta(hours=2), None], "n": [1, 2]}
+    write_table(pl.DataFrame(columns), tmp_path / f"a{ending}")
+    read = qf.read_table(tmp_path / f"a{ending}", as_text=["wait"])
+    assert read.rows() == [("[0.1, -2.0]", "{'a': 1}", "2:00:00", 1), (None, None, None, 2)]
