@@ -209,7 +209,7 @@ def record_project(release, name, make, random):
         return stored.unpack(release, name, Path(purpose).resolve())
 
     said = {"contents": stored.contents(job := copy("contents"), job.parent), "change": change}
-    said["predictions"] = stored.refitted(job := copy("refitted"), stored.read_rows(release, like=name), job.parent)
+    said["predictions"] = stored.refitted(job := copy("refitted"), stored.new_rows(release, name), job.parent)
     said["next batch"] = stored.next_batch(copy("queried"))
     with served(copy("page")) as page:
         said["page"] = stored.on_page(page, HOLDERS)

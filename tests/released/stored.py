@@ -26,7 +26,7 @@ def unpack(release, name, into):
     return into / "job"
 
 
-def read_rows(folder, like=table):
+def new_rows(folder, table):
     (file,) = folder.glob(f"new-{table}.*")
     return file
 

@@ -179,7 +179,7 @@ def _fields(document, schema, path, required, found):
 
 def results(job, release, table, scratch):
     """The keys of what commands print, and the columns of the files that they write. It changes the project."""
-    project, new = qf.Project.open(job), read_rows(release, like=table)
+    project, new = qf.Project.open(job), new_rows(release, table)
     first = project.history()[0, project.status()["id"]]
     said = {
         "status()": project.status(),

@@ -1,6 +1,7 @@
 """How the command line words a remedy: as the flags that its commands really have."""
 
 import shlex
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -11,12 +12,12 @@ _COMMANDS = {"create": "init", "save_model": "save-model"}
 _PARAMETERS = {"kinds": "kind", "n_jobs": "jobs", "random_state": "seed", "person": "by", "by_id": "ignore_cells"}
 
 
-def voice_of(commands: dict[str, Any], running: str | None) -> Voice:
+def voice_of(commands: Mapping[str, Any], running: str | None) -> Voice:
     """`commands` are Click's, by name. An option that the running command lacks is not advised."""
     return partial(_worded, commands, running)
 
 
-def _worded(commands: dict[str, Any], running: str | None, named: Option | Action) -> str | None:
+def _worded(commands: Mapping[str, Any], running: str | None, named: Option | Action) -> str | None:
     if isinstance(named, Option):
         return _flag(commands.get(running or ""), named)
     name = _COMMANDS.get(named.name, named.name)

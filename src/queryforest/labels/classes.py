@@ -16,6 +16,7 @@ from queryforest.wording import abridged
 
 TASKS = ("classification", "regression")
 MOST_CLASSES = 1_000
+SKIP = "skip"
 LARGEST_NUMBER = 1e30  # Disagreement is in the labels' unit, and is kept as float32.
 
 
@@ -27,13 +28,28 @@ def label_key(value: Any) -> str | None:
 
 
 def class_text(name: Any) -> str:
-    """A class as files and messages spell it."""
+    """A class, or a set of them, as files and messages spell it."""
+    if isinstance(name, frozenset):
+        return ";".join(sorted(map(class_text, name)))
     return str(name).lower() if isinstance(name, bool) else str(name)
 
 
 def label_text(label: Any) -> str:
     """A class, or a number with all its digits."""
     return class_text(label).removesuffix(".0") if isinstance(label, float) else class_text(label)
+
+
+def skip_word(classes: Iterable[Any]) -> str:
+    """What a person writes in a batch to skip a row."""
+    taken, word = set(map(label_key, classes)), SKIP
+    while word in taken:
+        word += "_"
+    return word
+
+
+def members(label: Any) -> Iterable[Any]:
+    """The classes that a label names. It is one class, or a frozenset of any number."""
+    return label if isinstance(label, frozenset) else (label,)
 
 
 def rounded(number: float) -> float:
@@ -82,6 +98,7 @@ class Classes:
 
     names: tuple[Any, ...] = ()
     fixed: bool = False
+    renamed: tuple[tuple[Any, Any], ...] = ()  # former names, which a late batch may still use, each with the present
 
     @classmethod
     def given(cls, classes: Any) -> "Classes":
@@ -98,7 +115,7 @@ class Classes:
     @classmethod
     def of(cls, labels: Iterable[Any]) -> "Classes":
         """The classes among labels that `spell` has returned."""
-        names = set(labels)
+        names = {name for label in labels for name in members(label)}
         if len(names) > MOST_CLASSES:
             raise LabelError(
                 f"The labels have {len(names):,} distinct values, and the limit is {MOST_CLASSES:,} classes.",
@@ -108,29 +125,38 @@ class Classes:
             tuple(sorted(names, key=lambda name: (0, name, "") if isinstance(name, Real) else (1, 0, str(name))))
         )
 
+    @property
+    def spellings(self) -> dict[Any, Any]:
+        """The class that each present or former name stands for."""
+        return dict(self.renamed) | {name: name for name in self.names}
+
     def spell(self, labels: Sequence[Any]) -> list[Any]:
         """Each label as its class is spelt. A new class keeps its first spelling."""
-        exact = {name: name for name in self.names}
-        folded: dict[str | None, list[Any]] = {}
-        for name in self.names:
-            folded.setdefault(label_key(name), []).append(name)
-        for label in dict.fromkeys(labels):
-            if label in exact:
-                continue
-            key = label_key(label)
+        exact, folded = self.spellings, self._folded()
+        for name in (name for label in dict.fromkeys(labels) for name in members(label) if name not in exact):
+            key = label_key(name)
             if key not in folded and not self.fixed:
-                folded[key] = [label.strip() if isinstance(label, str) else label]
+                folded[key] = [name.strip() if isinstance(name, str) else name]
             if len(folded.get(key, ())) != 1:
-                raise LabelError(f"{label!r} is not one of the classes ({self._listed()}). Nothing was saved.")
-            exact[label] = folded[key][0]
-        return [exact[label] for label in labels]
+                raise LabelError(f"{name!r} is not one of the classes ({self._listed()}). Nothing was saved.")
+            exact[name] = folded[key][0]
+        return [frozenset(map(exact.get, each)) if isinstance(each, frozenset) else exact[each] for each in labels]
+
+    def knows(self, name: Any) -> bool:
+        """Whether this is one class, in any spelling."""
+        return name in self.spellings or len(self._folded().get(label_key(name), ())) == 1
 
     def named(self, name: Any) -> Any:
-        """The class that an argument means, in any spelling."""
-        found = [own for own in self.names if label_key(own) == label_key(name)]
-        if name in self.names or len(found) == 1:
-            return self.spell([name])[0]
-        raise LabelError(f"{name!r} is not one of the classes ({self._listed()}).")
+        """The class that an argument means."""
+        if not self.knows(name):
+            raise LabelError(f"{name!r} is not one of the classes ({self._listed()}).")
+        return self.spell([name])[0]
+
+    def _folded(self) -> dict[str | None, list[Any]]:
+        present: dict[str | None, list[Any]] = {}
+        for name in self.names:
+            present.setdefault(label_key(name), []).append(name)
+        return {label_key(old): [new] for old, new in self.renamed} | present
 
     def _listed(self) -> str:
         return abridged([repr(name) for name in self.names], 20)

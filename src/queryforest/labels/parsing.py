@@ -1,157 +1,222 @@
-"""What the cells of a file's label column mean."""
+"""The one parser of labels: what the cells of a file, or the words typed on the page, mean."""
 
-import re
+import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from typing import Any
 
-import polars as pl
+from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
+from queryforest.labels import slips
+from queryforest.labels.classes import (
+    LARGEST_NUMBER,
+    MOST_CLASSES,
+    SKIP,
+    Classes,
+    class_text,
+    label_key,
+    natural,
+    skip_word,
+)
+from queryforest.table.values import as_number, is_gap, level_key, spelling
+from queryforest.wording import abridged, counted, listed
 
-from queryforest.errors import LabelError
-from queryforest.labels.classes import LARGEST_NUMBER, MOST_CLASSES, Classes, class_text, natural
-from queryforest.project.settings import Settings
-from queryforest.reading.decisions import MISSING
-from queryforest.reading.numbers import read_numbers
-from queryforest.table.values import level_key, spelling
-from queryforest.table.writing import restored
-from queryforest.wording import abridged
-
-SKIP = "skip"
-_NO_CLASS = MISSING - {"-", "none"}
-_ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_SHOWN_CLASSES = 12
+# Unless they are classes. Among numbers, so is every other word for a gap.
+NO_LABEL = frozenset({"na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "?", "#n/a", "#value!", "#ref!", "#name?"})
+FEW_CLASSES = 20  # More pass for a measurement or an id, unless each is in two rows on average.
+_SHOWN = 10
 _ESTABLISHED = 3  # So many cells make a class that is new in this file one that can be misspelt.
 
 
 @dataclass(frozen=True)
-class Meanings:
-    """By the cell's text."""
+class Manner:
+    """How the cells came to be written. The defaults are those of a table's target column."""
 
-    labels: dict[str, Any] = field(default_factory=dict)  # None for a skip
-    faults: dict[str, str] = field(default_factory=dict)
+    skips: bool = False  # A row can be skipped by a word.
+    doubts: bool = False  # A new class that looks like a slip is a fault.
+    literal: bool = False  # A word for no label is a new class like any other.
+    retyped: bool = False  # A spreadsheet saved them as text, and so wrote the class 1.10 as 1.1.
+    decimal: str | None = None  # the mark that the user named
+    assumed: Mapping[str, str] = field(default_factory=lambda: {".": "."})  # by the sign in a cell such as 1.234
 
 
-def read_quantities(texts: Sequence[str], decimal: str | None, separator: str | None) -> Meanings:
-    """`separator` is None for a format that stores numbers as such."""
-    distinct, meanings = list(dict.fromkeys(texts)), Meanings()
-    numbers = read_numbers(pl.Series([text.removeprefix("'") for text in distinct], dtype=pl.String))
-    marks = numbers.marks
-    for text, point, comma in zip(distinct, numbers.point, numbers.comma, strict=True):
+@dataclass(frozen=True)
+class Parsed:
+    """By the cell. Each cell is in exactly one of these."""
+
+    labels: dict[Any, Any] = field(default_factory=dict)  # None for a skip
+    gaps: dict[Any, int] = field(default_factory=dict)  # words for no label, with their counts
+    faults: dict[Any, LabelError] = field(default_factory=dict)
+
+    def warn_of_gaps(self, column: str, remedy: Remedy | None) -> None:
+        if self.gaps:
+            words, cells = listed([f'"{cell}"' for cell in self.gaps], _SHOWN), counted(sum(self.gaps.values()), "row")
+            cause = f'In "{column}", {words} counts as no label, in {cells}.'
+            warnings.warn(QueryForestWarning(cause, remedy), stacklevel=2)
+
+
+def parse_labels(counts: Counter[str], classes: Classes | None, manner: Manner) -> Parsed:
+    """What each text means. Regression has no `classes`."""
+    return _quantities(counts, manner) if classes is None else _classes(counts, classes, manner)
+
+
+def parse_target(counts: Counter[Any], name: str, classes: Classes | None, *, from_file: bool) -> dict[Any, Any]:
+    """The label of each different cell of a table's target column that holds one, or an error that lists the bad."""
+    counts = Counter({cell: count for cell, count in counts.most_common() if label_key(cell) is not None})
+    if classes is not None and not classes.fixed:
+        _check_few(counts, name)
+    as_text = from_file and all(isinstance(cell, str) for cell in counts)
+    parsed = parse_labels(counts, classes, Manner()) if as_text else _values(counts, classes)
+    remedy = Remedy("If it is a class, name it in {}.", Option("classes"))
+    parsed.warn_of_gaps(name, None if classes is None else remedy)
+    if parsed.faults:
+        strays = listed([f'"{cell!s:.60}" ({counts[cell]:,})' for cell in parsed.faults], _SHOWN)
+        expected = f"a number within ±{LARGEST_NUMBER:g}" if classes is None else f"a class ({_names(classes)})"
+        raise LabelError(f'"{name}" has cells that are not {expected}: {strays}. Nothing was saved.')
+    return parsed.labels
+
+
+def _check_few(counts: Counter[Any], name: str) -> None:
+    if (n := len(set(map(label_key, counts)))) > min(MOST_CLASSES, max(FEW_CLASSES, counts.total() // 2)):
+        raise LabelError(
+            f'"{name}" has {n:,} different values in {counts.total():,} rows, so it looks like a measurement or an id.',
+            Remedy("If it is a measurement, give {}.", Option("task", "regression")),
+            Remedy("If not, name at most {} classes in {}.", f"{MOST_CLASSES:,}", Option("classes")),
+        )
+
+
+def _values(counts: Counter[Any], classes: Classes | None) -> Parsed:
+    """Python values stay as they are, so a word for no label is that only where it cannot be a label."""
+    parsed, cells = Parsed(), list(counts)
+    if classes is not None and not classes.fixed:
+        whole = all(isinstance(cell, float) and cell.is_integer() for cell in cells)  # as pandas holds them with gaps
+        return Parsed(dict(zip(cells, classes.spell([int(cell) for cell in cells] if whole else cells), strict=True)))
+    gaps = _no_labels(cells, classes is None)
+    for cell in cells:
+        if classes is not None and classes.knows(cell):
+            parsed.labels[cell] = classes.spell([cell])[0]
+        elif cell in gaps:
+            parsed.gaps[cell] = counts[cell]
+        elif classes is None and (number := as_number(cell)) is not None and abs(number) <= LARGEST_NUMBER:
+            parsed.labels[cell] = number
+        else:
+            parsed.faults[cell] = LabelError(f"{cell!r} is no label.")
+    return parsed
+
+
+def _no_labels(cells: Collection[Any], numbers: bool) -> set[Any]:
+    numbers = numbers or {as_number(cell) is None for cell in cells if not is_gap(cell)} == {False}
+    return {cell for cell in cells if level_key(cell) in NO_LABEL or (numbers and is_gap(cell))}
+
+
+def _quantities(counts: Counter[str], manner: Manner) -> Parsed:
+    parsed, gaps = Parsed(), set() if manner.literal else _no_labels(counts, numbers=True)
+    readings = _numbers([text.strip().removeprefix("'") for text in counts])
+    proven = {"." if comma is None else "," for point, comma in readings if (point is None) != (comma is None)}
+    for text, (point, comma) in zip(counts, readings, strict=True):
         value = comma if point is None else point
-        if None not in (point, comma) and point != comma:
-            mark = decimal or (next(iter(marks)) if len(marks) == 1 else None)
-            if "." in text and (separator is None or (not mark and not marks and separator != ";")):
-                mark = decimal or "."
-            if mark is None:
-                meanings.faults[text] = f'"{text}" is {point:g} with --decimal "." and {comma:g} with --decimal ",".'
+        if point is not None and comma is not None and point != comma:
+            if (mark := _decimal_mark(text, proven, manner)) is None:
+                remedy = Remedy("Give {} or {}.", Option("decimal", "."), Option("decimal", ","))
+                parsed.faults[text] = LabelError(f'"{text}" can be {point:g} or {comma:g}.', remedy)
                 continue
             value = point if mark == "." else comma
-        if level_key(text) == SKIP:
-            meanings.labels[text] = None
+        if manner.skips and level_key(text) == SKIP:
+            parsed.labels[text] = None
+        elif text in gaps:
+            parsed.gaps[text] = counts[text]
         elif value is not None and abs(value) <= LARGEST_NUMBER:
-            meanings.labels[text] = value
+            parsed.labels[text] = value
         else:
-            what = "a bound, not a number" if text[0] in "<>≤≥" else "not a number that can be learned"
-            meanings.faults[text] = f'"{text:.60}" is {what}. Write a number or {SKIP}, or leave the cell empty.'
-    return meanings
+            what = "a bound, not a number" if text.startswith(tuple("<>≤≥")) else "not a number that can be learned"
+            remedy_text = f"Write a number or {SKIP}, or leave the cell empty." if manner.skips else None
+            parsed.faults[text] = LabelError(f'"{text:.60}" is {what}.', remedy_text)
+    return parsed
 
 
-def class_spellings(classes: Classes, settings: Settings) -> dict[str, Any]:
-    """The class that each present or former name stands for."""
-    return {class_text(old): new for old, new in settings.renamed} | {class_text(n): n for n in classes.names}
+def _decimal_mark(text: str, proven: set[str], manner: Manner) -> str | None:
+    """Of a cell such as 1,234. `proven` has the marks that the other cells show."""
+    sign = "." if "." in text else ","
+    if manner.decimal or (sign == "." and not manner.retyped):
+        return manner.decimal or "."
+    return manner.assumed.get(sign) if not proven else min(proven) if len(proven) == 1 else None
 
 
-def read_classes(
-    texts: Sequence[str], classes: Classes, settings: Settings, *, new_class: bool, untyped: bool
-) -> Meanings:
-    """`untyped` is for a text file, in which a spreadsheet saves the class 1.10 as 1.1."""
-    counts, meanings = Counter(texts), Meanings()
-    spelt = class_spellings(classes, settings)
-    values = _values([*spelt, *counts])
+def _classes(counts: Counter[str], classes: Classes, manner: Manner) -> Parsed:
+    from queryforest.table.writing import restored
+
+    parsed, gaps = Parsed(), set() if manner.literal and not classes.fixed else _no_labels(counts, numbers=False)
+    spelt = {class_text(name): present for name, present in classes.spellings.items()}
+    values = {text: {*pair} - {None} for text, pair in zip([*spelt, *counts], _numbers([*spelt, *counts]), strict=True)}
     by_key: dict[str, set[Any]] = {}
-    by_value: dict[float, set[Any]] = {}
+    by_value: dict[float | None, set[Any]] = {}
     for text, name in spelt.items():
         by_key.setdefault(level_key(text), set()).add(name)
         for value in values[text]:
             by_value.setdefault(value, set()).add(name)
     fresh: dict[str, list[str]] = {}
-    for text, _ in counts.most_common():
-        bare = text[1:] if text.startswith("'") and text[1:] in spelt and text not in spelt else restored(text)
+    for text, count in counts.most_common():
+        bare = text if text in spelt else text[1:] if text.startswith("'") and text[1:] in spelt else restored(text)
         alike = {name for value in values[text] for name in by_value.get(value, ())}
-        if untyped and len(alike) > 1 and _is_shortest(text, alike, counts):
+        if manner.retyped and len(alike) > 1 and _is_shortest(text, alike, counts):
             names = alike
         else:
             names = {spelt[bare]} if bare in spelt else by_key.get(level_key(bare), alike)
         if len(names) == 1:
-            meanings.labels[text] = next(iter(names))
+            parsed.labels[text] = next(iter(names))
         elif names:
-            listed = " or ".join(sorted(f'"{class_text(name)}"' for name in names))
-            meanings.faults[text] = f'"{text}" can be {listed}. Spell it exactly, with \' before it.'
-        elif level_key(bare) == SKIP:
-            meanings.labels[text] = None
+            either = " or ".join(sorted(f'"{class_text(name)}"' for name in names))
+            parsed.faults[text] = LabelError(f'"{text}" can be {either}.', "Spell it exactly, with ' before it.")
+        elif manner.skips and level_key(bare) == skip_word(classes.names):
+            parsed.labels[text] = None
+        elif text in gaps:
+            parsed.gaps[text] = count
         elif classes.fixed:
-            meanings.faults[text] = f'"{text:.60}" is not a class of "{settings.target}" ({_listed(classes.names)}).'
+            parsed.faults[text] = LabelError(f'"{text:.60}" is not one of the classes ({_names(classes)}).')
         else:
             fresh.setdefault(level_key(bare), []).append(text)
-    _add_classes(meanings, fresh, counts, classes, new_class)
-    return meanings
+    new = _typed([spelling(restored(texts[0])) for texts in fresh.values()], classes)
+    _add_classes(parsed, dict(zip(new, fresh.values(), strict=True)), counts, classes, manner)
+    return parsed
+
+
+def _typed(texts: list[str], classes: Classes) -> list[Any]:
+    """New classes, in the type of those that there are."""
+    if len(texts) > MOST_CLASSES:
+        raise LabelError(
+            f"The labels have {len(texts):,} new values, and the limit is {MOST_CLASSES:,} classes. "
+            "Is this the right column? Nothing was saved."
+        )
+    if classes.names and all(isinstance(name, bool) for name in classes.names):
+        return [{"true": True, "false": False}.get(text, text) for text in texts]
+    return list(texts) if any(isinstance(name, str) for name in classes.names) else natural(texts)
 
 
 def _add_classes(
-    meanings: Meanings, fresh: dict[str, list[str]], counts: Counter[str], classes: Classes, wanted: bool
+    parsed: Parsed, fresh: dict[Any, list[str]], counts: Counter[str], classes: Classes, manner: Manner
 ) -> None:
-    if len(fresh) > MOST_CLASSES:
-        raise LabelError(
-            f"The labels have {len(fresh):,} new values, and the limit is {MOST_CLASSES:,} classes. "
-            "Is this the right column? Nothing was saved."
-        )
-    names: list[Any] = [spelling(restored(texts[0])) for texts in fresh.values()]
-    if classes.names and all(isinstance(name, bool) for name in classes.names):
-        names = [{"true": True, "false": False}.get(name, name) for name in names]
-    elif not any(isinstance(name, str) for name in classes.names):
-        names = natural(names)
     known = [*map(class_text, classes.names), SKIP]
-    for (key, texts), name in zip(fresh.items(), names, strict=True):
-        near = None if wanted else next((each for each in known if _is_slip(key, level_key(each))), None)
-        if not wanted and not near and len(classes.names) == 2:
-            near = next((each for each in known if _ANSWERS.get(level_key(each), -1) == _ANSWERS.get(key)), None)
-        if near or (key in _NO_CLASS and not wanted):
+    for name, texts in fresh.items():
+        text = class_text(name)
+        near = slips.meant_by(text, known) if manner.doubts else None
+        if near or (manner.doubts and is_gap(text) and level_key(text) not in ("-", "none")):
             doubt = f'looks like a slip for "{near}"' if near else "looks like no label"
-            for text in texts:
-                meanings.faults[text] = f'"{text:.60}" {doubt}. If it is a class of its own, give --new-class.'
+            remedy = Remedy("If it is a class of its own, give {}.", Option("new_class", True))
+            parsed.faults.update({each: LabelError(f'"{each:.60}" {doubt}.', remedy) for each in texts})
             continue
-        meanings.labels.update(dict.fromkeys(texts, name))
-        if sum(counts[text] for text in texts) >= _ESTABLISHED:
-            known.append(class_text(name))
+        parsed.labels.update(dict.fromkeys(texts, name))
+        if slips.is_truth(text) or sum(counts[each] for each in texts) >= _ESTABLISHED:
+            known.append(text)
 
 
-def _is_slip(typed: str, known: str) -> bool:
-    """Grade 1 and grade 2, type A and type B, or relevant and irrelevant are no slips."""
-    short, long = sorted((typed, known), key=len)
-    if re.findall(r"\d+", typed) != re.findall(r"\d+", known) or not re.search(r"[^\W\d]", typed) or len(long) < 2:
-        return False
-    if "".join(filter(str.isalnum, typed)) == "".join(filter(str.isalnum, known)):
-        return not set("+-") & {typed[-1], known[-1]}
-    if len(typed) == 1 and known != SKIP:
-        return known.startswith(typed) and len(known) > 2
-    if len(long) < 3 or (long.endswith(short) and len(long) > len(short) + 1):
-        return False
-    if re.sub(r"[\W_]\w$", "", typed) == re.sub(r"[\W_]\w$", "", known):
-        return False
-    if sorted(typed) == sorted(known):
-        return True
-    if known == SKIP:
-        return typed in ("skipp", "skipped", "skp")
-    matcher = SequenceMatcher(None, typed, known)
-    return matcher.real_quick_ratio() >= 0.75 and matcher.ratio() >= (0.65 if len(long) == len(short) == 3 else 0.75)
+def _numbers(texts: Sequence[str]) -> list[tuple[float | None, float | None]]:
+    """What each text is with a decimal point, and with a decimal comma."""
+    import polars as pl  # It is not safe after a fork, and a frame's values never come here.
 
+    from queryforest.reading.numbers import read_numbers
 
-def _values(texts: Sequence[str]) -> dict[str, set[float]]:
-    """The numbers that each text can be."""
     numbers = read_numbers(pl.Series(texts, dtype=pl.String))
-    return {text: {*pair} - {None} for text, *pair in zip(texts, numbers.point, numbers.comma, strict=True)}
+    return list(zip(numbers.point, numbers.comma, strict=True))
 
 
 def _is_shortest(text: str, alike: Collection[Any], texts: Collection[str]) -> bool:
@@ -160,5 +225,5 @@ def _is_shortest(text: str, alike: Collection[Any], texts: Collection[str]) -> b
     return bool(longer) and not any(each in texts for each in longer)
 
 
-def _listed(names: Sequence[Any]) -> str:
-    return abridged([class_text(name) for name in names], _SHOWN_CLASSES)
+def _names(classes: Classes) -> str:
+    return abridged([class_text(name) for name in classes.names], 20)

@@ -8,7 +8,7 @@ from typing import Any
 from queryforest.errors import LabelError
 from queryforest.integrations.label_studio import names
 from queryforest.integrations.label_studio.export import Annotation, Task
-from queryforest.labels.parsing import Meanings, class_spellings, read_classes, read_quantities
+from queryforest.project.batches.old_labels import Meanings, class_spellings, read_classes, read_quantities
 from queryforest.project.db import log
 from queryforest.project.settings import Settings
 from queryforest.project.state import State

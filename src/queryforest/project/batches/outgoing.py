@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from queryforest.labels.classes import class_text
-from queryforest.labels.parsing import SKIP
 from queryforest.project.batches.cell_check import CUT_SHORT
+from queryforest.project.batches.old_labels import SKIP
 from queryforest.project.db import log
 from queryforest.project.outputs import remember_output
 from queryforest.project.settings import Settings

@@ -12,9 +12,9 @@ import polars as pl
 
 from queryforest.errors import LabelError, ProjectError, TableError
 from queryforest.labels.classes import class_text
-from queryforest.labels.parsing import Meanings, read_classes, read_quantities
 from queryforest.project.batches.cell_check import compare
 from queryforest.project.batches.id_matching import match_ids
+from queryforest.project.batches.old_labels import Meanings, read_classes, read_quantities
 from queryforest.project.batches.reviewed import REVIEWED, without_stale
 from queryforest.project.db import files, handouts, log
 from queryforest.project.db.log import Lesson
