@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from queryforest.evaluation.reasons import explain
     from queryforest.evaluation.simulation import simulate
     from queryforest.learner.active import ActiveLearner
-    from queryforest.models.model_file import load_model
+    from queryforest.models.model import load_model
     from queryforest.project.project import Project
     from queryforest.reading.formats import read_table
     from queryforest.table.batch import Batch
@@ -61,7 +61,7 @@ _HOMES = {
     "doubtful_labels": "evaluation.doubts",
     "estimate": "evaluation.estimates",
     "explain": "evaluation.reasons",
-    "load_model": "models.model_file",
+    "load_model": "models.model",
     "read_table": "reading.formats",
     "simulate": "evaluation.simulation",
 }

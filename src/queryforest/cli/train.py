@@ -9,13 +9,13 @@ import queryforest as qf
 from queryforest.atomic import atomic_write, check_output
 from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, show_table, tell
-from queryforest.errors import QueryForestError
+from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted
 
 if TYPE_CHECKING:
     from queryforest.evaluation.assessment import Assessment
-    from queryforest.models.model import Model
+    from queryforest.models.fitted import Fitted
 
 EXAMPLE = "Example: queryforest train loans.csv --target Status -o loans.qf --model tree --max-depth 3 --draw tree.png"
 
@@ -72,9 +72,9 @@ def train(
 
     from queryforest import checks
     from queryforest.engine.randomness import make_key
+    from queryforest.evaluation import leaks
     from queryforest.evaluation.assessment import assess
     from queryforest.models.fitting import prepare
-    from queryforest.project import leaks
 
     flags = {
         "--max-depth": max_depth,
@@ -107,9 +107,8 @@ def train(
     tell(f"Fitting the {model} model to {len(table):,} rows and {counted(width, 'column')}.")
     if model == "boosting" and min_samples_leaf is None and len(table) < _FEW_LEAVES * settings.min_leaf:
         tell(f"A leaf needs {settings.min_leaf} rows, which is coarse for so few. Try a lower --min-samples-leaf.")
-    leaks.warn(
-        leaks.among_labels(labelled.schema.inputs, labelled.training.codes, labelled.training.targets, regression)
-    )
+    found = leaks.among_labels(labelled.schema.inputs, labelled.training.codes, labelled.training.targets, regression)
+    leaks.warn(found, lambda name: Remedy("Leave it out with: {}", Option("ignore", [name])))
     with steps.working("Fitting and scoring"):
         assessment = assess(labelled, settings, key)
     replace(assessment.model, id_column=id_column).save(output)
@@ -125,7 +124,7 @@ def train(
 def _settings(model: str, flags: dict[str, Any]) -> Any:
     from queryforest.models.boosting import BoostingSettings
     from queryforest.models.forest import ForestSettings
-    from queryforest.models.tree.single import TreeSettings
+    from queryforest.models.tree.growing import TreeSettings
 
     given = {flag: value for flag, value in flags.items() if value not in (None, "")}
     for flag in given:
@@ -180,14 +179,14 @@ def _show_scores(assessment: "Assessment") -> None:
     show_table(["True", "Mistaken for", "Rows"], [[classes[i], classes[j], f"{n:,}"] for n, i, j in commonest])
 
 
-def _show_importance(model: "Model") -> None:
+def _show_importance(model: "Fitted") -> None:
     from queryforest.models.importance import impurity_importance
 
     def largest(shares: dict[str, float]) -> list[list[str]]:
         ranked = sorted(shares.items(), key=lambda pair: -pair[1])[:_SHOWN_COLUMNS]
         return [[name, f"{share:.1%}"] for name, share in ranked if share]
 
-    shares = impurity_importance(model)
+    shares = impurity_importance(model.predictor, model.schema)
     show()
     if lines := largest(model.schema.column_sums(shares)):
         show_table(["Column", "Importance"], lines)
@@ -200,7 +199,10 @@ def _show_importance(model: "Model") -> None:
         tell("A split needs a column that varies, and rows for two leaves of --min-samples-leaf.")
 
 
-def _draw(tree: Any, path: Path) -> None:
+def _draw(fitted: "Fitted", path: Path) -> None:
+    from queryforest.models.model import TreeModel
+
+    tree = TreeModel(fitted)
     if write := {".txt": tree.to_text, ".dot": tree.to_graphviz}.get(path.suffix.lower()):
         with atomic_write(path) as temporary:
             temporary.write_text(write().rstrip("\n") + "\n", "utf-8")

@@ -1,6 +1,6 @@
 """A batch as a table of its first rows."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,27 +10,27 @@ from queryforest.table.frames import Table
 from queryforest.table.wrapping import as_table
 from queryforest.wording import counted
 
-if TYPE_CHECKING:
-    from queryforest.table.batch import Batch
-
 _MOST_ROWS, _MOST_COLUMNS, _MOST_FILLED = 50, 30, 10
 
 
-def batch_card(batch: "Batch") -> str:
-    title = f"Batch of {counted(len(batch), 'row')}"
-    if not len(batch):
+def batch_card(table: Any, rows: Any = None, ids: Any = None, scores: Any = None) -> str:
+    """The arguments are a batch's fields."""
+    if rows is None:  # The batch itself was given.
+        table, rows, ids, scores = table.table, table.rows, table.ids, table.scores
+    title = f"Batch of {counted(len(rows), 'row')}"
+    if not len(rows):
         return card(title)
-    table, rows = as_table(batch.table), np.arange(min(len(batch), _MOST_ROWS))
-    columns: list[tuple[str, list[Any]]] = [("row", batch.rows[rows].tolist())]
-    ids, cut = batch.ids[rows].tolist(), []
-    cells = [_filled(table, rows)] if table.sparse else [_column(table, n, rows) for n in table.names[:_MOST_COLUMNS]]
+    table, first = as_table(table), np.arange(min(len(rows), _MOST_ROWS))
+    columns: list[tuple[str, list[Any]]] = [("row", rows[first].tolist())]
+    ids, cut = ids[first].tolist(), []
+    cells = [_filled(table, first)] if table.sparse else [_column(table, n, first) for n in table.names[:_MOST_COLUMNS]]
     if ids != columns[0][1] and not any(_same(ids, own) for _, own in cells):
         columns.append(("id", ids))
-    if batch.scores.any():
-        columns.append(("score", [float(f"{score:.3g}") for score in batch.scores[rows]]))
+    if scores.any():
+        columns.append(("score", [float(f"{score:.3g}") for score in scores[first]]))
     columns += cells
-    if len(rows) < len(batch):
-        cut.append(f"{len(rows)} of {len(batch):,} rows")
+    if len(first) < len(rows):
+        cut.append(f"{len(first)} of {len(rows):,} rows")
     if len(table.names) > _MOST_COLUMNS and not table.sparse:
         cut.append(f"{_MOST_COLUMNS} of {len(table.names):,} columns")
     lines = list(zip(*(map(_shown, own) for _, own in columns), strict=True))

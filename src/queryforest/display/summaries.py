@@ -1,23 +1,22 @@
 """Learners, projects, models and simulations at a glance."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
 from queryforest.display.cards import bars, card, counts, grid, note, picture
+from queryforest.table.schema import Schema
 from queryforest.wording import listed
 
 if TYPE_CHECKING:
-    from queryforest.evaluation.results import Simulation
-    from queryforest.models.model import Model
-    from queryforest.models.tree.single import TreeModel
-    from queryforest.table.schema import Schema
+    from matplotlib.figure import Figure
 
 _MOST_NAMES = 8
 
 
-def job_card(title: str, status: dict[str, Any], schema: "Schema") -> str:
+def job_card(title: str, status: dict[str, Any], schema: Schema) -> str:
     """`status` has the keys of `Project.status`, less those that only a project knows."""
     shown = {name: status[name] for name in ("rows", "labelled")}
     shown |= {name: status[name] for name in ("pending", "skipped", "audited") if status.get(name)}
@@ -34,40 +33,37 @@ def job_card(title: str, status: dict[str, Any], schema: "Schema") -> str:
     return card(title, *parts)
 
 
-def model_card(model: "Model", title: str, *parts: Markup) -> str:
-    classes = [str(name) for name in model.classes]
-    what = f"one of {len(classes):,} classes: {_some(classes)}" if classes else "a number"
-    return card(
-        title, note(f"Predicts {f'{model.target} as ' if model.target else ''}{what}"), _columns(model.schema), *parts
-    )
+def model_card(title: str, target: str | None, classes: Sequence[Any], schema: Schema, *parts: Markup) -> str:
+    what = f"one of {len(classes):,} classes: {_some([str(name) for name in classes])}" if classes else "a number"
+    return card(title, note(f"Predicts {f'{target} as ' if target else ''}{what}"), _columns(schema), *parts)
 
 
-def tree_card(model: "TreeModel", title: str) -> str:
-    size = counts({"leaves": int(model._tree.trees.is_leaf.sum()), "depth": model._tree.depth})
-    return model_card(model, title, size, picture(model.plot(), "The top of the tree. to_text() gives it as text."))
+def tree_card(
+    title: str, target: str | None, classes: Sequence[Any], schema: Schema, leaves: int, depth: int, top: "Figure"
+) -> str:
+    drawn = picture(top, "The top of the tree. to_text() gives it as text.")
+    return model_card(title, target, classes, schema, counts({"leaves": leaves, "depth": depth}), drawn)
 
 
-def simulation_card(simulation: "Simulation") -> str:
+def simulation_card(title: str, summary: Iterable[Any], reference: str, metric: str, curves: "Figure") -> str:
+    """`summary` has the rows of `Simulation.summary`."""
     lines = [
-        (name, _interval(area, ""), _interval(difference, "+"), "" if final is None else f"{final:,.4g}")
-        for name, area, difference, final in ((r[0], r[1:4], r[4:7], r[7]) for r in simulation.summary().iter_rows())
+        (name, _interval(figures[:3], ""), _interval(figures[3:], "+"), "" if final is None else f"{final:,.4g}")
+        for name, *figures, final in summary
     ]
-    header = ["Strategy", "ALC (95% interval)", f"Against {simulation.reference}", f"Final {simulation.metric}"]
-    return card(
-        f"Simulation of {simulation.labels[-1]:,} labels from {simulation.pool_rows:,} rows",
-        grid(header, lines, [False, True, True, True]),
-        picture(simulation.plot(), "Each strategy's score against the number of labels"),
-    )
+    header = ["Strategy", "ALC (95% interval)", f"Against {reference}", f"Final {metric}"]
+    drawn = picture(curves, "Each strategy's score against the number of labels")
+    return card(title, grid(header, lines, [False, True, True, True]), drawn)
 
 
-def _interval(figures: tuple[float | None, ...], sign: str) -> str:
+def _interval(figures: Sequence[float | None], sign: str) -> str:
     mean, low, high = figures
     if mean is None:
         return ""
     return f"{mean:{sign}.3f}" + ("" if low is None or low == high else f" ({low:{sign}.3f} to {high:{sign}.3f})")
 
 
-def _columns(schema: "Schema") -> Markup:
+def _columns(schema: Schema) -> Markup:
     used = set(schema.input_columns)
     kinds = Counter(str(column.kind) for column in schema.listed_columns if column.name in used)
     unused = [column.name for column in schema.listed_columns if column.name not in used]

@@ -18,9 +18,11 @@ from queryforest.engine.randomness import make_key
 from queryforest.engine.sparse import Block
 from queryforest.engine.trees import Floats
 from queryforest.errors import LabelError, QueryForestError, TableError
+from queryforest.labels.classes import as_array
+from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled, prepare
 from queryforest.models.importance import impurity_importance
-from queryforest.models.model import Model
+from queryforest.models.model import public_model
 from queryforest.reading.opening import read_rows
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import code_block
@@ -34,7 +36,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     kinds: Any
     random_state: Any
 
-    def _fit(self, labelled: Labelled, key: int) -> Model:
+    def _fit(self, labelled: Labelled, key: int) -> Fitted:
         """Check the subclass's own parameters, and fit."""
         raise NotImplementedError
 
@@ -58,7 +60,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             target=name if isinstance(name := getattr(y, "name", None), str) and name else None,
             n_jobs=self._n_jobs,
         )
-        self.model_ = self._fit(labelled, key, **extra)
+        self._fitted = self._fit(labelled, key, **extra)
+        self.model_ = public_model(self._fitted)
         self.n_features_in_ = len(table.names)
         self.__dict__.pop("feature_names_in_", None)
         if table.named and table.names != tuple(map(str, range(len(table.names)))):  # pandas' default is no name
@@ -78,7 +81,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class, or the predicted number, of each row. A frame's columns are found by name."""
-        return self._model.predict(self._table(X))
+        return self._model.decide(self._model.of_new(self._table(X)))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to a file that `load_model` and `queryforest predict` read."""
@@ -87,21 +90,21 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the gain of all splits, in the order of the columns that `fit` was given."""
-        return self._by_column(impurity_importance(self._model))
+        return self._by_column(impurity_importance(self._model.predictor, self._model.schema))
 
     @property
     def _n_jobs(self) -> int | None:
         return checks.jobs(getattr(self, "n_jobs", None))
 
     @property
-    def _model(self) -> Model:
+    def _model(self) -> Fitted:
         """The fitted model, on as many threads as `n_jobs` now says."""
         check_is_fitted(self, "model_")
-        return self.model_ if self.model_.n_jobs == self._n_jobs else replace(self.model_, n_jobs=self._n_jobs)
+        return replace(self._fitted, n_jobs=self._n_jobs)
 
     def _table(self, X: Any) -> Table:
         model = self._model
-        table = model._read(_checked(X))
+        table = read_rows(_checked(X), like=model.schema)
         if not (table.named and model.schema.named) and len(table.names) != self.n_features_in_:
             raise TableError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting {self.n_features_in_} "
@@ -140,11 +143,11 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     @property
     def classes_(self) -> NDArray[Any]:
         """The sorted classes, in the order of `predict_proba`'s columns."""
-        return self._model.classes_
+        return as_array(self._model.classes)
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability for each row. The columns follow `classes_`."""
-        return self._model.predict_proba(self._table(X))
+        return self._model.of_new(self._table(X))
 
     def _labels(self, y: Any) -> Any:
         y = super()._labels(y)

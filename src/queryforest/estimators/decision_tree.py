@@ -2,12 +2,14 @@
 
 import math
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 from queryforest import checks
 from queryforest.estimators.base import _Classifier, _Estimator, _Regressor, leaf_share
+from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled
-from queryforest.models.tree.single import TreeModel, TreeSettings, fit_tree
+from queryforest.models.model import TreeModel
+from queryforest.models.tree.growing import TreeSettings, fit_tree
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +30,7 @@ class _Tree(_Estimator):
         """Learn from a frame, an array or a file as it is. Reduced-error pruning counts on `pruning_set=(X, y)`."""
         return self._fit_table(X, y, sample_weight, pruning_set=pruning_set)
 
-    def _fit(self, labelled: Labelled, key: int, pruning_set: tuple[Any, Any] | None = None) -> TreeModel:
+    def _fit(self, labelled: Labelled, key: int, pruning_set: tuple[Any, Any] | None = None) -> Fitted:
         n_rows = len(labelled.training)
         settings = TreeSettings(
             criterion=self.criterion,
@@ -65,15 +67,15 @@ class _Tree(_Estimator):
 
     def get_depth(self) -> int:
         """The number of splits on the longest way from the root to a leaf."""
-        return self._tree._tree.depth
+        return int(self._model.predictor.depth)
 
     def get_n_leaves(self) -> int:
         """The number of leaves, after pruning."""
-        return int(self._tree._tree.trees.is_leaf.sum())
+        return int(self._model.predictor.n_leaves)
 
     @property
     def _tree(self) -> TreeModel:
-        return cast(TreeModel, self._model)
+        return TreeModel(self._model)
 
 
 def _rows(name: str, value: Any, n_rows: int, least: int) -> int:

@@ -10,8 +10,8 @@ from queryforest.engine.surrogates import MOST_SURROGATES
 from queryforest.errors import QueryForestError, QueryForestWarning
 from queryforest.estimators.base import _Classifier, _Estimator, _Regressor
 from queryforest.models.boosting import BoostingSettings, fit_boosting
+from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled
-from queryforest.models.model import Model
 
 _DEFAULT = BoostingSettings()
 
@@ -73,7 +73,7 @@ class _GradientBoosting(_Estimator):
             tolerance=checks.not_negative("tol", self.tol),
         )
 
-    def _fit(self, labelled: Labelled, key: int) -> Model:
+    def _fit(self, labelled: Labelled, key: int) -> Fitted:
         settings = self._settings()
         boosting = fit_boosting(labelled.training, settings, key, labelled.n_jobs)
         if (rows := int(boosting.trees[0].nodes["rows"][0])) < 2 * settings.min_leaf:

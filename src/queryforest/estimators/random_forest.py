@@ -15,11 +15,12 @@ from queryforest.engine.grower import Training
 from queryforest.engine.trees import Floats
 from queryforest.errors import QueryForestError, QueryForestWarning
 from queryforest.estimators.base import _Classifier, _Estimator, _Regressor, leaf_share
+from queryforest.labels.classes import as_array
 from queryforest.models import proximity
+from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled
 from queryforest.models.forest import VOTINGS, Forest, ForestSettings, grow_forest
 from queryforest.models.importance import permutation_importance
-from queryforest.models.model import Model
 from queryforest.models.out_of_bag import judged_rows, out_of_bag_error, out_of_bag_outputs
 
 _MOST_TREES = 100_000
@@ -28,7 +29,7 @@ _OUT_OF_BAG = ("oob_score_", "oob_error_", "oob_decision_function_", "oob_predic
 
 
 class _Forest(_Estimator):
-    def _fit(self, labelled: Labelled, key: int) -> Model:
+    def _fit(self, labelled: Labelled, key: int) -> Fitted:
         training, settings = labelled.training, self._check_settings(labelled.training)
         if callable(self.oob_score) or _flag("oob_score", self.oob_score):
             _need_left_out_rows("oob_score", settings, training)
@@ -36,7 +37,7 @@ class _Forest(_Estimator):
         self._training, self._kept, self._settings, self._key = training, labelled.kept, settings, key
         for name in vars(self).keys() & _OUT_OF_BAG:
             delattr(self, name)
-        model: Model = labelled.model(forest)
+        model = labelled.model(forest)
         if self.oob_score:
             self._score_out_of_bag(model, out_of_bag_outputs(forest, training, settings, key, labelled.n_jobs))
         return model
@@ -60,7 +61,7 @@ class _Forest(_Estimator):
             voting=checks.one_of("voting", getattr(self, "voting", "soft"), VOTINGS),
         )
 
-    def _score_out_of_bag(self, model: Model, outputs: Floats) -> None:
+    def _score_out_of_bag(self, model: Fitted, outputs: Floats) -> None:
         training = self._training
         rows = judged_rows(training, outputs)
         if len(rows) < len(training):
@@ -80,7 +81,7 @@ class _Forest(_Estimator):
         measure = accuracy_score if training.n_classes else r2_score
         if callable(self.oob_score):
             measure = self.oob_score
-            truth, said = (model.classes_[truth], model.classes_[said]) if training.n_classes else (truth, said)
+            truth, said = as_array(model.classes)[np.array([truth, said])] if training.n_classes else (truth, said)
         self.oob_score_ = measure(truth, said) if len(rows) else np.nan
         self.oob_error_ = out_of_bag_error(training, outputs)
 
@@ -112,8 +113,7 @@ class _Forest(_Estimator):
 
     @property
     def _forest(self) -> Forest:
-        forest = self._model.predictor
-        assert isinstance(forest, Forest)
+        forest: Forest = self._model.predictor
         return forest
 
     def _by_row(self, values: Floats) -> Floats:

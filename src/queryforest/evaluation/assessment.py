@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from queryforest.engine.randomness import make_key
 from queryforest.engine.trees import Floats, Integers
 from queryforest.models.boosting import BoostingSettings, fit_boosting
+from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled
 from queryforest.models.folds import assign_folds
 from queryforest.models.forest import ForestSettings, grow_forest
 from queryforest.models.losses import merit
-from queryforest.models.model import Model
 from queryforest.models.out_of_bag import judged_rows, out_of_bag_outputs
-from queryforest.models.tree.single import TreeSettings, fit_tree
+from queryforest.models.tree.growing import TreeSettings, fit_tree
 
 _HELD_OUT = 1 / 4
 _PRUNING = 1 / 3
@@ -23,7 +23,7 @@ _PRUNING = 1 / 3
 
 @dataclass(frozen=True)
 class Assessment:
-    model: Model
+    model: Fitted
     method: str  # "out-of-bag" or "held-out"
     labelled: Labelled
     rows: Integers  # Those that are judged. A tiny table may have none.
@@ -67,13 +67,13 @@ def _split(labelled: Labelled, share: float, key: int) -> tuple[Labelled, Intege
     return replace(labelled, table=labelled.table.subset(rest), training=labelled.training.take(rest)), held
 
 
-def _held_out(labelled: Labelled, fit: Callable[[Labelled], Model], key: int) -> Assessment:
+def _held_out(labelled: Labelled, fit: Callable[[Labelled], Fitted], key: int) -> Assessment:
     rest, held = _split(labelled, _HELD_OUT, make_key(key, "held out"))
     outputs = fit(rest).outputs(labelled.table.subset(held)) if len(held) else np.empty((0, 1))
     return Assessment(fit(labelled), "held-out", labelled, held, outputs)
 
 
-def _tree(labelled: Labelled, settings: TreeSettings, key: int) -> Model:
+def _tree(labelled: Labelled, settings: TreeSettings, key: int) -> Fitted:
     """Reduced-error pruning needs rows that the tree was not grown on."""
     if settings.pruning == "reduced_error":
         rest, held = _split(labelled, _PRUNING, make_key(key, "pruning"))

@@ -8,7 +8,6 @@ from queryforest.engine.threads import thread_map
 from queryforest.learner.snapshot import Snapshot
 from queryforest.models.forest import fit_forest
 from queryforest.models.importance import impurity_importance
-from queryforest.models.model import Model
 
 _ROWS = 2000
 _MOST_COLUMNS = 60  # Each takes a prediction of all the rows, so in a wider table a forest picks those to try.
@@ -26,8 +25,8 @@ def influence(snapshot: Snapshot) -> dict[str, float]:
     codes, order, schema = pool.take(rows), rng.permutation(len(rows)), snapshot.schema
     before, columns = predict(codes, rows), schema.input_columns
     if len(columns) > _MOST_COLUMNS:
-        forest = Model(snapshot.schema, fit_forest(snapshot.training, key, snapshot.n_jobs))
-        shares = schema.column_sums(impurity_importance(forest))
+        forest = fit_forest(snapshot.training, key, snapshot.n_jobs)
+        shares = schema.column_sums(impurity_importance(forest, schema))
         columns = sorted(columns, key=lambda name: -shares[name])[:_MOST_COLUMNS]
 
     def change(column: str) -> float:

@@ -33,8 +33,8 @@ class ColumnMixtures:
 
     def mixed(self, row: int, own: NDArray[np.bool_], references: Integers) -> Floats:
         if self._library == "scipy":
-            return self._model._of_inputs(self._spliced(self._first + row, own, references))
-        return self._model._of_inputs(self._picked(np.where(own, self._first + row, references)))
+            return self._model.of_inputs(self._spliced(self._first + row, own, references))
+        return self._model.of_inputs(self._picked(np.where(own, self._first + row, references)))
 
     def _stacked(self, upper: Any, lower: Any) -> Any:
         if self._library == "pandas":

@@ -16,10 +16,10 @@ from queryforest.evaluation.shapley import shapley
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import Classes
 from queryforest.learner.snapshot import Snapshot, snapshot_of
+from queryforest.models.fitted import Fitted
 from queryforest.models.foreign import Foreign
 from queryforest.models.forest import Forest, fit_forest
 from queryforest.models.importance import impurity_importance
-from queryforest.models.model import Model
 from queryforest.models.proximity import nearest_rows
 from queryforest.reading.opening import read_rows
 from queryforest.table.coding.coder import code_block
@@ -106,7 +106,7 @@ def important_columns(learner: Any) -> dict[str, float]:
     return _importance(snapshot, _forest(snapshot, answers)) if answers.labels else {}
 
 
-def quick_reasons(model: Model, snapshot: Snapshot, row: int, order: Sequence[str]) -> tuple[Floats, dict[str, float]]:
+def quick_reasons(model: Fitted, snapshot: Snapshot, row: int, order: Sequence[str]) -> tuple[Floats, dict[str, float]]:
     """A fitted model's outputs for a row of the pool, and `explain`'s contributions to the largest. It fits nothing.
 
     `order` names every column, the most important first.
@@ -137,7 +137,7 @@ def _reference_rows(snapshot: Snapshot) -> Integers:
 class _CodeMixtures:
     """Rows that take some codes from an explained row, and the others from a reference row."""
 
-    model: Model
+    model: Fitted
     codes: Block
     references: Block
 
@@ -173,7 +173,7 @@ def _alike(codes: Block, others: SparseCodes) -> bool:
     return isinstance(codes, SparseCodes) and np.array_equal(codes.dense_inputs, others.dense_inputs)
 
 
-def _words(model: Model, codes: Codes, output: int) -> dict[str, float]:
+def _words(model: Fitted, codes: Codes, output: int) -> dict[str, float]:
     """What each word of one row adds to an output, while its other inputs stay as they are."""
     inputs = model.schema.inputs
     present = [at for at in np.flatnonzero(codes == 2).tolist() if inputs[at].is_word]
@@ -244,7 +244,7 @@ def _forest(snapshot: Snapshot, answers: Answers) -> Forest:
 
 
 def _importance(snapshot: Snapshot, forest: Forest) -> dict[str, float]:
-    shares = snapshot.schema.column_sums(impurity_importance(Model(snapshot.schema, forest)))
+    shares = snapshot.schema.column_sums(impurity_importance(forest, snapshot.schema))
     return {name: share for name, share in sorted(shares.items(), key=lambda pair: -pair[1]) if share > 0}
 
 

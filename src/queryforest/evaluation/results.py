@@ -91,7 +91,8 @@ class Simulation:
     def _repr_html_(self) -> str:
         from queryforest.display.summaries import simulation_card
 
-        return simulation_card(self)
+        title = f"Simulation of {self.labels[-1]:,} labels from {self.pool_rows:,} rows"
+        return simulation_card(title, self.summary().rows(), self.reference, self.metric, self.plot())
 
     def _area(self, repeat: int, curve: NDArray[np.float64]) -> float:
         if self.metric == "found":

@@ -9,7 +9,8 @@ from queryforest.labels.classes import class_text
 from queryforest.learner.snapshot import Snapshot
 from queryforest.models.fitting import Labelled
 from queryforest.models.tree.branches import Branch, Reader
-from queryforest.models.tree.single import TreeSettings, fit_tree
+from queryforest.models.tree.growing import TreeSettings, fit_tree
+from queryforest.models.tree.single import reader_of
 
 _DEPTH = 3
 _LEAST_LEAF = 3
@@ -22,7 +23,7 @@ def sketch(snapshot: Snapshot) -> dict[str, Any]:
     table, kept = snapshot.table.subset(rows), np.ones(len(rows), np.bool_)
     labelled = Labelled(table, snapshot.schema, snapshot.training, classes, kept)
     settings = TreeSettings(max_depth=_DEPTH, min_leaf=max(_LEAST_LEAF, len(rows) // 100))
-    return _node(fit_tree(labelled, settings, make_key(snapshot.seed, "sketch"))._reader, Branch(0))
+    return _node(reader_of(fit_tree(labelled, settings, make_key(snapshot.seed, "sketch"))), Branch(0))
 
 
 def _node(reader: Reader, branch: Branch) -> dict[str, Any]:

@@ -1,5 +1,53 @@
-"""A fitted model as the inner layers use it."""
+"""One of our own models: a predictor on codes, with the schema and the classes that make it work on raw tables."""
 
-from queryforest.models.model import Model
+from dataclasses import replace
+from os import PathLike
+from typing import Any
 
-Fitted = Model
+import numpy as np
+
+from queryforest.engine.sparse import Block
+from queryforest.engine.threads import spans, thread_count, thread_map
+from queryforest.engine.trees import Floats
+from queryforest.models.new_levels import warn_of_new_levels
+from queryforest.models.predicting import Predicting
+from queryforest.table.coding.coder import code_blocks
+from queryforest.table.frames import Table
+
+_LEAST_ROWS = 2048  # of one thread's task
+
+
+class Fitted(Predicting):
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out what the predictor has cached, which is larger than the trees themselves."""
+        return vars(self) | {"predictor": replace(self.predictor)}
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.schema.input_columns)
+
+    def check_file(self, table: Table) -> None:
+        warn_of_new_levels(self.schema, table)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        from queryforest.models.model_file import write_model
+
+        write_model(self, path)
+
+    def of_codes(self, codes: Block) -> Floats:
+        own = self.predictor.predict(codes)
+        return self._widened(own / own.sum(axis=1, keepdims=True) if self.classes else own)
+
+    def _of_memory(self, table: Table) -> Floats:
+        outputs = []
+        for codes in code_blocks(self.schema, table, self.n_jobs):
+            step = max(-(-codes.shape[1] // thread_count(self.n_jobs)), _LEAST_ROWS)
+            shares = [codes[:, start:stop] for start, stop in spans(codes.shape[1], step)]
+            outputs += thread_map(self.of_codes, shares, self.n_jobs)
+        return np.concatenate(outputs)
+
+
+def read_fitted(path: str | PathLike[str]) -> Fitted:
+    from queryforest.models.model_file import read_model
+
+    return Fitted(**read_model(path))

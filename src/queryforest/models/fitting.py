@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +13,14 @@ from queryforest.engine.grower import Training
 from queryforest.engine.trees import Floats
 from queryforest.errors import LabelError, QueryForestError
 from queryforest.labels.classes import LARGEST_NUMBER, Classes, as_number, label_key
-from queryforest.models.model import Model, Predictor
+from queryforest.models.fitted import Fitted
+from queryforest.models.predicting import Predictor
 from queryforest.reading.opening import read_rows
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import code_block
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
-
-Kind = TypeVar("Kind", bound=Model)
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,10 @@ class Labelled:
     target: str | None = None
     n_jobs: int | None = None
 
-    def model(self, predictor: Predictor, schema: Schema | None = None, kind: type[Kind] = Model) -> Kind:  # type: ignore[assignment]
+    def model(self, predictor: Predictor, schema: Schema | None = None) -> Fitted:
         """The model around a predictor of these rows. A `schema` replaces the one that they were coded with."""
         taught = tuple(range(len(self.classes)))
-        return kind(schema or self.schema, predictor, self.classes, taught, self.target, n_jobs=self.n_jobs)
+        return Fitted(schema or self.schema, predictor, self.classes, taught, self.target, n_jobs=self.n_jobs)
 
 
 def prepare(

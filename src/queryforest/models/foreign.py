@@ -1,6 +1,5 @@
 """A user's own scikit-learn estimator as a learner's model. It gets the original columns, not codes."""
 
-from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -9,7 +8,7 @@ from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import ModelError, QueryForestError
 from queryforest.labels.classes import as_array
 from queryforest.models.losses import link
-from queryforest.reading.opening import open_rows
+from queryforest.models.predicting import Predicting
 from queryforest.table.coding.coder import match_columns
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
@@ -33,16 +32,8 @@ def check_estimator(estimator: Any, regression: bool) -> None:
         raise QueryForestError(f"{name} has neither predict_proba nor decision_function, so it cannot score rows.")
 
 
-@dataclass(frozen=True)
-class Foreign:
-    """The part of `Model`'s interface that a learner uses."""
-
-    estimator: Any  # None while only one class has labels, which most estimators refuse.
-    schema: Schema
-    classes: tuple[Any, ...]
-    taught: tuple[Any, ...]  # the class of each of the estimator's outputs
-    target: str | None
-    id_column: str | None
+class Foreign(Predicting):
+    """Its predictor is the estimator, or None while only one class has labels, which most estimators refuse."""
 
     def save(self, path: Any) -> NoReturn:
         raise ModelError("A model file holds only queryforest's own models. Fit your estimator on `labelled()`.")
@@ -54,25 +45,16 @@ class Foreign:
     def inputs(self, table: Table) -> Any:
         return _inputs(self.schema, table)
 
-    def of_new(self, new: Any) -> Floats:
-        with open_rows(new, like=self.schema) as table:
-            return self.outputs(table)
-
-    def decide(self, outputs: Floats) -> Any:
-        return as_array(self.classes)[outputs.argmax(axis=1)] if self.classes else outputs[:, 0]
-
     def of_pool(self, table: Table, codes: Codes, rows: Integers) -> Floats:
         return self.outputs(table.subset(rows))
 
-    def outputs(self, table: Table) -> Floats:
-        if table.remote or table.streamed:
-            return np.concatenate(list(table.pieces(self.outputs)))
-        return self._of_inputs(self.inputs(table))
+    def _of_memory(self, table: Table) -> Floats:
+        return self.of_inputs(self.inputs(table))
 
-    def _of_inputs(self, inputs: Any) -> Floats:
-        name, n_rows = type(self.estimator).__name__, inputs.shape[0]
+    def of_inputs(self, inputs: Any) -> Floats:
+        name, n_rows = type(self.predictor).__name__, inputs.shape[0]
         try:
-            own = np.ones((n_rows, 1)) if self.estimator is None else self._predict(inputs)
+            own = np.ones((n_rows, 1)) if self.predictor is None else self._predict(inputs)
         except (ValueError, TypeError) as error:
             raise QueryForestError(f"{name} was fitted, but could not predict: {error}\n{_ADVICE}") from error
         if own.shape != (n_rows, max(len(self.taught), 1)) or not np.isfinite(own).all():
@@ -80,18 +62,14 @@ class Foreign:
                 f"{name} must give one finite number for each row{' and class' if self.classes else ''}. "
                 "Check its settings, or use another model."
             )
-        if not self.classes:
-            return own
-        shares = np.zeros((n_rows, len(self.classes)))
-        shares[:, [self.classes.index(name) for name in self.taught]] = own
-        return shares
+        return self._widened(own)
 
     def _predict(self, inputs: Any) -> Floats:
         if not self.classes:
-            return np.asarray(self.estimator.predict(inputs), np.float64).reshape(-1, 1)
-        if hasattr(self.estimator, "predict_proba"):
-            return np.asarray(self.estimator.predict_proba(inputs), np.float64)
-        scores = np.asarray(self.estimator.decision_function(inputs), np.float64)
+            return np.asarray(self.predictor.predict(inputs), np.float64).reshape(-1, 1)
+        if hasattr(self.predictor, "predict_proba"):
+            return np.asarray(self.predictor.predict_proba(inputs), np.float64)
+        scores = np.asarray(self.predictor.decision_function(inputs), np.float64)
         return link(scores.reshape(len(scores), -1).T, len(self.taught)).T
 
 
@@ -118,13 +96,14 @@ def fit_foreign(
     labels: list[Any],
     classes: tuple[Any, ...],
     key: int,
-    *names: str | None,
+    target: str | None,
+    id_column: str | None,
 ) -> Foreign:
     """Fit a clone. Where it has no seed of its own, it follows the learner's."""
     from sklearn.base import clone
 
     if classes and len(set(labels)) == 1:
-        return Foreign(None, schema, classes, (labels[0],), *names)
+        return Foreign(schema, None, classes, (classes.index(labels[0]),), target, id_column)
     fitted = clone(estimator)
     unseeded = [name for name, value in fitted.get_params().items() if name.endswith("random_state") and value is None]
     fitted.set_params(**dict.fromkeys(unseeded, key % 2**31))
@@ -135,5 +114,6 @@ def fit_foreign(
         raise QueryForestError(
             f"{type(estimator).__name__} could not be fitted to the {len(labels):,} labelled rows: {error}\n{_ADVICE}"
         ) from error
-    taught = np.asarray(fitted.classes_).tolist() if classes else []
-    return Foreign(fitted, schema, classes, tuple(classes[own] if numbers else own for own in taught), *names)
+    seen = np.asarray(fitted.classes_).tolist() if classes else []
+    taught = tuple(own if numbers else classes.index(own) for own in seen)
+    return Foreign(schema, fitted, classes, taught, target, id_column)

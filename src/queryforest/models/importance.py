@@ -9,14 +9,13 @@ from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.sparse import Block, SparseCodes, shuffled
 from queryforest.engine.trees import Floats, Trees
 from queryforest.models.forest import Forest, ForestSettings, over_trees, votes
-from queryforest.models.model import Model
 from queryforest.models.out_of_bag import left_out_rows
+from queryforest.table.schema import Schema
 
 
-def impurity_importance(model: Model) -> Floats:
+def impurity_importance(predictor: Any, schema: Schema) -> Floats:
     """Each input's share of the gain of all splits. All are 0 where no split gains anything."""
-    predictor: Any = model.predictor
-    gains = np.zeros(len(model.schema.inputs))
+    gains = np.zeros(len(schema.inputs))
     for trees in [predictor.trees] if isinstance(predictor.trees, Trees) else predictor.trees:
         gains += np.bincount(trees.nodes["column"] + 1, trees.nodes["gain"], len(gains) + 1)[1:]
     return gains / (gains.sum() or 1)

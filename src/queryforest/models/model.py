@@ -1,109 +1,155 @@
-"""A fitted model: a predictor on codes, with the schema and the classes that make it work on raw tables."""
+"""Models as users hold them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.engine.sparse import Block
-from queryforest.engine.threads import spans, thread_count, thread_map
-from queryforest.engine.trees import Codes, Floats
-from queryforest.errors import QueryForestError
+from queryforest.checks import whole_number
+from queryforest.engine.rules import UNLIMITED
+from queryforest.errors import TableError
 from queryforest.labels.classes import as_array
-from queryforest.reading.opening import open_rows, read_rows
-from queryforest.table.coding.coder import code_blocks
+from queryforest.models.fitted import Fitted, read_fitted
+from queryforest.models.lazy import lazy_predictions
+from queryforest.models.predicting import Predictor as Predictor
+from queryforest.models.tree.branches import Reader
+from queryforest.models.tree.printing import as_graphviz, as_path, as_rules, as_text
+from queryforest.models.tree.single import SingleTree, reader_of
+from queryforest.reading.opening import read_rows
+from queryforest.table.coding.coder import code_table
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
+from queryforest.table.wrapping import as_table
 
-_LEAST_ROWS = 2048  # of one thread's task
-
-
-class Predictor(Protocol):
-    def predict(self, codes: Codes) -> Floats:
-        """Probabilities as (rows, classes that had a label), or (rows, 1) for regression. It runs on one thread."""
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """Predicts new rows. `load_model` returns one."""
 
-    schema: Schema
-    predictor: Predictor
-    classes: tuple[Any, ...] = ()  # empty for regression
-    taught: tuple[int, ...] = ()  # The place in `classes` of each of the predictor's outputs.
-    target: str | None = None  # the name of what it predicts
-    id_column: str | None = None
+    _fitted: Fitted
     n_jobs: int | None = None
 
     def __repr__(self) -> str:
-        task = f"{len(self.classes)} classes" if self.classes else "regression"
-        return f"Model({type(self.predictor).__name__}, {len(self.schema.inputs):,} inputs, {task})"
+        classes = self._fitted.classes
+        task = f"{len(classes)} classes" if classes else "regression"
+        return f"Model({type(self._fitted.predictor).__name__}, {len(self.schema.inputs):,} inputs, {task})"
 
     def _repr_html_(self, title: str | None = None) -> str:
         from queryforest.display.summaries import model_card
 
-        return model_card(self, title or f"Model ({type(self.predictor).__name__})")
+        title = title or f"Model ({type(self._fitted.predictor).__name__})"
+        return model_card(title, self.target, self._fitted.classes, self.schema)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle leaves out what the predictor has cached, which is larger than the trees themselves."""
-        predictor: Any = self.predictor
-        return vars(self) | {"predictor": replace(predictor)}
+    def __getattr__(self, name: str) -> Any:
+        """For callers that have not moved to `read_fitted` yet."""
+        if name not in ("predictor", "classes", "outputs"):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self._running, name)
+
+    @property
+    def schema(self) -> Schema:
+        """The columns that it was fitted to, with their kinds."""
+        return self._fitted.schema
+
+    @property
+    def target(self) -> str | None:
+        """The name of what it predicts."""
+        return self._fitted.target
+
+    @property
+    def id_column(self) -> str | None:
+        """The column that names the rows in a table of predictions."""
+        return self._fitted.id_column
 
     @property
     def classes_(self) -> NDArray[Any]:
         """The classes, in the order of `predict_proba`'s columns. Empty for regression."""
-        return as_array(self.classes)
+        return as_array(self._fitted.classes)
 
     def predict(self, new: Any) -> NDArray[Any]:
         """The likeliest class, or the predicted number, for each row of a file, frame or array."""
-        return self.decide(self.of_new(new))
+        return self._fitted.decide(self._running.of_new(new))
 
     def predict_proba(self, new: Any) -> NDArray[np.float64]:
         """Each class's probability for each row of a file, frame or array."""
-        if not self.classes:
-            raise QueryForestError("Regression has no class probabilities. Use predict.")
-        return self.of_new(new)
+        return self._running.probabilities(new)
 
     def predict_dask(self, frame: Any) -> Any:
         """As `ActiveLearner.predict_dask`."""
-        from queryforest.models.lazy import lazy_predictions
-
-        return lazy_predictions(self, frame)
+        return lazy_predictions(self._fitted, frame)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `load_model` reads."""
-        from queryforest.models.model_file import save_model
+        self._fitted.save(path)
 
-        save_model(self, path)
+    @property
+    def _running(self) -> Fitted:
+        return replace(self._fitted, n_jobs=self.n_jobs)
 
-    def _read(self, new: Any) -> Table:
-        return read_rows(new, like=self.schema)
 
-    def of_new(self, new: Any) -> Floats:
-        with open_rows(new, like=self.schema) as table:
-            return self.outputs(table)
+class TreeModel(Model):
+    """A model of one tree, which can be read. `max_depth` shows only the top of a large one."""
 
-    def outputs(self, table: Table) -> Floats:
-        if table.remote:
-            return np.concatenate(list(table.pieces(replace(self, n_jobs=1).outputs)))
-        if table.streamed:
-            return np.concatenate(list(table.pieces(self.outputs)))
-        outputs = []
-        for codes in code_blocks(self.schema, table, self.n_jobs):
-            step = max(-(-codes.shape[1] // thread_count(self.n_jobs)), _LEAST_ROWS)
-            shares = [codes[:, start:stop] for start, stop in spans(codes.shape[1], step)]
-            outputs += thread_map(self.of_codes, shares, self.n_jobs)
-        return np.concatenate(outputs)
+    def to_text(self, max_depth: int | None = None) -> str:
+        """The tree as indented text."""
+        return as_text(self._reader, _depth(max_depth))
 
-    def of_codes(self, codes: Block) -> Floats:
-        outputs = self.predictor.predict(codes)
-        if not self.classes:
-            return outputs
-        shares = np.zeros((len(outputs), len(self.classes)))
-        shares[:, self.taught] = outputs / outputs.sum(axis=1, keepdims=True)
-        return shares
+    def to_rules(self, max_depth: int | None = None) -> str:
+        """One if-then rule a leaf, which names each column once."""
+        return as_rules(self._reader, _depth(max_depth))
 
-    def decide(self, outputs: Floats) -> NDArray[Any]:
-        return self.classes_[outputs.argmax(axis=1)] if self.classes else outputs[:, 0]
+    def to_graphviz(self, max_depth: int | None = None) -> str:
+        """The tree as source for Graphviz's `dot`."""
+        return as_graphviz(self._reader, _depth(max_depth))
+
+    def plot(self, path: str | PathLike[str] | None = None, max_depth: int | None = None) -> "Figure":
+        """A picture, saved if a path is given. Without `max_depth` it shows as many levels as fit a page."""
+        from queryforest.models.tree.picture import draw_tree
+
+        return draw_tree(self._reader, path, None if max_depth is None else _depth(max_depth))
+
+    def path(self, row: Any) -> str:
+        """The branches that one row takes, and its leaf. Give a dict, a Series, a list or a table of one row."""
+        table = self._one_row(row)
+        return as_path(self._reader, code_table(self.schema, table, 1)[:, 0])
+
+    def _repr_html_(self, title: str | None = None) -> str:
+        from queryforest.display.summaries import tree_card
+
+        tree, classes = self._fitted.predictor, self._fitted.classes
+        return tree_card(title or "Tree", self.target, classes, self.schema, tree.n_leaves, tree.depth, self.plot())
+
+    @property
+    def _reader(self) -> Reader:
+        return reader_of(self._fitted)
+
+    def _one_row(self, row: Any) -> Table:
+        if isinstance(row, Mapping) or (self.schema.named and hasattr(row, "items") and np.ndim(row) == 1):
+            cells = {str(name): cell for name, cell in row.items()}
+            if missing := [name for name in self.schema.input_columns if name not in cells]:
+                raise TableError(f'The row lacks the column "{missing[0]}". Give None where there is no value.')
+            return as_table(np.fromiter((cells.get(column.name) for column in self.schema.columns), object)[None])
+        flat = isinstance(row, list | tuple) and np.array(row, object).ndim == 1
+        table = read_rows([list(row)] if flat or getattr(row, "ndim", None) == 1 else row, like=self.schema)
+        if len(table) != 1:
+            raise TableError(f"A path is that of one row, and the table has {len(table):,}. Give one of them.")
+        return table
+
+
+def _depth(max_depth: int | None) -> int:
+    return UNLIMITED if max_depth is None else whole_number("max_depth", max_depth, least=0)
+
+
+def public_model(fitted: Fitted) -> Model:
+    return (TreeModel if isinstance(fitted.predictor, SingleTree) else Model)(fitted, fitted.n_jobs)
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    """Read a file that `save` or `queryforest train` wrote. It is checked throughout, and runs no code."""
+    return public_model(read_fitted(path))

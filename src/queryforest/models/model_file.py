@@ -15,10 +15,9 @@ from queryforest.atomic import atomic_write
 from queryforest.errors import ModelError
 from queryforest.labels.classes import MOST_CLASSES
 from queryforest.models.archive import Members, write_archive
-from queryforest.models.model import Model
+from queryforest.models.predicting import Predicting
 from queryforest.models.predictor_parts import read_part, read_predictor, write_part
 from queryforest.models.soundness import require
-from queryforest.models.tree.single import SingleTree, TreeModel
 from queryforest.table.schema import Schema
 
 FORMAT = 1
@@ -39,7 +38,7 @@ _CLASS_TYPES: dict[type, Callable[[str], Any]] = {
 }
 
 
-def save_model(model: Model, path: str | PathLike[str]) -> None:
+def write_model(model: Predicting, path: str | PathLike[str]) -> None:
     """Write the file whole, or leave what was there."""
     arrays: dict[str, Any] = {}
     header = {
@@ -63,8 +62,8 @@ def _write_class(name: Any) -> list[str]:
     raise ModelError(f"The class {name!r} cannot be saved. Use text, numbers, booleans or dates as labels.")
 
 
-def load_model(path: str | PathLike[str]) -> Model:
-    """Read a file that `save` or `queryforest train` wrote. It is checked throughout, and runs no code."""
+def read_model(path: str | PathLike[str]) -> dict[str, Any]:
+    """The model's fields by name. The file is checked throughout, and none of it is run."""
     file = Path(path).expanduser()
     _check_start(file)
     try:
@@ -106,7 +105,7 @@ def _read_header(members: Members, file: Path) -> dict[str, Any]:
     return header
 
 
-def _read_model(header: dict[str, Any], members: Members) -> Model:
+def _read_model(header: dict[str, Any], members: Members) -> dict[str, Any]:
     schema = Schema.from_json(members.take("schema.json"))
     readers = {kind.__name__: read for kind, read in _CLASS_TYPES.items()}
     classes = tuple(readers[kind](text) for kind, text in read_part(header["classes"], tuple[tuple[str]], members))
@@ -115,6 +114,5 @@ def _read_model(header: dict[str, Any], members: Members) -> Model:
     fitting = len(set(taught) & set(range(len(classes)))) == len(taught) and bool(taught) == bool(classes)
     require(fitting, "its outputs do not fit its classes")
     predictor = read_predictor(header["predictor"], header["format"], members, schema, len(taught))
-    target, id_column = (read_part(header[name], str | None, members) for name in ("target", "id_column"))
-    kind = TreeModel if isinstance(predictor, SingleTree) else Model
-    return kind(schema, predictor, classes, taught, target, id_column)
+    names = {name: read_part(header[name], str | None, members) for name in ("target", "id_column")}
+    return {"schema": schema, "predictor": predictor, "classes": classes, "taught": taught, **names}

@@ -51,7 +51,7 @@ def test_pruning_equals_a_recursive_twin_and_leaves_nothing_unused(kind):
     labels = np.digitize(table.x + (table.a == "q") - (table.b == "u") + rng.normal(0, 0.7, 600), [-0.5, 0.5])
     train, held = (table[:300], labels[:300]), (table[300:], labels[300:])
     full = kind(nominal_split="multiway").fit(*train)
-    tree, codes = full.model_._tree.trees, full._codes(held[0])
+    tree, codes = full._fitted.predictor.trees, full._codes(held[0])
     reaching = {at: rows for at, _, rows in naive.visits(tree, 0, codes, np.arange(300))}
 
     def loss(predicted, truth):
@@ -65,7 +65,7 @@ def test_pruning_equals_a_recursive_twin_and_leaves_nothing_unused(kind):
 
     pruned = kind(nominal_split="multiway", pruning="reduced_error").fit(*train, pruning_set=held)
     assert (loss(pruned.predict(held[0]), held[1]), pruned.get_n_leaves()) == pytest.approx(tuple(best(0)))
-    small = pruned.model_._tree.trees
+    small = pruned._fitted.predictor.trees
     assert len(small.nodes) == 1 + small.nodes["children"].sum() < len(tree.nodes)
     assert len(small.routes) == small.n_codes[small.nodes["column"][small.nodes["route"] >= 0]].sum() > 0
 

@@ -7,7 +7,8 @@ import pytest
 
 from queryforest.errors import QueryForestError
 from queryforest.models.fitting import prepare
-from queryforest.models.tree.single import TreeSettings, fit_tree
+from queryforest.models.model import TreeModel
+from queryforest.models.tree.growing import TreeSettings, fit_tree
 from queryforest.table.coding.coder import code_table
 
 # The weather tables of J. R. Quinlan: Induction of Decision Trees (1986), and C4.5 (1993).
@@ -35,11 +36,11 @@ NUMERIC = NOMINAL.assign(temperature=WEATHER.degrees, humidity=WEATHER.percent)
 
 
 def fit(table, labels, **settings):
-    return fit_tree(prepare(table, labels, regression=False, max_bins=None), TreeSettings(**settings), 0)
+    return TreeModel(fit_tree(prepare(table, labels, regression=False, max_bins=None), TreeSettings(**settings), 0))
 
 
 def root_gain(model):
-    root = model._tree.trees.nodes[0]
+    root = model._fitted.predictor.trees.nodes[0]
     return root["gain"] / root["weight"]
 
 
@@ -121,7 +122,7 @@ def test_every_split_is_as_good_as_brute_force_on_the_raw_values(criterion, n_cl
     kinds = {"x2": "nominal", "x3": "nominal"}
     labelled = prepare(raw, targets, regression=not n_classes, weights=weights, max_bins=None, kinds=kinds)
     model = fit_tree(labelled, TreeSettings(criterion, nominal_split), 0)
-    tree, codes = model._tree.trees, code_table(model.schema, labelled.table)
+    tree, codes = model.predictor.trees, code_table(model.schema, labelled.table)
     assert len(tree.nodes) > 20
     for at, _, rows in naive.visits(tree, 0, codes, np.arange(n)):
         own = targets[rows], weights[rows]

@@ -82,7 +82,7 @@ def test_training_rows_go_the_same_way_under_every_split_point(max_bins):
     rows[rng.random(rows.shape) < 0.1] = np.nan
     for point in POINTS:
         tree = DecisionTreeClassifier(split_point=point, max_bins=max_bins).fit(rows, labels)
-        single = tree.model_._tree
+        single = tree._fitted.predictor
         reached = np.bincount(single.leaves(tree._codes(rows)), minlength=len(single.trees.nodes))
         np.testing.assert_array_equal(reached, single.trees.nodes["rows"] * single.trees.is_leaf)
 

@@ -1,0 +1,100 @@
+"""Predictions as a table that is computed a block at a time, while it is written."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from queryforest.engine.trees import Floats
+from queryforest.errors import Option, Remedy, TableError
+from queryforest.models.predicting import Predicting
+from queryforest.reading.formats import open_file
+from queryforest.reading.matrix_files import is_sparse_file
+from queryforest.reading.opening import read_rows
+from queryforest.reading.read_options import ReadOptions
+from queryforest.table.coding.coder import match_columns
+from queryforest.table.frames import Table, wrap_polars
+from queryforest.table.remote.sections import sections_of
+from queryforest.table.streaming.stream import Recipe, Stream, StreamedTable, numbered, only, regrouped
+
+
+@dataclass(frozen=True)
+class Predictions(Stream):
+    sections: Callable[[], list[Stream]]  # that make it up, each for one thread of any process that sees the files
+
+    @classmethod
+    def of_sections(cls, whole: Stream, sections: Callable[[], list[Stream]]) -> "Predictions":
+        return cls(whole.types, len(whole), whole.blocks, sections)
+
+
+@contextmanager
+def of_file(model: Predicting, data: Path, id_column: str | None, options: ReadOptions) -> Iterator[Predictions]:
+    """For each row of a file or folder. They are named by `id_column`, the model's own id, or else their positions."""
+    if is_sparse_file(data):
+        if id_column:
+            raise TableError(
+                f"{data.name} has no ids, so its rows are numbered from 0.",
+                Remedy("Leave out {}.", Option("id_column")),
+            )
+        outputs = model.outputs(read_rows(data, like=model.schema))
+        whole = Stream.of(as_frame(model, pl.Series("row", np.arange(len(outputs))), outputs))
+        yield Predictions.of_sections(whole, lambda: [whole])
+        return
+    name = id_column or model.id_column
+    with open_file(data, replace(options, kinds=model.schema.input_kinds, as_text=(name,) if name else ())) as file:
+        file.warn()
+        rows = file.rows
+        if name and not id_column and name not in rows.types:
+            name = None
+        table: Table = StreamedTable(rows, named=True)
+        if name:
+            table.position(name)
+            table = table if model.schema.named else table.without([name])
+        needed = match_columns(model.schema, table, model.columns)
+        inputs = needed if model.schema.named else list(table.names)
+        model.check_file(table)
+
+        plain = _plain_ids(rows, name) if name else None
+        types = types_of(model, pl.Series(name or "row", dtype=plain.dtype if plain else pl.Int64))
+
+        def of_rows(rows: Stream, first: int, model: Predicting) -> Stream:
+            def frames() -> Iterator[pl.DataFrame]:
+                read = (rows.change(plain) if plain else rows).select(dict.fromkeys([*inputs, *filter(None, [name])]))
+                for start, block in numbered(regrouped(read)):
+                    ids = block[name] if name else pl.Series("row", first + start + np.arange(len(block)))
+                    yield as_frame(model, ids, model.outputs(wrap_polars(only(block, inputs), True)))
+
+            return stream_of(types, len(rows), frames)
+
+        def sections() -> list[Stream]:
+            own, on_one_thread = sections_of(file), replace(model, n_jobs=1)
+            return [
+                of_rows(*pair, on_one_thread) for pair in zip(own, accumulate(map(len, own), initial=0), strict=False)
+            ]
+
+        yield Predictions.of_sections(of_rows(rows, 0, model), sections)
+
+
+def as_frame(model: Predicting, ids: pl.Series, outputs: Floats) -> pl.DataFrame:
+    """Each row's id, its prediction and each class's probability."""
+    columns = model.tabulate(outputs, [ids.name], lambda classes, places: pl.Series(classes).gather(places))
+    return pl.DataFrame({ids.name: ids, **columns})
+
+
+def types_of(model: Predicting, no_ids: pl.Series) -> pl.Schema:
+    return as_frame(model, no_ids, model.no_outputs).schema
+
+
+def stream_of(types: pl.Schema, n_rows: int, frames: Callable[[], Iterable[pl.DataFrame]]) -> Stream:
+    return Stream(types, n_rows, lambda names: (only(frame, names) for frame in frames()))
+
+
+def _plain_ids(rows: Stream, name: str) -> Recipe:
+    """Whole numbers where that changes no id's spelling, else the text."""
+    if all(texts.cast(int, strict=False).cast(str).equals(texts) for texts in rows.column(name)):
+        return Recipe(name, pl.Int64(), lambda texts: texts.cast(int))
+    return Recipe(name, pl.String())

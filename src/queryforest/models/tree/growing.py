@@ -1,0 +1,120 @@
+"""Fitting a single decision tree: it is grown on codes, pruned, and given real thresholds."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from queryforest.checks import as_list, not_negative, one_of, whole_number
+from queryforest.engine.grower import Training, grow_trees
+from queryforest.engine.rules import ENTROPY, GAIN_RATIO, SQUARES, UNLIMITED, Rules
+from queryforest.engine.trees import Floats, Integers, Trees
+from queryforest.engine.walk import map_trees, walk_leaves
+from queryforest.errors import LabelError, QueryForestError, QueryForestWarning
+from queryforest.labels.classes import as_number, label_key
+from queryforest.models.fitted import Fitted
+from queryforest.models.fitting import Labelled
+from queryforest.models.tree.pruning import class_errors, prune, squared_errors
+from queryforest.models.tree.single import SingleTree
+from queryforest.models.tree.thresholds import SPLIT_POINTS, place_thresholds
+from queryforest.reading.opening import read_rows
+from queryforest.table.coding.coder import code_blocks
+
+_CLASS_CRITERIA = {"gini": SQUARES, "entropy": ENTROPY, "gain_ratio": GAIN_RATIO}
+_NUMBER_CRITERIA = {"squared_error": SQUARES}
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    criterion: str | None = None  # None is Gini, or squared error for regression.
+    nominal_split: str = "binary"
+    split_point: str = "midpoint"
+    max_depth: int | None = None
+    min_split: int = 2
+    min_leaf: int = 1
+    min_leaf_share: float = 0.0  # A leaf needs more than this share of the tree's weight.
+    min_gain: float = 0.0  # a split's fall in impurity, times its node's share of all the weight
+    pruning: str | None = None
+
+    def __post_init__(self) -> None:
+        one_of("nominal_split", self.nominal_split, ("binary", "multiway"))
+        one_of("split_point", self.split_point, SPLIT_POINTS)
+        one_of("pruning", self.pruning, (None, "reduced_error", "mdl"))
+        whole_number("min_split", self.min_split, least=2)
+        whole_number("min_leaf", self.min_leaf)
+        not_negative("min_gain", self.min_gain)
+        if self.max_depth is not None:
+            whole_number("max_depth", self.max_depth)
+
+
+def fit_tree(
+    labelled: Labelled, settings: TreeSettings, key: int, pruning_set: tuple[Any, Any] | None = None
+) -> Fitted:
+    """Grow and prune a tree. `pruning_set` is a raw table and its labels, on which reduced-error pruning counts."""
+    training = labelled.training
+    if settings.pruning == "mdl" and not training.n_classes:
+        raise QueryForestError(
+            "MDL pruning counts misclassified rows, which regression does not have. "
+            "Use reduced-error pruning with a pruning set."
+        )
+    if pruning_set is not None and settings.pruning != "reduced_error":
+        raise QueryForestError('Only pruning="reduced_error" uses a pruning set. Ask for it, or leave the set out.')
+    tree = grow_trees(training, _rules(settings, training), 1, key, 1)
+    if settings.pruning:
+        if pruning_set is None:
+            judged = walk_leaves(map_trees(tree), training.codes)[0], training.targets, training.row_weights
+        else:
+            judged = _pruning_rows(_model(labelled, tree, settings), pruning_set)
+        errors = (class_errors if training.n_classes else squared_errors)(tree, *judged)
+        tree = prune(tree, errors, mdl=settings.pruning == "mdl")
+    return _model(labelled, tree, settings)
+
+
+def _rules(settings: TreeSettings, training: Training) -> Rules:
+    criteria = _CLASS_CRITERIA if training.n_classes else _NUMBER_CRITERIA
+    named = settings.criterion
+    return Rules(
+        criterion=SQUARES if named is None else criteria[one_of("criterion", named, criteria)],
+        max_depth=min(int(settings.max_depth or UNLIMITED), UNLIMITED),
+        min_split=min(int(settings.min_split), UNLIMITED),
+        min_leaf=min(int(settings.min_leaf), UNLIMITED),
+        min_weight=float(settings.min_leaf_share * training.row_weights.sum()),
+        min_gain=float(settings.min_gain * training.row_weights.sum()),
+        multiway=settings.nominal_split == "multiway",
+    )
+
+
+def _model(labelled: Labelled, tree: Trees, settings: TreeSettings) -> Fitted:
+    placed = place_thresholds(tree, labelled.schema, labelled.table, settings.split_point)
+    return labelled.model(SingleTree(placed.tree, placed.shown, placed.strict), placed.schema)
+
+
+def _pruning_rows(model: Fitted, pruning_set: Any) -> tuple[Integers, Floats, Floats]:
+    """Each row's leaf, target and weight."""
+    if not isinstance(pruning_set, tuple | list) or len(pruning_set) != 2:
+        raise QueryForestError("pruning_set must be a pair: (table, labels).")
+    table = read_rows(pruning_set[0], like=model.schema)
+    labels = as_list(pruning_set[1], "the pruning set's labels")
+    if len(labels) != len(table):
+        raise LabelError(f"The pruning set has {len(table):,} rows but {len(labels):,} labels. Give one label a row.")
+    if any(label_key(label) is None for label in labels):
+        raise LabelError("Some of the pruning set's labels are missing. Leave those rows out.")
+    leaves = np.concatenate([model.predictor.leaves(codes) for codes in code_blocks(model.schema, table, model.n_jobs)])
+    if not model.classes:
+        return leaves, np.array([as_number(label) for label in labels]), np.ones(len(labels))
+    targets = _class_numbers(model.classes, labels)
+    return leaves, targets.clip(0), (targets >= 0).astype(np.float64)
+
+
+def _class_numbers(classes: tuple[Any, ...], labels: list[Any]) -> Floats:
+    """-1 for a class that training lacked: such a row is wrong in every leaf, and so changes nothing."""
+    exact = {name: number for number, name in enumerate(classes)}
+    folded = {label_key(name): number for name, number in exact.items()}
+    numbers = np.array([exact.get(label, folded.get(label_key(label), -1)) for label in labels], np.float64)
+    if strays := np.count_nonzero(numbers < 0):
+        problem = f"labels that the training rows lack, such as {labels[numbers.argmin()]!r}"
+        if strays == len(labels):
+            raise LabelError(f"The pruning set has only {problem}. Label both sets in the same way.")
+        warnings.warn(f"The pruning set has {problem}. Rows left out: {strays:,}.", QueryForestWarning, stacklevel=2)
+    return numbers
