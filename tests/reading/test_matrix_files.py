@@ -70,10 +70,10 @@ def skewed(rows, seed):
 def test_new_rows_must_count_their_indices_as_the_first_did(tmp_path, zero_based):
     for name, seed, base in (("first", 0, zero_based), ("same", 1, zero_based), ("other", 1, not zero_based)):
         dump_svmlight_file(skewed(200, seed), np.zeros(200), str(tmp_path / f"{name}.svm"), zero_based=base)
-    schema = learn_schema(as_table(tmp_path / "first.svm"))
-    assert (new_rows(tmp_path / "same.svm", schema).data[:, -30:] != skewed(200, 1)).nnz == 0
+    schema = learn_schema(read_rows(tmp_path / "first.svm"))
+    assert (read_rows(tmp_path / "same.svm", like=schema).data[:, -30:] != skewed(200, 1)).nnz == 0
     with pytest.raises(qf.QueryForestError, match=f"indices from {int(zero_based)}, .* zero_based={zero_based}"):
-        new_rows(tmp_path / "other.svm", schema)
+        read_rows(tmp_path / "other.svm", like=schema)
 
 
 def test_new_rows_may_end_before_the_last_column_or_after_it(tmp_path):
@@ -88,7 +88,7 @@ def test_new_rows_may_end_before_the_last_column_or_after_it(tmp_path):
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "bsr", "dia"])
 def test_npz_is_read_in_every_format(tmp_path, form):
     sparse.save_npz(tmp_path / "rows.npz", sparse.coo_array(np.array(DENSE)).asformat(form))
-    np.testing.assert_array_equal(as_table(tmp_path / "rows.npz").data.toarray(), DENSE)
+    np.testing.assert_array_equal(read_rows(tmp_path / "rows.npz").data.toarray(), DENSE)
 
 
 SOUND = {"format": b"csr", "shape": [2, 3], "data": [1.0, 2.0], "indices": [0, 2], "indptr": [0, 1, 2]}
@@ -115,7 +115,7 @@ SOUND = {"format": b"csr", "shape": [2, 3], "data": [1.0, 2.0], "indices": [0, 2
 def test_an_unsound_npz_is_refused(tmp_path, change, cause):
     np.savez(tmp_path / "rows.npz", **SOUND | change)
     with pytest.raises(qf.QueryForestError, match=cause):
-        as_table(tmp_path / "rows.npz")
+        read_rows(tmp_path / "rows.npz")
 
 
 def test_a_damaged_file_is_refused_or_whole(tmp_path):
@@ -125,7 +125,7 @@ def test_a_damaged_file_is_refused_or_whole(tmp_path):
         for damaged in (content[:at], content[:at] + bytes([content[at] ^ 0x55]) + content[at + 1 :]):
             path.write_bytes(damaged)
             try:
-                assert (as_table(path).data != matrix).nnz == 0
+                assert (read_rows(path).data != matrix).nnz == 0
             except qf.QueryForestError:
                 refused += 1
     assert refused > len(content) / 7
@@ -138,11 +138,11 @@ def test_an_npz_that_claims_or_unpacks_to_too_much_is_refused(tmp_path, monkeypa
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("data.npy", header.getvalue())
     with pytest.raises(qf.QueryForestError, match="not a matrix"):
-        as_table(path)
+        read_rows(path)
     monkeypatch.setattr(limits, "UNPACKED_ALLOWANCE", 1000)
     np.savez_compressed(path, **SOUND, more=np.zeros(10**6))
     with pytest.raises(qf.QueryForestError, match="unpacks to more than"):
-        as_table(path)
+        read_rows(path)
 
 
 @pytest.mark.parametrize("name", ["out.svm", "out.svm.gz", "out.npz"])

@@ -7,23 +7,25 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, cast
 
+from queryforest.reading.opening import open_rows, read_rows
+from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import build_pool
 from queryforest.table.frames import Table
 from queryforest.table.ids.finder import RowFinder
 from queryforest.table.pool import Pool
 from queryforest.table.schema import Schema
-from queryforest.table.wrapping import as_table
 
 if TYPE_CHECKING:
     from queryforest.table.remote.dask_table import DaskTable
 
 
 def table_of(table: Any, kinds: Mapping[str, str] | None, as_text: list[str]) -> Table:
-    if isinstance(table, str | os.PathLike):
-        from queryforest.table.streaming.spilled import keep_file
+    if not isinstance(table, str | os.PathLike):
+        return read_rows(table)
+    from queryforest.table.streaming.spilled import kept
 
-        return keep_file(table, kinds, as_text)
-    return as_table(table)
+    with open_rows(table, ReadOptions(kinds=kinds or {}, as_text=tuple(as_text))) as rows:
+        return kept(rows.data) if rows.streamed else rows
 
 
 def finder_of(table: Table, id_column: str | None) -> RowFinder:

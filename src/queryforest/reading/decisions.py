@@ -1,7 +1,7 @@
 """Decide for each column of text whether it holds numbers, dates or neither. It is read a block at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -13,6 +13,7 @@ from queryforest.reading.evidence import DateEvidence, NumberEvidence, Spot, Str
 from queryforest.reading.grids import Grid
 from queryforest.reading.numbers import Numbers, read_numbers, resembles_number
 from queryforest.reading.read_options import ReadOptions, kind_option, option
+from queryforest.table.origin import Reading
 from queryforest.table.streaming.stream import Recipe, numbered, without_nan
 
 Parse = TypeVar("Parse")
@@ -36,19 +37,33 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Column:
+class Verdict:
     recipe: Recipe
     note: Note
     warning: str | None = None
+    mark: str | None = None  # The decimal mark and the order of dates, where the file's text has any.
+    order: str | None = None
 
 
-def decide_columns(grid: Grid, options: ReadOptions) -> list[Column]:
-    """Numbers are finished last, since one column's decimal mark can settle another's."""
-    drafts = [_draft(name, grid, options) for name in grid.types]
-    marks = {mark for draft in drafts if isinstance(draft, _Undecided) for mark in draft.evidence.marks}
-    if any(dtype.is_float() for dtype in grid.types.values()):
-        marks.add(".")
-    return [draft if isinstance(draft, Column) else _numbers(draft, marks, grid, options) for draft in drafts]
+def decide_columns(grid: Grid, options: ReadOptions) -> dict[str, Verdict]:
+    """Numbers and dates are finished last, since one column can settle another, or show that the file is unlike."""
+    drafts = {name: _draft(name, grid, options) for name in grid.types}
+    numbers = {name: draft for name, draft in drafts.items() if isinstance(draft, _NumberDraft)}
+    dates = {name: draft for name, draft in drafts.items() if isinstance(draft, _DateDraft)}
+    marks = {name: {"."} for name, dtype in grid.types.items() if dtype.is_float()}
+    marks |= {name: draft.evidence.marks for name, draft in numbers.items()}
+    like, file_marks = options.like or Reading(), set[str]().union(*marks.values())
+    same_marks = all(like.decimal_of(name) in (None, *own) for name, own in marks.items() if own)
+    same_orders = all(like.date_order_of(name) in (None, *_orders(each.evidence)) for name, each in dates.items())
+
+    def finished(name: str, draft: Verdict | _NumberDraft | _DateDraft) -> Verdict:
+        if isinstance(draft, _NumberDraft):
+            return _numbers(draft, file_marks, grid, options.decimal or _earlier_mark(name, like, grid, same_marks))
+        if isinstance(draft, _DateDraft):
+            return _dates(draft, grid, options.date_order or (like.date_order_of(name) if same_orders else None))
+        return draft
+
+    return {name: finished(name, draft) for name, draft in drafts.items()}
 
 
 class _Parsed(Generic[Parse]):
@@ -73,22 +88,30 @@ class _Parsed(Generic[Parse]):
 
 
 @dataclass(frozen=True)
-class _Undecided:
+class _NumberDraft:
     """A number column whose decimal mark is still open."""
 
     parsed: _Parsed[Numbers]
     evidence: NumberEvidence
 
 
-def _draft(name: str, grid: Grid, options: ReadOptions) -> Column | _Undecided:
+@dataclass(frozen=True)
+class _DateDraft:
+    """A date column whose order is still open."""
+
+    parsed: _Parsed[dict[str, pl.Series]]
+    evidence: DateEvidence
+
+
+def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraft | _DateDraft:
     dtype, kind, to_numbers = grid.types[name], options.kinds.get(name), kind_option(name, "numeric")
     exact = Recipe(name, pl.String(), partial(_as_text, grid))
     spaced = Recipe(name, pl.String(), lambda cells: _as_text(grid, cells).str.replace_all("\u00a0", " ", literal=True))
-    stored = Column(Recipe(name, dtype, without_nan), Note(_typed_decision(dtype), kind_option(name, "nominal")))
+    stored = Verdict(Recipe(name, dtype, without_nan), Note(_typed_decision(dtype), kind_option(name, "nominal")))
     if kind == "vector" and dtype.is_nested():
-        return Column(stored.recipe, Note(stored.note.decision, kind_option(name, "vector")))
+        return Verdict(stored.recipe, Note(stored.note.decision, kind_option(name, "vector")))
     if options.keeps_text(name):
-        return Column(
+        return Verdict(
             exact if options.all_text or name in options.as_text else spaced, Note("text, as asked", to_numbers)
         )
     if kind is None and isinstance(dtype, pl.Categorical | pl.Enum):
@@ -96,25 +119,25 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Column | _Undecided:
         if all(level.lower() in MISSING or resembles_number(level) or resembles_date(level) for level in levels):
             # As text, they would be taken for numbers or dates when the schema is learned.
             exact = Recipe(name, pl.Categorical(), lambda cells: _as_text(grid, cells).cast(pl.Categorical))
-        return Column(exact, Note("text, stored as categories", to_numbers))
+        return Verdict(exact, Note("text, stored as categories", to_numbers))
     fits = dtype.is_temporal() if kind == "date" else dtype.is_numeric() or dtype == pl.Boolean
     if dtype != pl.String and (kind is None or fits):
-        return stored
-    text = Column(spaced, Note("text", to_numbers))
+        return replace(stored, mark="." if dtype.is_float() and grid.separator else None)
+    text = Verdict(spaced, Note("text", to_numbers))
     likely = kind or _glance(name, grid)
     if likely is None:
         return text
     if likely == "date":
-        return _dates(name, grid, options) or text
+        return _date_draft(name, grid, options) or text
     parsed, evidence = _Parsed(name, grid, read_numbers), NumberEvidence()
     for block, (filled, numbers) in enumerate(parsed):
         evidence.add(block, filled, numbers)
     if kind is None and evidence.has_codes:
-        return Column(exact, Note("text, since ids such as 007 or 1E5 would change as numbers", to_numbers))
+        return Verdict(exact, Note("text, since ids such as 007 or 1E5 would change as numbers", to_numbers))
     if kind is None and not _mostly_numbers(parsed, evidence):
         return text
     _require_some(name, evidence, "number", grid)
-    return _Undecided(parsed, evidence)
+    return _NumberDraft(parsed, evidence)
 
 
 def _without_gap_words(cells: pl.Series) -> pl.Series:
@@ -183,9 +206,9 @@ def _require_some(name: str, evidence: NumberEvidence | DateEvidence, what: str,
         )
 
 
-def _numbers(draft: _Undecided, file_marks: set[str], grid: Grid, options: ReadOptions) -> Column:
+def _numbers(draft: _NumberDraft, file_marks: set[str], grid: Grid, given: str | None) -> Verdict:
     name, evidence = draft.parsed.name, draft.evidence
-    mark, warning = _mark(name, evidence, file_marks, grid, options)
+    mark, warning = _mark(name, evidence, file_marks, grid, given)
     dtype = pl.Int64() if mark in evidence.whole_under else pl.Float64()
     decision = _typed_decision(dtype) + (", with a decimal comma" if mark == "," and dtype.is_float() else "")
     open_mark = evidence.ambiguous and len(evidence.marks) != 1
@@ -195,19 +218,26 @@ def _numbers(draft: _Undecided, file_marks: set[str], grid: Grid, options: ReadO
         signs = ", ".join(sorted(evidence.currencies))
         warnings.append(f'{grid.file}: column "{name}" mixes currencies ({signs}), which were not converted.')
     recipe = draft.parsed.recipe(dtype, lambda numbers: numbers.floats(mark))
-    return Column(recipe, Note(decision, change), " ".join(filter(None, warnings)) or None)
+    written = (evidence.marks or evidence.ambiguous) and name not in grid.pointed
+    return Verdict(recipe, Note(decision, change), " ".join(filter(None, warnings)) or None, mark if written else None)
+
+
+def _earlier_mark(name: str, like: Reading, grid: Grid, agreed: bool) -> str | None:
+    """A program that saves a file with another separator also changes its decimal mark."""
+    mark, resaved = like.decimal_of(name), like.separator not in (None, grid.separator)
+    return mark if agreed and not (resaved and (grid.separator, mark) in ((",", ","), (";", "."))) else None
 
 
 def _mark(
-    name: str, evidence: NumberEvidence, file_marks: set[str], grid: Grid, options: ReadOptions
+    name: str, evidence: NumberEvidence, file_marks: set[str], grid: Grid, given: str | None
 ) -> tuple[str, str | None]:
     """A column's decimal mark, and a warning if that rests on other columns."""
     if len(evidence.marks) == 1 and name not in grid.pointed:
         return next(iter(evidence.marks)), None
     if name in grid.pointed or not (spot := evidence.ambiguous):
         return ".", None
-    if options.decimal:
-        return options.decimal, None
+    if given:
+        return given, None
     mark = None if evidence.marks else _file_mark(spot.cell, file_marks, grid.separator)
     if mark and mark in spot.cell:
         return mark, None
@@ -232,9 +262,9 @@ def _file_mark(cell: str, marks: set[str], separator: str | None) -> str | None:
     return None
 
 
-def _dates(name: str, grid: Grid, options: ReadOptions) -> Column | None:
-    forced = name in options.kinds
-    for lead in (options.date_order, "ymd"):  # If the year may lead in one block, all are read that way too.
+def _date_draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _DateDraft | None:
+    forced, expected = name in options.kinds, options.date_order or (options.like and options.like.date_order_of(name))
+    for lead in (expected, "ymd"):  # If the year may lead in one block, all are read that way too.
         parsed, evidence = _Parsed(name, grid, partial(_date_readings, lead, forced)), DateEvidence()
         for block, (filled, readings) in enumerate(parsed):
             evidence.add(block, filled, readings)
@@ -242,17 +272,24 @@ def _dates(name: str, grid: Grid, options: ReadOptions) -> Column | None:
             break
     if not evidence.readable and not evidence.strays.count:
         recipe = parsed.recipe(pl.Date(), lambda readings: readings["dmy"])
-        return Column(recipe, Note("dates, all missing", kind_option(name, "nominal")))
+        return Verdict(recipe, Note("dates, all missing", kind_option(name, "nominal")))
     if not forced and not _few(evidence.strays.count, evidence.readable):
         return None
     _require_some(name, evidence, "date", grid)
-    order = _date_order(name, evidence, grid, options)
+    return _DateDraft(parsed, evidence)
+
+
+def _dates(draft: _DateDraft, grid: Grid, given: str | None) -> Verdict:
+    parsed, evidence, name = draft.parsed, draft.evidence, draft.parsed.name
+    order = _date_order(name, evidence, grid, given)
     decision = "dates and times" if order in evidence.timed else "dates"
     if evidence.first_difference(["dmy", "mdy"]):
         decision += {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first"}[order]
     recipe = parsed.recipe(pl.Datetime("us") if order in evidence.timed else pl.Date(), lambda each: each[order])
     warning = _stray_warning(name, evidence.strays_under[order], "date", grid)
-    return Column(recipe, Note(decision, kind_option(name, "nominal")), warning)
+    return Verdict(
+        recipe, Note(decision, kind_option(name, "nominal")), warning, order=order if evidence.differences else None
+    )
 
 
 def _date_readings(lead: str | None, forced: bool, filled: pl.Series) -> dict[str, pl.Series]:
@@ -266,14 +303,17 @@ def _date_readings(lead: str | None, forced: bool, filled: pl.Series) -> dict[st
     return {order: moments.gather(positions) for order, moments in readings.items()}
 
 
-def _date_order(name: str, evidence: DateEvidence, grid: Grid, options: ReadOptions) -> str:
-    """The one order that reads every date, or the user's where the column does not tell."""
-    whole = [order for order, strays in evidence.strays_under.items() if strays.count == evidence.strays.count]
-    orders = whole or list(evidence.strays_under)
+def _orders(evidence: DateEvidence) -> list[str]:
+    return evidence.fitting or list(evidence.strays_under)
+
+
+def _date_order(name: str, evidence: DateEvidence, grid: Grid, given: str | None) -> str:
+    """The one order that reads every date, or the `given` one where the column does not tell."""
+    orders, whole = _orders(evidence), evidence.fitting
     if (spot := evidence.first_difference(orders)) is None:
         return orders[0]
-    if options.date_order in orders:
-        return options.date_order
+    if given in orders:
+        return given
     cause = "day and month cannot be told apart" if whole else "the dates do not agree on the order of day and month"
     raise TableError(
         f'{_place(spot, grid)}: in column "{name}" {cause} ("{spot.cell}"). '

@@ -19,6 +19,7 @@ from queryforest.reading.numbers import EXACT_DIGITS, resembles_number
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
 from queryforest.table.streaming.stream import only
+from queryforest.table.values import GROUPED
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _NO_SEPARATOR = "\x1f"  # for a file of one column
@@ -27,7 +28,7 @@ _HEAD_CELLS = 200_000
 _BATCH_CELLS, _BATCH_BYTES = 2_000_000, 2**25
 _WHOLE = re.compile(r"-?(?:0|[1-9][0-9]*)")
 _DECIMAL = re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?")
-_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_GROUPED = re.compile(GROUPED)
 
 _Record = tuple[int, list[str]]  # the line on which it starts, and its cells
 _Batch = tuple[pl.DataFrame, pl.Series | None]  # cells as text, and their lines if these are known
@@ -59,7 +60,8 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
         start = source.read(2**18)
     declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', start, re.IGNORECASE)
     skip = 1 if declared else 0
-    separator = options.separator or (declared[1] if declared else _find_separator(start))
+    earlier = options.like and options.like.separator
+    separator = options.separator or (declared[1] if declared else _find_separator(start, earlier))
     head = _head(path, file, separator, skip)
     if not (options.separator or declared) and _is_one_column([cells for _, cells in head], separator, start):
         separator = _NO_SEPARATOR
@@ -121,9 +123,12 @@ def _with_short_lines(grid: Grid, body: _Body) -> Grid:
     )
 
 
-def _find_separator(start: str) -> str:
+def _find_separator(start: str, earlier: str | None) -> str:
     lines = [line[: _DIALECT_SAMPLE // 4] for line in start.splitlines()[: layout.HEAD_ROWS] if line.strip()]
-    candidates = _candidates(lines)
+    unquoted = re.sub(r'"[^"]*"', "", "\n".join(lines)).split("\n")
+    candidates = _candidates(unquoted, _SEPARATORS if earlier is None else [*_SEPARATORS, earlier])
+    if earlier in candidates and len({line.count(earlier) for line in unquoted[:-1] or unquoted} - {0}) == 1:
+        return earlier
     if len(candidates) < 2:
         return candidates[0] if candidates else ","
     sample = "\n".join(lines)[:_DIALECT_SAMPLE].rpartition("\n")[0] or lines[0]
@@ -131,11 +136,10 @@ def _find_separator(start: str) -> str:
     return str(dialect.delimiter) if dialect and dialect.delimiter in candidates else candidates[0]
 
 
-def _candidates(lines: list[str]) -> list[str]:
+def _candidates(lines: list[str], separators: list[str]) -> list[str]:
     """The characters that run from the header down through the rows, as a decimal comma or a title's does not."""
-    unquoted = re.sub(r'"[^"]*"', "", "\n".join(lines)).split("\n")
-    split = [line for line in unquoted if any(each in line for each in _SEPARATORS)]
-    found = {each: [at for at, line in enumerate(split) if each in line] for each in _SEPARATORS}
+    split = [line for line in lines if any(each in line for each in separators)]
+    found = {each: [at for at, line in enumerate(split) if each in line] for each in separators}
     most = max(map(len, found.values()))
     common = {each: ats for each, ats in found.items() if ats and len(ats) >= 0.7 * most}
     unbroken = {each: ats[0] for each, ats in common.items() if ats[-1] - ats[0] + 1 == len(ats)}

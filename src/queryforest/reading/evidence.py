@@ -89,5 +89,10 @@ class DateEvidence:
             if spot := first_spot(block, filled, readings[one].ne_missing(readings[other])):
                 self.differences.setdefault(frozenset((one, other)), spot)
 
+    @property
+    def fitting(self) -> list[str]:
+        """The orders that read every date."""
+        return [order for order, strays in self.strays_under.items() if strays.count == self.strays.count]
+
     def first_difference(self, orders: list[str]) -> Spot | None:
         return min((spot for pair, spot in self.differences.items() if pair <= set(orders)), default=None)

@@ -16,17 +16,17 @@ import polars as pl
 
 from queryforest.errors import QueryForestWarning, TableError
 from queryforest.reading import unpacking
-from queryforest.reading.decisions import Note, decide_columns
+from queryforest.reading.decisions import Note, Verdict, decide_columns
 from queryforest.reading.delimited import read_delimited
-from queryforest.reading.grids import Grid
+from queryforest.reading.grids import Block, Grid
 from queryforest.reading.matrix_files import is_sparse_file
 from queryforest.reading.parquet import read_folder, read_parquet
 from queryforest.reading.read_options import ReadOptions
 from queryforest.reading.records import read_json_lines
 from queryforest.reading.sheets import read_sheet
-from queryforest.table import limits
+from queryforest.table import limits, origin
 from queryforest.table.streaming.spill import no_room
-from queryforest.table.streaming.stream import Recipe, Stream
+from queryforest.table.streaming.stream import Stream, StreamedTable
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = re.compile(r"[\x00-\x08]|\A\s*(?:%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
@@ -34,7 +34,7 @@ _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[])')
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextTable:
     """A table, and how it came out of its file."""
 
     frame: pl.DataFrame
@@ -51,19 +51,38 @@ class Reading:
         return f"{self.file}, {self.unit} {self.lines[row]}"
 
 
-@dataclass(frozen=True)
-class OpenFile:
-    """A table whose columns are decided, and whose rows are yet to be read."""
+Reading = TextTable
 
-    rows: Stream
-    notes: dict[str, Note]  # by column
-    warnings: tuple[str, ...]
-    grid: Grid
-    recipes: dict[str, Recipe]  # which make `rows` of the grid's cells
+
+class FileTable(StreamedTable):
+    """A file whose columns are decided, and whose rows are yet to be read."""
+
+    def __init__(self, grid: Grid, options: ReadOptions) -> None:
+        verdicts = decide_columns(grid, options)
+        self._recipes = {name: each.recipe for name, each in verdicts.items()}
+        super().__init__(replace(grid.cells.derive(self._recipes), reading=_reading(grid, options, verdicts)), True)
+        self.grid, self.rows = grid, self.stream
+        self.notes = {name: each.note for name, each in verdicts.items()}
+        self.warnings = (*grid.warnings, *(each.warning for each in verdicts.values() if each.warning))
+
+    def sections(self) -> list[Stream]:
+        """Streams that make up its rows. Small blocks are joined, so that each is worth a worker's task."""
+        groups: list[list[Block]] = []
+        room, most = 0, limits.block_rows(len(self.names))
+        for block in self.grid.blocks:
+            if block.rows > room:
+                groups.append([])
+                room = most
+            groups[-1].append(block)
+            room -= block.rows
+        return [replace(self.grid, blocks=group).cells.derive(self._recipes) for group in groups]
 
     def warn(self) -> None:
         for message in self.warnings:
             warnings.warn(message, QueryForestWarning, stacklevel=3)
+
+
+OpenFile = FileTable
 
 
 def read_table(
@@ -99,12 +118,12 @@ def read_table(
     return reading.frame
 
 
-def read_file(path: str | PathLike[str], options: ReadOptions | None = None) -> Reading:
+def read_file(path: str | PathLike[str], options: ReadOptions | None = None) -> TextTable:
     """As `read_table`, but with what was decided. Showing the warnings is left to the caller."""
     with open_file(path, options, whole=True) as file:
         grid, frame = file.grid, file.rows.collect()
         lines = pl.concat(block.lines() for block in grid.blocks)
-    return Reading(frame, file.notes, grid.found, file.warnings, grid.file, lines, grid.unit, grid.header_line)
+    return TextTable(frame, file.notes, grid.found, file.warnings, grid.file, lines, grid.unit, grid.header_line)
 
 
 def column_names(path: str | PathLike[str]) -> list[str]:
@@ -115,7 +134,7 @@ def column_names(path: str | PathLike[str]) -> list[str]:
 @contextmanager
 def open_file(
     path: str | PathLike[str], options: ReadOptions | None = None, *, whole: bool = False
-) -> Iterator[OpenFile]:
+) -> Iterator[FileTable]:
     """Decide every column from all of its cells. Unless they are wanted `whole`, a large file's wait on disk."""
     if is_sparse_file(path):
         raise TableError(
@@ -128,15 +147,18 @@ def open_file(
         if not grid.types or not len(grid.cells):
             raise TableError(f"{grid.file} has a header, but no rows.")
         _check_cell_lengths(grid)
-        columns = decide_columns(grid, options)
-        recipes = {column.recipe.source: column.recipe for column in columns}
-        yield OpenFile(
-            grid.cells.derive(recipes),
-            {column.recipe.source: column.note for column in columns},
-            (*grid.warnings, *(column.warning for column in columns if column.warning)),
-            grid,
-            recipes,
-        )
+        yield FileTable(grid, options)
+
+
+def _reading(grid: Grid, options: ReadOptions, verdicts: Mapping[str, Verdict]) -> origin.Reading:
+    def shared(answers: dict[str, str]) -> str | None:
+        return next(iter(answers.values())) if len(set(answers.values())) == 1 else None
+
+    marks = {name: each.mark for name, each in verdicts.items() if each.mark}
+    orders = {name: each.order for name, each in verdicts.items() if each.order}
+    decimal, date_order = options.decimal or shared(marks), options.date_order or shared(orders)
+    form = grid.found["format"], grid.found.get("encoding"), grid.found.get("separator")
+    return origin.Reading(*form, decimal, date_order, marks, orders)
 
 
 def _read_grid(path: Path, scratch: Path, options: ReadOptions, whole: bool) -> Grid:
@@ -167,7 +189,7 @@ def _read_by_format(path: Path, file: str, scratch: Path, options: ReadOptions, 
         return _with_found(read_sheet(path, file, options.sheet), format="Excel")
     if signature == b"PAR1" and not _starts_as_text(path):
         return _with_found(read_parquet(path, file), format="Parquet")
-    encoding = options.encoding or unpacking.find_encoding(path, file)
+    encoding = options.encoding or unpacking.find_encoding(path, file, options.like and options.like.encoding)
     garbled = unpacking.garbled(path) if encoding == "cp1252" and not options.encoding else None
     path = unpacking.as_utf8(path, encoding, scratch / "decoded")
     with path.open(encoding="utf-8-sig") as source:

@@ -8,7 +8,7 @@ from typing import Any
 
 from queryforest.reading.matrix_files import is_sparse_file, read_sparse
 from queryforest.reading.read_options import ReadOptions
-from queryforest.table.frames import Table
+from queryforest.table.frames import Table, wrap_polars
 from queryforest.table.schema import Schema
 from queryforest.table.wrapping import as_table
 
@@ -17,18 +17,23 @@ from queryforest.table.wrapping import as_table
 def open_rows(
     data: Any, options: ReadOptions | None = None, *, like: Schema | None = None, whole: bool = False
 ) -> Iterator[Table]:
-    """The rows can be read until the block ends. They are read `like` those that a schema was learned from."""
-    options = options or ReadOptions()
+    """The rows can be read until the block ends. They are read `like` those that a schema was learned from.
+
+    Unless its rows are wanted `whole`, a file that is not sparse gives a `FileTable`.
+    """
     if not isinstance(data, str | os.PathLike):
         yield as_table(data)
     elif is_sparse_file(data):
         yield read_sparse(data).table(like)
     else:
-        from queryforest.reading.formats import open_file
+        from queryforest.reading.formats import open_file  # It loads polars, which frames and arrays do without.
 
-        with open_file(data, replace(options, kinds=like.input_kinds) if like else options, whole=whole) as file:
+        options = options or ReadOptions()
+        if like:
+            options = replace(options, kinds={**like.input_kinds, **options.kinds}, like=like.reading or options.like)
+        with open_file(data, options, whole=whole) as file:
             file.warn()
-            yield as_table(file.rows.collect()) if whole else file.rows.table()
+            yield wrap_polars(file.rows.collect(), True, file.reading) if whole else file
 
 
 def read_rows(data: Any, options: ReadOptions | None = None, *, like: Schema | None = None) -> Table:

@@ -27,11 +27,14 @@ def gunzipped(path: Path, target: Path, file: str) -> Path:
     return target
 
 
-def find_encoding(path: Path, file: str) -> str:
+def find_encoding(path: Path, file: str, earlier: str | None = None) -> str:
+    """The bytes tell only which form of Unicode it is. Other text is taken to be as an `earlier` file was."""
     matches = charset_normalizer.from_bytes(
         _telling_bytes(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
     )
     fitting = [name for name in _ENCODINGS if any(name in match.could_be_from_charset for match in matches)]
+    if fitting in ([], ["cp1252"]) and earlier and not codecs.lookup(earlier).name.startswith("utf"):
+        return earlier
     if not fitting:
         raise not_text(file)
     return codecs.lookup(fitting[0]).name

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from queryforest.engine.threads import spans
 from queryforest.errors import TableError
 from queryforest.table.columns import ArrayCells, ArrowCells, Cells, PolarsCells, Rows, pandas_cells
+from queryforest.table.origin import Reading
 from queryforest.wording import suggestion
 
 Result = TypeVar("Result")
@@ -25,6 +26,7 @@ class Table(ABC):
     sparse = False
     remote = False  # Its rows are with Dask, and it is a `DaskTable`.
     streamed = False  # Its rows are on disk, and it is a `StreamedTable`.
+    reading: Reading | None = None  # of its file
 
     def __init__(self, data: Any, names: Iterable[str]) -> None:
         self.data = data
@@ -77,17 +79,22 @@ class Table(ABC):
 
     def subset(self, rows: ArrayLike) -> "Table":
         """The table of the rows at these positions."""
-        return type(self)(self.take(rows), self.names)
+        return self._alike(self.take(rows), self.names)
 
     def without(self, names: Collection[str]) -> "Table":
         """The table of all the other columns."""
         dropped = {self.position(name) for name in ([names] if isinstance(names, str) else names)}
         kept = [position for position in range(len(self.names)) if position not in dropped]
-        return type(self)(self._select(kept), [self.names[position] for position in kept]) if dropped else self
+        return self._alike(self._select(kept), [self.names[position] for position in kept]) if dropped else self
 
     def select(self, names: Sequence[str]) -> Any:
         """These columns, in the caller's own type."""
         return self.data if tuple(names) == self.names else self._select([self.position(name) for name in names])
+
+    def _alike(self, data: Any, names: Iterable[str]) -> "Table":
+        table = type(self)(data, names)
+        table.reading = self.reading
+        return table
 
     @abstractmethod
     def _column(self, position: int) -> Cells: ...
@@ -162,10 +169,10 @@ def by_part(rows: NDArray[np.int64], starts: Sequence[int]) -> dict[int, NDArray
     }
 
 
-def wrap_polars(frame: Any, named: bool) -> Table:
+def wrap_polars(frame: Any, named: bool, reading: Reading | None = None) -> Table:
     """A polars frame of our own, which needs no checks. It is not `named` if its rows came from an array."""
     table = PolarsTable(frame, frame.columns)
-    table.named = named
+    table.named, table.reading = named, reading
     return table
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import TableError
-from queryforest.reading.read_options import KINDS
 from queryforest.table.limits import MAX_SPARSE_COLUMNS
 from queryforest.table.numbered import Numbered, Positions, column_name
+from queryforest.table.origin import Reading
 
+KINDS = ("numeric", "nominal", "date", "text", "vector", "identifier", "constant")
 MEASURES = ("length", "digits", "capitals")  # of a text
-FORMAT = 2  # Format 1 has no derived inputs and no width, and is still written where neither is needed.
+FORMAT = 3  # Format 2 has no reading, and format 1 no derived inputs or width. The oldest that will do is written.
 _ROLES = {"measure": "text", "word": "text", "hashed": "text", "place": "vector"}  # with the kind of their column
 _DERIVED = ("source", "role", "part")
 
@@ -86,6 +87,7 @@ class Schema:
     columns: Sequence[Column]
     inputs: tuple[Input, ...]
     named: bool = True
+    reading: Reading | None = None  # of the file that it was learned from
 
     @property
     def listed_columns(self) -> tuple[Column, ...]:
@@ -131,7 +133,8 @@ class Schema:
         return {each.column: _ROLES.get(each.role, each.kind) for each in self.inputs}
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Schema) and self.to_json() == other.to_json()
+        """Equal schemas code rows alike, however those were read."""
+        return isinstance(other, Schema) and len({replace(each, reading=None).to_json() for each in (self, other)}) == 1
 
     def __hash__(self) -> int:
         return hash(self.listed_columns)
@@ -143,6 +146,8 @@ class Schema:
         width = {"width": len(self.columns)} if len(columns) < len(self.columns) else {}
         newer = width or any(each.role for each in self.inputs) or any(column.kind == "vector" for column in columns)
         stored = {"format": 2 if newer else 1, "columns": [*map(vars, columns)], "inputs": inputs, **width}
+        if self.reading:
+            stored |= {"format": 3, "reading": vars(self.reading)}
         return json.dumps(stored | {"named": self.named}, allow_nan=False, default=np.ndarray.tolist)
 
     @classmethod
@@ -157,12 +162,13 @@ class Schema:
                 _check_names(columns, inputs)
                 width = _typed(stored.get("width", 0), int)
                 _require(0 <= width <= MAX_SPARSE_COLUMNS, "its width is out of range")
-                schema = cls(among_empty(columns, width) if width else columns, inputs, _typed(stored["named"], bool))
+                named, reading = _typed(stored["named"], bool), Reading(**stored["reading"]) if version > 2 else None
+                schema = cls(among_empty(columns, width) if width else columns, inputs, named, reading)
                 _check_derived(schema)
                 return schema
         except KeyError as error:
             raise TableError(f"The stored schema is damaged: {error} is missing.") from error
-        except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise TableError(f"The stored schema is damaged: {error}.") from error
         raise TableError(f"The stored schema has format {version}, and {FORMAT} is known. Upgrade queryforest.")
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 _NO_VALUE = frozenset({"", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a"})  # Among numbers and dates only.
+GROUPED = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"  # a fraction, or thousands where the decimal mark is a comma
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?|inf|infinity)", re.ASCII | re.IGNORECASE)
 _WHOLE = re.compile(r"(-?[1-9]\d*|0)\.0+", re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)

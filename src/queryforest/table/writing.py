@@ -15,7 +15,7 @@ import polars as pl
 from queryforest.atomic import atomic_write
 from queryforest.errors import TableError
 from queryforest.table.streaming.stream import Stream
-from queryforest.table.values import spelling
+from queryforest.table.values import GROUPED, spelling
 
 _FORMULA = r"^\s*[=+\-@]"
 _HARMLESS = r"^(?:[=+\-@]+|[+-](?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?)$"  # bare signs, and numbers
@@ -73,11 +73,22 @@ def _defused(cells: pl.Series) -> pl.Series:
     return ("'" + text).zip_with(risky.fill_null(False), text).alias(cells.name)
 
 
+def _plainly_pointed(cells: pl.Series) -> pl.Series:
+    """A column of nothing but cells like `1.234` could be read as thousands. `1.2340` cannot."""
+
+    def doubtful(some: pl.Series) -> bool:
+        return some.cast(pl.String).str.contains(GROUPED).all()
+
+    if cells.dtype.is_float() and doubtful(cells.head(_MEASURED_ROWS)) and doubtful(cells):
+        return cells.cast(pl.String) + "0"
+    return cells
+
+
 def _write_delimited(rows: Stream, path: Path, separator: str, form: Form | None) -> None:
     names = _defused(pl.Series(rows.columns))
     with path.open("wb") as file:
         for number, block in enumerate(rows):
-            columns = map(_defused, map(plain, block))
+            columns = (_defused(_plainly_pointed(plain(cells))) for cells in block)
             defused = pl.DataFrame([cells.alias(name) for cells, name in zip(columns, names, strict=True)])
             # Without the mark Excel takes the file for a local encoding, and saves typed accents in that one.
             marked = form is not None and not number and not (defused.write_csv() + "".join(form.choices)).isascii()

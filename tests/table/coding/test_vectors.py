@@ -5,10 +5,10 @@ import pyarrow as pa
 import pytest
 
 from queryforest.errors import TableError
+from queryforest.reading.opening import read_rows
 from queryforest.table.coding.coder import code_table
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.coding.vectors import cell_text
-from queryforest.table.wrapping import as_table
 
 MATRIX = np.random.default_rng(0).integers(-64, 64, (50, 5)) / 16  # Exact in float32 and in print.
 MATRIX[3] = MATRIX[7, 2] = np.nan
@@ -54,7 +54,7 @@ FORMS |= {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_vectors_are_coded_like_a_column_for_each_place(form, tmp_path):
-    table, plain = as_table(FORMS[form](tmp_path)), as_table(MATRIX)
+    table, plain = read_rows(FORMS[form](tmp_path)), read_rows(MATRIX)
     schema, expected = learn_schema(table), learn_schema(plain)
     assert schema.columns[0].kind == "vector"
     assert [each.name for each in schema.inputs] == ["v[0]", "v[1]", "v[2]", "v[3]", "v[4]"]
@@ -75,37 +75,37 @@ def test_vectors_are_coded_like_a_column_for_each_place(form, tmp_path):
 )
 def test_a_cell_that_does_not_fit_is_refused_when_learned_and_when_new(cell, message):
     good = [f"[{n}, 0.5, -1e-3]" for n in range(40)]
-    bad = as_table(pl.DataFrame({"v": [*good, cell]}))
+    bad = read_rows(pl.DataFrame({"v": [*good, cell]}))
     with pytest.raises(TableError, match=message):
         learn_schema(bad)
     with pytest.raises(TableError, match=message):
-        code_table(learn_schema(as_table(pl.DataFrame({"v": good}))), bad)
+        code_table(learn_schema(read_rows(pl.DataFrame({"v": good}))), bad)
 
 
 @pytest.mark.parametrize("mark", [" ", ",", ", ", ";"])
 def test_many_fractions_are_a_vector_without_brackets(mark):
     matrix = np.nan_to_num(np.hstack([MATRIX, -MATRIX]))
-    table = as_table(pl.DataFrame({"v": [mark.join(f"{number:g}" for number in row) for row in matrix]}))
+    table = read_rows(pl.DataFrame({"v": [mark.join(f"{number:g}" for number in row) for row in matrix]}))
     assert (
-        code_table(learn_schema(table), table) == code_table(learn_schema(as_table(matrix)), as_table(matrix))
+        code_table(learn_schema(table), table) == code_table(learn_schema(read_rows(matrix)), read_rows(matrix))
     ).all()
 
 
 @pytest.mark.parametrize("cell", ["(1,2{}4)", "1,2{}4,567.5", "06 12 34 56 7{}", "10.0.0.{}", "1 2 ... {}"])
 def test_sums_and_telephone_numbers_are_no_vectors(cell):
-    assert learn_schema(as_table(pl.DataFrame({"v": [cell.format(n) for n in range(9)]}))).columns[0].kind != "vector"
+    assert learn_schema(read_rows(pl.DataFrame({"v": [cell.format(n) for n in range(9)]}))).columns[0].kind != "vector"
 
 
 @pytest.mark.parametrize("show", [str, repr])
 def test_arrays_that_pandas_cut_short_in_a_csv_file_are_refused(tmp_path, show):
     frame = pd.DataFrame({"v": list(map(show, np.random.default_rng(0).normal(size=(5, 1536)))), "c": 1})
     with pytest.raises(TableError, match="cut short"):
-        learn_schema(as_table(saved(frame, tmp_path / "v.csv")))
+        learn_schema(read_rows(saved(frame, tmp_path / "v.csv")))
 
 
 @pytest.mark.parametrize("cells", [["[1]", "[2]"], ["[a, b]", "[c, d]"], ["[1, 2]", "[1, 2, 3]"], ["[0, 5)", "[5, 9)"]])
 def test_other_text_in_brackets_is_no_vector(cells):
-    assert learn_schema(as_table(pl.DataFrame({"v": cells * 5}))).columns[0].kind == "nominal"
+    assert learn_schema(read_rows(pl.DataFrame({"v": cells * 5}))).columns[0].kind == "nominal"
 
 
 def test_a_long_vector_is_shown_by_its_start_and_its_length():

@@ -13,12 +13,12 @@ from polars.testing import assert_frame_equal
 
 from queryforest import QueryForestWarning, read_table
 from queryforest.errors import QueryForestError, TableError
+from queryforest.learner.holding import table_of
 from queryforest.reading.description import describe
 from queryforest.reading.formats import open_file, read_file
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
 from queryforest.table.streaming import census
-from queryforest.table.streaming.spilled import keep_file
 from queryforest.table.streaming.stream import Stream, regrouped
 from queryforest.table.writing import write_table
 
@@ -221,7 +221,7 @@ def test_too_many_different_cells_are_estimated(monkeypatch):
 @pytest.mark.usefixtures("small_blocks")
 def test_a_kept_file_outlives_its_source_and_a_pickle(tmp_path):
     FRAME.write_parquet(path := tmp_path / "t.parquet")
-    table = keep_file(path, None, [])
+    table = table_of(path, None, [])
     path.unlink()
     for each in (table, pickle.loads(pickle.dumps(table))):
         assert each.streamed

@@ -12,7 +12,6 @@ from queryforest import checks
 from queryforest.engine.randomness import make_key, uniform
 from queryforest.engine.threads import thread_map
 from queryforest.errors import QueryForestError, QueryForestWarning, TableError
-from queryforest.reading.read_options import KINDS
 from queryforest.table.coding import whole
 from queryforest.table.coding.cuts import choose_cuts
 from queryforest.table.coding.derived import named_apart
@@ -31,7 +30,7 @@ from queryforest.table.coding.words import learn_text
 from queryforest.table.columns import Cells, Rows
 from queryforest.table.frames import Table
 from queryforest.table.numbered import Names
-from queryforest.table.schema import Column, Input, Schema, among_empty
+from queryforest.table.schema import KINDS, Column, Input, Schema, among_empty
 from queryforest.table.values import level_key
 from queryforest.wording import abridged, suggestion
 
@@ -113,7 +112,7 @@ def learn_schema(
         )
     if report:
         _report(columns, inputs, given)
-    return Schema(among_empty(columns, len(table.names)) if very_wide else columns, inputs, table.named)
+    return Schema(among_empty(columns, len(table.names)) if very_wide else columns, inputs, table.named, table.reading)
 
 
 def _name(table: Table, name: object) -> str:

@@ -1,17 +1,13 @@
 """A Parquet table in sections, which the workers of a cluster read for themselves."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from queryforest.reading.formats import OpenFile
-from queryforest.reading.grids import Block
-from queryforest.table import limits
 from queryforest.table.columns import Cells
 from queryforest.table.frames import Result
 from queryforest.table.streaming.stream import Stream, StreamedTable
@@ -20,17 +16,8 @@ if TYPE_CHECKING:
     from queryforest.table.remote.cluster import Cluster
 
 
-def sections_of(file: OpenFile) -> list[Stream]:
-    """Streams that make up the file's rows. Small blocks are joined, so that each is worth a task."""
-    groups: list[list[Block]] = []
-    room, most = 0, limits.block_rows(len(file.grid.types))
-    for block in file.grid.blocks:
-        if block.rows > room:
-            groups.append([])
-            room = most
-        groups[-1].append(block)
-        room -= block.rows
-    return [replace(file.grid, blocks=group).cells.derive(file.recipes) for group in groups]
+def sections_of(file: Any) -> list[Stream]:
+    return list(file.sections())
 
 
 def on_workers(cluster: "Cluster", sections: list[Stream], work: Callable[[int, Stream], Result]) -> Iterator[Result]:

@@ -1,9 +1,8 @@
 """A large file's rows and codes in temporary files, for a learner that has no project to keep them."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import fields
+from collections.abc import Iterator
+from dataclasses import fields, replace
 from functools import partial
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from queryforest.engine.sparse import Block, SparseCodes
-from queryforest.reading.formats import open_file
-from queryforest.reading.matrix_files import is_sparse_file
-from queryforest.reading.opening import read_rows
-from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import build_pool
 from queryforest.table.frames import Table, by_part
 from queryforest.table.pool import Pool
@@ -25,14 +20,10 @@ from queryforest.table.streaming.stream import Stream, StreamedTable, compact, r
 _GROUP_ROWS = 16_000  # A batch's rows are fetched a group at a time.
 
 
-def keep_file(path: str | PathLike[str], kinds: Mapping[str, str] | None, as_text: Collection[str]) -> Table:
+def kept(rows: Stream) -> Table:
     """A copy of a file's rows, so that the file may change: in memory if they are few, and else on disk."""
-    if is_sparse_file(path):
-        return read_rows(path)
-    with open_file(path, ReadOptions(kinds=kinds or {}, as_text=tuple(as_text))) as file:
-        file.warn()
-        table = file.rows.table()
-        return SpilledTable(file.rows) if table.streamed else table
+    table = rows.table()
+    return SpilledTable(rows) if table.streamed else table
 
 
 def mapped_pool(schema: Schema, table: Table, n_jobs: int | None) -> Pool:
@@ -55,7 +46,7 @@ class SpilledTable(StreamedTable):
                 yield [pack(group)]
 
         self._groups = [group for (group,) in spill(packed())]
-        super().__init__(Stream(rows.types, len(rows), partial(_blocks, self._groups, rows.columns)), named=True)
+        super().__init__(replace(rows, blocks=partial(_blocks, self._groups, rows.columns)), named=True)
 
     def _gather(self, rows: NDArray[np.int64], names: list[str]) -> pl.DataFrame:
         places = [self.position(name) for name in names]

@@ -1,7 +1,7 @@
 """A table that is read a block of rows at a time, as often as needed, so that its length costs no memory."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from queryforest.table import limits
 from queryforest.table.columns import Cells, PolarsCells, Rows
 from queryforest.table.frames import Result, Table, wrap_polars
+from queryforest.table.origin import Reading
 
 
 class Recipe(NamedTuple):
@@ -29,6 +30,7 @@ class Stream:
     types: Mapping[str, pl.DataType]
     n_rows: int
     blocks: Callable[[list[str]], Iterable[pl.DataFrame]]  # of these columns, in this order
+    reading: Reading | None = field(default=None, kw_only=True)  # of its file
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Stream":
@@ -51,7 +53,7 @@ class Stream:
         return pl.concat(self)
 
     def select(self, names: Iterable[str]) -> "Stream":
-        return Stream({name: self.types[name] for name in names}, self.n_rows, self.blocks)
+        return Stream({name: self.types[name] for name in names}, self.n_rows, self.blocks, reading=self.reading)
 
     def derive(self, recipes: Mapping[str, Recipe]) -> "Stream":
         """The stream of these columns."""
@@ -61,7 +63,9 @@ class Stream:
                 made = (recipes[name].convert(block.get_column(recipes[name].source)) for name in names)
                 yield pl.DataFrame([cells.alias(name) for name, cells in zip(names, made, strict=True)])
 
-        return Stream({name: recipe.dtype for name, recipe in recipes.items()}, self.n_rows, blocks)
+        return Stream(
+            {name: recipe.dtype for name, recipe in recipes.items()}, self.n_rows, blocks, reading=self.reading
+        )
 
     def change(self, recipe: Recipe) -> "Stream":
         """The stream with one column converted."""
@@ -72,7 +76,7 @@ class Stream:
             for start, block in numbered(self.blocks(names) if wanted.any() else ()):
                 yield block.filter(pl.Series(wanted[start : start + len(block)]))
 
-        return self if wanted.all() else Stream(self.types, int(np.count_nonzero(wanted)), blocks)
+        return self if wanted.all() else Stream(self.types, int(np.count_nonzero(wanted)), blocks, reading=self.reading)
 
     def extended(self, other: "Stream") -> "Stream":
         """With more rows of the same columns, in the types that hold both."""
@@ -81,7 +85,7 @@ class Stream:
         def blocks(names: list[str]) -> Iterator[pl.DataFrame]:
             return (as_types(block, types) for each in (self, other) for block in each.blocks(names))
 
-        return Stream(types, self.n_rows + other.n_rows, blocks)
+        return Stream(types, self.n_rows + other.n_rows, blocks, reading=self.reading)
 
     def gather(self, rows: NDArray[np.int64]) -> pl.DataFrame:
         """Some rows, whose positions rise."""
@@ -103,7 +107,7 @@ class Stream:
                 return StreamedTable(self, named)
             held.append(block)
             size += int(block.estimated_size())
-        return wrap_polars(pl.concat(held), named)
+        return wrap_polars(pl.concat(held), named, self.reading)
 
 
 class StreamedTable(Table):
@@ -113,7 +117,7 @@ class StreamedTable(Table):
 
     def __init__(self, stream: Stream, named: bool) -> None:
         super().__init__(stream, stream.columns)
-        self.named = named
+        self.named, self.reading = named, stream.reading
 
     @property
     def stream(self) -> Stream:
@@ -132,7 +136,7 @@ class StreamedTable(Table):
         return PolarsCells(name, self.frame([name], rows).to_series()).original(slice(None))
 
     def subset(self, rows: ArrayLike) -> Table:
-        return wrap_polars(self.frame(None, rows), self.named)
+        return wrap_polars(self.frame(None, rows), self.named, self.reading)
 
     def without(self, names: Collection[str]) -> Table:
         return StreamedTable(self.stream.select(name for name in self.names if name not in names), self.named)

@@ -1,0 +1,53 @@
+"""How a table was read from its file."""
+
+import codecs
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+MARKS = (".", ",")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What was decided about a file. A later file takes these answers where its own cells leave a doubt.
+
+    `decimal` and `date_order` stand in for a column that has no answer of its own. `Reading(**vars(reading))` is a
+    copy, also by way of JSON.
+    """
+
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    decimals: Mapping[str, str] = field(default_factory=dict)  # by column
+    date_orders: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.encoding is not None and not is_encoding(self.encoding):
+            raise ValueError(f"{self.encoding!r} is no encoding")
+        if self.separator is not None and not is_separator(self.separator):
+            raise ValueError(f"{self.separator!r} is no separator")
+        if not {self.decimal, *self.decimals.values()} <= {None, *MARKS}:
+            raise ValueError("a decimal mark is unknown")
+        if not {self.date_order, *self.date_orders.values()} <= {None, *DATE_ORDERS}:
+            raise ValueError("an order of dates is unknown")
+
+    def decimal_of(self, column: str) -> str | None:
+        return self.decimals.get(column, self.decimal)
+
+    def date_order_of(self, column: str) -> str | None:
+        return self.date_orders.get(column, self.date_order)
+
+
+def is_separator(given: object) -> bool:
+    return isinstance(given, str) and len(given) == 1 and given.isascii() and given not in '"\r\n'
+
+
+def is_encoding(name: str) -> bool:
+    try:
+        "".encode(codecs.lookup(name).name)
+    except (LookupError, TypeError, ValueError):
+        return False
+    return True
