@@ -16,6 +16,7 @@ from queryforest.labels.answers import Answers, Drawn
 from queryforest.labels.classes import TASKS, Classes, as_array, class_text
 from queryforest.learner import holding
 from queryforest.learner.auditing import draw_audit, preview_audit
+from queryforest.learner.pairing import labels_in_order
 from queryforest.learner.snapshot import Snapshot
 from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
@@ -131,10 +132,11 @@ class ActiveLearner:
     def teach(self, which: Any = None, /, labels: Any = None, *, rows: Any = None, ids: Any = None) -> None:
         """Take labels for a `Batch`, for positions or for `ids=`: all of them, or none if one is wrong.
 
-        A row that is taught again takes the new label. With an id column, name positions as `rows=`.
+        A row that is taught again takes the new label. With an id column, name positions as `rows=`. A pandas
+        Series whose index has these rows in another order is matched by the index.
         """
         positions = self._snapshot.finder.find(which, rows, ids).tolist()
-        given = [] if labels is None else checks.as_list(labels, "the labels")
+        given = labels_in_order(next(each for each in (which, rows, ids) if each is not None), labels)
         with _CHANGING:
             self._snapshot = self._snapshot.teach(positions, given, self._queried)
 

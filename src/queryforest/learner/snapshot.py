@@ -14,6 +14,7 @@ from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import QueryForestError
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import checked_labels
+from queryforest.learner.pairing import pairable
 from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.fitted import Fitted
@@ -100,7 +101,7 @@ class Snapshot:
         return self.strategy.pick(round, min(n, round.n_open)) if round.n_open else Picks(_NO_ROWS, np.zeros(0))
 
     def batch(self, picks: Picks) -> Batch:
-        return Batch(picks.rows, self.finder.ids(picks.rows), self.table.take(picks.rows), picks.scores)
+        return pairable(Batch(picks.rows, self.finder.ids(picks.rows), self.table.take(picks.rows), picks.scores))
 
     def model(self) -> Fitted | Foreign:
         """The model of these labels. It is fitted when it is first asked for."""
