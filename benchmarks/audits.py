@@ -12,11 +12,14 @@ import numpy as np
 import pandas as pd
 from harness import CLASSES, REGRESSION, SUITE, load_set, print_machine, print_table, read_set
 from joblib import Memory
+from learners import changed, restarted
 from numpy.typing import NDArray
 from scipy import stats
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import KFold
 
 import queryforest as qf
+from queryforest.learner.snapshot import snapshot_of
 
 Array = NDArray[Any]
 _BOOTSTRAPS = 500
@@ -44,14 +47,22 @@ SCENARIOS = {
 }
 
 
-@dataclass(frozen=True)
-class Kept:
-    """Stands in for a fitted model."""
+class Kept(BaseEstimator):
+    """A model whose outputs are known, for a table whose one column is the row's position."""
 
-    outputs: Array
+    def __init__(self, outputs: Array) -> None:
+        self.outputs = outputs
 
-    def of_pool(self, _table: Any, _codes: Any, rows: Array) -> Array:
-        return self.outputs[rows]
+    def fit(self, _inputs: Any, _labels: Any) -> "Kept":
+        self.classes_ = np.arange(self.outputs.shape[1])
+        return self
+
+    def predict_proba(self, inputs: Any) -> Array:
+        return self.outputs[np.asarray(inputs, np.int64)[:, 0]]
+
+    def predict(self, inputs: Any) -> Array:
+        """For regression."""
+        return self.predict_proba(inputs)[:, 0]
 
 
 def trained(folder: Path, name: str, strategy: str, halved: bool, labels: int, most: int, seed: int) -> dict[str, Any]:
@@ -69,13 +80,13 @@ def trained(folder: Path, name: str, strategy: str, halved: bool, labels: int, m
         batch = learner.query(min(labels // 8, labels - len(rows)), exclude=np.arange(size, len(truth)))
         learner.teach(batch, truth[batch.rows])
         rows = np.append(rows, batch.rows)
-    outputs = learner._outputs(learner._answers, None)
+    outputs = snapshot_of(learner).outputs()
     folds = np.zeros((len(rows), outputs.shape[1]))
     if not halved and strategy == "sqbf":
         for train, test in KFold(5, shuffle=True, random_state=seed).split(rows):
-            other = learner._restart()
+            other = restarted(learner)
             other.teach(rows[train], truth[rows[train]])
-            folds[test] = other._outputs(other._answers, inputs.iloc[rows[test]])
+            folds[test] = snapshot_of(other).outputs(inputs.iloc[rows[test]])
     return {"truth": truth, "outputs": outputs, "rows": rows, "size": size, "folds": folds}
 
 
@@ -132,7 +143,7 @@ def runs(job: dict[str, Any], scenario: Scenario, n: int, seeds: range) -> list[
     folds = plain(job["truth"][job["rows"]], job["folds"]) if job["folds"].any() else {}
     true: dict[str, float] = {}
     for seed in seeds:
-        learner, source = blank._restart(random_state=seed), np.arange(size)
+        learner, source = restarted(blank, seed=seed), np.arange(size)
         audit = learner.audit(early).rows if early else source[:0]
         # The early audit's places get rows that the queries never saw, as if it had come first.
         others = np.setdiff1d(source, audit)
@@ -140,7 +151,7 @@ def runs(job: dict[str, Any], scenario: Scenario, n: int, seeds: range) -> list[
         source[audit] = np.random.default_rng(seed).choice(np.arange(job["size"], len(job["truth"])), early, False)
         truth, outputs, taught = job["truth"][source], job["outputs"][source], others[job["rows"]]
         learner.teach(taught, truth[taught])
-        learner._answers.fitted.append(Kept(outputs))
+        learner = changed(learner, model_choice=Kept(outputs))
         if early < n:
             audit = np.append(audit, learner.audit(n - early, stratify=scenario.stratify).rows)
         learner.teach(audit, truth[audit])

@@ -19,6 +19,7 @@ from distributed import Client, LocalCluster
 from harness import print_machine, print_table, timed
 
 import queryforest as qf
+from queryforest.learner.snapshot import snapshot_of
 
 WORKERS, LABELS, BATCH = 2, 500, 100
 
@@ -75,7 +76,7 @@ def measure(client: Client, rows: int, settings: argparse.Namespace) -> tuple[Fi
 
 def cost_of_a_task(learner: qf.ActiveLearner, count: int) -> tuple[float, float]:
     """The seconds that an empty task takes among many, and alone, from its submission to its result."""
-    cluster = learner._pool.cluster
+    cluster = snapshot_of(learner).pool.cluster
     many, _ = timed(lambda: cluster.gather([cluster.submit(abs, number) for number in range(count)]))
     alone = [timed(lambda: cluster.gather([cluster.submit(abs, 0)]))[0] for _ in range(max(count // 50, 1))]
     return many / count, float(np.median(alone))
@@ -83,8 +84,8 @@ def cost_of_a_task(learner: qf.ActiveLearner, count: int) -> tuple[float, float]
 
 def round_with_a_kill(client: Client, learner: qf.ActiveLearner, expected: qf.Batch, usual: float) -> float:
     """The seconds of a round in which a worker gets SIGKILL, with its rows, codes and scores."""
-    pids = client.run(os.getpid)
-    killer = threading.Timer(usual / 3, os.kill, [pids[learner._pool.shares[0].home], signal.SIGKILL])
+    pid = client.run(os.getpid)[snapshot_of(learner).pool.shares[0].home]
+    killer = threading.Timer(usual / 3, os.kill, [pid, signal.SIGKILL])
     killer.start()
     seconds, batch = timed(learner.query, BATCH)
     if killer.is_alive():

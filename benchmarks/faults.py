@@ -1,12 +1,12 @@
 """The fault trials of tests/fault_trials.py at length. A project that fails one ends the script with an error."""
 
 import argparse
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from harness import print_machine, print_table
 
+# isort: split
 import fault_trials
 
 
@@ -19,6 +19,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=10, help="of each process")
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
+    print_machine()
     trials = {
         "A full disk": lambda folder: fault_trials.full_disk(folder, given.limits, given.seed),
         "A read-only folder": lambda _: fault_trials.read_only(),
@@ -29,7 +30,7 @@ def main() -> None:
     for name, trial in trials.items():
         with TemporaryDirectory() as folder:
             seen = trial(Path(folder))
-        print(f"{name}: {', '.join(f'{what} {count}' for what, count in sorted(seen.items()))}", flush=True)
+        print_table(name, ["What", "Count"], sorted(seen.items()))
 
 
 if __name__ == "__main__":

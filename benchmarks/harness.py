@@ -1,12 +1,18 @@
-"""What the benchmark scripts share: data sets, timing, memory and the form of their output."""
+"""What the benchmark scripts share: data sets, timing, memory and the form of their output.
 
+It also puts tests/ on the path, whose trials and helpers the scripts use too.
+"""
+
+import argparse
 import ctypes
 import os
 import platform
 import re
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import lru_cache
 from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
@@ -16,6 +22,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.datasets import load_svmlight_file
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 SUITE = (
     "ada_agnostic",
@@ -55,6 +63,25 @@ def load_set(folder: Path, name: str) -> tuple[pd.DataFrame, NDArray[np.int64]]:
     """A public set's inputs, and for each row 1 if it is positive, else 0."""
     inputs, target = read_set(folder, name)
     return inputs, (target == POSITIVE.get(name, target.value_counts().idxmin())).to_numpy(np.int64)
+
+
+last_set = lru_cache(1)(load_set)
+
+
+def doubling(budget: int) -> list[int]:
+    """The number of labels after each batch: 1, 6, 12, 24 and so on."""
+    from queryforest.evaluation.schedules import given_schedule  # Or Numba would count in the peers' memory.
+
+    return given_schedule([6 * 2**step for step in range(20)], budget)
+
+
+def add_seeds(parser: argparse.ArgumentParser, count: int, first: int = 0) -> None:
+    parser.add_argument("--seeds", type=int, default=count)
+    parser.add_argument("--first-seed", type=int, default=first)
+
+
+def seeds_of(options: argparse.Namespace) -> range:
+    return range(options.first_seed, options.first_seed + options.seeds)
 
 
 def one_hot(frame: pd.DataFrame) -> NDArray[np.float32]:

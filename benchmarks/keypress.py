@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,11 +10,9 @@ import numpy as np
 from harness import print_machine, print_table
 from playwright.sync_api import Browser, expect, sync_playwright
 from project import COLUMNS, write_table
+from served import ServerProcess, launch
 
 import queryforest as qf
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from served import ServerProcess, launch
 
 SMALL = 1_000
 IDLE_PACE = 2  # keys a second

@@ -9,11 +9,22 @@ import json
 import sys
 import warnings
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from harness import SUITE, cores, fresh_processes, load_set, one_hot, print_machine, print_table
+from harness import (
+    SUITE,
+    add_seeds,
+    cores,
+    doubling,
+    fresh_processes,
+    last_set,
+    one_hot,
+    print_machine,
+    print_table,
+    seeds_of,
+)
+from learners import restarted
 from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
@@ -22,15 +33,13 @@ from threadpoolctl import threadpool_limits
 import queryforest as qf
 from queryforest.evaluation.curves import mean_interval
 from queryforest.evaluation.oracle import Oracle, Split
-from queryforest.evaluation.schedules import given_schedule
 from queryforest.evaluation.simulation import replay
+from queryforest.learner.snapshot import snapshot_of
 
 BASELINE = "baseline"
 MOST_ROWS = 6_000
 
 Scores = dict[str, NDArray[np.float64]]  # For each method, the AUC as (sets, seeds, points).
-
-last_set = lru_cache(1)(load_set)
 
 
 def draw_split(target: NDArray[np.int64], seed: int) -> Split:
@@ -62,15 +71,15 @@ def run(folder: Path, name: str, seed: int, methods: list[str], sizes: list[int]
                 curves[method] = list(baseline_curve(one_hot(frame), target, split, seed, sizes))
                 continue
             strategy, _, model = method.partition("/")
-            learner = coded._restart(strategy=strategy, model=model or "auto", random_state=seed)
-            curves[method] = list(replay(learner, Oracle((0, 1), target, 1), split, frame.take(split.test), sizes))
+            start = snapshot_of(restarted(coded, strategy=strategy, model_choice=model or "auto", seed=seed))
+            curves[method] = list(replay(start, Oracle((0, 1), target, 1), split, frame.take(split.test), sizes))
     return curves
 
 
 def measure(options: argparse.Namespace, sizes: list[int]) -> Scores:
     """Only the baseline is ever cached, so that no figure of ours can be stale."""
     cache = json.loads(options.cache.read_text()) if options.cache and options.cache.exists() else {}
-    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    seeds = seeds_of(options)
     keys = {(name, seed): f"{name}, seed {seed}, {sizes}" for name in options.sets for seed in seeds}
     results = []
     with fresh_processes(options.processes) as processes:
@@ -140,13 +149,12 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of public sets")
     parser.add_argument("--sets", nargs="+", default=SUITE, help="default: the whole suite")
     parser.add_argument("--methods", nargs="+", default=["random", "sqbf"], help="each STRATEGY or STRATEGY/MODEL")
-    parser.add_argument("--seeds", type=int, default=12)
-    parser.add_argument("--first-seed", type=int, default=0)
+    add_seeds(parser, 12)
     parser.add_argument("--budget", type=int, default=384)
     parser.add_argument("--processes", type=int, default=cores())
     parser.add_argument("--cache", type=Path, help="a JSON file that keeps the baseline's curves between runs")
     options = parser.parse_args()
-    sizes = given_schedule([6 * 2**step for step in range(20)], options.budget)
+    sizes = doubling(options.budget)
     print_machine()
     print(f"{len(options.sets)} sets, {options.seeds} seeds from {options.first_seed}")
     report(measure(options, sizes), options.sets, sizes)

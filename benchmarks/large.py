@@ -22,7 +22,6 @@ from queryforest.table.streaming.stream import Stream
 from queryforest.table.writing import write_table
 
 LABELS, BATCH, _FILE_ROWS = 500, 100, 1_000_000
-_MAIN = "from queryforest.cli import main; main()"
 _ROUNDS = """
 import json, sys, time, queryforest as qf
 project, seconds = qf.Project.open(sys.argv[1]), []
@@ -84,7 +83,7 @@ def write_data(path: Path, rows: int) -> None:
 
 def watched(*arguments: Any) -> tuple[float, float, str]:
     """A Python process's seconds, its most private megabytes, and what it printed."""
-    start, most, command = time.perf_counter(), 0, [sys.executable, "-c", *map(str, arguments)]
+    start, most, command = time.perf_counter(), 0, [sys.executable, *map(str, arguments)]
     with (
         TemporaryFile("w+") as out,
         subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE, text=True) as process,
@@ -94,7 +93,7 @@ def watched(*arguments: Any) -> tuple[float, float, str]:
                 most = max(most, int(Path(f"/proc/{process.pid}/status").read_text().split("RssAnon:")[1].split()[0]))
             time.sleep(0.02)
         if process.returncode:
-            raise SystemExit(f"This step failed: {arguments[1:]}\n{process.communicate()[1]}")
+            raise SystemExit(f"This step failed: {arguments[2:]}\n{process.communicate()[1]}")
         out.seek(0)
         return time.perf_counter() - start, most * 1024 / 1e6, out.read()
 
@@ -107,12 +106,13 @@ def measure(folder: Path, source: str, rows: int, step: str, patience: float) ->
     if step == "teach":
         pl.read_csv(paths["batch"]).with_columns(label=label()).write_csv(paths["batch"])
     if step == "round":
-        _, megabytes, printed = watched(_ROUNDS, stem, patience, BATCH)
+        _, megabytes, printed = watched("-c", _ROUNDS, stem, patience, BATCH)
         seconds = float(np.median(json.loads(printed)[1:]))  # The first also loads the kernels, and tests checksums.
     elif step == "learner":
-        seconds, megabytes, _ = watched(_LEARNER, paths["data"])
+        seconds, megabytes, _ = watched("-c", _LEARNER, paths["data"])
     else:
-        seconds, megabytes, _ = watched(_MAIN, *(word.format(**paths) for word in str(_COMMANDS[step]).split()))
+        words = [word.format(**paths) for word in str(_COMMANDS[step]).split()]
+        seconds, megabytes, _ = watched("-m", "queryforest", *words)
     print(f"{step} of {rows:,} rows: {seconds:.2f} s, {megabytes:,.0f} MB", file=sys.stderr)
     return [step, f"{rows:,}", f"{seconds:.2f}", f"{1e9 * seconds / rows:,.0f}", f"{megabytes:,.0f}"]
 

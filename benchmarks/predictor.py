@@ -16,6 +16,7 @@ from harness import (
     CLASSES,
     REGRESSION,
     SUITE,
+    add_seeds,
     cores,
     fresh_processes,
     load_set,
@@ -23,6 +24,7 @@ from harness import (
     print_machine,
     print_table,
     read_set,
+    seeds_of,
 )
 from labels import MOST_ROWS
 from numpy.typing import NDArray
@@ -101,13 +103,12 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of public sets")
     parser.add_argument("--parts", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--sets", nargs="+", help="default: all of each part")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--first-seed", type=int, default=0)
+    add_seeds(parser, 3)
     parser.add_argument("--many", type=int, default=5_000, help="the labels of the part `many`")
     parser.add_argument("--processes", type=int, default=cores())
     options = parser.parse_args()
     print_machine()
-    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    seeds = seeds_of(options)
     with fresh_processes(options.processes) as processes:
         for part in options.parts:
             names = [name for name in SETS[part] if name in (options.sets or SETS[part])]

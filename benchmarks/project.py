@@ -15,10 +15,10 @@ import polars as pl
 from harness import print_machine, print_table, timed
 
 import queryforest as qf
+from queryforest.learner.snapshot import snapshot_of
 
 COLUMNS, LABELS, BATCH = 50, 500, 100
 _CHUNK = 100_000
-_MAIN = "from queryforest.cli import main; main()"
 
 
 def write_table(path: Path, rows: int) -> Path:
@@ -40,7 +40,7 @@ def python(*arguments: Any) -> str:
 
 
 def command(*arguments: Any) -> None:
-    python("-c", _MAIN, *arguments)
+    python("-m", "queryforest", *arguments)
 
 
 def least(repeats: int, *works: Callable[[], Any]) -> list[float]:
@@ -79,15 +79,15 @@ def main() -> None:
         def query(folder: Path) -> None:
             command("query", folder, "-n", BATCH, "-o", home / f"batch{next(numbers)}.csv")
 
-        learners = [qf.Project.open(folder)._learner() for folder in (small, large)]
+        snapshots = [snapshot_of(qf.Project.open(folder)) for folder in (small, large)]
         works = {
             "status": [lambda: command("status", small), lambda: command("status", large)],
             "query": [lambda: query(small), lambda: query(large)],
-            "A round in a running process": [lambda each=each: each.query(BATCH) for each in learners],
+            "A round in a running process": [lambda each=each: each.batch(each.pick(BATCH)) for each in snapshots],
         }
         lines = [[name, *(f"{each:.3f} s" for each in least(given.repeats, *pair))] for name, pair in works.items()]
         print_table("Commands", ["", f"{4 * LABELS:,} rows", f"{given.rows:,} rows"], lines)
-        imports = python("-X", "importtime", "-c", _MAIN, "status", large)
+        imports = python("-X", "importtime", "-m", "queryforest", "status", large)
         print(f"\nstatus imports Numba: {'numba' in imports}, polars: {'polars' in imports}", flush=True)
         if given.times > 1:
             rows = given.rows * given.times

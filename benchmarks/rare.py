@@ -5,24 +5,31 @@ For each seed: start from one positive row, which counts, and query up to 6, 12,
 
 import argparse
 import warnings
-from functools import lru_cache
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from harness import cores, fresh_processes, load_set, one_hot, print_machine, print_table
+from harness import (
+    add_seeds,
+    cores,
+    doubling,
+    fresh_processes,
+    last_set,
+    one_hot,
+    print_machine,
+    print_table,
+    seeds_of,
+)
+from learners import restarted
 from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
 
 import queryforest as qf
-from queryforest.evaluation.schedules import given_schedule
 
 SETS = ("mammography", "coil2000", "hiva_agnostic", "ozone_8hr", "covertype_rare_286k")
 
 Integers = NDArray[np.int64]
-
-last_set = lru_cache(1)(load_set)
 
 
 def found_by_forest(matrix: NDArray[np.float32], target: Integers, first: int, seed: int, sizes: list[int]) -> int:
@@ -51,7 +58,8 @@ def run(folder: Path, name: str, seed: int, sizes: list[int]) -> list[int]:
     first = int(np.random.default_rng(seed).choice(np.flatnonzero(target)))
     coded = qf.ActiveLearner(frame, random_state=seed, n_jobs=1)
     with threadpool_limits(1):
-        random, rare = (found_by_learner(coded._restart(strategy=s), target, first, sizes) for s in ("random", "rare"))
+        learners = [restarted(coded, strategy=name) for name in ("random", "rare")]
+        random, rare = (found_by_learner(each, target, first, sizes) for each in learners)
         return [int(target.sum()), random, found_by_forest(one_hot(frame), target, first, seed, sizes), rare]
 
 
@@ -66,13 +74,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public sets")
     parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--first-seed", type=int, default=0)
+    add_seeds(parser, 5)
     parser.add_argument("--budget", type=int, default=384)
     parser.add_argument("--processes", type=int, default=cores())
     options = parser.parse_args()
-    sizes = given_schedule([6 * 2**step for step in range(20)], options.budget)
-    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    sizes = doubling(options.budget)
+    seeds = seeds_of(options)
     print_machine()
     with fresh_processes(options.processes) as processes:
         runs = [processes.submit(run, options.data, name, seed, sizes) for name, seed in product(options.sets, seeds)]

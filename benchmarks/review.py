@@ -6,7 +6,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from cleanlab.rank import get_label_quality_scores
-from harness import CLASSES, SUITE, load_set, one_hot, print_machine, print_table, read_set, timed
+from harness import (
+    CLASSES,
+    SUITE,
+    add_seeds,
+    load_set,
+    one_hot,
+    print_machine,
+    print_table,
+    read_set,
+    seeds_of,
+    timed,
+)
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import KFold, cross_val_predict
 
@@ -47,11 +58,10 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--sets", nargs="+", default=[*SUITE, *CLASSES])
     parser.add_argument("--labels", type=int, default=400)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--first-seed", type=int, default=100)
+    add_seeds(parser, 5, first=100)
     options = parser.parse_args()
     print_machine("cleanlab")
-    seeds, results = range(options.first_seed, options.first_seed + options.seeds), {}
+    seeds, results = seeds_of(options), {}
     for name in options.sets:
         inputs, target = (read_set if name in CLASSES else load_set)(options.data, name)
         results[name] = np.array([trial(inputs, np.asarray(target), options.labels, seed) for seed in seeds])

@@ -1,7 +1,6 @@
 """A real `queryforest serve` under a team, under kill -9 and under a refit. A failed trial ends with an error."""
 
 import argparse
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,13 +10,9 @@ import numpy as np
 import polars as pl
 from harness import print_machine, print_table, timed
 from project import COLUMNS, write_table
+from team_trials import HAND, Client, crowd, kills, served
 
 import queryforest as qf
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-
-import team_trials
-from team_trials import Client
 
 PARTS = ("crowd", "kills", "latency")
 SMALL = 1_000
@@ -33,7 +28,7 @@ def latencies(folder: Path, rows: int, presses: int, *, idle: bool) -> list[Any]
     """The milliseconds of saving an answer and topping the hand up. An idle project has only skips, and so no model."""
     table = write_table(folder.with_suffix(".csv"), rows)
     qf.Project.create(folder, pl.read_csv(table).drop("label") if idle else table, id_column="id", random_state=0)
-    with team_trials.served(folder) as (_, port), Client("person", skips=idle).at(port) as client:
+    with served(folder) as (_, port), Client("person", skips=idle).at(port) as client:
         while not client.hand or not (idle or guess(client)):
             client.top_up()
             time.sleep(_PAUSE)
@@ -42,7 +37,7 @@ def latencies(folder: Path, rows: int, presses: int, *, idle: bool) -> list[Any]
             guesses.add(str(guess(client)))
             time.sleep(_PAUSE)
             times.append((timed(client.send)[0], timed(client.top_up)[0]))
-            assert len(client.hand) == team_trials.HAND, "The person had to wait for rows."
+            assert len(client.hand) == HAND, "The person had to wait for rows."
     saving, both = 1000 * np.array(times)[:, 0], 1000 * np.sum(times, axis=1)
     figures = (*np.percentile(saving, [50, 95]), *np.percentile(both, [50, 95, 100]))
     return [f"{rows:,} rows{', idle' if idle else ''}", len(guesses) - 1, *(f"{each:.1f}" for each in figures)]
@@ -61,10 +56,10 @@ def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
         if "crowd" in given.parts:
-            found = team_trials.crowd(folder / "crowd", given.people, given.seconds, least=1)
+            found = crowd(folder / "crowd", given.people, given.seconds, least=1)
             print_table(f"{given.people} people for {given.seconds:g} s", ["What", "Count"], found.items())
         if "kills" in given.parts:
-            found = team_trials.kills(folder / "kills", given.kills, given.seconds)
+            found = kills(folder / "kills", given.kills, given.seconds)
             print_table("kill -9", ["What", "Count"], found.items())
         if "latency" in given.parts:
             header = ["Project", "Refits", "Label, median", "95%", "Label and hand, median", "95%", "Longest"]

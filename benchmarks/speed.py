@@ -35,21 +35,25 @@ Rows = NDArray[np.int64]
 
 
 class Ours:
+    """It imports late, as the peers do, so that no library's memory counts in another's process."""
+
     def __init__(self, frame: pd.DataFrame, trees: int) -> None:
-        self.strategy = qf.strategies.SQBF(n_trees=trees, max_depth=DEPTH)
-        self.learner = qf.ActiveLearner(frame, classes=[0, 1])
+        from queryforest.learner.snapshot import snapshot_of
+
+        self.trees, strategy = trees, qf.strategies.SQBF(n_trees=trees, max_depth=DEPTH)
+        self.blank = snapshot_of(qf.ActiveLearner(frame, classes=[0, 1], strategy=strategy, random_state=0))
 
     def round(self, rows: Rows, labels: Rows) -> Rows:
-        self.learner = self.learner._restart(strategy=self.strategy, random_state=0)
-        self.learner.teach(rows, labels)
-        return self.learner.query(BATCH).rows
+        self.taught = self.blank.teach(rows.tolist(), labels.tolist())
+        return self.taught.batch(self.taught.pick(BATCH)).rows
 
     def votes(self, rows: Rows) -> tuple[int, NDArray[np.float64]]:
         """The number of trees of the last round that have a split, and their mean opinion of these rows."""
         from queryforest.engine.scoring import LeafSums
+        from queryforest.strategies.committee import grow_committee
 
-        last = self.learner._round(rows[:0])
-        trees = self.strategy._committee(last)
+        last = self.taught.round()
+        trees = grow_committee(last, self.trees, DEPTH)
         return int(np.sum(np.diff(trees.roots) > 1)), LeafSums(trees, trees.values)(last.pool.take(rows))[:, 1]
 
 
@@ -163,12 +167,14 @@ def measure(library: str, file: Path, options: argparse.Namespace) -> Result:
         trees, votes = contestant.votes(held_out)
         rounds.append((seconds, added, trees, roc_auc_score(target[held_out], votes)))
     times, additions, grown, aucs = np.transpose(rounds)
-    pool_bytes = contestant.learner._pool.nbytes if library == OURS else table.nbytes
+    pool_bytes = contestant.blank.pool.nbytes if library == OURS else table.nbytes
     return Result(table.size, min(times), min(codings), pool_bytes, max(additions), peak, int(min(grown)), aucs.mean())
 
 
 def beyond_the_round(frame: pd.DataFrame, target: Rows, options: argparse.Namespace) -> dict[str, tuple[float, float]]:
     """The least seconds, and the most megabytes added, of a `density` round and of `auto` on the whole pool."""
+    from learners import restarted
+
     strategy = qf.strategies.Density(n_trees=options.trees, max_depth=DEPTH)
     coded, results = qf.ActiveLearner(frame, classes=[0, 1], strategy=strategy), {}
     jobs = {
@@ -178,7 +184,7 @@ def beyond_the_round(frame: pd.DataFrame, target: Rows, options: argparse.Namesp
     for name, job in jobs.items():
         runs = []
         for seed in range(options.repeats + 1):  # The first is the warm-up.
-            learner, rows = coded._restart(random_state=seed), draw_labelled(target, options.labels, seed)
+            learner, rows = restarted(coded, seed=seed), draw_labelled(target, options.labels, seed)
             learner.teach(rows, target[rows])
             before = restart_peak()
             runs.append((timed(job, learner)[0], peak_megabytes() - before))

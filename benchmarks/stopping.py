@@ -17,6 +17,7 @@ from harness import (
     CLASSES,
     REGRESSION,
     SUITE,
+    add_seeds,
     cores,
     fresh_processes,
     load_set,
@@ -24,10 +25,12 @@ from harness import (
     print_table,
     read_set,
 )
+from learners import changed
 from threadpoolctl import threadpool_limits
 
 import queryforest as qf
 from queryforest.evaluation.metrics import auc, rmse
+from queryforest.learner.snapshot import snapshot_of
 
 NOISY = "+noise"  # Most regression sets improve for as long as they have rows. With noise in the target they flatten.
 SETS = (*SUITE, *CLASSES, *REGRESSION, *(name + NOISY for name in REGRESSION))
@@ -80,8 +83,7 @@ def follow(folder: Path, name: str, seed: int, budget: int) -> Run:
                 scores.append(rmse(target[test], learner.predict(frame.iloc[test])))
             else:
                 scores.append(auc(target[test], learner.predict_proba(frame.iloc[test])))
-            unaudited = learner._with(replace(learner._answers, audited={}))
-            unaudited._answers.fitted.extend(learner._answers.fitted)
+            unaudited = changed(learner, answers=replace(snapshot_of(learner).answers, audited={}))
             for place, each in enumerate((unaudited, learner)):
                 if done[place] is None and qf.advise(each).verdict == "done":
                     done[place] = step
@@ -120,7 +122,7 @@ def search(folder: Path, name: str, seed: int, budget: int) -> list[tuple[str, f
         return own
 
     with threadpool_limits(1):
-        early = learner._with()
+        early = changed(learner)
         label(early, early.audit(AUDIT_ROWS))
         for step in range(1, 9):
             label(learner, learner.query(budget // 8))
@@ -128,7 +130,7 @@ def search(folder: Path, name: str, seed: int, budget: int) -> list[tuple[str, f
             if step in (2, 4, 8):
                 judge("Uniform, before the search", early)
                 for kind, stratify in (("Uniform, at that moment", None), ("Stratified, at that moment", 1)):
-                    own = learner._with(seed=100 * seed + step)
+                    own = changed(learner, seed=100 * seed + step)
                     judge(kind, label(own, own.audit(AUDIT_ROWS, stratify=stratify)))
     return results
 
@@ -138,9 +140,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of public sets")
     parser.add_argument("--sets", nargs="*", default=SETS)
     parser.add_argument("--searches", nargs="*", default=SEARCHES, help="the sets for `rare`")
-    parser.add_argument("--seeds", type=int, default=2)
+    add_seeds(parser, 2, first=100)
     parser.add_argument("--search-seeds", type=int, default=5)
-    parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--budget", type=int, default=3200)
     parser.add_argument("--search-budget", type=int, default=400)
     parser.add_argument("--processes", type=int, default=cores())

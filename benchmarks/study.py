@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import SUITE, print_machine, print_table
+from harness import SUITE, add_seeds, doubling, print_machine, print_table, seeds_of
 from labels import lead
 from study_picture import draw_picks
 from study_tables import GENERATED
@@ -31,7 +31,7 @@ from threadpoolctl import threadpool_limits
 import queryforest as qf
 from queryforest.display.pictures import save_figure
 from queryforest.evaluation.curves import mean_interval
-from queryforest.evaluation.schedules import fixed_schedule, given_schedule, growing_schedule
+from queryforest.evaluation.schedules import fixed_schedule, growing_schedule
 from queryforest.models.selection import FEW_LABELS
 
 PAPER = ("random", "sqbf", "density", "uncertainty", "qbc")
@@ -41,10 +41,6 @@ ALPHAS = (0.05, 0.2, 1 / 3, 2 / 3, 1)
 Options = argparse.Namespace
 Plan = tuple[dict[str, Method], list[int]]  # The methods, and the numbers of labels to measure at.
 Result = dict[str, dict[str, dict[str, float]]]  # model, method, measure
-
-
-def doubling(budget: int) -> list[int]:
-    return given_schedule([6 * 2**step for step in range(20)], budget)
 
 
 def on_papers_schedule(strategies: tuple[str, ...]) -> Callable[[int, Options], Plan]:
@@ -117,7 +113,7 @@ def results_of(name: str, table: str, options: Options) -> Iterator[Result]:
     known = dict(map(json.loads, log.read_text().splitlines())) if log and log.exists() else {}
     sizes = options.pool or part.rows, options.test or part.rows
     settings = sizes, options.budget, options.batches, options.every, options.models, options.scorer
-    for seed in range(options.first_seed, options.first_seed + options.seeds):
+    for seed in seeds_of(options):
         if (key := f"{name}, {table}, seed {seed}, {settings}") not in known:
             if table in GENERATED:
                 trial = generated_trial(table, seed, *sizes)
@@ -171,8 +167,7 @@ def read_options() -> Options:
     parser.add_argument("--models", nargs="+", choices=["auto", "forest", "boosting", "cv", "lightgbm"])
     parser.add_argument("--scorer", default="forest", help="the model that uncertainty and its kin take scores from")
     parser.add_argument("--against", default="random", help="the method to compare with, in the parts that have it")
-    parser.add_argument("--seeds", type=int, default=12)
-    parser.add_argument("--first-seed", type=int, default=0)
+    add_seeds(parser, 12)
     parser.add_argument("--pool", type=int, help="rows in the pool: 3,000, or 25,000 for covertype")
     parser.add_argument("--test", type=int, help="test rows: likewise")
     parser.add_argument("--budget", type=int, default=384, help="labels, where the schedule is not the paper's")

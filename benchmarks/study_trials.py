@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import one_hot
-from labels import last_set
+from harness import last_set, one_hot
+from learners import restarted
 from lightgbm import LGBMClassifier
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
@@ -38,7 +38,7 @@ class Trial:
 
     def pick(self, method: Method, scorer: str = "forest") -> Rows:
         """The rows in the order in which they are labelled. `scorer` is the model that doubt is measured by."""
-        learner, order = self._coded._restart(strategy=method.strategy, model=scorer), np.array([self.first])
+        learner, order = restarted(self._coded, strategy=method.strategy, model_choice=scorer), np.array([self.first])
         for done, size in pairwise(method.schedule):
             if size == len(self.pool):  # No choice is left.
                 return np.append(order, np.setdiff1d(np.arange(size), order))
@@ -55,7 +55,7 @@ class Trial:
         return self._scores[key]
 
     def _ours(self, model: str, rows: Rows) -> NDArray[np.float64]:
-        learner = self._coded._restart(model=model)
+        learner = restarted(self._coded, model_choice=model)
         learner.teach(rows=rows, labels=self.answers[rows])
         return learner.predict_proba(self.test)[:, 1]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import load_set, print_machine, print_table, timed
+from harness import add_seeds, doubling, load_set, print_machine, print_table, seeds_of, timed
 from labels import draw_split, lead
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
@@ -20,8 +20,8 @@ from threadpoolctl import threadpool_limits
 
 import queryforest as qf
 from queryforest.evaluation.oracle import Oracle, Split
-from queryforest.evaluation.schedules import given_schedule
 from queryforest.evaluation.simulation import replay
+from queryforest.learner.snapshot import snapshot_of
 
 Target = NDArray[np.int64]
 PARTS = ("sms_spam", "topics", "mixed", "speed")
@@ -73,7 +73,7 @@ def peer_curve(
 
 def our_curve(frame: pd.DataFrame, target: Target, split: Split, seed: int, sizes: list[int]) -> list[float]:
     learner = qf.ActiveLearner(frame.take(split.pool), classes=[0, 1], random_state=seed, n_jobs=1)
-    return list(replay(learner, Oracle((0, 1), target, 1), split, frame.take(split.test), sizes))
+    return list(replay(snapshot_of(learner), Oracle((0, 1), target, 1), split, frame.take(split.test), sizes))
 
 
 def print_curves(title: str, curves: dict[str, list[list[float]]], sizes: list[int]) -> dict[str, NDArray[np.float64]]:
@@ -138,14 +138,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of public sets; without it, sms_spam is left out")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--seeds", type=int, default=8)
-    parser.add_argument("--first-seed", type=int, default=0)
+    add_seeds(parser, 8)
     parser.add_argument("--budget", type=int, default=384)
     parser.add_argument("--rows", type=int, default=4000, help="of each generated table")
     parser.add_argument("--speed-rows", type=int, default=1_000_000)
     options = parser.parse_args()
-    sizes = given_schedule([6 * 2**step for step in range(20)], options.budget)
-    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    sizes = doubling(options.budget)
+    seeds = seeds_of(options)
     print_machine()
     with threadpool_limits(1):
         if "sms_spam" in options.parts and options.data:

@@ -16,6 +16,7 @@ from harness import (
     CLASSES,
     REGRESSION,
     SUITE,
+    add_seeds,
     cores,
     fresh_processes,
     in_own_process,
@@ -24,6 +25,7 @@ from harness import (
     print_machine,
     print_table,
     read_set,
+    seeds_of,
     timed,
 )
 from numpy.typing import NDArray
@@ -197,7 +199,7 @@ def contest(part: str, processes: Any, options: argparse.Namespace) -> None:
     if not sets:
         return
     methods = [method for pair in pairs for method in pair]
-    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    seeds = seeds_of(options)
     jobs = [
         processes.submit(held_out_score, part, n, m, seed, options) for n in sets for m in methods for seed in seeds
     ]
@@ -224,8 +226,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--sets", nargs="+", choices=sets, metavar="SET", help="default: all of each part")
     parser.add_argument("--set-rows", type=int, default=6_000, help="the most rows taken from a set")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--first-seed", type=int, default=0)
+    add_seeds(parser, 3)
     parser.add_argument("--processes", type=int, default=cores())
     options = parser.parse_args()
     options.parts = options.parts or [*RACES, *(CONTESTS if options.data else ())]

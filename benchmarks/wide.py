@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from harness import in_own_process, peak_megabytes, print_machine, print_table, restart_peak, timed
+from learners import restarted
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
 from speed import BATCH, OURS, ModAL, Ours, Rows, draw_labelled, warm_up
@@ -47,7 +48,7 @@ def measure(library: str, file: Path, options: argparse.Namespace) -> dict[str, 
         added, held_out = peak_megabytes() - before, np.setdiff1d(np.arange(len(target)), rows)
         rounds.append((seconds, added, roc_auc_score(target[held_out], contestant.votes(held_out)[1])))
     times, additions, aucs = np.transpose(rounds)
-    stored = contestant.learner._pool.nbytes if library == OURS else np.nan
+    stored = contestant.blank.pool.nbytes if library == OURS else np.nan
     return {"coding": coding, "round": times.min(), "added": additions[0], "auc": aucs.mean(), "pool": stored}
 
 
@@ -56,11 +57,10 @@ def beyond_the_round(file: Path, options: argparse.Namespace) -> list[list[str]]
     matrix, target = sparse.load_npz(file), np.load(file.with_suffix(".npy"))
     small, coded, lines = qf.ActiveLearner(matrix[:300, :300]), qf.ActiveLearner(matrix), []
     jobs = [("strategy", name, lambda one: one.query(BATCH)) for name in qf.strategies.BY_NAME]
-    jobs += [("model", name, lambda one: one.predict()) for name in ("auto", "forest", "boosting")]
+    jobs += [("model_choice", name, lambda one: one.predict()) for name in ("auto", "forest", "boosting")]
     for setting, name, job in jobs:
         for each, n_labels in ((small, 40), (coded, options.labels)):
-            learner = each._restart(random_state=0)
-            learner._choose(**{"strategy": "sqbf", "model": "auto", setting: name})
+            learner = restarted(each, seed=0, **{setting: name})
             learner.teach(np.arange(n_labels), target[:n_labels])
             before = restart_peak()
             seconds = timed(job, learner)[0]

@@ -2,6 +2,8 @@ import pytest
 
 from queryforest.cli import main
 
+collect_ignore = ["benchmarks"]  # They need the peers, and their modules' names are those of folders here.
+
 
 @pytest.fixture
 def run(capsys, tmp_path, monkeypatch):
