@@ -2,13 +2,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint format docs bench-setup
+# The tests start hundreds of processes. Each would compile the source again, and start a thread for each core.
+TESTING := env -u PYTHONDONTWRITEBYTECODE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1
+# Numba's cache does not tell a checked kernel from an unchecked one.
+CHECKED := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/.venv/checked-kernels"
+KERNEL_TESTS := tests/engine tests/models/tree tests/models/test_forest.py tests/models/test_boosting.py \
+	tests/strategies/test_density.py tests/test_sparse.py
+
+.PHONY: demo test test-bounds test-benchmarks lint format docs bench-setup
 
 demo: .venv/.run-installed
 	$(BIN)/queryforest demo
 
 test: .venv/.dev-installed
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(TESTING) $(BIN)/python tests/compile_kernels.py
+	$(TESTING) $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+test-bounds: .venv/.dev-installed
+	$(TESTING) $(CHECKED) $(BIN)/pytest $(KERNEL_TESTS)
+
+test-benchmarks: .venv/.dev-installed .venv/.bench-installed
+	$(TESTING) $(BIN)/pytest tests/benchmarks
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .
