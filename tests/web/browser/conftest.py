@@ -14,6 +14,9 @@ from served import ServerProcess, ServerThread, chromium_path, launch
 import queryforest as qf
 
 PATIENCE_MS = 90_000  # The first round on a fresh machine compiles the kernels.
+PHONE = {"width": 375, "height": 700}
+AXE_OPTIONS = {"resultTypes": ["violations"], "preload": False}
+COLOUR_RULES = {"runOnly": ["color-contrast", "link-in-text-block"]}  # The dark scheme changes nothing but colours.
 
 
 @pytest.fixture(scope="module")
@@ -95,10 +98,10 @@ def accessible():
         size = page.viewport_size
         if not page.evaluate("'axe' in window"):
             page.evaluate(Axe().axe_script)
-        for scheme, viewport in (("light", size), ("dark", size), ("light", {"width": 375, "height": 700})):
+        for scheme, viewport, rules in (("light", size, {}), ("dark", size, COLOUR_RULES), ("light", PHONE, {})):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size(viewport)
-            found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false}).then(all => all.violations)")
+            found = page.evaluate("options => axe.run(options).then(all => all.violations)", AXE_OPTIONS | rules)
             grave = [each for each in found if each["impact"] in ("serious", "critical")]
             assert not [
                 (scheme, each["id"], node["html"], node["failureSummary"]) for each in grave for node in each["nodes"]
