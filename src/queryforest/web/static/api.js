@@ -4,9 +4,9 @@ const PERMANENT = [400, 404, 409, 413, 422];
 const PATIENCE_MS = 15_000;
 
 /** `trouble` is the error that shows the server to be out of reach, or null. */
-export const link = Object.assign(new EventTarget(), { trouble: null });
+export const connection = Object.assign(new EventTarget(), { trouble: null });
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, detail) {
     super(detail ?? (status ? `The server answered with status ${status}.` : "The server does not answer."));
     this.status = status;
@@ -32,22 +32,22 @@ async function call(method, path, body, { slow = false } = {}) {
   try {
     const response = await fetch(address(path), request);
     if (response.ok) {
-      const answer = response.status === 204 ? null : await response.json();
-      report(null);
-      return answer;
+      const reply = response.status === 204 ? null : await response.json();
+      setTrouble(null);
+      return reply;
     }
     status = response.status;
     detail = (await response.json()).detail;
   } catch {
-    // No answer, or not one of ours: the error below says which.
+    // No reply, or not one of ours: the error below says which.
   }
   const error = new ApiError(status, detail);
-  report([0, 401, 403].includes(status) || detail === undefined ? error : null);
+  setTrouble([0, 401, 403].includes(status) || detail === undefined ? error : null);
   throw error;
 }
 
-function report(trouble) {
-  const changed = link.trouble?.message !== trouble?.message;
-  link.trouble = trouble;
-  if (changed) link.dispatchEvent(new Event("change"));
+function setTrouble(trouble) {
+  const changed = connection.trouble?.message !== trouble?.message;
+  connection.trouble = trouble;
+  if (changed) connection.dispatchEvent(new Event("change"));
 }

@@ -1,12 +1,13 @@
 // One value, set against its column.
 
 import { el, svg } from "./dom.js";
-import { percent } from "./words.js";
+import { percent } from "./wording.js";
 
 const RARE = 0.02;
 const [WIDTH, HEIGHT] = [120, 26];
 
 export const cellText = (cell) => cell.text ?? "missing";
+export const isPlaced = (cell) => cell.text !== null && cell.at !== null;
 export const isLong = (column, cell) => column.kind === "text" || cellText(cell).length > 60;
 
 /** Where the value stands, in words, and whether that is unusual. */
@@ -29,14 +30,24 @@ export function cellTile(column) {
   const bar = { y: HEIGHT - 10, height: 7, rx: 3.5 };
   const filled = svg("rect", { class: "marker", ...bar });
   const level = svg("g", {}, svg("rect", { class: "track", width: WIDTH, ...bar }), filled);
-  const drawing = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", "aria-hidden": "true" }, spread, level);
-  const against = el("dd.against", { title: column.low === null ? null : `From ${column.low} to ${column.high}` }, drawing, words);
+  const drawing = svg(
+    "svg",
+    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", "aria-hidden": "true" },
+    spread,
+    level,
+  );
+  const against = el(
+    "dd.against",
+    { title: column.low === null ? null : `From ${column.low} to ${column.high}` },
+    drawing,
+    words,
+  );
   const name = el("dt", el("bdi", column.name), !column.input && el("small", " · not an input"));
   const node = el(column.kind === "vector" ? "div.cell.vector" : "div.cell", name, el("dd.said", value), against);
 
   function show(cell) {
     const { words: text, unusual } = standing(column, cell);
-    const placed = cell.text !== null && cell.at !== null;
+    const placed = isPlaced(cell);
     value.textContent = cellText(cell);
     words.textContent = text;
     node.classList.toggle("gap", cell.text === null);
@@ -53,6 +64,7 @@ export function cellTile(column) {
 
 function barsPath(bars) {
   const step = WIDTH / bars.length;
-  const bar = (height, place) => `M${place * step} ${HEIGHT}v${-Math.max(1, height * (HEIGHT - 3))}h${step * 0.82}V${HEIGHT}z`;
+  const bar = (height, place) =>
+    `M${place * step} ${HEIGHT}v${-Math.max(1, height * (HEIGHT - 3))}h${step * 0.82}V${HEIGHT}z`;
   return bars.map(bar).join("");
 }

@@ -1,23 +1,26 @@
 // Which columns a view shows, and in what order. Once the person has answered, it changes only when they ask.
 
-import { el, fill, kbd, keyButton } from "./dom.js";
+import { el, fill, kbd, keyButton, onKeys } from "./dom.js";
+import { drafts } from "./drafts.js";
 import { hand } from "./hand.js";
-import { drafts, job } from "./job.js";
-import { folded, whole } from "./words.js";
+import { job } from "./job.js";
+import { sameNumbers } from "./lists.js";
+import { folded, whole } from "./wording.js";
 
 const LEADING = 5; // A new order is offered when these differ.
 
-const drafting = () => Object.keys(drafts.get()).length > 0;
+const hasAnswered = () => hand.changes.length > 0 || Object.keys(drafts.get()).length > 0;
 
 export function columnChoice(atFirst, redraw, leave, signal) {
   let order = job.order;
   let all = false;
-  const onkeydown = (event) => {
-    if (event.key !== "Enter") return;
-    event.preventDefault();
-    leave();
-  };
-  const filter = el("input", { type: "search", placeholder: "Columns (F)", "aria-label": "Filter columns", oninput: redraw, onkeydown });
+  const filter = el("input", {
+    type: "search",
+    placeholder: "Columns (F)",
+    "aria-label": "Filter columns",
+    oninput: redraw,
+    onkeydown: onKeys(["Enter"], leave),
+  });
   const sorter = keyButton("Most telling first", "o", sort);
   const more = el("button.more", { onclick: toggle, "aria-keyshortcuts": "m" });
 
@@ -31,7 +34,7 @@ export function columnChoice(atFirst, redraw, leave, signal) {
     redraw();
   }
   function offer() {
-    sorter.classList.toggle("idle", String(order.slice(0, LEADING)) === String(job.order.slice(0, LEADING)));
+    sorter.classList.toggle("idle", sameNumbers(order.slice(0, LEADING), job.order.slice(0, LEADING)));
   }
   /** Positions in `job.columns`. Commas in the filter set apart several names. */
   function chosen() {
@@ -42,8 +45,17 @@ export function columnChoice(atFirst, redraw, leave, signal) {
     fill(more, all ? `Show the first ${atFirst} columns` : `Show all ${whole(found.length)} columns`, kbd("m"));
     return all ? found : found.slice(0, atFirst);
   }
-  job.addEventListener("columns", () => (hand.done.length || drafting() || String(order) === String(job.order) ? offer() : sort()), { signal });
+  function follow() {
+    if (hasAnswered() || sameNumbers(order, job.order)) offer();
+    else sort();
+  }
+  job.addEventListener("columns", follow, { signal });
   job.addEventListener("layout", redraw, { signal });
   offer();
-  return { tools: el("div.column-tools", sorter, filter), more, chosen, commands: { f: () => filter.select(), o: sort, m: toggle } };
+  return {
+    tools: el("div.column-tools", sorter, filter),
+    more,
+    chosen,
+    commands: { f: () => filter.select(), o: sort, m: toggle },
+  };
 }

@@ -27,7 +27,8 @@ export function svg(tag, attributes, ...children) {
 
 export const kbd = (key) => el("kbd", { "aria-hidden": "true" }, key);
 
-export const keyButton = (text, key, onclick) => el("button", { onclick, "aria-keyshortcuts": key }, text, kbd(key.replace("+", " ")));
+export const keyButton = (text, key, onclick) =>
+  el("button", { onclick, "aria-keyshortcuts": key }, text, kbd(key.replace("+", " ")));
 
 export const field = (name, control, hint) =>
   el("div.control", el("label", el("span", name), control), hint && el("small", hint));
@@ -35,7 +36,11 @@ export const field = (name, control, hint) =>
 /** Options are values, or pairs of a value and its text. */
 export function select(attributes, options, chosen) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  return el("select", attributes, pairs.map(([value, text]) => el("option", { value, selected: value === chosen }, text)));
+  return el(
+    "select",
+    attributes,
+    pairs.map(([value, text]) => el("option", { value, selected: value === chosen }, text)),
+  );
 }
 
 export function form(selector, submit, ...children) {
@@ -47,7 +52,17 @@ export function form(selector, submit, ...children) {
 }
 
 export const table = (headings, body) =>
-  el("table", el("thead", el("tr", headings.map((text) => el("th", { scope: "col" }, text)))), body);
+  el(
+    "table",
+    el(
+      "thead",
+      el(
+        "tr",
+        headings.map((text) => el("th", { scope: "col" }, text)),
+      ),
+    ),
+    body,
+  );
 
 export const empty = (title, text, ...more) => el("div.empty", el("h2", title), el("p", text), more);
 
@@ -60,4 +75,20 @@ export function dialog(title, ...children) {
   node.showModal();
   node.focus();
   return node;
+}
+
+export const openDialog = () => document.querySelector("dialog[open]");
+
+/** A keydown listener that calls `act` for these keys, in place of what they would do. */
+export const onKeys = (keys, act) => (event) => {
+  if (!keys.includes(event.key) || event.isComposing) return;
+  event.preventDefault();
+  act();
+};
+
+/** As `fill`, for a list with a button for each row. If one had the focus, its row's new button gets it. */
+export function fillKeepingFocus(list, ...children) {
+  const focused = list.contains(document.activeElement) && document.activeElement.dataset.row;
+  fill(list, children);
+  if (focused) list.querySelector(`button[data-row="${focused}"]`)?.focus();
 }

@@ -1,17 +1,20 @@
-// The rows that this person holds, fetched ahead of need, and the answers that can still be undone.
+// The rows that this person holds, fetched ahead of need, and the changes that can still be undone.
 
 import { post } from "./api.js";
-import { drafts, job } from "./job.js";
-import { outbox, sendLabels, sendUndo, unsent } from "./outbox.js";
+import { drafts } from "./drafts.js";
+import { job } from "./job.js";
+import { positions } from "./lists.js";
+import { outbox, sendAnswers, sendUndo, unsent } from "./outbox.js";
 
-const [LEAST_AHEAD, MOST_AHEAD] = [24, 120];
+const LEAST_AHEAD = 24;
+const MOST_AHEAD = 120;
 const PACE_MS = 6_000; // As many more rows are held as there were answers in this time.
 const MOST_HELD = 200; // The server's limit.
 const MOST_UNDONE = 200;
 const RENEW_MS = 20_000;
 const PREPARING_MS = 400;
 
-export const hand = Object.assign(new EventTarget(), { rows: [], done: [], exhausted: false, trouble: null });
+export const hand = Object.assign(new EventTarget(), { rows: [], changes: [], exhausted: false, trouble: null });
 
 let shown = 0;
 let changedMeanwhile = null; // While a request is out: the rows on which its answer may be out of date.
@@ -19,34 +22,37 @@ let lastAsked = 0;
 let lastActive = 0;
 
 /** The view shows the first `count` rows. They stay, whatever the server says, and more are held behind them. */
-export function show(count) {
+export function showFirst(count) {
   shown = count;
   topUp();
 }
 
-/** Answers are {row: a whole row, label, note}. They are one change, and one undo takes them back. */
-export function answer(answers) {
-  const change = sendLabels(answers.map(({ row, label, note }) => ({ row: row.row, id: row.id, label, note })));
-  hand.done = [...hand.done.slice(1 - MOST_UNDONE), { change, answers, at: Date.now() }];
+/** The answers, as `sendAnswers` takes them, are one change, and one undo takes them back. */
+export function giveAnswers(answers) {
+  const change = sendAnswers(answers);
+  hand.changes = [...hand.changes.slice(1 - MOST_UNDONE), { change, answers, at: Date.now() }];
   drafts.set(answers.map(({ row }) => [row.row, undefined]));
   drop(change);
   topUp();
 }
 
 /** Returns the answers that were taken back, whose rows are now first. */
-export function undo() {
-  const last = hand.done.at(-1);
+export function undoLast() {
+  const last = hand.changes.at(-1);
   if (!last) return [];
   sendUndo(last.change);
-  hand.done.pop();
-  drop(last.change, last.answers.map(({ row }) => row));
+  hand.changes.pop();
+  drop(
+    last.change,
+    last.answers.map(({ row }) => row),
+  );
   return last.answers;
 }
 
-export function giveBack() {
+export function releaseRows() {
   // If this fails, the rows return to the pool when their leases end.
   post("release", { person: job.person }).catch(() => {});
-  Object.assign(hand, { rows: [], done: [], exhausted: false });
+  Object.assign(hand, { rows: [], changes: [], exhausted: false });
 }
 
 export function startHolding() {
@@ -59,7 +65,7 @@ export function startHolding() {
 }
 
 function drop(change, first = []) {
-  const gone = new Set(change.answers.map(({ row }) => row));
+  const gone = new Set(positions(change.answers));
   for (const row of gone) changedMeanwhile?.add(row);
   hand.rows = [...first, ...hand.rows.filter(({ row }) => !gone.has(row))];
   hand.dispatchEvent(new Event("change"));
@@ -67,7 +73,7 @@ function drop(change, first = []) {
 
 /** Few for a slow reader, whose rows then follow the latest model, and enough that a fast one never waits. */
 function ahead() {
-  return Math.min(MOST_AHEAD, LEAST_AHEAD + hand.done.filter(({ at }) => Date.now() - at < PACE_MS).length);
+  return Math.min(MOST_AHEAD, LEAST_AHEAD + hand.changes.filter(({ at }) => Date.now() - at < PACE_MS).length);
 }
 
 /** Leases are renewed only while someone is at the page, so the rows of a tab left open go back to the pool. */
@@ -81,14 +87,15 @@ function topUp() {
 
 async function fetchRows() {
   const { person } = job;
-  const unsentRows = () => unsent().flatMap((change) => (change.person === person ? change.answers.map(({ row }) => row) : []));
-  const unsure = (changedMeanwhile = new Set(unsentRows()));
+  const own = unsent().filter((change) => change.person === person);
+  const unsure = new Set(own.flatMap((change) => positions(change.answers)));
+  changedMeanwhile = unsure;
   try {
     const { rows, exhausted } = await post("hand", { person, n: Math.min(MOST_HELD, shown + ahead() + unsure.size) });
     if (person !== job.person) return;
-    const held = new Set(rows.map(({ row }) => row));
+    const held = new Set(positions(rows));
     const kept = hand.rows.filter(({ row }, place) => place < shown || held.has(row) || unsure.has(row));
-    const known = new Set([...unsure, ...kept.map(({ row }) => row)]);
+    const known = new Set([...unsure, ...positions(kept)]);
     Object.assign(hand, { rows: [...kept, ...rows.filter(({ row }) => !known.has(row))], exhausted, trouble: null });
   } catch (error) {
     hand.trouble = error;

@@ -1,7 +1,7 @@
 // What the page knows of the project, its columns and classes, and the person at the keyboard.
 
 import { get } from "./api.js";
-import { folded } from "./words.js";
+import { findName, folded } from "./wording.js";
 
 const PERSON = "queryforest:person";
 
@@ -18,16 +18,9 @@ export const storageName = (name) => `queryforest:${job.project.key}:${name}`;
 export const recall = (name) => JSON.parse(localStorage.getItem(storageName(name)));
 export const remember = (name, value) => localStorage.setItem(storageName(name), JSON.stringify(value));
 
-/** The grid's answers that are not saved yet, by row. Setting one to undefined removes it. */
-export const drafts = {
-  get: () => recall(`drafts:${job.person}`) ?? {},
-  set: (pairs) => remember(`drafts:${job.person}`, { ...drafts.get(), ...Object.fromEntries(pairs) }),
-};
-
 export const isRegression = () => job.project.task === "regression";
 export const rowName = (row) => `${job.project.id_name} ${row.id}`;
-export const classNamed = (text) =>
-  job.classes.find((name) => name === text.trim()) ?? job.classes.find((name) => folded(name) === folded(text));
+export const classNamed = (text) => findName(job.classes, text);
 
 export function setPerson(name) {
   job.person = name;
@@ -68,8 +61,10 @@ function arrangeClasses() {
   } else {
     const spelling = new Map(named.map((name) => [folded(name), name]));
     // A class that was mistyped and undone, or renamed, stays only until the page is loaded again.
-    const earlier = job.classes.length ? job.classes : (recall("classes") ?? []).filter((name) => spelling.has(folded(name)));
-    const known = earlier.map((name) => (named.includes(name) ? name : spelling.get(folded(name)) ?? name));
+    const earlier = job.classes.length
+      ? job.classes
+      : (recall("classes") ?? []).filter((name) => spelling.has(folded(name)));
+    const known = earlier.map((name) => (named.includes(name) ? name : (spelling.get(folded(name)) ?? name)));
     job.classes = [...new Set([...known, ...named])];
     remember("classes", job.classes);
   }

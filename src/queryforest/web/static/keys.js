@@ -1,7 +1,7 @@
-// Single-key commands, and the list of them.
+// Single-key commands.
 
-import { dialog, el } from "./dom.js";
-import { isRegression, job } from "./job.js";
+import { openDialog } from "./dom.js";
+import { job } from "./job.js";
 
 const CLASS_KEYS = [..."1234567890qwertyipad"];
 const REPEATING = ["arrowup", "arrowdown", "pageup", "pagedown"];
@@ -15,14 +15,16 @@ export function keyedClasses() {
 
 export const isSearched = () => !job.project.fixed_classes || job.classes.length > 6;
 
-export const classCommands = (choose) => Object.fromEntries(keyedClasses().map(([key, name]) => [key, () => choose(name)]));
+export const classCommands = (choose) =>
+  Object.fromEntries(keyedClasses().map(([key, name]) => [key, () => choose(name)]));
 
 /** `commands()` maps keys, such as "s" or "shift+g", to functions. With a dialog open, only its own commands work. */
 export function bindKeys(target, commands, signal) {
   const onKey = (event) => {
     if (event.repeat && ["Enter", " "].includes(event.key) && event.target.matches("button")) event.preventDefault();
-    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !event.key) return;
-    if (target === document && document.querySelector("dialog[open]")) return;
+    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !event.key)
+      return;
+    if (target === document && openDialog()) return;
     const shifted = event.shiftKey && /^([a-z]|enter)$/i.test(event.key);
     const key = (shifted ? "shift+" : "") + event.key.toLowerCase();
     const command = commands()[key];
@@ -41,18 +43,4 @@ function belongsTo(control, key) {
   }
   if (control.matches("input, textarea, select")) return key !== "escape";
   return ["enter", " "].includes(key) && control.matches("button, a, summary");
-}
-
-export function showKeys() {
-  const search = isSearched() ? [["/", job.project.fixed_classes ? "Find a class" : "Find a class, or add one"]] : [];
-  const answers = isRegression() ? [["Enter", "Save the number"]] : [...keyedClasses(), ...search];
-  const groups = {
-    Answer: [...answers, ["S", "Skip the row"], ["U", "Undo"]],
-    Label: [["N", "Write a note"], ["G", "Show the model's guess"], ["F", "Filter the columns"], ["M", "Show all columns"], ["↑ ↓", "Scroll the values"], ["O", "Sort the columns anew"], ["Esc", "Leave a field"]],
-    Grid: [["↑ ↓", "Move between rows"], ["V", "See the whole row"], ["X", "Clear the answer"], ["Shift D", "Fill down"], [isRegression() ? "Shift Enter" : "Enter", "Save the batch"]],
-    "Go to": [["Shift L", "Label"], ["Shift G", "Grid"], ["Shift H", "History"], ["Shift P", "Progress"], ["?", "This list"]],
-  };
-  const group = ([title, keys]) =>
-    el("section", el("h3", title), el("dl", keys.map(([key, does]) => [el("dt", el("kbd", key)), el("dd", does)])));
-  dialog("Keys", el("div.key-list", Object.entries(groups).map(group)));
 }

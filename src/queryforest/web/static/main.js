@@ -1,10 +1,11 @@
 // Starts the page, and shows the view that the address names.
 
-import { link } from "./api.js";
-import { el, fill } from "./dom.js";
-import { giveBack, show, startHolding } from "./hand.js";
+import { connection } from "./api.js";
+import { el, fill, openDialog } from "./dom.js";
+import { releaseRows, showFirst, startHolding } from "./hand.js";
 import { job, loadColumns, loadProject, setPerson } from "./job.js";
-import { bindKeys, showKeys } from "./keys.js";
+import { showKeyList } from "./key-list.js";
+import { bindKeys } from "./keys.js";
 import { startNotices, warn } from "./notices.js";
 import { outbox, startSending } from "./outbox.js";
 import { gridView } from "./views/grid.js";
@@ -27,18 +28,22 @@ let life = new AbortController();
 function mount(name, view, ...more) {
   life.abort();
   life = new AbortController();
-  show(0);
-  document.querySelector("dialog[open]")?.close();
+  showFirst(0);
+  openDialog()?.close();
   document.body.dataset.view = name;
   byId("view").focus({ preventScroll: true });
   scrollTo(0, 0);
   view(fill(byId("view")), life.signal, ...more);
 }
 
+function showNavigation(shown) {
+  for (const id of ["views", "tools"]) byId(id).hidden = !shown;
+}
+
 function route() {
   if (!job.person) return askName();
   const name = Object.hasOwn(VIEWS, location.hash.slice(1)) ? location.hash.slice(1) : "label";
-  byId("views").hidden = byId("tools").hidden = false;
+  showNavigation(true);
   fill(byId("person"), el("bdi", job.person));
   for (const tab of byId("views").children) tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
   document.title = `${name[0].toUpperCase()}${name.slice(1)} · ${job.project.name}`;
@@ -46,15 +51,15 @@ function route() {
 }
 
 function askName() {
-  byId("views").hidden = byId("tools").hidden = true;
+  showNavigation(false);
   mount("name", nameView, (name) => {
-    if (job.person && job.person !== name) giveBack();
+    if (job.person && job.person !== name) releaseRows();
     setPerson(name);
     route();
   });
 }
 
-async function insist(load) {
+async function untilItWorks(load) {
   for (;;) {
     try {
       return await load();
@@ -66,14 +71,15 @@ async function insist(load) {
 }
 
 async function keepUpToDate() {
-  let [projectAt, columnsAt] = [Date.now(), Date.now()];
+  let projectAt = Date.now();
+  let columnsAt = Date.now();
   let columnsWait = TICK_MS; // Short at first: a server that has just started is still fitting its model.
   outbox.addEventListener("saved", () => (projectAt = 0));
   for (;;) {
     await pause(TICK_MS);
     if (document.hidden) continue;
     try {
-      if (link.trouble || Date.now() - projectAt > PROJECT_MS) {
+      if (connection.trouble || Date.now() - projectAt > PROJECT_MS) {
         projectAt = Date.now();
         await loadProject();
       }
@@ -89,19 +95,19 @@ async function keepUpToDate() {
 }
 
 startNotices();
-await insist(loadProject);
+await untilItWorks(loadProject);
 if (!job.project.ready) {
   await new Promise((begun) => mount("start", startView, begun));
-  await insist(loadProject);
+  await untilItWorks(loadProject);
 }
 startSending();
-await insist(loadColumns);
+await untilItWorks(loadColumns);
 byId("project").textContent = job.project.name;
 byId("person").addEventListener("click", askName);
-byId("keys").addEventListener("click", showKeys);
+byId("keys").addEventListener("click", showKeyList);
 addEventListener("hashchange", route);
 const jumps = Object.fromEntries(Object.keys(VIEWS).map((name) => [`shift+${name[0]}`, () => (location.hash = name)]));
-bindKeys(document, () => ({ ...jumps, "?": showKeys }));
+bindKeys(document, () => ({ ...jumps, "?": showKeyList }));
 startHolding();
 route();
 keepUpToDate();

@@ -1,34 +1,34 @@
 // Says whether everything is saved, that the server is gone, and what it refused.
 
-import { link } from "./api.js";
+import { connection } from "./api.js";
 import { el, fill } from "./dom.js";
 import { job, rowName } from "./job.js";
-import { dismiss, outbox, refused, retry, unsent } from "./outbox.js";
-import { counted } from "./words.js";
+import { discard, outbox, refused, retry, unsent } from "./outbox.js";
+import { counted } from "./wording.js";
 
 let drawn = "";
 let fault = null;
 
 export function startNotices() {
-  for (const source of [link, outbox]) source.addEventListener("change", draw);
+  for (const source of [connection, outbox]) source.addEventListener("change", draw);
   addEventListener("error", ({ error }) => error && warn(error));
   addEventListener("unhandledrejection", ({ reason }) => warn(reason));
 }
 
 export function warn(error) {
-  if (error === link.trouble) return;
+  if (error === connection.trouble) return;
   const full = error.name === "QuotaExceededError";
-  fault = full ? "This browser's storage is full, so that answer was not taken. Free some, and answer again." : error.message;
+  fault = full
+    ? "This browser's storage is full, so that answer was not taken. Free some, and answer again."
+    : error.message;
   draw();
 }
 
 function draw() {
   const [waiting, turnedDown] = job.project?.ready ? [unsent(), refused()] : [[], []];
   const count = waiting.reduce((sum, change) => sum + change.answers.length, 0);
-  const trouble = link.trouble ?? outbox.trouble;
-  const [state, text] = count
-    ? trouble ? ["stalled", `${count} unsent`] : ["unsent", "Saving…"]
-    : turnedDown.length ? ["refused", "Not all saved"] : ["saved", "All saved"];
+  const trouble = connection.trouble ?? outbox.trouble;
+  const [state, text] = savingState(count, trouble, turnedDown.length > 0);
   const saving = document.getElementById("saving");
   saving.dataset.state = state;
   if (saving.textContent !== text) saving.textContent = text;
@@ -36,23 +36,40 @@ function draw() {
   const content = JSON.stringify([trouble && [trouble.message, count], turnedDown, fault]);
   if (content === drawn) return;
   drawn = content;
-  fill(document.getElementById("notices"), trouble && stalled(trouble, count), turnedDown.map(refusal), fault && faultNotice());
+  fill(
+    document.getElementById("notices"),
+    trouble && stalledNotice(trouble, count),
+    turnedDown.map(refusalNotice),
+    fault && faultNotice(),
+  );
 }
 
-function stalled(error, count) {
+function savingState(unsentAnswers, trouble, anyRefused) {
+  if (unsentAnswers) return trouble ? ["stalled", `${unsentAnswers} unsent`] : ["unsent", "Saving…"];
+  return anyRefused ? ["refused", "Not all saved"] : ["saved", "All saved"];
+}
+
+function stalledNotice(error, count) {
   const kept = count
     ? `This browser keeps ${counted(count, "unsent answer")}, and sends each once when the page is open and the server is back.`
     : "Answers are kept in this browser, and sent when it is back.";
   return el("div.notice", el("p", el("b", error.message), " ", job.project?.ready ? kept : "Trying again."));
 }
 
-function refusal(change) {
-  const answers = change.answers.map((each) => `${rowName(each)}: ${each.label ?? "skipped"}${each.note ? ` (${each.note})` : ""}`);
+function refusalNotice(change) {
+  const answers = change.answers.map(
+    (each) => `${rowName(each)}: ${each.label ?? "skipped"}${each.note ? ` (${each.note})` : ""}`,
+  );
   return el(
     "div.notice.bad",
-    el("p", el("b", change.route === "undo" ? "Not undone. " : "Not saved. "), change.reason, el("small", answers.join("; "))),
+    el(
+      "p",
+      el("b", change.route === "undo" ? "Not undone. " : "Not saved. "),
+      change.reason,
+      el("small", answers.join("; ")),
+    ),
     el("button", { onclick: () => retry(change) }, "Try again"),
-    el("button", { onclick: () => dismiss(change) }, "Discard"),
+    el("button", { onclick: () => discard(change) }, "Discard"),
   );
 }
 

@@ -8,7 +8,10 @@ import { job, storageName } from "./job.js";
 
 const RETRY_MS = 1_500;
 
-/** Fires "change", "saved", and "elsewhere" with a change from another tab, or one tried again. `trouble` is why sending stalls. */
+/**
+ * Fires "change", "saved", and "elsewhere" with a change from another tab, or one tried again.
+ * `trouble` is why sending stalls.
+ */
 export const outbox = Object.assign(new EventTarget(), { trouble: null });
 
 let sending = false;
@@ -21,8 +24,9 @@ export function stateOf(change) {
   return localStorage.getItem(itemName("refused", change)) ? "refused" : "saved";
 }
 
-/** Answers are {row, id, label, note}, where a label of null skips the row. Throws if they cannot be kept. */
-export function sendLabels(answers, review = false) {
+/** Each answer is {row: a whole row, label, note}, and a label of null is a skip. Throws if they cannot be kept. */
+export function sendAnswers(given, review = false) {
+  const answers = given.map(({ row, label, note }) => ({ row: row.row, id: row.id, label, note }));
   const key = Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("-");
   return queue({ route: "labels", key, person: job.person, answers, review });
 }
@@ -31,11 +35,11 @@ export const sendUndo = (change) => queue({ ...change, route: "undo" });
 
 export function retry(change) {
   queue(change);
-  dismiss(change);
+  discard(change);
   if (change.route === "labels") announce("elsewhere", change);
 }
 
-export function dismiss(change) {
+export function discard(change) {
   localStorage.removeItem(itemName("refused", change));
   announce("change");
 }
@@ -62,7 +66,7 @@ async function flush() {
   if (sending) return;
   sending = true;
   try {
-    for (let change; (change = unsent()[0]); ) await deliver(change);
+    for (let change; (change = unsent()[0]);) await deliver(change);
     outbox.trouble = null;
   } catch (error) {
     outbox.trouble = error;
@@ -77,8 +81,12 @@ async function deliver(change) {
   const answers = change.answers.map(({ row, label, note }) => ({ row, label, note }));
   const neverSaved = route === "undo" && stateOf({ route: "labels", key }) === "refused";
   try {
-    if (neverSaved) dismiss({ route: "labels", key });
-    else await post(route, route === "undo" ? { person, key } : { key, project: job.project.key, person, answers, review });
+    if (neverSaved) discard({ route: "labels", key });
+    else
+      await post(
+        route,
+        route === "undo" ? { person, key } : { key, project: job.project.key, person, answers, review },
+      );
   } catch (error) {
     if (!error.permanent) throw error;
     localStorage.setItem(itemName("refused", change), JSON.stringify({ ...change, reason: error.message }));

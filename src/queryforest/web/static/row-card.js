@@ -17,7 +17,10 @@ export function rowCard(leave, signal) {
 
   function build() {
     tiles = choice.chosen().map((index) => ({ index, ...cellTile(job.columns[index]) }));
-    fill(list, tiles.map(({ node }) => node));
+    fill(
+      list,
+      tiles.map(({ node }) => node),
+    );
     none.hidden = tiles.length > 0;
     if (row) show(row);
   }
@@ -26,10 +29,14 @@ export function rowCard(leave, signal) {
     for (const tile of tiles) tile.show(row.cells[tile.index]);
   }
   build();
-  const node = el("div.row-cells", { tabindex: 0, role: "group", "aria-label": "The row's values" }, list, none, choice.more);
+  const node = el(
+    "div.row-cells",
+    { tabindex: 0, role: "group", "aria-label": "The row's values" },
+    list,
+    none,
+    choice.more,
+  );
   const scroll = (share) => () => node.scrollBy(0, share * node.clientHeight);
   const scrolling = { arrowdown: scroll(0.2), arrowup: scroll(-0.2), pagedown: scroll(0.9), pageup: scroll(-0.9) };
   return { node, tools: choice.tools, commands: { ...choice.commands, ...scrolling }, show };
 }
-
-export const auditBadge = () => el("span.badge", { title: "Drawn at random to measure the model, and never trained on" }, "Audit");

@@ -1,10 +1,9 @@
 // A batch as a table: the answer first, then the row's values.
 
-import { labelChip } from "../answer-controls.js";
-import { cellText, isLong, standing } from "../cells.js";
+import { cellText, isLong, isPlaced, standing } from "../cells.js";
+import { auditBadge, labelChip } from "../chips.js";
 import { el, fill } from "../dom.js";
 import { job } from "../job.js";
-import { auditBadge } from "../row-card.js";
 
 /** `pick(place)` is called for a click on a row, and `open()` for a double click. */
 export function gridTable(pick, open) {
@@ -49,8 +48,14 @@ function valueCell(column, cell) {
   const { words, unusual } = standing(column, cell);
   const text = cellText(cell);
   const node = el("td", { title: [text.slice(0, 500), words].filter(Boolean).join("\n") });
-  const placed = cell.text !== null && cell.at !== null;
-  const marks = { figure: column.bars.length > 0, gap: cell.text === null, long: isLong(column, cell), placed, unusual };
+  const placed = isPlaced(cell);
+  const marks = {
+    figure: column.bars.length > 0,
+    gap: cell.text === null,
+    long: isLong(column, cell),
+    placed,
+    unusual,
+  };
   for (const [name, on] of Object.entries(marks)) node.classList.toggle(name, on);
   if (placed) node.style.setProperty("--at", cell.at);
   return fill(node, marks.long ? el("div", { dir: "auto" }, text.slice(0, 500)) : el("bdi", text));

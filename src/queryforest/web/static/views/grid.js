@@ -1,15 +1,17 @@
 // A batch at once. Answers are drafts, kept in this browser, until they are saved as one change.
 
-import { answerControls } from "../answer-controls.js";
 import { columnChoice } from "../column-choice.js";
 import { el, fill, keyButton, select } from "../dom.js";
-import { answer, hand, show, undo } from "../hand.js";
-import { drafts, isRegression, job, recall, remember, rowName } from "../job.js";
+import { drafts } from "../drafts.js";
+import { giveAnswers, hand, showFirst, undoLast } from "../hand.js";
+import { isRegression, job, recall, remember, rowName } from "../job.js";
 import { bindKeys } from "../keys.js";
+import { labelControls } from "../label-controls.js";
+import { positions, sameNumbers } from "../lists.js";
 import { openRow } from "../row-dialog.js";
-import { counted } from "../words.js";
+import { counted } from "../wording.js";
 import { gridTable } from "./grid-table.js";
-import { noRows } from "./waiting.js";
+import { noRows } from "./no-rows.js";
 
 const SIZES = [10, 20, 50, 100];
 const COLUMNS_AT_FIRST = 30;
@@ -21,18 +23,32 @@ export function gridView(root, signal) {
   let steps = []; // For undo: the place and the drafts before each edit.
   const table = gridTable(move, openCurrent);
   const choice = columnChoice(COLUMNS_AT_FIRST, build, () => move(current), signal);
-  const controls = answerControls(choose, signal, "Set");
+  const controls = labelControls(choose, signal, "Set");
   const count = el("span.quiet");
   const spoken = el("p.unseen", { role: "status" });
   const waiting = el("div.waiting");
-  const scroller = el("div.grid-scroll", { tabindex: 0, role: "group", "aria-label": "The batch" }, table.node, choice.more);
-  const sizes = select({ "aria-label": "Rows in a batch", onchange: resize }, SIZES.map((each) => [each, `${each} rows`]), size);
-  const back = keyButton("Undo", "u", takeBack);
-  const rest = keyButton("Fill down", "Shift+D", fillDown);
-  const saver = keyButton(el("span"), isRegression() ? "Shift+Enter" : "Enter", save);
-  saver.classList.add("primary", "push");
-  rest.title = "Give the nearest answer above to the rows below that have none";
-  const forRows = [keyButton("Skip", "s", () => choose(null)), keyButton("Clear", "x", clear), keyButton("View", "v", openCurrent), rest];
+  const scroller = el(
+    "div.grid-scroll",
+    { tabindex: 0, role: "group", "aria-label": "The batch" },
+    table.node,
+    choice.more,
+  );
+  const sizes = select(
+    { "aria-label": "Rows in a batch", onchange: resize },
+    SIZES.map((each) => [each, `${each} rows`]),
+    size,
+  );
+  const undoButton = keyButton("Undo", "u", undo);
+  const fillButton = keyButton("Fill down", "Shift+D", fillDown);
+  const saveButton = keyButton(el("span"), isRegression() ? "Shift+Enter" : "Enter", save);
+  saveButton.classList.add("primary", "push");
+  fillButton.title = "Give the nearest answer above to the rows below that have none";
+  const forRows = [
+    keyButton("Skip", "s", () => choose(null)),
+    keyButton("Clear", "x", clear),
+    keyButton("View", "v", openCurrent),
+    fillButton,
+  ];
 
   function answers() {
     const all = drafts.get();
@@ -42,8 +58,8 @@ export function gridView(root, signal) {
     const next = hand.rows.slice(0, size);
     if (!next.length) fill(waiting, noRows());
     waiting.hidden = next.length > 0;
-    for (const node of [scroller, controls.node, saver, ...forRows]) node.hidden = !next.length;
-    if (String(next.map(({ row }) => row)) === String(rows.map(({ row }) => row))) return mark();
+    for (const node of [scroller, controls.node, saveButton, ...forRows]) node.hidden = !next.length;
+    if (sameNumbers(positions(next), positions(rows))) return mark();
     const stay = next.findIndex(({ row }) => row === rows[current]?.row);
     rows = next;
     build();
@@ -60,10 +76,10 @@ export function gridView(root, signal) {
     table.mark(given, current);
     count.textContent = rows.length ? `${answered} of ${rows.length} answered${answered ? ", not yet saved" : ""}` : "";
     count.classList.toggle("drafted", answered > 0);
-    saver.firstChild.textContent = answered ? `Save ${counted(answered, "row")}` : "Save";
-    saver.disabled = !answered;
-    rest.disabled = !given.slice(0, current + 1).some(Boolean) || given.slice(current).every(Boolean);
-    back.disabled = !steps.length && !hand.done.length;
+    saveButton.firstChild.textContent = answered ? `Save ${counted(answered, "row")}` : "Save";
+    saveButton.disabled = !answered;
+    fillButton.disabled = !given.slice(0, current + 1).some(Boolean) || given.slice(current).every(Boolean);
+    undoButton.disabled = !steps.length && !hand.changes.length;
   }
   function move(place) {
     if (!rows.length) return;
@@ -71,7 +87,7 @@ export function gridView(root, signal) {
     const given = answers()[current];
     mark();
     table.reveal(current);
-    spoken.textContent = `${rowName(rows[current])}, ${given ? given.label ?? "skipped" : "no answer"}`;
+    spoken.textContent = `${rowName(rows[current])}, ${given ? (given.label ?? "skipped") : "no answer"}`;
     scroller.focus({ preventScroll: true });
     controls.reset(given?.label);
   }
@@ -91,7 +107,12 @@ export function gridView(root, signal) {
   function fillDown() {
     const given = answers();
     const above = given.slice(0, current + 1).findLast(Boolean);
-    if (above) edit(rows.filter((row, place) => place >= current && !given[place]), { label: above.label, note: "" }, current);
+    if (above)
+      edit(
+        rows.filter((row, place) => place >= current && !given[place]),
+        { label: above.label, note: "" },
+        current,
+      );
   }
   function openCurrent() {
     if (rows.length) openRow(rows[current], answers()[current] ?? {}, ({ label, note }) => choose(label, note));
@@ -100,32 +121,54 @@ export function gridView(root, signal) {
     if (!controls.settle()) return;
     const given = answers().flatMap((draft, place) => (draft ? [{ row: rows[place], ...draft }] : []));
     if (!given.length) return;
-    answer(given);
+    giveAnswers(given);
     steps = [];
     move(0);
   }
-  function takeBack() {
+  function undo() {
     const step = steps.pop();
-    drafts.set(step ? step.before : undo().map(({ row, label, note }) => [row.row, { label, note }]));
+    drafts.set(step ? step.before : undoLast().map(({ row, label, note }) => [row.row, { label, note }]));
     move(step?.place ?? 0);
   }
   function resize() {
     size = Number(sizes.value);
     remember("batch", size);
-    show(size);
+    showFirst(size);
     follow();
   }
 
   const title = el("h1", el("bdi", job.project.target), count);
-  const dock = el("div.dock", controls.node, el("div.actions", forRows, back, saver));
-  fill(root, el("section.card.sheet", el("div.bar", title, el("div.grid-tools", choice.tools, sizes)), scroller, waiting, dock, spoken));
-  const own = {
-    arrowdown: () => move(current + 1), arrowup: () => move(current - 1), home: () => move(0), end: () => move(rows.length),
-    s: () => choose(null), x: clear, backspace: clear, delete: clear, v: openCurrent, n: openCurrent, u: takeBack,
-    "shift+d": fillDown, "shift+enter": save, enter: save, escape: () => move(current),
+  const dock = el("div.dock", controls.node, el("div.actions", forRows, undoButton, saveButton));
+  fill(
+    root,
+    el(
+      "section.card.sheet",
+      el("div.bar", title, el("div.grid-tools", choice.tools, sizes)),
+      scroller,
+      waiting,
+      dock,
+      spoken,
+    ),
+  );
+  const commands = {
+    arrowdown: () => move(current + 1),
+    arrowup: () => move(current - 1),
+    home: () => move(0),
+    end: () => move(rows.length),
+    s: () => choose(null),
+    x: clear,
+    backspace: clear,
+    delete: clear,
+    v: openCurrent,
+    n: openCurrent,
+    u: undo,
+    "shift+d": fillDown,
+    "shift+enter": save,
+    enter: save,
+    escape: () => move(current),
   };
-  bindKeys(document, () => ({ ...controls.commands(), ...choice.commands, ...own }), signal);
+  bindKeys(document, () => ({ ...controls.commands(), ...choice.commands, ...commands }), signal);
   hand.addEventListener("change", follow, { signal });
   follow();
-  show(size);
+  showFirst(size);
 }

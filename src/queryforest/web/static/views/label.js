@@ -1,46 +1,48 @@
 // One row at a time.
 
-import { answerControls, labelChip } from "../answer-controls.js";
 import { get } from "../api.js";
+import { auditBadge, labelChip } from "../chips.js";
 import { el, fill, keyButton } from "../dom.js";
-import { answer, hand, show, undo } from "../hand.js";
-import { drafts, job, rowName } from "../job.js";
+import { drafts } from "../drafts.js";
+import { giveAnswers, hand, showFirst, undoLast } from "../hand.js";
+import { job, rowName } from "../job.js";
 import { bindKeys } from "../keys.js";
-import { auditBadge, rowCard } from "../row-card.js";
-import { noteInput } from "../row-dialog.js";
-import { percent } from "../words.js";
+import { labelControls } from "../label-controls.js";
+import { noteInput } from "../note-input.js";
+import { rowCard } from "../row-card.js";
+import { percent } from "../wording.js";
+import { noRows } from "./no-rows.js";
 import { tally } from "./tally.js";
-import { noRows } from "./waiting.js";
 
 export function labelView(root, signal) {
   let row;
   const card = rowCard(leaveField, signal);
-  const controls = answerControls(choose, signal);
+  const controls = labelControls(choose, signal);
   const title = el("h1", { "aria-live": "polite" });
   const waiting = el("div.waiting");
   const aside = el("p.aside", { role: "status" });
   const note = noteInput(leaveField);
-  const skip = keyButton("Skip", "s", () => choose(null));
-  const back = keyButton("Undo", "u", takeBack);
-  const guess = keyButton("Guess", "g", toggleGuess);
-  const dock = el("div.dock", aside, controls.node, el("div.actions", note, guess, skip, back));
+  const skipButton = keyButton("Skip", "s", () => choose(null));
+  const undoButton = keyButton("Undo", "u", undo);
+  const guessButton = keyButton("Guess", "g", toggleGuess);
+  const dock = el("div.dock", aside, controls.node, el("div.actions", note, guessButton, skipButton, undoButton));
   const sheet = el("section.card.sheet", el("div.bar", title, card.tools), card.node, waiting, dock);
   let guessing = false;
 
   function draw() {
-    back.disabled = !hand.done.length;
+    undoButton.disabled = !hand.changes.length;
     if (!hand.rows.length) fill(waiting, noRows());
     if (row && row.row === hand.rows[0]?.row) return;
     row = hand.rows[0];
     waiting.hidden = Boolean(row);
-    card.node.hidden = card.tools.hidden = controls.node.hidden = note.hidden = guess.hidden = skip.hidden = !row;
+    for (const node of [card.node, card.tools, controls.node, note, guessButton, skipButton]) node.hidden = !row;
     sheet.dataset.row = row?.row ?? "";
     fill(title, el("bdi", job.project.target), row && [el("span.quiet", rowName(row)), row.audit && auditBadge()]);
     fill(aside);
     guessing = false;
     note.value = "";
     if (!row) return;
-    guess.disabled = row.audit;
+    guessButton.disabled = row.audit;
     card.show(row);
     card.node.scrollTop = 0;
     const draft = drafts.get()[row.row];
@@ -50,10 +52,10 @@ export function labelView(root, signal) {
     fill(aside, "Your draft in the grid is ", labelChip(draft.label));
   }
   function choose(label) {
-    if (row) answer([{ row, label, note: note.value.trim() }]);
+    if (row) giveAnswers([{ row, label, note: note.value.trim() }]);
   }
-  function takeBack() {
-    const [first] = undo();
+  function undo() {
+    const [first] = undoLast();
     if (!first) return;
     note.value = first.note;
     controls.reset(first.label);
@@ -75,15 +77,26 @@ export function labelView(root, signal) {
   }
 
   fill(root, sheet, tally(signal));
-  const own = { s: () => choose(null), u: takeBack, g: toggleGuess, n: () => note.focus(), escape: leaveField };
-  bindKeys(document, () => ({ ...controls.commands(), ...card.commands, ...own }), signal);
+  const commands = { s: () => choose(null), u: undo, g: toggleGuess, n: () => note.focus(), escape: leaveField };
+  bindKeys(document, () => ({ ...controls.commands(), ...card.commands, ...commands }), signal);
   hand.addEventListener("change", draw, { signal });
   draw();
-  show(1);
+  showFirst(1);
 }
 
 function guessWords({ label, chances, reasons }) {
-  const odds = chances.slice(0, 3).map(({ name, chance }) => `${name} ${percent(chance)}`).join(" · ");
-  const why = reasons.length > 0 && el("span.quiet", `Led by ${reasons.slice(0, 3).map(({ column }) => column).join(", ")}`);
+  const odds = chances
+    .slice(0, 3)
+    .map(({ name, chance }) => `${name} ${percent(chance)}`)
+    .join(" · ");
+  const why =
+    reasons.length > 0 &&
+    el(
+      "span.quiet",
+      `Led by ${reasons
+        .slice(0, 3)
+        .map(({ column }) => column)
+        .join(", ")}`,
+    );
   return ["The model guesses ", labelChip(label), odds && el("span", odds), why];
 }

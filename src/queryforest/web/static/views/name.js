@@ -2,7 +2,7 @@
 
 import { el, field, fill, form } from "../dom.js";
 import { job } from "../job.js";
-import { counted, folded } from "../words.js";
+import { counted, findName } from "../wording.js";
 
 const FIRST_LABELS = "table"; // The person of the labels that came with the rows.
 
@@ -10,18 +10,41 @@ export function nameView(root, signal, done) {
   const { target, rows } = job.project;
   const people = job.project.people.filter((name) => name !== FIRST_LABELS);
   // Under a second spelling, a person would be asked for second opinions on their own labels.
-  const known = (typed) => people.find((name) => name === typed) ?? people.find((name) => folded(name) === folded(typed)) ?? typed;
-  const oninput = () => input.setCustomValidity(input.value.trim() === FIRST_LABELS ? "That name is kept for the labels that came with the table." : "");
-  const input = el("input", { required: true, pattern: ".*\\S.*", maxlength: 100, autocomplete: "nickname", list: "people", value: job.person, oninput });
-  fill(root, form(
-    "form.card.welcome",
-    () => done(known(input.value.trim())),
-    el("h1", "Who is labelling?"),
-    el("p.quiet", `The table has ${counted(rows, "row")}. You will be asked for `, el("b", el("bdi", target)), " on those that teach the model most."),
-    field("Your name", input, "It is stored with your labels, and each person gets rows of their own."),
-    el("datalist", { id: "people" }, people.map((value) => el("option", { value }))),
-    el("button.primary", { type: "submit" }, "Start labelling"),
-  ));
+  const known = (typed) => findName(people, typed) ?? typed;
+  const oninput = () =>
+    input.setCustomValidity(
+      input.value.trim() === FIRST_LABELS ? "That name is kept for the labels that came with the table." : "",
+    );
+  const input = el("input", {
+    required: true,
+    pattern: ".*\\S.*",
+    maxlength: 100,
+    autocomplete: "nickname",
+    list: "people",
+    value: job.person,
+    oninput,
+  });
+  fill(
+    root,
+    form(
+      "form.card.welcome",
+      () => done(known(input.value.trim())),
+      el("h1", "Who is labelling?"),
+      el(
+        "p.quiet",
+        `The table has ${counted(rows, "row")}. You will be asked for `,
+        el("b", el("bdi", target)),
+        " on those that teach the model most.",
+      ),
+      field("Your name", input, "It is stored with your labels, and each person gets rows of their own."),
+      el(
+        "datalist",
+        { id: "people" },
+        people.map((value) => el("option", { value })),
+      ),
+      el("button.primary", { type: "submit" }, "Start labelling"),
+    ),
+  );
   input.focus();
   input.select();
 }

@@ -1,7 +1,7 @@
 // The controls that correct how a new project's file is read.
 
 import { el, field, fill, select, table } from "../dom.js";
-import { whole } from "../words.js";
+import { whole } from "../wording.js";
 
 const COLUMNS_AT_FIRST = 100;
 const FOUND = ["", "As found"];
@@ -9,9 +9,20 @@ const FOUND = ["", "As found"];
 export function readingOptions(onchange) {
   const typed = () => el("input", { onchange, autocomplete: "off", placeholder: FOUND[1] });
   const controls = {
-    separator: ["Separator", select({ onchange }, [FOUND, [",", "Comma"], [";", "Semicolon"], ["\t", "Tab"], ["|", "Bar"]])],
+    separator: [
+      "Separator",
+      select({ onchange }, [FOUND, [",", "Comma"], [";", "Semicolon"], ["\t", "Tab"], ["|", "Bar"]]),
+    ],
     decimal: ["Decimal mark", select({ onchange }, [FOUND, [".", "Point: 1.5"], [",", "Comma: 1,5"]])],
-    date_order: ["Dates", select({ onchange }, [FOUND, ["dmy", "Day, month, year"], ["mdy", "Month, day, year"], ["ymd", "Year, month, day"]])],
+    date_order: [
+      "Dates",
+      select({ onchange }, [
+        FOUND,
+        ["dmy", "Day, month, year"],
+        ["mdy", "Month, day, year"],
+        ["ymd", "Year, month, day"],
+      ]),
+    ],
     encoding: ["Encoding", typed()],
     sheet: ["Sheet", typed()],
   };
@@ -19,16 +30,26 @@ export function readingOptions(onchange) {
   const fields = Object.values(controls).map(([name, control]) => field(name, control));
   return {
     node: el("details.options", el("summary", "File options ", found), el("div.fields", fields)),
-    chosen: () => Object.fromEntries(Object.entries(controls).map(([name, [, control]]) => [name, control.value || null])),
-    show: (form) => fill(found, Object.entries(form).map(([name, value]) => `${name.replace("_", " ")} ${JSON.stringify(value)}`).join(" · ")),
+    chosen: () =>
+      Object.fromEntries(Object.entries(controls).map(([name, [, control]]) => [name, control.value || null])),
+    show: (form) =>
+      fill(
+        found,
+        Object.entries(form)
+          .map(([name, value]) => `${name.replace("_", " ")} ${JSON.stringify(value)}`)
+          .join(" · "),
+      ),
   };
 }
 
 /** A line for each column, on which its kind can be changed, and it can be kept from the model. */
 export function columnTable(changed) {
-  const [kinds, ignored] = [new Map(), new Set()];
+  const kinds = new Map();
+  const ignored = new Set();
   const node = el("div.read-columns");
-  let [described, roles, most] = [null, new Map(), COLUMNS_AT_FIRST];
+  let described = null;
+  let roles = new Map();
+  let most = COLUMNS_AT_FIRST;
 
   function draw() {
     const controls = () => [...node.querySelectorAll("select, input")];
@@ -39,7 +60,11 @@ export function columnTable(changed) {
       draw();
     };
     const lines = described.columns.slice(0, most).map(line);
-    fill(node, table(["Use", "Column", "Kind", "Examples", "Gaps"], el("tbody", lines)), left > 0 && el("button", { onclick }, `Show ${whole(left)} more`));
+    fill(
+      node,
+      table(["Use", "Column", "Kind", "Examples", "Gaps"], el("tbody", lines)),
+      left > 0 && el("button", { onclick }, `Show ${whole(left)} more`),
+    );
     controls()[focused]?.focus();
   }
   function line({ name, kind, reason, missing, examples }) {
@@ -49,21 +74,41 @@ export function columnTable(changed) {
       changed();
     };
     const role = roles.get(name);
-    const use = el("input", { type: "checkbox", checked: !role && !ignored.has(name), disabled: Boolean(role), "aria-label": `Use ${name}`, onchange: onuse });
-    const choice = select({ onchange, "aria-label": `Kind of ${name}` }, [...new Set([...described.kinds, kind])], kind);
+    const use = el("input", {
+      type: "checkbox",
+      checked: !role && !ignored.has(name),
+      disabled: Boolean(role),
+      "aria-label": `Use ${name}`,
+      onchange: onuse,
+    });
+    const choice = select(
+      { onchange, "aria-label": `Kind of ${name}` },
+      [...new Set([...described.kinds, kind])],
+      kind,
+    );
     return el(
       "tr",
       el("td.use", use),
       el("th", { scope: "row" }, el("bdi", name)),
       el("td.kind", role ? el("i", role) : [choice, el("small", reason)]),
-      el("td.examples", examples.map((text) => el("bdi", text))),
+      el(
+        "td.examples",
+        examples.map((text) => el("bdi", text)),
+      ),
       el("td.gaps", missing ? whole(missing) : "none"),
     );
   }
   function show(description, special) {
-    [described, roles] = [description, new Map(Object.entries(special))];
+    described = description;
+    roles = new Map(Object.entries(special));
     draw();
   }
   const inputs = (name) => !roles.has(name) && described.columns.some((column) => column.name === name);
-  return { node, show, any: () => described !== null, kinds: () => Object.fromEntries(kinds), ignored: () => [...ignored].filter(inputs) };
+  return {
+    node,
+    show,
+    any: () => described !== null,
+    kinds: () => Object.fromEntries(kinds),
+    ignored: () => [...ignored].filter(inputs),
+  };
 }

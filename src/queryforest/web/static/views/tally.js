@@ -1,25 +1,32 @@
 // Beside the row: the job's counts, and this person's latest answers with whether each is saved.
 
-import { labelChip, tone } from "../answer-controls.js";
+import { labelChip, tone } from "../chips.js";
 import { el, fill } from "../dom.js";
 import { hand } from "../hand.js";
 import { job, rowName } from "../job.js";
 import { outbox, stateOf } from "../outbox.js";
-import { counted, whole } from "../words.js";
+import { counted, whole } from "../wording.js";
 
 const MOST_CLASSES = 6;
 const MOST_LATEST = 8;
-const STATES = { saved: "saved", unsent: "unsent", refused: "not saved" };
 
 export function tally(signal) {
-  const counts = el("section.card.counts");
+  const counts = el("section.card");
   const latest = el("ol.latest");
 
   function drawCounts() {
     const { labelled, rows, audited, skipped, classes } = job.project;
-    const largest = classes.filter(({ count }) => count || classes.length <= MOST_CLASSES).sort((one, other) => other.count - one.count).slice(0, MOST_CLASSES);
+    const largest = classes
+      .filter(({ count }) => count || classes.length <= MOST_CLASSES)
+      .sort((one, other) => other.count - one.count)
+      .slice(0, MOST_CLASSES);
     const line = ({ name, count }) =>
-      el(`li.${tone(name)}`, el("bdi", name), el("span", whole(count)), el("progress", { value: count, max: labelled || 1, "aria-hidden": "true" }));
+      el(
+        `li.${tone(name)}`,
+        el("bdi", name),
+        el("span", whole(count)),
+        el("progress", { value: count, max: labelled || 1, "aria-hidden": "true" }),
+      );
     fill(
       counts,
       el("h2", "Labelled"),
@@ -31,10 +38,13 @@ export function tally(signal) {
   function drawLatest() {
     const line = ({ change, answers }) => {
       const state = stateOf(change);
-      const what = answers.length > 1 ? [el("span", counted(answers.length, "row")), el("span")] : [el("span", rowName(answers[0].row)), labelChip(answers[0].label)];
-      return el("li", what, el("small", { "data-state": state }, STATES[state]));
+      const what =
+        answers.length > 1
+          ? [el("span", counted(answers.length, "row")), el("span")]
+          : [el("span", rowName(answers[0].row)), labelChip(answers[0].label)];
+      return el("li", what, el("small", { "data-state": state }, state === "refused" ? "not saved" : state));
     };
-    const lines = hand.done.slice(-MOST_LATEST).reverse().map(line);
+    const lines = hand.changes.slice(-MOST_LATEST).reverse().map(line);
     fill(latest, lines.length ? lines : el("li.hint", "Your answers appear here."));
   }
   job.addEventListener("change", drawCounts, { signal });

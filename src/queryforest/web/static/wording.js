@@ -1,4 +1,4 @@
-// Numbers and times as the page spells them.
+// Numbers, times and names as the page spells them.
 
 export const whole = (number) => number.toLocaleString("en");
 
@@ -15,3 +15,7 @@ export function percent(share) {
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const folded = (text) => text.trim().toLowerCase();
+
+/** The name that is spelt like the text, or else one that differs only in case. */
+export const findName = (names, text) =>
+  names.find((name) => name === text.trim()) ?? names.find((name) => folded(name) === folded(text));

@@ -2,15 +2,15 @@
 
 import { get } from "./api.js";
 import { warn } from "./notices.js";
-import { sendLabels } from "./outbox.js";
+import { sendAnswers } from "./outbox.js";
 import { openRow } from "./row-dialog.js";
 
 /** `earlier` is as `openRow` takes it. `answered` is called once the answer is kept. */
-export async function correct(position, earlier, signal, answered = () => {}) {
+export async function reviewRow(position, earlier, signal, answered = () => {}) {
   const row = await get(`rows/${position}`).catch(warn);
   if (!row || signal.aborted) return;
   openRow(row, earlier, ({ label, note }) => {
-    sendLabels([{ row: row.row, id: row.id, label, note }], true);
+    sendAnswers([{ row, label, note }], true);
     answered();
   });
 }

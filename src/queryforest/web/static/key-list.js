@@ -1,0 +1,46 @@
+// The dialog that lists the keys.
+
+import { dialog, el } from "./dom.js";
+import { isRegression, job } from "./job.js";
+import { isSearched, keyedClasses } from "./keys.js";
+
+export function showKeyList() {
+  const search = isSearched() ? [["/", job.project.fixed_classes ? "Find a class" : "Find a class, or add one"]] : [];
+  const answers = isRegression() ? [["Enter", "Save the number"]] : [...keyedClasses(), ...search];
+  const groups = {
+    Answer: [...answers, ["S", "Skip the row"], ["U", "Undo"]],
+    Label: [
+      ["N", "Write a note"],
+      ["G", "Show the model's guess"],
+      ["F", "Filter the columns"],
+      ["M", "Show all columns"],
+      ["↑ ↓", "Scroll the values"],
+      ["O", "Sort the columns anew"],
+      ["Esc", "Leave a field"],
+    ],
+    Grid: [
+      ["↑ ↓", "Move between rows"],
+      ["V", "See the whole row"],
+      ["X", "Clear the answer"],
+      ["Shift D", "Fill down"],
+      [isRegression() ? "Shift Enter" : "Enter", "Save the batch"],
+    ],
+    "Go to": [
+      ["Shift L", "Label"],
+      ["Shift G", "Grid"],
+      ["Shift H", "History"],
+      ["Shift P", "Progress"],
+      ["?", "This list"],
+    ],
+  };
+  const group = ([title, keys]) =>
+    el(
+      "section",
+      el("h3", title),
+      el(
+        "dl",
+        keys.map(([key, does]) => [el("dt", el("kbd", key)), el("dd", does)]),
+      ),
+    );
+  dialog("Keys", el("div.key-list", Object.entries(groups).map(group)));
+}

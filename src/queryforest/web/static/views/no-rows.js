@@ -1,0 +1,15 @@
+// What stands in place of rows when the person holds none.
+
+import { el, empty } from "../dom.js";
+import { hand } from "../hand.js";
+
+export function noRows() {
+  if (hand.trouble)
+    return empty("No more rows for now", `${hand.trouble.message} More will come as soon as it can give them.`);
+  if (!hand.exhausted) return empty("Choosing rows…", "The first ones of a large table take a moment.");
+  return empty(
+    "Nothing left to label",
+    "Every row has an answer, or is with someone else.",
+    el("a.button", { href: "#progress" }, "See the progress"),
+  );
+}
