@@ -1,5 +1,6 @@
 """A real browser on real servers. Any test fails if its page logs an error or breaks the content security policy."""
 
+import json
 import os
 from itertools import count
 from pathlib import Path
@@ -73,9 +74,9 @@ def visit(browser):
             faults.append(f"{message.text} {message.location['url']}")
 
     def open_page(server, view="label", person="Ada", **options):
-        stored = [{"name": "queryforest:person", "value": person}] if person else []
-        state = {"cookies": [], "origins": [{"origin": server.url.rstrip("/"), "localStorage": stored}]}
-        context = browser.new_context(storage_state=state, **options)
+        context = browser.new_context(**options)
+        if person:  # A `storage_state` would cost a page of its own.
+            context.add_init_script(f"if (location.host) localStorage['queryforest:person'] ??= {json.dumps(person)}")
         contexts.append(context)
         context.on("console", logged)
         context.on("weberror", lambda fault: faults.append(fault.error.stack))

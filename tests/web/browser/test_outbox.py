@@ -44,6 +44,7 @@ def test_a_lost_receipt_and_a_second_tab_double_nothing(serve, visit, loans):
     first = answer(page, "1")
     assert saved(page, server) == {first: ("no", None)}
     assert sent == [False, True]
+    page.unroute("**/labels")  # This tab may still be sending the other's answer when the test ends.
 
     other = page.context.new_page()
     other.goto(server.url)
