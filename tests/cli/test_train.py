@@ -70,6 +70,39 @@ def test_the_command_fits_what_the_estimator_does(run, days):
     np.testing.assert_array_equal(qf.load_model("m.qf").predict_proba(days), fitted.predict_proba(days))
 
 
+def test_a_file_s_new_levels_are_also_named_in_python(run, days):
+    fitted = qf.DecisionTreeClassifier().fit(days.select("wind", "sky"), days["sail"])
+    Path("new.csv").write_text("wind,sky\n7,hail\n7,sun\n")
+    for model in (fitted, fitted.model_):
+        with pytest.warns(qf.QueryForestWarning, match='In 1 of 2 rows, "sky"') as caught:
+            model.predict("new.csv")
+        assert len(caught) == 1
+
+
+def test_a_file_s_word_for_no_label_is_no_class(run):
+    Path("a.csv").write_text("x,y\n" + "1,yes\n2,no\n3,NA\n" * 10)
+    assert '"NA" counts as no label, in 10 rows' in run("train a.csv --target y -o m.qf")[2]
+    assert qf.load_model("m.qf").classes_.tolist() == ["no", "yes"]
+    quick = {"model": "forest", "strategies": "random", "budget": 4, "repeats": 1}
+    with pytest.warns(qf.QueryForestWarning, match="no label"):
+        assert qf.simulate("a.csv", "y", **quick).classes == {"no": 10, "yes": 10}
+    assert qf.simulate(pl.read_csv("a.csv"), "y", **quick).classes == {"NA": 10, "no": 10, "yes": 10}
+
+
+@pytest.mark.parametrize("word", ["NA", "\\N", "#VALUE!"])
+def test_words_for_no_label_do_not_make_a_quantity_classes(run, word):
+    Path("a.csv").write_text("x;y\n" + "".join(f"{n};{n}.500\n{n};{word}\n" * 2 for n in range(1, 31)))
+    assert "30 different numbers" in run("train a.csv --target y --decimal , -o m.qf --model tree")[2]
+    assert qf.load_model("m.qf").predict(pl.DataFrame({"x": [12]})).tolist() == [12_500]
+
+
+def test_a_model_reads_new_files_as_its_own_was_read(run):
+    Path("a.csv").write_text("x;y\n" + "12,5;low\n12.500;high\n" * 10)
+    run("train a.csv --target y -o m.qf --model tree --decimal ,")
+    Path("new.csv").write_text("x;note\n12.500;a\n")
+    assert qf.load_model("m.qf").predict("new.csv").tolist() == ["high"]
+
+
 def test_the_confusion_matrix_has_true_classes_in_rows_and_folds_spellings(run):
     Path("a.csv").write_text("x,y\n1,YES \n" + "1,Yes\n" * 29 + "1,no\n" * 10 + "1,\n")
     status, shown, told = run("train a.csv --target y -o m.qf")

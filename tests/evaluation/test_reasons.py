@@ -45,6 +45,14 @@ def test_contributions_add_up_to_the_prediction(model, regression):
     assert next(iter(found.contributions)) == next(iter(important_columns(learner))) == learner.schema.inputs[0].name
 
 
+def test_an_explanation_carries_the_row_s_own_cells(tmp_path):
+    table = pd.DataFrame({"size": [1.5, 9.5] * 20, "shade": ["dark", "pale"] * 20})
+    learner = taught(table, ["a", "b"] * 10, model="forest")
+    assert qf.explain(learner, [31])[0].cells == {"size": "9.5", "shade": "pale"}
+    (tmp_path / "new.csv").write_text("shade,size\ndark,\npale,9.5\n")
+    assert qf.explain(learner, new=tmp_path / "new.csv")[0].cells == {"size": "", "shade": "dark"}
+
+
 @pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas, pa.table, np.asarray])
 def test_a_linear_estimator_gets_its_coefficients_times_the_distance_from_the_mean(form):
     slopes = np.arange(1.0, 7)

@@ -4,6 +4,7 @@ import pytest
 from sklearn.dummy import DummyRegressor
 
 import queryforest as qf
+from queryforest.learner.snapshot import Snapshot
 
 QUICK = {"budget": 30, "batch_size": 15, "repeats": 2, "random_state": 0, "model": "forest"}
 
@@ -36,7 +37,7 @@ def test_labels_given_beside_an_array_equal_a_target_column(frame):
 
 
 def test_test_rows_never_reach_the_learner(frame, monkeypatch):
-    seen, make, predict = [], qf.ActiveLearner.__init__, qf.ActiveLearner.predict_proba
+    seen, make, predict = [], qf.ActiveLearner.__init__, Snapshot.predict_proba
 
     def spy(method):
         def noting(self, table, **options):
@@ -46,7 +47,7 @@ def test_test_rows_never_reach_the_learner(frame, monkeypatch):
         return noting
 
     monkeypatch.setattr(qf.ActiveLearner, "__init__", spy(make))
-    monkeypatch.setattr(qf.ActiveLearner, "predict_proba", spy(predict))
+    monkeypatch.setattr(Snapshot, "predict_proba", spy(predict))
     qf.simulate(frame, "y", strategies="random", model="forest", budget=5, repeats=1)
     assert seen[0] == set(frame["size"]) - seen[-1]
 
@@ -86,7 +87,7 @@ def test_rmse_is_in_the_unit_of_the_target(frame):
 
 
 def test_found_counts_positives_in_the_whole_table_and_fits_no_model(frame, monkeypatch):
-    monkeypatch.delattr(qf.ActiveLearner, "_fit")
+    monkeypatch.delattr(Snapshot, "_fit")
     simulation = qf.simulate(frame, "y", metric="found", sizes=[10, 20, 40, 200], repeats=2, random_state=0)
     rare, random = simulation.scores["rare"], simulation.scores["random"]
     assert (simulation.pool_rows, simulation.test_rows) == (200, 0)
@@ -121,12 +122,12 @@ def test_a_function_is_a_strategy_under_its_own_name(frame):
         ({"metric": "found", "task": "regression"}, "needs the task classification"),
         ({"metric": "found", "test_size": 0.2}, "whole table"),
         ({"target": "size"}, 'task="regression"'),
-        ({"task": "regression"}, "no number"),
+        ({"task": "regression"}, "not a number"),
         ({"target": "size", "task": "regression", "positive": 1}, "no positive class"),
         ({"target": "size", "task": "regression", "strategies": ["random", "rare"]}, "looks for a class"),
         ({"budget": 1}, "budget"),
         ({"batch_size": 0}, "batch size"),
-        ({"batch_size": 5, "sizes": [9]}, "one of them"),
+        ({"batch_size": 5, "sizes": [9]}, "one of batch_size= and sizes="),
         ({"sizes": [10, 10]}, "rising"),
         ({"repeats": 0}, "repeats"),
         ({"test_size": 200}, "test size"),

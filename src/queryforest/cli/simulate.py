@@ -1,5 +1,6 @@
 """`queryforest simulate`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +10,7 @@ import queryforest as qf
 from queryforest.atomic import check_output
 from queryforest.cli import options, steps, strategy_flags
 from queryforest.cli.terminal import show, show_table, tell
+from queryforest.cli.train import open_labelled
 from queryforest.display.pictures import check_plot_ending
 from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import abridged
@@ -84,7 +86,7 @@ def simulate(
         steps.check_replaceable(output, force, lambda: {"strategy", "repeat"} <= set(qf.read_table(output).columns))
     if task is None and metric is not None:
         task = "regression" if metric == "rmse" else "classification"
-    table, task = options.read_labelled(data, target, task, reading, kinds, id_column)
+    table, task = open_labelled(data, target, task, id_column, replace(reading, kinds=kinds))
     simulation = qf.simulate(
         table,
         target,

@@ -1,11 +1,13 @@
 """`queryforest train`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import queryforest as qf
+from queryforest import checks
 from queryforest.atomic import atomic_write, check_output
 from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, show_table, tell
@@ -16,6 +18,7 @@ from queryforest.wording import counted
 if TYPE_CHECKING:
     from queryforest.evaluation.assessment import Assessment
     from queryforest.models.fitted import Fitted
+    from queryforest.table.frames import Table
 
 EXAMPLE = "Example: queryforest train loans.csv --target Status -o loans.qf --model tree --max-depth 3 --draw tree.png"
 
@@ -68,12 +71,10 @@ def train(
     reading: ReadOptions,
 ) -> None:
     """Fit a tree, a forest or a boosted model to a labelled table, say how good it is, and save it."""
-    from dataclasses import replace
-
-    from queryforest import checks
     from queryforest.engine.randomness import make_key
     from queryforest.evaluation import leaks
     from queryforest.evaluation.assessment import assess
+    from queryforest.labels.target import Target
     from queryforest.models.fitting import prepare
 
     flags = {
@@ -90,7 +91,10 @@ def train(
     key, kinds = make_key(checks.seed(seed), "model"), options.parse_kinds(kind)
     _check_files(data, output, draw, model)
     steps.check_replaceable(output, force, lambda: qf.load_model(output))
-    table, labels, regression = _read_labelled(data, target, task, kinds, id_column, reading)
+    table, task = open_labelled(data, target, task, id_column, replace(reading, kinds=kinds))
+    regression = task == "regression"
+    rows, labels = Target.of(table, target).labelled(regression)
+    table = table if len(rows) == len(table) else table.subset(rows)
     if regression and criterion:
         raise QueryForestError("--criterion is for classes. Regression always splits by variance, so leave it out.")
     labelled = prepare(
@@ -145,15 +149,25 @@ def _check_files(data: Path, output: Path, draw: Path | None, model: str) -> Non
             raise QueryForestError(f"The ending of {draw} names no drawing. Use one of {', '.join(_DRAWINGS)}.")
 
 
-def _read_labelled(
-    data: Path, target: str, task: str | None, kinds: dict[str, str], id_column: str | None, reading: ReadOptions
-) -> tuple[Any, list[Any], bool]:
-    """The rows that have a label, their labels, and whether the task is regression."""
-    from queryforest.labels.target import read_target, target_cells
+def open_labelled(
+    data: Path, target: str, task: str | None, id_column: str | None, reading: ReadOptions
+) -> tuple["Table", str]:
+    """The table and the task. Where the task is not given and the target's cells leave room for doubt, it is said."""
+    from queryforest.labels.classes import TASKS
+    from queryforest.labels.target import Target, is_quantity, read_labelled
 
-    table, task = options.read_labelled(data, target, task, reading, kinds, id_column)
-    found = read_target(target_cells(table, target), target, task == "regression")
-    return table if len(found.rows) == len(table) else table.subset(found.rows), found.labels, task == "regression"
+    regression = task is not None and checks.one_of("--task", task, TASKS) == "regression"
+    table = read_labelled(data, target, regression, id_column, reading)
+    known = Target.of(table, target)
+    known.check_apart(id_column)
+    if task is None and (numbers := known.numbers()):
+        regression = is_quantity(numbers)
+        taken, other = ("quantity", "classification") if regression else ("set of classes", "regression")
+        found = f'"{target}" has {len(numbers):,} different numbers'
+        tell(f"{found}, and is taken as a {taken}. If not, give --task {other}.")
+        if regression and any(isinstance(cell, str) for cell in known.cells):  # Only the reader knows the decimal mark.
+            table = read_labelled(data, target, regression, id_column, reading)
+    return table, "regression" if regression else "classification"
 
 
 def _show_scores(assessment: "Assessment") -> None:

@@ -104,7 +104,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any) -> Table:
         model = self._model
-        table = read_rows(_checked(X), like=model.schema)
+        table = model.read(_checked(X))
         if not (table.named and model.schema.named) and len(table.names) != self.n_features_in_:
             raise TableError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting {self.n_features_in_} "

@@ -12,6 +12,7 @@ from queryforest.evaluation.estimates import LEAST_ROWS, Audit, estimate
 from queryforest.labels.classes import class_text
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.strategies import Rare
+from queryforest.wording import listed
 
 _LEAST_LABELS = 100
 _LEAST_OF_CLASS = 20
@@ -83,14 +84,9 @@ def _lack(snapshot: Snapshot) -> str | None:
     if counts.total() < _LEAST_LABELS:
         return f"Advice starts at {_LEAST_LABELS} training labels, and the job has {counts.total()}."
     if few := [name for name in snapshot.answers.classes.names if counts[name] < _LEAST_OF_CLASS]:
-        listed = _listed([f'"{class_text(name)}" has {counts[name]}' for name in few])
-        return f"Advice takes {_LEAST_OF_CLASS} training labels of each class: {listed}."
+        counted = listed([f'"{class_text(name)}" has {counts[name]}' for name in few], _NAMED_CLASSES)
+        return f"Advice takes {_LEAST_OF_CLASS} training labels of each class: {counted}."
     return "All labels so far are the same." if len(counts) == 1 else None
-
-
-def _listed(items: list[str]) -> str:
-    more = len(items) - _NAMED_CLASSES
-    return ", ".join(items[:_NAMED_CLASSES]) + (f" and {more:,} more classes" if more > 0 else "")
 
 
 def _of_model(snapshot: Snapshot) -> Advice:
@@ -132,8 +128,8 @@ def _blind_spots(snapshot: Snapshot, chances: Floats) -> list[_Sign]:
     unsaid = np.setdiff1d(np.arange(len(names)), chances.argmax(axis=1))
     reasons = []
     if len(unsaid):
-        listed = _listed([f'"{class_text(names[place])}"' for place in unsaid])
-        reasons.append(f"No row of the sample is predicted as {listed}, so steady predictions prove little.")
+        never = listed([f'"{class_text(names[place])}"' for place in unsaid], _NAMED_CLASSES)
+        reasons.append(f"No row of the sample is predicted as {never}, so steady predictions prove little.")
     if 0.5 + progress.auc_gain(np.zeros_like(chances), chances, chances, np.ones(len(chances))) < _GUESSING_AUC:
         reasons.append(
             "The model can hardly tell the classes apart. If that lasts, the columns may not hold the answer."

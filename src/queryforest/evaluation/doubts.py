@@ -37,11 +37,10 @@ def doubtful_labels(learner: Any, n: int = 20) -> list[Doubt]:
     would flatter it. Nor is a class's only label. With one class, or under five labels, the list is empty.
     """
     snapshot, n = snapshot_of(learner), checks.whole_number("n", n)
-    answers = snapshot.answers
-    training = snapshot.training
+    answers, training = snapshot.answers, snapshot.training
     if len(training) < _LEAST_LABELS or np.ptp(training.targets) == 0:
         return []
-    outputs = _held_out(snapshot, training)
+    outputs = _held_out(snapshot)
     if training.n_classes:
         names = [answers.classes.names[number] for number in snapshot.taught]
         others, scores = _class_doubts(training, outputs)
@@ -68,8 +67,9 @@ def _class_doubts(training: Training, shares: Floats) -> tuple[list[int], Floats
     return rivals.argmax(axis=1).tolist(), np.where(np.bincount(given)[given] > 1, scores, np.nan)
 
 
-def _held_out(snapshot: Snapshot, training: Training) -> Floats:
+def _held_out(snapshot: Snapshot) -> Floats:
     """The mean out-of-bag outputs of Breiman's forest and of extremely randomised trees on `auto`'s components."""
+    training = snapshot.training
     with_components = snapshot.survey.embedding.with_components(training)
     settings, outputs = ForestSettings(_TREES, min_leaf=2 if len(training) >= 50 else 1), []
     for own, extra in ((training, False), (with_components, True)):

@@ -11,9 +11,9 @@ import numpy as np
 from queryforest.engine.randomness import make_key
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats
-from queryforest.errors import QueryForestError
+from queryforest.errors import Action, QueryForestError, Remedy
 from queryforest.evaluation import intervals
-from queryforest.evaluation.intervals import Figure, Sample, Tally
+from queryforest.evaluation.intervals import Figure, Sample, YesCounts
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import class_text, label_key
 from queryforest.learner.snapshot import Snapshot, snapshot_of
@@ -27,6 +27,7 @@ _MOST_OUTPUTS = 2**18
 
 # The model's outputs for some rows in, and for each question a key a row out, which orders the rows into strata.
 Keys = Callable[[Floats], Floats]
+Findings = dict[str, Floats | str]  # each figure's draws, or why there are none
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -66,12 +67,6 @@ class Estimate(Mapping[str, Figure]):
         ]
         return "\n".join([*lines, *(f"{name:{width}}  {why}" for name, why in self.withheld.items()), *self.notes])
 
-    def _give(self, name: str, draws: Floats | str) -> None:
-        if isinstance(draws, str):
-            self.withheld[name] = str(draws)
-        else:
-            self._figures[name] = Figure.of(draws)
-
 
 def estimate(learner: Any, *, positive: Any = None) -> Estimate:
     """Measure a learner's or a project's model on its audit rows. Without any, it raises an error that says so.
@@ -92,12 +87,10 @@ def estimate(learner: Any, *, positive: Any = None) -> Estimate:
         positive = answers.classes.named(positive)
     elif len(names) == 2:
         positive = next((name for name in names if label_key(name) == label_key(sought)), names[-1])
-    result = Estimate(notes=audit.notes(), audited=len(audit.rows), population=audit.population, positive=positive)
-    if audit.snapshot.regression:
-        _of_quantity(audit, result)
-    else:
-        _of_classes(audit, result)
-    return result
+    found = _of_quantity(audit) if audit.snapshot.regression else _of_classes(audit, positive)
+    figures = {name: Figure.of(draws) for name, draws in found.items() if not isinstance(draws, str)}
+    withheld = {name: str(reason) for name, reason in found.items() if isinstance(reason, str)}
+    return Estimate(figures, withheld, audit.notes(), len(audit.rows), audit.population, positive)
 
 
 @dataclass(frozen=True)
@@ -105,7 +98,6 @@ class Audit:
     """All of a job's audits, as one weighted sample of the rows that are not trained on or skipped."""
 
     snapshot: Snapshot
-    answers: Answers
     rows: Rows  # those with a label, sorted
     weights: Floats
     outside: Rows  # sorted training and skipped rows
@@ -116,18 +108,20 @@ class Audit:
         answers = snapshot.answers
         if not answers.drawn:
             raise QueryForestError(
-                "There is no audit yet, and the training rows cannot measure the model: they were chosen for being "
-                "hard. Draw about 200 rows with `audit`, and label and teach them."
+                "There is no audit yet, and training rows cannot measure the model: they were chosen as hard ones.",
+                Remedy("Draw about 200 rows with {}, and label and teach them.", Action("audit")),
             )
         rows = sorted(row for row, label in answers.audited.items() if label is not None)
         if not rows:
             remedy = "Teach them first" if len(answers.audited) < len(answers.drawn) else "All were skipped: draw more"
-            raise QueryForestError(f"None of the {len(answers.drawn):,} audit rows has a label yet. {remedy}.")
+            raise QueryForestError(f"None of the {len(answers.drawn):,} audit rows has a label yet.", f"{remedy}.")
         outside = np.union1d(answers.rows, np.fromiter(answers.skipped, np.int64))
         reach = max(answers.drawn[row].table_rows for row in rows)
-        return cls(
-            snapshot, answers, np.array(rows, np.int64), _weights(answers, rows), outside[outside < reach], reach
-        )
+        return cls(snapshot, np.array(rows, np.int64), _weights(answers, rows), outside[outside < reach], reach)
+
+    @property
+    def answers(self) -> Answers:
+        return self.snapshot.answers
 
     @property
     def population(self) -> int:
@@ -218,12 +212,12 @@ class Strata:
         """The rows of the population for which the model says yes."""
         return int(self.sample.sizes[self.floors > 1].sum())
 
-    def tally(self, truth: intervals.Flags, doubt: float | Floats = 1) -> Tally:
+    def tally(self, truth: intervals.Flags, doubt: float | Floats = 1) -> YesCounts:
         said = self.floors > 1
         means = np.clip(self.means - 2 * said, 1e-6, 1 - 1e-6)
         return intervals.tally(self.sample, truth, self.keys % 2, said, means, doubt)
 
-    def tally_for_mean(self, truth: intervals.Flags, n_classes: int) -> Tally:
+    def tally_for_mean(self, truth: intervals.Flags, n_classes: int) -> YesCounts:
         """Imagined rows can only lower an AUC near 1, so in every other draw no class has any."""
         doubt = math.sqrt(2 / n_classes)
         ranked = self.tally(truth, np.resize([0, doubt], (intervals.DRAWS, 1)))
@@ -253,29 +247,28 @@ def _weights(answers: Answers, rows: list[int]) -> Floats:
 _UNTRAINED = "There is no model yet, since no training row has a label."
 
 
-def _of_quantity(audit: Audit, result: Estimate) -> None:
+def _of_quantity(audit: Audit) -> Findings:
     figures: tuple[Floats | str, ...] = (_UNTRAINED,) * 2
     if len(audit.rows) < min(2 * LEAST_ROWS, audit.population):
         figures = (f"It takes {2 * LEAST_ROWS - len(audit.rows)} more audit rows, and about 200 are advisable.",) * 2
     elif audit.answers.labels:
         (strata,) = audit.stratify(np.transpose, intervals.quantity_cuts)
         figures = intervals.errors(strata.sample, np.abs(strata.keys - audit.labels))
-    for name, draws in zip(("mae", "rmse"), figures, strict=True):
-        result._give(name, draws)
+    return dict(zip(("mae", "rmse"), figures, strict=True))
 
 
-def _of_classes(audit: Audit, result: Estimate) -> None:
+def _of_classes(audit: Audit, positive: Any) -> Findings:
     answers, total = audit.answers, audit.population
     names, truth = answers.classes.names, answers.classes.numbers(audit.labels)
     *by_class, overall = audit.stratify(class_keys, intervals.chance_cuts)
     if len(names) == 2:  # One question answers both, so that their figures agree.
         yes = by_class[1].tally(truth == 1)
-        tallies = [Tally(total - yes.present, by_class[0].said - (yes.present - yes.hits), yes.auc), yes]
+        tallies = [YesCounts(total - yes.present, by_class[0].said - (yes.present - yes.hits), yes.auc), yes]
         right = tallies[0].hits + yes.hits
     else:
         tallies = [strata.tally(truth == place) for place, strata in enumerate(by_class)]
         right = overall.tally(np.array([own.keys for own in by_class]).argmax(axis=0) == truth).present
-    result._give("accuracy", np.clip(right / total, 0, 1) if answers.labels else _UNTRAINED)
+    found: Findings = {"accuracy": np.clip(right / total, 0, 1) if answers.labels else _UNTRAINED}
     figures = [_of_class(audit, place, by_class[place], tallies[place], truth) for place in range(len(names))]
     if len(names) > 2 and not all(isinstance(_mean(figure, figures), str) for figure in ("recall", "precision")):
         shared = [strata.tally_for_mean(truth == place, len(names)) for place, strata in enumerate(by_class)]
@@ -284,17 +277,17 @@ def _of_classes(audit: Audit, result: Estimate) -> None:
         averaged = figures
     for figure in ("auc", "precision", "recall"):
         one = len(names) == 2 and figure != "auc"
-        result._give(figure, figures[names.index(result.positive)][figure] if one else _mean(figure, averaged))
+        found[figure] = figures[names.index(positive)][figure] if one else _mean(figure, averaged)
     known = Counter(label for row, label in answers.labels.items() if row < audit.reach)
     # Each class has strata of its own, so the shares need this to add up.
     scale = total / sum(tally.present[0] for tally in tallies)
     for name, tally, own in zip(names, tallies, figures, strict=True):
         own["share"] = np.clip((scale * tally.present + known[name]) / (total + known.total()), 0, 1)
-        for figure in ("share", "precision", "recall"):
-            result._give(f"{figure}_{class_text(name)}", own[figure])
+        found |= {f"{figure}_{class_text(name)}": own[figure] for figure in ("share", "precision", "recall")}
+    return found
 
 
-def _of_class(audit: Audit, place: int, strata: Strata, tally: Tally, truth: Rows) -> dict[str, Floats | str]:
+def _of_class(audit: Audit, place: int, strata: Strata, tally: YesCounts, truth: Rows) -> Findings:
     names, total = audit.answers.classes.names, audit.population
     if not audit.answers.labels:
         return dict.fromkeys(("auc", "precision", "recall"), _UNTRAINED)
@@ -308,7 +301,7 @@ def _of_class(audit: Audit, place: int, strata: Strata, tally: Tally, truth: Row
     }
 
 
-def _mean(figure: str, classes: list[dict[str, Floats | str]]) -> Floats | str:
+def _mean(figure: str, classes: list[Findings]) -> Floats | str:
     reasons = [own for each in classes if isinstance(own := each[figure], str)]
     if reasons:
         return max(reasons, key=lambda reason: reason.more if isinstance(reason, _Need) else math.inf)

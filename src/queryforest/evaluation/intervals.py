@@ -132,7 +132,7 @@ def quantity_cuts(keys: Floats) -> Floats:
     return _between(np.sort(keys), [len(keys) * place // count for place in range(1, count)])
 
 
-class Tally(NamedTuple):
+class YesCounts(NamedTuple):
     """The plain estimate and then the draws, of a question with the answer yes or no."""
 
     present: Floats  # rows of the population for which it is yes
@@ -140,7 +140,9 @@ class Tally(NamedTuple):
     auc: Floats
 
 
-def tally(sample: Sample, truth: Flags, chances: Floats, said: Flags, means: Floats, doubt: float | Floats) -> Tally:
+def tally(
+    sample: Sample, truth: Flags, chances: Floats, said: Flags, means: Floats, doubt: float | Floats
+) -> YesCounts:
     """`chances` are the model's for the audit rows. `said` and the population's `means` of them are by stratum.
 
     `doubt` scales the imagined rows, of all draws or of each. In a mean over many classes they would add up, where
@@ -169,7 +171,7 @@ def tally(sample: Sample, truth: Flags, chances: Floats, said: Flags, means: Flo
         pairs = np.sum(present * (lower[:, under] + lower[:, over]), axis=1) / 2
         return np.array([counts @ yes, counts @ hit, pairs / np.maximum(present.sum(axis=1) * lower[:, -1], _TINY)])
 
-    return Tally(*sample.draws(Imagined(strata, doubt * masses, np.append(likely, 1 - likely)), figures))
+    return YesCounts(*sample.draws(Imagined(strata, doubt * masses, np.append(likely, 1 - likely)), figures))
 
 
 def errors(sample: Sample, sizes: Floats) -> tuple[Floats, Floats]:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from queryforest.errors import LabelError, QueryForestWarning
 from queryforest.evaluation.metrics import auc, rmse
-from queryforest.labels.classes import Classes, label_key
-from queryforest.labels.target import read_target
+from queryforest.labels.classes import Classes
+from queryforest.labels.target import Target
 from queryforest.learner.snapshot import Snapshot
 from queryforest.wording import abridged
 
@@ -36,21 +36,20 @@ class Oracle:
     positive: int
 
     @classmethod
-    def from_labels(cls, labels: list[Any], positive: Any = None, name: str | None = None) -> "Oracle":
+    def of(cls, target: Target, positive: Any = None) -> "Oracle":
         """Sort labels into classes. The positive one is by default the rarest that has two rows."""
-        target = read_target(labels, name, regression=False)
-        classes = Classes.of(target.labels)
-        codes = np.full(len(labels), -1, np.int64)
-        codes[target.rows] = classes.numbers(target.labels)
-        counts = np.bincount(codes[target.rows])
+        rows, labels = target.labelled(regression=False)
+        classes = Classes.of(labels)
+        codes = np.full(len(target.cells), -1, np.int64)
+        codes[rows] = classes.numbers(labels)
+        counts = np.bincount(codes[rows])
         if np.sum(counts > 1) < 2:
             found = abridged([f"{each} ({count:,})" for each, count in zip(classes.names, counts, strict=True)], _NAMED)
             raise LabelError(f"A simulation needs two classes with at least two rows each. The target has: {found}.")
-        keys = [label_key(each) for each in classes.names]
         if positive is None:
             chosen = int(np.argmin(np.where(counts > 1, counts, len(codes))))
-        elif (key := label_key(positive)) in keys:
-            chosen = keys.index(key)
+        elif classes.knows(positive):
+            chosen = classes.names.index(classes.named(positive))
         else:
             known = abridged(classes.names, _NAMED)
             raise LabelError(f'The positive class "{positive}" is not one of the target\'s: {known}.')
@@ -101,16 +100,14 @@ class QuantityOracle:
     values: NDArray[np.float64]  # NaN for a row with no label
 
     @classmethod
-    def from_labels(cls, labels: list[Any], name: str | None = None) -> "QuantityOracle":
-        target = read_target(labels, name, regression=True)
-        if len(target.rows) < _FEWEST_QUANTITIES:
-            raise LabelError(
-                f"A simulation needs {_FEWEST_QUANTITIES} labelled rows, and there are {len(target.rows)}."
-            )
-        if not np.ptp(target.labels):
+    def of(cls, target: Target) -> "QuantityOracle":
+        rows, labels = target.labelled(regression=True)
+        if len(rows) < _FEWEST_QUANTITIES:
+            raise LabelError(f"A simulation needs {_FEWEST_QUANTITIES} labelled rows, and there are {len(rows)}.")
+        if not np.ptp(labels):
             raise LabelError("The target has the same number in every labelled row, so there is nothing to learn.")
-        values = np.full(len(labels), np.nan)
-        values[target.rows] = target.labels
+        values = np.full(len(target.cells), np.nan)
+        values[rows] = labels
         return cls(values)
 
     @property

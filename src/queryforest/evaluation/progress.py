@@ -57,7 +57,7 @@ def learning_curve(job: Any) -> Curve:
 
 
 def has_audit(snapshot: Snapshot) -> bool:
-    return any(label is not None for label in snapshot.answers.audited.values())
+    return snapshot.answers.n_audited > 0
 
 
 def earlier(snapshot: Snapshot, n: int) -> Snapshot:

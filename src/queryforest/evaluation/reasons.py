@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.sparse import Block, SparseCodes, spliced
 from queryforest.engine.trees import Codes, Floats, Integers
-from queryforest.errors import LabelError, QueryForestError
+from queryforest.errors import LabelError, Option, QueryForestError, Remedy
+from queryforest.evaluation.mixtures import ColumnMixtures
 from queryforest.evaluation.shapley import shapley
-from queryforest.labels.answers import Answers
-from queryforest.labels.classes import Classes
+from queryforest.labels.classes import label_key
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.models.fitted import Fitted
 from queryforest.models.foreign import Foreign
 from queryforest.models.forest import Forest, fit_forest
 from queryforest.models.importance import impurity_importance
 from queryforest.models.proximity import nearest_rows
-from queryforest.reading.opening import read_rows
-from queryforest.table.coding.coder import code_block
+from queryforest.table.coding.coder import code_block, match_columns
+from queryforest.table.coding.vectors import cell_text
 from queryforest.table.frames import Table
 
 _MOST_MOVED = 60  # columns that get a contribution of their own
@@ -56,6 +56,7 @@ class Explanation:
     rest: float  # of all other columns together, in a wide table
     similar: tuple[Neighbour, ...]
     words: dict[str, float] = field(default_factory=dict)  # how much lower the value is without each, the largest first
+    cells: dict[str, str] = field(default_factory=dict)  # the row's own, in the columns that have a contribution
 
 
 def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None, of: Any = None) -> list[Explanation]:
@@ -65,45 +66,38 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
     whose probability is explained, by default each row's likeliest.
     """
     snapshot = snapshot_of(learner)
-    answers = snapshot.answers
-    model, wanted = snapshot.model(), _class_number(snapshot, answers, of)
+    model, wanted = snapshot.model(), _class_number(snapshot, of)
     table, codes, positions, names = _asked(snapshot, rows, ids, new)
     if not len(positions):
         return []
-    forest = _forest(snapshot, answers)
-    sample = _reference_rows(snapshot)
-    n = len(sample)
+    forest, sample = _forest(snapshot), _reference_rows(snapshot)
     if isinstance(model, Foreign):
-        from queryforest.evaluation.mixtures import ColumnMixtures
-
         mixtures: Any = ColumnMixtures(model, table, snapshot.table.subset(sample))
     else:
         mixtures = _CodeMixtures(model, codes, snapshot.pool.take(sample))
     importance = _importance(snapshot, forest)
     ranked = np.argsort([-importance.get(name, 0.0) for name in mixtures.names], kind="stable")
-    similar = _similar(snapshot, answers, forest, codes, positions if new is None else np.full(len(positions), -1))
+    similar = _similar(snapshot, forest, codes, positions if new is None else np.full(len(positions), -1))
 
     explanations = []
     for at, outputs in enumerate(mixtures.outputs()):
         likeliest = int(outputs.argmax())
         output = likeliest if wanted is None else wanted
-        base, contributions, rest = _contributions(
-            mixtures, at, output, _named(snapshot, mixtures, ranked, codes[:, [at]]), n, snapshot.seed
-        )
-        classes = answers.classes.names
+        named = _named(snapshot, mixtures, ranked, codes[:, [at]])
+        base, contributions, rest = _contributions(mixtures, at, output, named, len(sample), snapshot.seed)
+        classes = model.classes
         prediction, explained = (classes[likeliest], classes[output]) if classes else (float(outputs[0]), None)
-        value = float(outputs[output])
         words = {} if isinstance(model, Foreign) else _words(model, np.asarray(codes[:, [at]])[:, 0], output)
-        about = int(positions[at]), names[at], prediction, explained
-        explanations.append(Explanation(*about, value, base, contributions, rest, similar[at], words))
+        about = int(positions[at]), names[at], prediction, explained, float(outputs[output])
+        cells = _cells(snapshot, table, at, list(contributions))
+        explanations.append(Explanation(*about, base, contributions, rest, similar[at], words, cells))
     return explanations
 
 
 def important_columns(learner: Any) -> dict[str, float]:
     """Each used column's share of what a forest learns from the labels, largest first. Empty until labels differ."""
     snapshot = snapshot_of(learner)
-    answers = snapshot.answers
-    return _importance(snapshot, _forest(snapshot, answers)) if answers.labels else {}
+    return _importance(snapshot, _forest(snapshot)) if snapshot.answers.labels else {}
 
 
 def quick_reasons(model: Fitted, snapshot: Snapshot, row: int, order: Sequence[str]) -> tuple[Floats, dict[str, float]]:
@@ -155,9 +149,8 @@ class _CodeMixtures:
         return self.model.of_codes(self.codes)
 
     def differing(self, row: int) -> NDArray[np.bool_]:
-        return (
-            np.bincount(self._owners, (np.asarray(self.references) != np.asarray(self.codes[:, [row]])).any(axis=1)) > 0
-        )
+        unlike = (np.asarray(self.references) != np.asarray(self.codes[:, [row]])).any(axis=1)
+        return np.bincount(self._owners, unlike) > 0
 
     def mixed(self, row: int, own: NDArray[np.bool_], references: Integers) -> Floats:
         others = self.references.take(references, axis=1)
@@ -203,43 +196,43 @@ def _contributions(
         generator(make_key(seed, "orders")),
     )
     names, order = mixtures.names, np.argsort(-np.abs(shares[: len(moved)]), kind="stable")
-    return (
-        base,
-        {names[moved[at]]: float(shares[at]) for at in order if shares[at]},
-        float(shares[-1]) if grouped else 0.0,
-    )
+    contributions = {names[moved[at]]: float(shares[at]) for at in order if shares[at]}
+    return base, contributions, float(shares[-1]) if grouped else 0.0
 
 
-def _class_number(snapshot: Snapshot, answers: Answers, of: Any) -> int | None:
+def _class_number(snapshot: Snapshot, of: Any) -> int | None:
     if of is None:
         return None
     if snapshot.regression:
         raise QueryForestError("Regression has no classes, so there is none to choose. Its number is explained.")
-    classes = Classes(answers.classes.names, fixed=True)
-    try:
-        return int(classes.numbers(classes.spell([of]))[0])
-    except LabelError:
-        raise LabelError(f"{of!r} is not a class. Choose one of {', '.join(map(repr, classes.names))}.") from None
+    classes = snapshot.answers.classes
+    if not classes.knows(of):
+        raise LabelError(f"{of!r} is not a class.", f"Choose one of {', '.join(map(repr, classes.names))}.")
+    return classes.names.index(classes.named(of))
+
+
+def _cells(snapshot: Snapshot, table: Table, row: int, columns: list[str]) -> dict[str, str]:
+    cells = (table.cells(name, np.array([row]))[0] for name in match_columns(snapshot.schema, table, columns))
+    return {name: cell_text(cell) if label_key(cell) else "" for name, cell in zip(columns, cells, strict=True)}
 
 
 def _asked(snapshot: Snapshot, rows: Any, ids: Any, new: Any) -> tuple[Table, Block, Integers, list[Any]]:
     """The rows to explain, with their codes, positions and ids."""
     if sum(each is not None for each in (rows, ids, new)) != 1:
-        raise QueryForestError("Name the rows in exactly one way: a Batch, rows= (positions), ids= or new= (a table).")
+        raise QueryForestError(
+            "Name the rows in exactly one way.",
+            Remedy("Give a Batch, {} (positions), {} or {} (a table).", *map(Option, ("rows", "ids", "new"))),
+        )
     if new is None:
         positions = snapshot.finder.find(rows=rows, ids=ids)
-        return (
-            snapshot.table.subset(positions),
-            snapshot.pool.take(positions),
-            positions,
-            snapshot.finder.ids(positions).tolist(),
-        )
-    table = read_rows(new, like=snapshot.schema)
+        names = snapshot.finder.ids(positions).tolist()
+        return snapshot.table.subset(positions), snapshot.pool.take(positions), positions, names
+    table = snapshot.model().read(new)
     codes = code_block(snapshot.schema, table, snapshot.n_jobs)
     return table, codes, np.arange(len(table)), [None] * len(table)
 
 
-def _forest(snapshot: Snapshot, answers: Answers) -> Forest:
+def _forest(snapshot: Snapshot) -> Forest:
     return fit_forest(snapshot.training, make_key(snapshot.seed, "reasons"), snapshot.n_jobs)
 
 
@@ -248,11 +241,9 @@ def _importance(snapshot: Snapshot, forest: Forest) -> dict[str, float]:
     return {name: share for name, share in sorted(shares.items(), key=lambda pair: -pair[1]) if share > 0}
 
 
-def _similar(
-    snapshot: Snapshot, answers: Answers, forest: Forest, codes: Block, positions: Integers
-) -> list[tuple[Neighbour, ...]]:
+def _similar(snapshot: Snapshot, forest: Forest, codes: Block, positions: Integers) -> list[tuple[Neighbour, ...]]:
     """Each row's nearest labelled rows, other than itself."""
-    rows, labels = answers.rows, answers.values
+    rows, labels = snapshot.answers.rows, snapshot.answers.values
     shares, places = nearest_rows(forest, snapshot.pool.take(rows), codes, _SIMILAR + 1, snapshot.n_jobs)
     ids = snapshot.finder.ids(rows).tolist()
     return [

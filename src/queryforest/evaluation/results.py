@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.display.pictures import save_figure
-from queryforest.evaluation.curves import alc, mean_interval, mean_r_squared, search_area
+from queryforest.evaluation.curves import alc, mean_interval, mean_r_squared, search_area, search_bounds
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
 _CURVE_COLUMNS = ("strategy", "repeat", "labels", "metric", "score")
+_EMPTY_CORNERS = {"RMSE": "upper right", "found": "upper left"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +81,21 @@ class Simulation:
 
     def plot(self, path: str | PathLike[str] | None = None, *, title: str | None = None) -> "Figure":
         """Draw the mean curves with their 95% bands and, given a path, save them as PNG, SVG or PDF."""
-        from queryforest.evaluation.plots import draw_curves
+        from queryforest.display.curve_plot import draw_curves
 
-        usual = "Positives found" if self.metric == "found" else "Learning curves"
-        figure = draw_curves(self, usual if title is None else title)
+        curves = [
+            (f"{name} (ALC {areas.mean():.3f})", self._band(name), name == self.reference)
+            for name, areas in self.alc.items()
+        ]
+        usual, measure, bounds = "Learning curves", f"{self.metric} on {self.test_rows:,} test rows", None
+        if self.metric == "found":
+            positives, end = self.classes[self.positive], self.labels[-1]
+            usual, measure = "Positives found", f"Found, of {positives:,} in {self.pool_rows:,} rows"
+            corners = [1, min(positives, end), end]
+            bounds = corners, *search_bounds(corners, positives, self.pool_rows)
+        note = f"Mean of {self.repeats} repeats, with 95% bands" if self.repeats > 1 else "One repeat"
+        title, corner = usual if title is None else title, _EMPTY_CORNERS.get(self.metric, "lower right")
+        figure = draw_curves(self.labels, curves, bounds, title=title, note=note, measure=measure, corner=corner)
         if path is not None:
             save_figure(figure, path)
         return figure
@@ -93,6 +105,10 @@ class Simulation:
 
         title = f"Simulation of {self.labels[-1]:,} labels from {self.pool_rows:,} rows"
         return simulation_card(title, self.summary().rows(), self.reference, self.metric, self.plot())
+
+    def _band(self, name: str) -> NDArray[np.float64]:
+        band = np.transpose([mean_interval(point) for point in self.scores[name].T])
+        return band.clip(0, 1 if "AUC" in self.metric else np.inf)
 
     def _area(self, repeat: int, curve: NDArray[np.float64]) -> float:
         if self.metric == "found":

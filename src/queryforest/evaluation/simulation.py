@@ -13,16 +13,15 @@ from rich.progress import Progress
 
 from queryforest import checks
 from queryforest.checks import as_list
-from queryforest.errors import LabelError, QueryForestError
+from queryforest.errors import LabelError, Option, QueryForestError, Remedy
 from queryforest.evaluation.metrics import auc_name
 from queryforest.evaluation.oracle import Oracle, QuantityOracle, Split
 from queryforest.evaluation.results import Simulation
 from queryforest.evaluation.schedules import fixed_schedule, given_schedule, growing_schedule
 from queryforest.labels.classes import TASKS
-from queryforest.labels.target import target_cells
+from queryforest.labels.target import Target, read_labelled
 from queryforest.learner.active import ActiveLearner
 from queryforest.learner.snapshot import Snapshot, snapshot_of
-from queryforest.reading.opening import read_rows
 from queryforest.reading.read_options import ReadOptions
 from queryforest.strategies import Rare, resolve
 from queryforest.table.coding.inference import learn_schema
@@ -79,14 +78,16 @@ def simulate(
     named = _name_strategies(default_strategies(metric) if strategies is None else strategies)
     repeats = checks.whole_number("repeats", repeats, most=10_000)
     seed = checks.seed(random_state)
-    numeric = {target: "numeric"} if regression and isinstance(target, str) else {}
-    table = read_rows(table, ReadOptions(kinds={**(kinds or {}), **numeric}, as_text=(id_column,) if id_column else ()))
-    inputs, labels, column = _separate(table, target)
+    column = str(target) if isinstance(target, str) or not isinstance(target, Iterable) else None
+    table = read_labelled(table, column, regression, id_column, ReadOptions(kinds=kinds or {}))
+    known = _given(table, target) if column is None else Target.of(table, column)
+    known.check_apart(id_column)
+    inputs = table.without([known.name]) if known.name and known.name in table.names else table
     oracle: Oracle | QuantityOracle
     if regression:
-        oracle, classes = QuantityOracle.from_labels(labels, column), {}
+        oracle, classes = QuantityOracle.of(known), {}
     else:
-        oracle = Oracle.from_labels(labels, _wanted(named) if positive is None else positive, column)
+        oracle = Oracle.of(known, _wanted(named) if positive is None else positive)
         classes = dict(zip(oracle.classes, oracle.counts.tolist(), strict=True))
         positive = oracle.classes[oracle.positive]
         named = {name: _aim_at(strategy, positive) for name, strategy in named.items()}
@@ -95,7 +96,7 @@ def simulate(
     test_rows = oracle.test_rows(share)
     schedule = _schedule(rows - test_rows, budget, batch_size, sizes, search)
     options = {"task": task, "classes": list(classes) or None, "model": model, "n_jobs": n_jobs}
-    options |= _column_roles(table, inputs, ignore, kinds, id_column)
+    options |= _column_roles(inputs, known.name, ignore, kinds, id_column)
 
     scores, spreads = {name: np.empty((repeats, len(schedule))) for name in named}, []
     with _progress_bar(progress) as bar:
@@ -108,10 +109,11 @@ def simulate(
             if isinstance(oracle, QuantityOracle):
                 spreads.append(oracle.spread(split.test))
             for strategy in named.values():
-                resolve(strategy).check(regression, coded.answers.classes)
+                strategy.check(regression, coded.answers.classes)
+            test = None if search else inputs.subset(split.test)
             for name, strategy in named.items():
-                start = replace(coded, strategy=resolve(strategy), seed=learner_seed)
-                for point, score in enumerate(_curve(start, oracle, split, inputs, schedule)):
+                start = replace(coded, strategy=strategy, seed=learner_seed)
+                for point, score in enumerate(replay(start, oracle, split, test, schedule)):
                     scores[name][repeat, point] = score
                     bar.advance(steps)
     return Simulation(
@@ -139,19 +141,11 @@ def default_strategies(metric: str | None) -> tuple[str, ...]:
 def replay(
     start: Snapshot, oracle: Oracle | QuantityOracle, split: Split, test: Any, schedule: Sequence[int]
 ) -> Iterator[float]:
-    """One learning curve: a fresh learner's score on the `test` rows at each number of labels in the schedule."""
-    for now, _ in _label(start, oracle, split, schedule):
-        yield oracle.score(now, split.test, test)
-
-
-def _curve(
-    start: Snapshot, oracle: Oracle | QuantityOracle, split: Split, inputs: Table, schedule: Sequence[int]
-) -> Iterator[float]:
-    """A learning curve or, where no row is held out, the running count of positives."""
+    """The score on the `test` rows at each size in the schedule or, without any, the count of positives so far."""
+    steps = _label(start, oracle, split, schedule)
     if isinstance(oracle, Oracle) and not len(split.test):
-        wanted = oracle.codes == oracle.positive
-        return accumulate(float(wanted[rows].sum()) for _, rows in _label(start, oracle, split, schedule))
-    return replay(start, oracle, split, inputs.subset(split.test), schedule)
+        return accumulate(float(np.sum(oracle.codes[rows] == oracle.positive)) for _, rows in steps)
+    return (oracle.score(now, split.test, test) for now, _ in steps)
 
 
 def _label(
@@ -161,7 +155,7 @@ def _label(
     now = start
     for point, size in enumerate(schedule):
         rows = now.pick(size - schedule[point - 1]).rows if point else np.array([split.first])
-        now = now.teach(rows.tolist(), checks.as_list(oracle.answer(split.pool[rows]), "the labels"))
+        now = now.teach(rows.tolist(), oracle.answer(split.pool[rows]))
         yield now, split.pool[rows]
 
 
@@ -169,10 +163,13 @@ def _check_aim(task: str, metric: str | None, positive: Any, test_size: float | 
     if metric is not None and _METRICS[metric] != task:
         raise QueryForestError(f'The metric "{metric}" needs the task {_METRICS[metric]}, and the task is {task}.')
     if task == "regression" and positive is not None:
-        raise QueryForestError("Regression has no positive class. Leave it out, or choose the task classification.")
+        raise QueryForestError(
+            "Regression has no positive class.", Remedy("Leave it out, or give {}.", Option("task", "classification"))
+        )
     if metric == "found" and test_size is not None:
         raise QueryForestError(
-            'The metric "found" searches the whole table and tests nothing. Leave out the test size.'
+            'The metric "found" searches the whole table and tests nothing.',
+            Remedy("Leave out {}.", Option("test_size")),
         )
 
 
@@ -198,34 +195,24 @@ def _name_strategies(strategies: Any) -> dict[str, Any]:
     return named
 
 
-def _separate(table: Table, target: Any) -> tuple[Table, list[Any], str | None]:
-    """The columns that the learner may see, the labels, and the name of their column."""
-    if isinstance(target, str) or not isinstance(target, Iterable):
-        name = str(target)
-        labels = target_cells(table, name)
-        return table.without([name]) if name in table.names else table, labels, name
-    labels = as_list(target, "the target")
+def _given(table: Table, target: Any) -> Target:
+    """Labels beside a table. In simulate(frame, frame["y"]) they are one of its columns, which must be no input."""
+    labels, name = as_list(target, "the target"), getattr(target, "name", None)
     if len(labels) != len(table):
         raise LabelError(f"There are {len(labels):,} labels for {len(table):,} rows. Give one for each row.")
-    if (column := getattr(target, "name", None)) is not None and str(column) in table.names:
-        # As in simulate(frame, frame["y"]): the column would give itself away.
-        return table.without([str(column)]), labels, str(column)
-    return table, labels, None
+    return Target(labels, None if name is None else str(name))
 
 
 def _column_roles(
-    table: Table, inputs: Table, ignore: Iterable[str], kinds: Mapping[str, str] | None, id_column: str | None
+    inputs: Table, target: str | None, ignore: Iterable[str], kinds: Mapping[str, str] | None, id_column: str | None
 ) -> dict[str, Any]:
     """The learner's options, with each column's kind judged on all rows.
 
     In a random part of the table a row counter looks like a measurement, and in a sorted file it gives the class away.
     With the kinds given, no repeat warns about them again.
     """
-    target = set() if inputs is table else set(table.names) - set(inputs.names)
-    if id_column in target:
-        raise QueryForestError(f'"{id_column}" is both the target and the id column. Choose another for one of them.')
-    ignored = [name for name in checks.names(ignore) if name not in target]
-    given = {name: kind for name, kind in (kinds or {}).items() if name not in target}
+    ignored = [name for name in checks.names(ignore) if name != target]
+    given = {name: kind for name, kind in (kinds or {}).items() if name != target}
     schema = learn_schema(inputs, ignore=[*ignored, id_column] if id_column else ignored, kinds=given)
     judged = {column.name: column.kind for column in schema.listed_columns if not column.ignored}
     return {"ignore": ignored, "kinds": judged, "id_column": id_column}
@@ -254,7 +241,10 @@ def _schedule(
             return growing_schedule(pool_rows, end)
         return fixed_schedule(checks.whole_number("The batch size", batch_size, 1), end)
     if batch_size is not None:
-        raise QueryForestError("Both batch_size and sizes were given. Give one of them.")
+        raise QueryForestError(
+            "The batches' sizes are set twice.",
+            Remedy("Give only one of {} and {}.", Option("batch_size"), Option("sizes")),
+        )
     totals = [checks.whole_number("Each of sizes", size, 1) for size in sizes] if isinstance(sizes, Iterable) else []
     if max(totals, default=1) == 1 or totals != sorted(set(totals)):
         raise QueryForestError("sizes must be a rising list of numbers of labels, such as [10, 20, 40].")

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from queryforest.engine.trees import Codes, Floats, Integers
-from queryforest.errors import ModelError, QueryForestError
+from queryforest.errors import Action, ModelError, QueryForestError, Remedy
 from queryforest.labels.classes import as_array
 from queryforest.models.losses import link
 from queryforest.models.predicting import Predicting
@@ -36,7 +36,9 @@ class Foreign(Predicting):
     """Its predictor is the estimator, or None while only one class has labels, which most estimators refuse."""
 
     def save(self, path: Any) -> NoReturn:
-        raise ModelError("A model file holds only queryforest's own models. Fit your estimator on `labelled()`.")
+        raise ModelError(
+            "A model file holds only queryforest's own models.", Remedy("Fit your estimator on {}.", Action("labelled"))
+        )
 
     @property
     def columns(self) -> list[str]:

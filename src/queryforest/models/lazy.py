@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from queryforest.errors import TableError
+from queryforest.errors import Action, Remedy, TableError
 from queryforest.models.predicting import Predicting
 from queryforest.table.coding.coder import match_columns
 from queryforest.table.frames import wrap_pandas
@@ -13,7 +13,10 @@ from queryforest.table.wrapping import as_table, is_dask_frame
 def lazy_predictions(model: Predicting, frame: Any) -> Any:
     """The id is included if the frame has it."""
     if not is_dask_frame(frame):
-        raise TableError(f"predict_dask takes a Dask frame, not a {type(frame).__name__}. Use predict for that.")
+        raise TableError(
+            f"Lazy prediction takes a Dask frame, not a {type(frame).__name__}.",
+            Remedy("Use {} for that.", Action("predict")),
+        )
     from dask import delayed
     from dask.dataframe.dispatch import make_meta
 

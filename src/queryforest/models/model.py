@@ -18,7 +18,6 @@ from queryforest.models.predicting import Predictor as Predictor
 from queryforest.models.tree.branches import Reader
 from queryforest.models.tree.printing import as_graphviz, as_path, as_rules, as_text
 from queryforest.models.tree.single import SingleTree, reader_of
-from queryforest.reading.opening import read_rows
 from queryforest.table.coding.coder import code_table
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
@@ -136,7 +135,7 @@ class TreeModel(Model):
                 raise TableError(f'The row lacks the column "{missing[0]}". Give None where there is no value.')
             return as_table(np.fromiter((cells.get(column.name) for column in self.schema.columns), object)[None])
         flat = isinstance(row, list | tuple) and np.array(row, object).ndim == 1
-        table = read_rows([list(row)] if flat or getattr(row, "ndim", None) == 1 else row, like=self.schema)
+        table = self._fitted.read([list(row)] if flat or getattr(row, "ndim", None) == 1 else row)
         if len(table) != 1:
             raise TableError(f"A path is that of one row, and the table has {len(table):,}. Give one of them.")
         return table

@@ -80,7 +80,7 @@ def read_model(path: str | PathLike[str]) -> dict[str, Any]:
 
 
 def _foreign(file: Path) -> ModelError:
-    return ModelError(f"{file} is not a queryforest model. Give a file that `queryforest train` or `save` wrote.")
+    return ModelError(f"{file} is not a queryforest model.", "Give a file that a model was saved to.")
 
 
 def _check_start(file: Path) -> None:

@@ -1,7 +1,8 @@
 """The one path from raw rows to predictions, which our own models and a user's estimator share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, Protocol
@@ -46,10 +47,20 @@ class Predicting(ABC):
     def check_file(self, table: Table) -> None:  # noqa: B027 (Only some models have something to say.)
         """Warn of what is amiss in a file of new rows."""
 
-    def of_new(self, new: Any) -> Floats:
-        with open_rows(new, like=self.schema) as table:
+    @contextmanager
+    def open(self, new: Any, *, whole: bool = False) -> Iterator[Table]:
+        """New rows, read as those that the model was fitted to."""
+        with open_rows(new, like=self.schema, whole=whole) as table:
             if isinstance(new, str | PathLike):
                 self.check_file(table)
+            yield table
+
+    def read(self, new: Any) -> Table:
+        with self.open(new, whole=True) as table:
+            return table
+
+    def of_new(self, new: Any) -> Floats:
+        with self.open(new) as table:
             return self.outputs(table)
 
     def probabilities(self, new: Any) -> Floats:

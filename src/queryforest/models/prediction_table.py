@@ -12,14 +12,12 @@ import polars as pl
 from queryforest.engine.trees import Floats
 from queryforest.errors import Option, Remedy, TableError
 from queryforest.models.predicting import Predicting
-from queryforest.reading.formats import open_file
-from queryforest.reading.matrix_files import is_sparse_file
-from queryforest.reading.opening import read_rows
+from queryforest.reading.formats import FileTable
+from queryforest.reading.opening import open_rows
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import match_columns
 from queryforest.table.frames import Table, wrap_polars
-from queryforest.table.remote.sections import sections_of
-from queryforest.table.streaming.stream import Recipe, Stream, StreamedTable, numbered, only, regrouped
+from queryforest.table.streaming.stream import Recipe, Stream, numbered, only, regrouped
 
 
 @dataclass(frozen=True)
@@ -34,23 +32,19 @@ class Predictions(Stream):
 @contextmanager
 def of_file(model: Predicting, data: Path, id_column: str | None, options: ReadOptions) -> Iterator[Predictions]:
     """For each row of a file or folder. They are named by `id_column`, the model's own id, or else their positions."""
-    if is_sparse_file(data):
-        if id_column:
-            raise TableError(
-                f"{data.name} has no ids, so its rows are numbered from 0.",
-                Remedy("Leave out {}.", Option("id_column")),
-            )
-        outputs = model.outputs(read_rows(data, like=model.schema))
-        whole = Stream.of(as_frame(model, pl.Series("row", np.arange(len(outputs))), outputs))
-        yield Predictions.of_sections(whole, lambda: [whole])
-        return
     name = id_column or model.id_column
-    with open_file(data, replace(options, kinds=model.schema.input_kinds, as_text=(name,) if name else ())) as file:
-        file.warn()
-        rows = file.rows
+    with open_rows(data, replace(options, as_text=(name,) if name else ()), like=model.schema) as file:
+        if not isinstance(file, FileTable):
+            if id_column:
+                remedy = Remedy("Leave out {}.", Option("id_column"))
+                raise TableError(f"{data.name} has no ids, so its rows are numbered from 0.", remedy)
+            whole = Stream.of(as_frame(model, pl.Series("row", np.arange(len(file))), model.outputs(file)))
+            yield Predictions.of_sections(whole, lambda: [whole])
+            return
+        rows = file.stream
         if name and not id_column and name not in rows.types:
             name = None
-        table: Table = StreamedTable(rows, named=True)
+        table: Table = file
         if name:
             table.position(name)
             table = table if model.schema.named else table.without([name])
@@ -71,7 +65,7 @@ def of_file(model: Predicting, data: Path, id_column: str | None, options: ReadO
             return stream_of(types, len(rows), frames)
 
         def sections() -> list[Stream]:
-            own, on_one_thread = sections_of(file), replace(model, n_jobs=1)
+            own, on_one_thread = file.sections(), replace(model, n_jobs=1)
             return [
                 of_rows(*pair, on_one_thread) for pair in zip(own, accumulate(map(len, own), initial=0), strict=False)
             ]

@@ -73,7 +73,7 @@ def test_pruning_equals_a_recursive_twin_and_leaves_nothing_unused(kind):
 @pytest.mark.parametrize(
     ("pruning", "pruning_set", "message"),
     [
-        ("mdl", STEP, "Only pruning="),
+        ("mdl", STEP, "Only reduced-error"),
         ("reduced_error", STEP[0], "a pair"),
         ("reduced_error", (STEP[0], ["a"]), "4 rows but 1 labels"),
         ("reduced_error", ([[1]], [None]), "missing"),
@@ -92,5 +92,5 @@ def test_a_class_that_only_the_pruning_set_has_is_reported_and_not_counted():
 
 
 def test_mdl_is_refused_for_regression():
-    with pytest.raises(QueryForestError, match="reduced-error"):
+    with pytest.raises(QueryForestError, match="reduced_error"):
         DecisionTreeRegressor(pruning="mdl").fit([[1], [2]], [1, 2])

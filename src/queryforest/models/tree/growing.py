@@ -11,14 +11,13 @@ from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.rules import ENTROPY, GAIN_RATIO, SQUARES, UNLIMITED, Rules
 from queryforest.engine.trees import Floats, Integers, Trees
 from queryforest.engine.walk import map_trees, walk_leaves
-from queryforest.errors import LabelError, QueryForestError, QueryForestWarning
+from queryforest.errors import LabelError, Option, QueryForestError, QueryForestWarning, Remedy
 from queryforest.labels.classes import as_number, label_key
 from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled
 from queryforest.models.tree.pruning import class_errors, prune, squared_errors
 from queryforest.models.tree.single import SingleTree
 from queryforest.models.tree.thresholds import SPLIT_POINTS, place_thresholds
-from queryforest.reading.opening import read_rows
 from queryforest.table.coding.coder import code_blocks
 
 _CLASS_CRITERIA = {"gini": SQUARES, "entropy": ENTROPY, "gain_ratio": GAIN_RATIO}
@@ -55,11 +54,14 @@ def fit_tree(
     training = labelled.training
     if settings.pruning == "mdl" and not training.n_classes:
         raise QueryForestError(
-            "MDL pruning counts misclassified rows, which regression does not have. "
-            "Use reduced-error pruning with a pruning set."
+            "MDL pruning counts misclassified rows, which regression does not have.",
+            Remedy("Use {}.", Option("pruning", "reduced_error")),
         )
     if pruning_set is not None and settings.pruning != "reduced_error":
-        raise QueryForestError('Only pruning="reduced_error" uses a pruning set. Ask for it, or leave the set out.')
+        raise QueryForestError(
+            "Only reduced-error pruning uses a pruning set.",
+            Remedy("Give {}, or leave the set out.", Option("pruning", "reduced_error")),
+        )
     tree = grow_trees(training, _rules(settings, training), 1, key, 1)
     if settings.pruning:
         if pruning_set is None:
@@ -94,8 +96,7 @@ def _pruning_rows(model: Fitted, pruning_set: Any) -> tuple[Integers, Floats, Fl
     """Each row's leaf, target and weight."""
     if not isinstance(pruning_set, tuple | list) or len(pruning_set) != 2:
         raise QueryForestError("pruning_set must be a pair: (table, labels).")
-    table = read_rows(pruning_set[0], like=model.schema)
-    labels = as_list(pruning_set[1], "the pruning set's labels")
+    table, labels = model.read(pruning_set[0]), as_list(pruning_set[1], "the pruning set's labels")
     if len(labels) != len(table):
         raise LabelError(f"The pruning set has {len(table):,} rows but {len(labels):,} labels. Give one label a row.")
     if any(label_key(label) is None for label in labels):
