@@ -11,17 +11,17 @@ from queryforest.learner.snapshot import snapshot_of
 
 def changed(learner, *, strategy=None, **fields):
     """A copy whose snapshot has these fields."""
-    other, now = copy.copy(learner), snapshot_of(learner)
-    other._snapshot = replace(now, strategy=strategies.resolve(strategy or now.strategy), **fields)
-    other._queried = set(learner._queried)
+    now = snapshot_of(learner)
+    other, snapshot = copy.copy(learner), replace(now, strategy=strategies.resolve(strategy or now.strategy), **fields)
+    vars(other).update(_snapshot=snapshot, _queried=set(vars(learner)["_queried"]))
     return other
 
 
 def restarted(learner, **fields):
-    """A copy without labels."""
+    """A copy without labels, that has handed out no rows."""
     classes = snapshot_of(learner).answers.classes
     other = changed(learner, answers=Answers(classes if classes.fixed else Classes()), **fields)
-    other._queried = set()
+    vars(other)["_queried"].clear()
     return other
 
 

@@ -108,12 +108,12 @@ def test_a_file_that_is_cut_off_or_has_a_wrong_byte_is_refused_or_unharmed(tmp_p
 
 def test_other_files_are_named_as_such(tmp_path, monkeypatch):
     contents, path = members(FIXTURES / "tree-format-1.qf"), tmp_path / "a.qf"
-    newer = json.dumps(json.loads(contents["model.json"]) | {"format": 2})
+    newer = json.dumps(json.loads(contents["model.json"]) | {"format": 99})
     values = "predictor/trees/values.npy"
     monkeypatch.setattr(archive, "UNPACKED_ALLOWANCE", 10**5)
     for changed, message in [
         ({"sheet.xml": "<a/>"}, "not a queryforest model"),
-        (contents | {"model.json": newer}, "format 2.*Upgrade"),
+        (contents | {"model.json": newer}, "format 99.*Upgrade"),
         (contents | {values: npy(np.array([print], object))}, "no array of numbers"),
         (contents | {values: npy(np.zeros(9999))[:200]}, "size that it declares"),
         (contents | {values: bytes(10**7)}, "unpacks to over"),

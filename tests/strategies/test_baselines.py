@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import naive
 import numpy as np
@@ -7,7 +8,8 @@ from scipy.stats import chisquare, entropy
 
 from queryforest import QueryForestError
 from queryforest.strategies import QBC, Entropy, Margin, Power, Uncertainty
-from queryforest.strategies.round import Context, Round
+from queryforest.strategies.committee import grow_committee
+from queryforest.strategies.round import Round
 from queryforest.table.pool import Pool
 
 NONE = np.empty(0, np.int64)
@@ -18,7 +20,7 @@ def make_round(n_rows, n_classes=3, shares=None):
     """A round whose model gives these `shares`."""
     training = naive.training_set(n_classes)
     codes = naive.coded_rows(np.random.default_rng(7), training.n_codes, n_rows, gaps=0.02)
-    job = Context(None, None, (), NONE, NONE, False, lambda: lambda codes, rows: shares[rows])
+    job = SimpleNamespace(predictor=lambda: lambda codes, rows: shares[rows])
     return Round(Pool.from_codes(codes, part_rows=n_rows // 2), training, NONE, 0, job), codes
 
 
@@ -45,7 +47,7 @@ def test_rows_come_in_the_order_of_a_hand_calculation(strategy, rows, scores):
 @pytest.mark.parametrize("n_classes", [2, 5])
 def test_qbc_takes_the_most_entropy_of_the_trees_votes(n_classes):
     (round, codes), strategy = make_round(200, n_classes), QBC(n_trees=30)
-    committee = strategy._committee(round)
+    committee = grow_committee(round, 30, None)
     shares = committee.values[naive.leaves(committee, codes)]
     winners = np.isclose(shares, shares.max(axis=2, keepdims=True))
     votes = (winners / winners.sum(axis=2, keepdims=True)).sum(axis=0)
@@ -55,14 +57,14 @@ def test_qbc_takes_the_most_entropy_of_the_trees_votes(n_classes):
 @pytest.mark.parametrize("kind", [Uncertainty, Margin, Entropy, QBC])
 def test_in_regression_doubt_is_the_deviation_of_the_trees_predictions(kind):
     (round, codes), strategy = make_round(200, 0), kind(n_trees=30)
-    assert_takes_the_top(strategy, round, naive.disagreement(strategy._committee(round), round.training, codes))
+    assert_takes_the_top(strategy, round, naive.disagreement(grow_committee(round, 30, None), round.training, codes))
 
 
 @pytest.mark.parametrize("power", [0.5, 2])
 def test_density_weighting_multiplies_by_a_power_of_the_pools_share_in_the_rows_leaves(power):
     shares = np.random.default_rng(0).dirichlet([1, 1, 1], 200)
     (round, codes), strategy = make_round(200, shares=shares), Uncertainty(n_trees=30, density_power=power)
-    leaves = naive.leaves(strategy._committee(round), codes)
+    leaves = naive.leaves(grow_committee(round, 30, None), codes)
     density = (leaves[:, :, None] == leaves[:, None, :]).mean(axis=(0, 2))
     assert_takes_the_top(strategy, round, (1 - shares.max(axis=1)) * density**power)
 

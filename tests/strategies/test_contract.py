@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from learners import changed
+from scipy.stats import chisquare
 
 import queryforest as qf
 from queryforest.learner.snapshot import snapshot_of
@@ -73,6 +74,35 @@ def test_copies_come_only_when_no_other_row_is_left(name, task, n_labels):
     rows = learner.query(70).rows
     assert len(set(rows)) == 70
     assert set(originals[rows]) >= set(range(n_labels, 50))
+
+
+@pytest.mark.parametrize(("name", "task"), [case for case in CASES if case[0] != "random"])
+@pytest.mark.parametrize("n_labels", [1, 20])
+def test_no_prefix_has_a_copy_that_it_could_do_without(name, task, n_labels):
+    originals = np.append(np.arange(50), np.random.default_rng(0).integers(0, 25, 300))
+    learner, _ = start(make_table(50).take(originals), name, task, n_labels)
+    assert sorted(originals[learner.query(200).rows[: 50 - n_labels]]) == list(range(n_labels, 50))
+
+
+@pytest.mark.parametrize(("name", "task"), [c for c in CASES if c[0] not in ("random", "weighted qbc on candidates")])
+@pytest.mark.parametrize("n_labels", [0, 20])
+def test_a_prefix_of_a_large_batch_is_the_batch_of_that_size(name, task, n_labels):
+    learner, _ = start(make_table(700), name, task, n_labels)
+    ranking = learner.query(500).rows.tolist()
+    for n in (1, 7, 60):
+        assert learner.query(n).rows.tolist() == ranking[:n]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_prefix_of_a_batch_from_more_candidates_scores_as_high(task):
+    learner, _ = start(make_table(700), QBC(n_trees=20, max_candidates=40), task)
+    assert learner.query(500).scores[:10].mean() >= learner.query(10).scores.mean()
+
+
+def test_a_prefix_of_a_random_batch_is_uniform():
+    learner, _ = start(make_table(700), "random", "two classes", 0)
+    prefixes = np.concatenate([changed(learner, seed=seed).query(500).rows[:10] for seed in range(70)])
+    assert chisquare(np.bincount(prefixes // 100, minlength=7)).pvalue > 0.001
 
 
 @every_case

@@ -4,6 +4,7 @@ import pytest
 
 from queryforest import QueryForestError
 from queryforest.strategies import Density
+from queryforest.strategies.committee import grow_committee
 from queryforest.strategies.round import Round
 from queryforest.table.pool import Pool
 
@@ -28,11 +29,11 @@ def test_picks_are_those_of_the_papers_steps_in_their_order(n_classes, n0, q0, d
     training = naive.training_set(n_classes)
     strategy = Density(n_trees=60, max_depth=depth, shortlist=n0, picks_per_shortlist=q0)
     codes = naive.coded_rows(np.random.default_rng(7), training.n_codes, 300, gaps=0.02)
-    committee = strategy._committee(Round(Pool.from_codes(codes), training, np.arange(0), seed=0, context=None))
+    committee = grow_committee(Round(Pool.from_codes(codes), training, np.arange(0), seed=0, job=None), 60, depth)
     # Rows that share all their leaves tie, and the paper does not say which comes first.
     apart = np.unique(naive.leaves(committee, codes), axis=1, return_index=True)[1]
     codes = np.hstack([training.codes, codes[:, apart]])
-    round = Round(Pool.from_codes(codes, part_rows=150), training, np.arange(120), seed=0, context=None)
+    round = Round(Pool.from_codes(codes, part_rows=150), training, np.arange(120), seed=0, job=None)
     expected, q = algorithm_2(committee, training, codes, 45, n0, q0)
     picks = strategy.pick(round, 45)
     assert picks.rows.tolist() == expected

@@ -67,6 +67,46 @@ def test_a_second_distant_cluster_is_found_only_by_exploring(seed):
     assert not (greedy == 2).any()
 
 
+def test_a_tenth_of_every_prefix_explores():
+    table, _ = cases(5000, (800, NEAR))
+    rankings = []
+    for share in (0.1, 0):
+        learner = qf.ActiveLearner(table, strategy=Rare(explore=share), random_state=0)
+        learner.teach(range(5000, 5020), ["fraud"] * 20)
+        rankings.append(learner.query(500).rows)
+    explored = np.cumsum(~np.isin(*rankings))
+    assert [explored[n - 1] for n in (10, 50, 100)] == [1, 5, 10]
+
+
+def one_at_a_time(learner, cluster, n):
+    """How many of n rows are fraud, when each is the first of a fresh ranking."""
+    found = 0
+    for _ in range(n):
+        (row,) = learner.query(1).rows
+        learner.teach([row], ["fraud" if cluster[row] else "fine"])
+        found += cluster[row]
+    return found
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("first", ["skipped", "taken back", "fine", "fraud", "brought both", "brought fraud"])
+def test_rows_taught_one_at_a_time_lead_to_the_rare_class_whatever_the_first_was(first, seed):
+    table, cluster = cases(1500, (120, NEAR), seed=seed)
+    learner = qf.ActiveLearner(table, strategy="rare", random_state=seed)
+    rows = np.arange(len(table)) if first.startswith("brought") else learner.query(500).rows
+    row = rows[cluster[rows] == first.endswith("fraud")][0]
+    if first != "skipped":
+        learner.teach([row], ["fraud" if cluster[row] else "fine"])
+    if first == "brought both":
+        learner.teach([1500], ["fraud"])
+    if first == "taken back":
+        one_at_a_time(learner, cluster, 2)
+    if first in ("skipped", "taken back"):
+        learner.skip([row])
+    one_at_a_time(learner, cluster, 30)
+    assert one_at_a_time(learner, cluster, 15) >= 8  # A uniform draw finds one.
+
+
 def test_a_named_class_is_sought_even_if_it_is_common_or_spelt_otherwise():
     table, cluster = cases(300, (200, NEAR))
     (found,) = search(table, cluster, range(280, 305), [30], Rare(wanted="FINE ", explore=0))

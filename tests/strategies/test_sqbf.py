@@ -29,7 +29,7 @@ class Fixed(SQBF):
 def make_round(n_rows, n_classes=2, closed=NONE, **pool):
     training = naive.training_set(n_classes)
     codes = naive.coded_rows(np.random.default_rng(7), training.n_codes, n_rows)
-    return Round(Pool.from_codes(codes, **pool), training, closed, seed=0, context=None), codes
+    return Round(Pool.from_codes(codes, **pool), training, closed, seed=0, job=None), codes
 
 
 def fixed_committee(n_rows, **options):

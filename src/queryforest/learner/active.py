@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest import checks, strategies
-from queryforest.errors import QueryForestError
+from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.labels.answers import Answers, Drawn
 from queryforest.labels.classes import TASKS, Classes, as_array, class_text
 from queryforest.learner import holding
@@ -67,7 +67,8 @@ class ActiveLearner:
     ) -> None:
         regression = checks.one_of("task", task, TASKS) == "regression"
         if regression and classes is not None:
-            raise QueryForestError('Regression has no classes. Leave out either classes or task="regression".')
+            remedy = Remedy("Leave out either {} or {}.", Option("classes"), Option("task", "regression"))
+            raise QueryForestError("Regression has no classes.", remedy)
         answers = Answers(Classes() if classes is None else Classes.given(classes))
         strategy, model = strategies.resolve(strategy), choices.check_model(model, regression)
         strategy.check(regression, answers.classes)
@@ -81,7 +82,7 @@ class ActiveLearner:
         pool = holding.pool_of(schema, rows, n_jobs)
         survey = Survey(pool, schema)
         self._snapshot = Snapshot(rows, finder, schema, pool, survey, answers, regression, strategy, model, seed)
-        self._queried: set[int] = set()  # the rows handed out before there was a label
+        self._queried: set[int] = set()  # the rows that a query has handed out
 
     def __snapshot__(self) -> Snapshot:
         return self._snapshot
@@ -125,8 +126,7 @@ class ActiveLearner:
         """
         now = self._snapshot
         picks = now.pick(checks.whole_number("n", n), now.finder.excluded(exclude))
-        if not now.answers.labels:
-            self._queried.update(picks.rows.tolist())
+        self._queried.update(picks.rows.tolist())
         return now.batch(picks)
 
     def teach(self, which: Any = None, /, labels: Any = None, *, rows: Any = None, ids: Any = None) -> None:
@@ -145,7 +145,8 @@ class ActiveLearner:
         positions = self._snapshot.finder.find(which, rows, ids).tolist()
         with _CHANGING:
             now = self._snapshot
-            self._snapshot = replace(now, answers=now.answers.updated(dict.fromkeys(positions), now.regression))
+            answers = now.answers.updated(dict.fromkeys(positions), now.regression, self._queried)
+            self._snapshot = replace(now, answers=answers)
 
     def audit(self, n: int, *, stratify: Any = None, exclude: Any = ()) -> Batch:
         """Draw at most n rows at random, to measure the model. They are never trained on, and never queried.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from queryforest import checks
-from queryforest.errors import QueryForestError
+from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.learner.snapshot import Snapshot
 from queryforest.strategies.audit_draw import AuditPlan, draw_stratified, draw_uniform, plan_audit
 from queryforest.strategies.round import Picks, Round
@@ -36,6 +36,8 @@ def _plan(snapshot: Snapshot, round: Round, n: int, stratify: Any) -> AuditPlan:
         )
     if stratify is not None and not isinstance(stratify, bool):
         if len(named := checks.as_list(stratify, "stratify")) != 1:
-            raise QueryForestError("stratify takes True or one class.")
+            raise QueryForestError(
+                "An audit can favour only one class.", Remedy("Give {} one class.", Option("stratify"))
+            )
         wanted = classes.names.index(classes.named(named[0]))
     return plan_audit(round, n, stratify is not None and stratify is not False, wanted)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import make_key
 from queryforest.engine.trees import Codes, Floats
-from queryforest.errors import QueryForestError
+from queryforest.errors import Action, QueryForestError, Remedy
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import checked_labels
 from queryforest.learner.pairing import pairable
@@ -19,12 +19,15 @@ from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.fitted import Fitted
 from queryforest.models.foreign import Foreign, fit_foreign
-from queryforest.strategies.round import Context, Picks, Round, Strategy
+from queryforest.strategies.round import Picks, Round, Strategy
 from queryforest.table.batch import Batch
 from queryforest.table.frames import Table
 from queryforest.table.ids.finder import RowFinder, Rows
 from queryforest.table.pool import Pool
 from queryforest.table.schema import Schema
+
+if TYPE_CHECKING:
+    from queryforest.models.auto.blend import Blend
 
 _NO_ROWS = np.zeros(0, np.int64)
 
@@ -58,6 +61,7 @@ class Snapshot:
     seed: int
     target: str | None = None
     _last_fit: _LastFit = field(default_factory=_LastFit)
+    _last_auto_fit: _LastFit = field(default_factory=_LastFit)  # apart, since a strategy may use it beside the other
 
     @property
     def n_jobs(self) -> int | None:
@@ -91,9 +95,7 @@ class Snapshot:
             barred = np.ones(len(self.pool), np.bool_)
             barred[: len(allowed)], barred[closed] = ~allowed, True
             closed = np.flatnonzero(barred)
-        classes, first = tuple(answers.classes.names[at] for at in self.taught), np.array(answers.first, np.int64)
-        context = Context(self.table, self.schema, classes, answers.rows, first, answers.first_queried, self.predictor)
-        return Round(self.pool, self.training, closed, self.seed, context)
+        return Round(self.pool, self.training, closed, self.seed, self)
 
     def pick(self, n: int, excluded: Rows = _NO_ROWS, allowed: NDArray[np.bool_] | None = None) -> Picks:
         """At most n rows by the strategy, the best first."""
@@ -106,6 +108,10 @@ class Snapshot:
     def model(self) -> Fitted | Foreign:
         """The model of these labels. It is fitted when it is first asked for."""
         return self._model
+
+    def blend(self) -> "Blend":
+        """The predictor of the model "auto", whichever was chosen. If that is the one, the two share a fit."""
+        return cast("Blend", cast("Fitted", replace(self, model_choice="auto").model()).predictor)
 
     def predictor(self) -> Callable[[Codes, Rows], Floats]:
         """A function from some of the pool's codes and positions to the model's outputs."""
@@ -126,7 +132,7 @@ class Snapshot:
 
     def predict_proba(self, new: Any = None) -> Floats:
         if self.regression:
-            raise QueryForestError("Regression has no class probabilities. Use predict.")
+            raise QueryForestError("Regression has no class probabilities.", Remedy("Use {}.", Action("predict")))
         return self.outputs(new)
 
     @cached_property
@@ -134,7 +140,8 @@ class Snapshot:
         answers = self.answers
         if not answers.labels:
             raise QueryForestError("There are no labels to predict from yet. Label some rows first.")
-        return self._last_fit.of((self.seed, self.model_choice, answers.classes, answers.labels), self._fit)
+        last = self._last_auto_fit if self.model_choice == "auto" else self._last_fit
+        return last.of((self.seed, self.model_choice, answers.classes, answers.labels), self._fit)
 
     def _fit(self) -> Fitted | Foreign:
         answers, choice, names = self.answers, self.model_choice, (self.target, self.finder.id_column)

@@ -6,7 +6,7 @@ from typing import Any
 from queryforest import checks
 from queryforest.engine.grower import Training
 from queryforest.models.auto.embedding import Survey
-from queryforest.models.model import Predictor
+from queryforest.models.predicting import Predictor
 
 NAMES = ("auto", "forest", "boosting", "cv")
 
@@ -26,7 +26,8 @@ def fit_by_name(
 ) -> tuple[Predictor, tuple[int, ...]]:
     """The predictor, and which of the job's `n_classes` its outputs are. `training` numbers only the `taught` ones."""
     # Imported here because a query needs none of them, and SciPy is slow to load.
-    from queryforest.models.auto.blend import fit_auto
+    from queryforest.models.auto.blend import fit_blend
+    from queryforest.models.auto.member import Material
     from queryforest.models.boosting import fit_boosting
     from queryforest.models.forest import fit_forest
     from queryforest.models.selection import boosting_for, fit_by_cv
@@ -37,7 +38,7 @@ def fit_by_name(
                 replace(training, targets=training.targets + taught[0], n_classes=n_classes),
                 (*range(n_classes),),
             )
-        return fit_auto(training, survey, key, n_jobs), taught
+        return fit_blend(Material(training, survey, key, n_jobs)), taught
     if name == "boosting":
         return fit_boosting(training, boosting_for(training), key, n_jobs), taught
     return (fit_by_cv if name == "cv" else fit_forest)(training, key, n_jobs), taught

@@ -20,7 +20,7 @@ from queryforest.models.predictor_parts import read_part, read_predictor, write_
 from queryforest.models.soundness import require
 from queryforest.table.schema import Schema
 
-FORMAT = 1
+FORMAT = 2
 _PRODUCT = "queryforest model"
 _UNPACKING_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError)
 _PARSING_FAULTS = (ValueError, TypeError, LookupError, ArithmeticError, SyntaxError, TokenError)

@@ -1,7 +1,7 @@
 """A predictor in a model file. It is stored field by field, so a new kind needs a line in `_KINDS` and a check."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import fields
 from types import UnionType
 from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
@@ -10,14 +10,15 @@ import numpy as np
 from queryforest.engine.trees import Trees
 from queryforest.errors import ModelError
 from queryforest.models.archive import Members
-from queryforest.models.auto.blend import Auto
+from queryforest.models.auto.blend import MEMBERS, Blend, check_blend
 from queryforest.models.auto.embedding import Embedding
+from queryforest.models.auto.member import Member
 from queryforest.models.boosting import Boosting
-from queryforest.models.forest import VOTINGS, Forest
-from queryforest.models.model import Predictor
-from queryforest.models.soundness import check_array, check_trees, require
+from queryforest.models.forest import Forest
+from queryforest.models.predicting import Predictor
+from queryforest.models.soundness import check_boosting, check_forest, check_trees, require
 from queryforest.models.tree.single import SingleTree
-from queryforest.table.schema import Input, Schema
+from queryforest.table.schema import Schema
 
 
 def _check_tree(tree: SingleTree, schema: Schema, n_classes: int) -> None:
@@ -25,40 +26,6 @@ def _check_tree(tree: SingleTree, schema: Schema, n_classes: int) -> None:
     require(len(tree.trees) == 1, "a single tree has several roots")
     for marks, dtype in ((tree.shown, np.float64), (tree.strict, np.bool_)):
         require(marks.dtype == dtype and marks.shape == tree.trees.nodes.shape, "the thresholds do not fit the nodes")
-
-
-def _check_forest(forest: Forest, schema: Schema, n_classes: int) -> None:
-    check_trees(forest.trees, schema, n_classes)
-    require(forest.voting in (VOTINGS if n_classes else ["soft"]), "its way of voting is unknown")
-
-
-def _check_boosting(boosting: Boosting, schema: Schema, n_classes: int) -> None:
-    n_scores = n_classes if n_classes > 2 else 1
-    require(boosting.n_classes == n_classes and len(boosting.trees) == n_scores, "the scores do not fit the classes")
-    check_array(boosting.start, "starting scores", np.float64, n_scores)
-    for trees in boosting.trees:
-        check_trees(trees, schema, 0)
-
-
-def _check_auto(auto: Auto, schema: Schema, n_classes: int) -> None:
-    embedding, n_outputs = auto.embedding, max(n_classes, 1)
-    n_features, n_members = len(embedding.columns), len(auto.forests) + len(auto.boosted)
-    check_array(embedding.columns, "features", np.int64, None)
-    require((embedding.columns >= 0) & (embedding.columns < len(schema.inputs)), "a feature has no column")
-    check_array(embedding.lookup, "ranks", np.float32, n_features, 256)
-    check_array(embedding.axes, "axes", np.float32, n_features, None)
-    check_array(auto.linear, "coefficients", np.float64, n_features + 1, n_outputs)
-    check_array(auto.weights, "weights", np.float64, 1 + n_members)
-    check_array(auto.bias, "biases", np.float64, n_outputs)
-    scales = np.array([embedding.length_mean, embedding.length_spread, auto.floor])
-    require(np.isfinite(scales).all() and embedding.length_spread > 0 and auto.floor > 0, "its scales are not positive")
-    require(auto.n_classes == n_classes and schema.n_codes.max() <= 256, "the blend does not fit the schema")
-    component = Input("", "numeric", np.zeros(256, np.int64), np.arange(254.0))
-    extended = replace(schema, inputs=schema.inputs + (component,) * embedding.axes.shape[1])
-    for forest in auto.forests:
-        _check_forest(forest, schema if len(forest.trees.n_codes) == len(schema.inputs) else extended, n_classes)
-    for boosting in auto.boosted:
-        _check_boosting(boosting, schema, n_classes)
 
 
 class _Kind(NamedTuple):
@@ -71,12 +38,15 @@ class _Kind(NamedTuple):
 # Files hold these names and the names of the fields. A field that is added later needs a default.
 _KINDS = {
     "tree": _Kind(SingleTree, _check_tree),
-    "forest": _Kind(Forest, _check_forest),
-    "boosting": _Kind(Boosting, _check_boosting),
-    "auto": _Kind(Auto, _check_auto),
+    "forest": _Kind(Forest, check_forest),
+    "boosting": _Kind(Boosting, check_boosting),
+    "blend": _Kind(Blend, check_blend),
 }
-_PARTS: dict[str, type] = {"trees": Trees, "embedding": Embedding} | {
-    name: kind.predictor for name, kind in _KINDS.items()
+_PARTS: dict[str, type] = {
+    "trees": Trees,
+    "embedding": Embedding,
+    **{name: kind.predictor for name, kind in _KINDS.items()},
+    **{member.kind: member for member in MEMBERS},
 }
 _PART_NAMES = {part: name for name, part in _PARTS.items()}
 
@@ -98,9 +68,22 @@ def write_part(part: Any, place: str, arrays: dict[str, Any]) -> Any:
 
 def read_predictor(stored: Any, version: int, members: Members, schema: Schema, n_classes: int) -> Predictor:
     """The checked predictor from a file of that format `version`. It predicts `n_classes` classes, or 0 for numbers."""
+    if version == 1 and stored["kind"] == "auto":
+        stored = _upgraded(stored["fields"])
     predictor: Predictor = read_part(stored, Predictor, members)
     _KINDS[_PART_NAMES[type(predictor)]].check(predictor, schema, n_classes)
     return predictor
+
+
+def _upgraded(old: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had a field for each kind of member, and one floor for all."""
+    floor = old["floor"] if old["n_classes"] else 0.0
+    members = [("ridge member", {"coefficients": old["linear"]})]
+    for kind, forest in zip(("forest member", "extra trees member"), old["forests"], strict=False):
+        members.append((kind, {"forest": forest, "floor": floor}))
+    members += [("boosting member", {"boosting": boosting, "floor": floor}) for boosting in old["boosted"]]
+    kept = {name: old[name] for name in ("embedding", "weights", "bias", "n_classes")}
+    return {"kind": "blend", "fields": kept | {"members": [{"kind": kind, "fields": own} for kind, own in members]}}
 
 
 def read_part(stored: Any, hint: Any, members: Members) -> Any:
@@ -121,6 +104,8 @@ def read_part(stored: Any, hint: Any, members: Members) -> Any:
 def _fits(part: Any, hint: Any) -> bool:
     if hint is Predictor:
         return _PART_NAMES.get(type(part)) in _KINDS
+    if hint is Member:
+        return isinstance(part, Member)
     if isinstance(hint, UnionType):
         return any(_fits(part, choice) for choice in get_args(hint))
     hint = getattr(get_origin(hint), "__value__", hint)  # NumPy's array hints are aliases.

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.trees import NO_SIDE, NODE, SURROGATE, Integers, Records, Trees
+from queryforest.models.boosting import Boosting
+from queryforest.models.forest import VOTINGS, Forest
 from queryforest.table.schema import Schema
 
 _LARGEST = 1e200  # Any number of these add up to a finite sum.
@@ -45,6 +47,19 @@ def check_trees(trees: Trees, schema: Schema, n_classes: int) -> None:
     _check_surrogates(trees, schema)
     _check_routes(trees, splits, splits["children"])
     _check_routes(trees, trees.surrogates, np.full(len(trees.surrogates), NO_SIDE + 1))
+
+
+def check_forest(forest: Forest, schema: Schema, n_classes: int) -> None:
+    check_trees(forest.trees, schema, n_classes)
+    require(forest.voting in (VOTINGS if n_classes else ["soft"]), "its way of voting is unknown")
+
+
+def check_boosting(boosting: Boosting, schema: Schema, n_classes: int) -> None:
+    n_scores = n_classes if n_classes > 2 else 1
+    require(boosting.n_classes == n_classes and len(boosting.trees) == n_scores, "the scores do not fit the classes")
+    check_array(boosting.start, "starting scores", np.float64, n_scores)
+    for trees in boosting.trees:
+        check_trees(trees, schema, 0)
 
 
 def _within(values: Integers, low: Any, stop: Any) -> NDArray[np.bool_]:

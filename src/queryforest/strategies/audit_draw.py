@@ -29,7 +29,7 @@ class AuditPlan:
 def plan_audit(round: Round, n: int, stratified: bool, wanted: int | None) -> AuditPlan:
     """`wanted` is a class's place. By default it is the one that the model takes for the rarest."""
     rows = np.sort(round.sample_open(_SURVEYED, "audit plan"))
-    chances = round.context.predictor()(round.pool.take(rows), rows)
+    chances = round.job.predictor()(round.pool.take(rows), rows)
     wanted = int(chances.mean(axis=0).argmin()) if wanted is None else wanted
     scores, cuts = chances[:, wanted].astype(np.float32), np.zeros(0)
     if stratified:

@@ -11,7 +11,7 @@ from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.rules import Rules
 from queryforest.engine.scoring import LeafSums
 from queryforest.engine.trees import Floats, Trees
-from queryforest.strategies.ranking import has_copies, take_any
+from queryforest.strategies.ranking import are_copies, take_any
 from queryforest.strategies.round import PerRow, Picks, Round, Strategy
 
 N_TREES = 700
@@ -84,7 +84,7 @@ class CommitteeStrategy(Strategy):
         while size < round.n_open:
             candidates = np.sort(round.sample_open(size, "candidates"))
             picks = self.pick(round.among(candidates), n)
-            if not has_copies(round, candidates[picks.rows]):
+            if not are_copies(round, candidates[picks.rows]).any():
                 return Picks(candidates[picks.rows], picks.scores)
             size *= 8  # The candidates held too few distinct rows, and the pool may hold more.
         return self._choose(round, n) if round.can_learn else take_any(round, n)

@@ -34,7 +34,7 @@ class Candidates:
     @cached_property
     def table(self) -> Any:
         """The rows as they were given."""
-        return self._round.context.table.take(self.rows)
+        return self._round.job.table.take(self.rows)
 
     @cached_property
     def random(self) -> np.random.Generator:
@@ -43,7 +43,7 @@ class Candidates:
 
     def predictions(self) -> NDArray[np.float64]:
         """By the learner's model: the classes' probabilities or, for regression, one number a row."""
-        predict = self._round.context.predictor()
+        predict = self._round.job.predictor()
         outputs = np.concatenate(self._round.pool.map(lambda part: predict(part.block(), part.rows)))[self.rows]
         return outputs if self._round.training.n_classes else outputs[:, 0]
 

@@ -141,9 +141,11 @@ def take_first(round: Round, n: int, scores: PerRow, rankings: Sequence[Ranking]
     return Picks(picked["row"].copy(), picked["score"].copy())
 
 
-def has_copies(round: Round, rows: Rows) -> bool:
-    """Whether one of these rows is identical to another, or to a labelled row."""
-    return len(np.setdiff1d(fingerprints(round.pool.take(rows)), fingerprints(round.training.codes))) < len(rows)
+def are_copies(round: Round, rows: Rows) -> NDArray[np.bool_]:
+    """Which of these rows are identical to an earlier one, or to a labelled row."""
+    prints, copies = fingerprints(round.pool.take(rows)), np.ones(len(rows), np.bool_)
+    copies[np.unique(prints, return_index=True)[1]] = False
+    return copies | np.isin(prints, fingerprints(round.training.codes))
 
 
 def take_any(round: Round, n: int) -> Picks:

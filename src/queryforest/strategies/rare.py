@@ -15,11 +15,11 @@ from queryforest.engine.rules import Rules
 from queryforest.engine.scoring import LeafSums
 from queryforest.engine.sparse import joined
 from queryforest.engine.trees import Codes, Floats
-from queryforest.errors import QueryForestError
+from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.labels.classes import Classes, label_key
 from queryforest.models.forest import fit_forest
-from queryforest.strategies.ranking import by_score, take_any, take_first
-from queryforest.strategies.round import Picks, Round, Strategy
+from queryforest.strategies.ranking import are_copies, by_score, take_any, take_first
+from queryforest.strategies.round import Picks, Round, Rows, Strategy
 from queryforest.strategies.unexplored import take_unexplored
 
 _TREES = 200
@@ -27,6 +27,7 @@ _WEAK_ROWS = 1000
 _FEWEST_WEAK_ROWS = 100
 _WEAK_WEIGHT = 0.1  # of an unlabelled row that stands for "not wanted", where a labelled one has 1
 _ROWS_TO_BOUND = 10
+_FEWEST_FIRST, _MOST_FIRST = 5, 30  # labels that tell which class is wanted
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Rare(Strategy):
 
     def check(self, regression: bool, classes: Classes) -> None:
         if regression:
-            raise QueryForestError('The strategy "rare" looks for a class, and regression has none. Use "sqbf".')
+            remedy = Remedy("Use {}.", Option("strategy", "sqbf"))
+            raise QueryForestError('The strategy "rare" looks for a class, and regression has none.', remedy)
         if self.wanted is not None and classes.fixed:
             classes.spell([self.wanted])
 
@@ -56,30 +58,48 @@ class Rare(Strategy):
         wanted = self.wanted_labels(round)
         if not len(wanted):
             return take_any(round, n)
-        # Rounded at random, so that even batches of one row explore.
-        n_explored = math.floor(n * self.explore + generator(round.key("explore")).random()) if wanted.any() else n
         scores = round.score(_likeness(round, wanted))
-        rows = take_first(round, n - n_explored, scores, [by_score]).rows
-        if n_explored:
-            rows = np.append(rows, take_unexplored(round, n_explored, rows))
+        rows = _interleaved(round, take_first(round, n, scores, [by_score]).rows, self.explore if wanted.any() else 1)
         return Picks(rows, round.gather(scores, rows))
 
     def wanted_labels(self, round: Round) -> NDArray[np.bool_]:
-        """Which labels are of the wanted class.
+        """Which labels are of the wanted class, or an empty array while that cannot be told.
 
         A search that goes well makes that class the commonest among the labels, so only the first ones are asked.
         """
-        training, context = round.training, round.context
-        if self.wanted is not None or not len(training):
-            exact = [name == self.wanted for name in context.classes]
-            matches = exact if any(exact) else [label_key(name) == label_key(self.wanted) for name in context.classes]
+        training, answers = round.training, round.job.answers
+        if not len(training):
+            return np.zeros(0, np.bool_)
+        if self.wanted is not None:
+            names = [answers.classes.names[place] for place in round.job.taught]
+            exact = [name == self.wanted for name in names]
+            matches = exact if any(exact) else [label_key(name) == label_key(self.wanted) for name in names]
             return np.isin(training.targets, np.flatnonzero(matches))
-        first = training.take(np.flatnonzero(np.isin(context.labelled, context.first)))
-        cold = replace(round, training=training.take(context.first[:0]), closed=context.first[:0])
-        if len(seen := np.unique(first.targets)) > 1:
-            return np.asarray(training.targets == _rarest(cold, first))
+        first = list(answers.first)
+        if len(first) < _FEWEST_FIRST:  # So few may be of any class by chance, so those that came next have a say.
+            if answers.first_queried and len(training) < _FEWEST_FIRST:
+                return np.zeros(0, np.bool_)
+            first = list(answers.labels)[:_MOST_FIRST]
+        opening, none = training.take(np.flatnonzero(np.isin(answers.rows, first))), round.closed[:0]
+        if len(seen := np.unique(opening.targets)) > 1:
+            cold = replace(round, training=training.take(none), closed=none)
+            return np.asarray(training.targets == _rarest(cold, opening))
         # One class. Rows that our first, uniform draw found are of the common one. Rows that a user brought are wanted.
-        return np.asarray((training.targets == seen[0]) != context.first_queried)
+        return np.asarray((training.targets == seen[0]) != answers.first_queried)
+
+
+def _interleaved(round: Round, likeliest: Rows, share: float) -> Rows:
+    """As many rows, with unexplored ones at even steps, so that every prefix has its `share` of them."""
+    n, offset = len(likeliest), generator(round.key("explore")).random()  # At random, so that a batch of one explores.
+    if not (n_explored := math.floor(n * share + offset)):
+        return likeliest
+    # Some are spare, for those that are among the likeliest too.
+    unexplored = take_unexplored(round, min(2 * n_explored + 8, n))
+    counts = np.arange(1, len(unexplored) + 1)
+    likeliest_before = np.ceil((counts - offset) / share) - counts
+    rows = np.append(unexplored, likeliest)[np.argsort(np.append(likeliest_before, np.arange(n)), kind="stable")]
+    rows = rows[np.sort(np.unique(rows, return_index=True)[1])]
+    return rows[np.argsort(are_copies(round, rows), kind="stable")[:n]]
 
 
 def _rarest(cold: Round, labelled: Training) -> int:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sized
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,15 @@ from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats
+from queryforest.labels.answers import Answers
 from queryforest.labels.classes import Classes
+from queryforest.models.auto.embedding import Survey
 from queryforest.table.frames import Table
 from queryforest.table.pool import Part, Pool
 from queryforest.table.schema import Schema
+
+if TYPE_CHECKING:
+    from queryforest.models.auto.blend import Blend  # It loads SciPy, which is slow.
 
 Rows = NDArray[np.int64]
 PerRow = Sized  # One array beside each part of the pool. Only the pool's own methods can reach them.
@@ -28,18 +33,31 @@ class Picks(NamedTuple):
     scores: NDArray[np.float64]
 
 
-@dataclass(frozen=True)
-class Context:
-    """What only some strategies need."""
+class Background(Protocol):
+    """The job behind a round, which only some strategies look at. Nothing is fitted until it is asked for."""
 
-    table: Table
-    schema: Schema
-    classes: tuple[Any, ...]  # the name of each of the training set's classes
-    labelled: Rows  # the position of each of its rows
-    first: Rows  # those of them that were taught first
-    first_queried: bool  # A query chose these. Otherwise the user brought them.
-    # Fits the learner's model, and returns a function from some rows' codes and positions to its outputs.
-    predictor: Callable[[], Callable[[Codes, Rows], Floats]]
+    @property
+    def table(self) -> Table: ...
+
+    @property
+    def schema(self) -> Schema: ...
+
+    @property
+    def survey(self) -> Survey:
+        """It has the embedding of our own predictor, which needs no labels."""
+
+    @property
+    def answers(self) -> Answers: ...
+
+    @property
+    def taught(self) -> tuple[int, ...]:
+        """The place among the job's classes of each of the training set's."""
+
+    def predictor(self) -> Callable[[Codes, Rows], Floats]:
+        """A function from some rows' codes and positions to the outputs of the learner's model."""
+
+    def blend(self) -> "Blend":
+        """Our own predictor, with its outputs and leaves, whatever the learner's model is. It needs a label."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +68,7 @@ class Round:
     training: Training  # Its classes are those that have a label.
     closed: Rows  # Sorted positions that may not be picked: labelled, skipped or excluded.
     seed: int
-    context: Context
+    job: Background
     origin: Rows | None = None  # If the pool is a sample, the position of each of its rows in the table.
 
     @property
@@ -72,7 +90,7 @@ class Round:
 
     def score_predictions(self, summary: Callable[[Floats], Floats]) -> PerRow:
         """As `score`, for a function of the outputs of the learner's model."""
-        predict, step = self.context.predictor(), max(_MOST_OUTPUTS // max(self.training.n_classes, 1), 256)
+        predict, step = self.job.predictor(), max(_MOST_OUTPUTS // max(self.training.n_classes, 1), 256)
         closed, origin = self.closed, self.origin
 
         def in_part(part: Part) -> NDArray[Any]:
@@ -110,4 +128,7 @@ class Strategy(ABC):
 
     @abstractmethod
     def pick(self, round: Round, n: int) -> Picks:
-        """Exactly n distinct open rows. n is at least 1 and at most `round.n_open`."""
+        """Exactly n distinct open rows. n is at least 1 and at most `round.n_open`.
+
+        The first k of them must be a good batch of k, since the page deals a long ranking one row at a time.
+        """

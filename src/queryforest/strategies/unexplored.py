@@ -7,7 +7,7 @@ import numpy as np
 from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.rules import Rules
 from queryforest.engine.scoring import LeafCounts, LeafSums
-from queryforest.engine.sparse import joined, recoded
+from queryforest.engine.sparse import recoded
 from queryforest.engine.trees import Floats, Integers, Trees
 from queryforest.strategies.leaves import spread_out
 from queryforest.strategies.ranking import by_score, take_first, weighted_draw
@@ -35,7 +35,7 @@ def _by_value(column: Input) -> Integers:
 
 def _random_partitions(round: Round) -> Trees:
     """Trees that cut a sample of the pool at random values, and so give a distant cluster leaves of its own."""
-    schema, sample = round.context.schema, round.pool.take(round.sample_open(_SAMPLE_ROWS, "partitions"))
+    schema, sample = round.job.schema, round.pool.take(round.sample_open(_SAMPLE_ROWS, "partitions"))
     spaced = [_by_value(column) for column in schema.inputs]
     codes = recoded(sample, spaced)
     n_codes, all_different = np.where(schema.nominal, schema.n_codes, 256), np.arange(codes.shape[1], dtype=np.float64)
@@ -50,22 +50,22 @@ def _random_partitions(round: Round) -> Trees:
     return replace(trees, n_codes=schema.n_codes)
 
 
-def take_unexplored(round: Round, n: int, taken: Rows) -> Rows:
+def take_unexplored(round: Round, n: int) -> Rows:
     """n rows, each with more leaves that hold no labelled or picked row than the others have.
 
     Past the first few hundred, rows are drawn in proportion to that score, which spreads them at less cost.
     """
     trees = _random_partitions(round)
-    labelled = LeafCounts(trees)(joined([round.training.codes, round.pool.take(taken)])) * 1.0
+    labelled = LeafCounts(trees)(round.training.codes) * 1.0
     # A leaf of one stray row is less worth a label than a leaf of many.
     worth = np.log(trees.nodes["rows"] + 1.0)
     empty = LeafSums(trees, (worth / (1 + labelled) ** 2)[:, None])
     scores = round.score(lambda codes: empty(codes)[:, 0])
-    listed = take_first(round, min(_SHORTLIST, round.n_open - len(taken)), scores, [by_score], taken).rows
+    listed = take_first(round, min(_SHORTLIST, round.n_open), scores, [by_score]).rows
 
     def merit(leaves: Integers) -> Floats:
         return np.asarray((worth / (1 + labelled) ** 2)[leaves].sum(axis=0))
 
-    rows = listed[spread_out(round, trees, listed, taken, min(n, _MOST_SPREAD), labelled, merit)]
+    rows = listed[spread_out(round, trees, listed, listed[:0], min(n, _MOST_SPREAD), labelled, merit)]
     rankings = [weighted_draw(round.key("unexplored"), np.asarray), by_score]
-    return np.append(rows, take_first(round, n - len(rows), scores, rankings, np.append(taken, rows)).rows)
+    return np.append(rows, take_first(round, n - len(rows), scores, rankings, rows).rows)

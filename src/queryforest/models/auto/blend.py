@@ -1,111 +1,89 @@
-"""The default predictor: a blend of a linear model, two forests and, once labels are many, boosting."""
+"""The default predictor: a weighted sum of its members' scores."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from queryforest.engine.grower import Training, grow_trees
-from queryforest.engine.randomness import make_key
-from queryforest.engine.threads import thread_map
-from queryforest.engine.trees import Codes, Floats
-from queryforest.models.auto.balances import balances, favour_a_crowd
-from queryforest.models.auto.embedding import Embedding, Survey
-from queryforest.models.auto.ridge import fit_ridge
+from queryforest.engine.grower import Training
+from queryforest.engine.sparse import Block
+from queryforest.engine.trees import Floats, Integers
+from queryforest.models.auto.embedding import Embedding
+from queryforest.models.auto.member import Joining, Material, Member
+from queryforest.models.auto.ridge import RidgeMember
 from queryforest.models.auto.stacking import fit_weights
-from queryforest.models.boosting import Boosting, fit_boosting
-from queryforest.models.folds import assign_folds
-from queryforest.models.forest import Forest, ForestSettings
+from queryforest.models.auto.tree_members import BoostingMember, ExtraTreesMember, ForestMember
 from queryforest.models.losses import link
-from queryforest.models.out_of_bag import out_of_bag_outputs
-from queryforest.models.selection import boosting_for, held_out_outputs
+from queryforest.models.soundness import check_array, require
+from queryforest.table.schema import Schema
 
-_TREES = 150  # in each forest
-_LABELS_TO_WEIGH = 30  # With fewer, held-out predictions are more wrong than the default weights.
-_LABELS_TO_BOOST = 300  # and half as many for each class
+MEMBERS: list[type[Member]] = [RidgeMember, ForestMember, ExtraTreesMember, BoostingMember]  # fitted in this order
+
+_LABELS_TO_WEIGH = 30  # With fewer, held-out predictions are more wrong than the members' own weights.
 
 
 @dataclass(frozen=True)
-class Auto:
-    """A class's score is a weighted sum of the linear output and of the members' log probabilities."""
-
+class Blend:
     embedding: Embedding
-    linear: Floats  # (features + 1, outputs)
-    forests: tuple[Forest, ...]  # They read the codes followed by those of the embedding's components.
-    boosted: tuple[Boosting, ...]  # none or one
-    weights: Floats  # of the linear output, the forests and the boosting
+    members: tuple[Member, ...]
+    weights: Floats
     bias: Floats
-    floor: float  # Added to a probability, so that no member's 0 is a veto.
     n_classes: int  # 0 for regression
 
-    def predict(self, codes: Codes) -> Floats:
+    def predict(self, codes: Block) -> Floats:
         """Probabilities as (rows, classes), or (rows, 1) for regression."""
-        extended, linear = self.embedding.project(codes, self.linear)
-        scores = self.weights[0] * linear + self.bias
-        members: list[Forest | Boosting] = [*self.forests, *self.boosted]
-        for weight, member in zip(self.weights[1:], members, strict=True):
-            outputs = member.predict(extended)
-            scores += weight * (np.log(outputs + self.floor) if self.n_classes else outputs)
+        directions = [member.directions(self.embedding) for member in self.members]
+        extended, products = self.embedding.project(codes, np.hstack(directions))
+        by_member = np.split(products, np.cumsum([each.shape[1] for each in directions])[:-1], axis=1)
+        scores = self.bias
+        for member, weight, own in zip(self.members, self.weights, by_member, strict=True):
+            scores = scores + weight * member.scores(extended, own)
         return link(scores.T[1:] - scores.T[0] if self.n_classes == 2 else scores.T, self.n_classes).T
 
-
-def _forest(training: Training, extra: bool, key: int, n_jobs: int | None) -> tuple[Forest, Floats]:
-    """Breiman's forest or extremely randomised trees, and the rows' out-of-bag outputs."""
-    settings = ForestSettings(_TREES)
-    if extra:  # Each tree leaves out just enough rows to judge the forest by.
-        settings = ForestSettings(_TREES, bag_rows=math.ceil(0.85 * len(training)), bootstrap=False)
-    key = make_key(key, "forest", extra)
-    forest = Forest(grow_trees(training, settings.rules(training)._replace(random_cuts=extra), _TREES, key, n_jobs))
-    judged = len(training) >= _LABELS_TO_WEIGH
-    return forest, out_of_bag_outputs(forest, training, settings, key, 1) if judged else np.empty(0)
+    def leaves(self, codes: Block) -> Integers:
+        """Each row's leaf in each of the members' trees, as (trees, rows). For a bounded number of rows."""
+        extended = self.embedding.extended(codes)
+        return np.vstack([member.leaves(extended) for member in self.members])
 
 
-def _boosting(training: Training, key: int, n_jobs: int | None) -> tuple[Boosting, Floats]:
-    """Boosting, and the rows' outputs in a three-fold cross-validation."""
-    settings, folds = boosting_for(training), assign_folds(training, [1 / 3] * 3, key)
-    shares = thread_map(lambda fold: held_out_outputs(training, folds == fold, settings, key), range(3), n_jobs)
-    outputs = np.full((len(training), max(training.n_classes, 1)), np.nan)
-    for fold, own in enumerate(shares):
-        outputs[folds == fold] = own
-    return fit_boosting(training, settings, key, n_jobs), outputs
-
-
-def _default_weights(training: Training, boosted: bool) -> Floats:
-    """The linear part's weight fades as labels grow. For classes, its output has a spread of 1 over the pool."""
-    few, n_classes = 24 / (24 + len(training)), training.n_classes
-    trees = np.array([0.35, 0.4, 0.25] if boosted else [0.5, 0.5] if n_classes else [0.4, 0.6])
-    if n_classes:
-        return np.append((1.1 * few + 0.15) * (n_classes - 1) / n_classes, trees)
-    return np.append(0.3 * few + 0.15, trees * (0.9 - 0.2 * few))
-
-
-def fit_auto(training: Training, survey: Survey, key: int, n_jobs: int | None) -> Auto:
+def fit_blend(material: Material) -> Blend:
     """Every class needs a label, except that one class alone is enough: its rows are then ranked against the pool."""
-    n, embedding, n_classes = len(training), survey.embedding, training.n_classes
-    linear, held_out, shares = fit_ridge(training, embedding, balances(survey), key)
-    if n_classes:
-        spread = max(float(np.sqrt(np.mean(embedding.project(survey.sample[:, ::3], linear)[1] ** 2))), 1e-9)
-        linear, held_out = linear / spread, held_out / spread
-        counts = np.bincount(training.targets.astype(np.int64), minlength=n_classes)
-        if counts.max() == n:  # Nothing tells how common the class is, so Laplace's rule sets the level.
-            return Auto(embedding, linear, (), (), np.array([0.3]), np.log(counts + 1.0), 1.0, n_classes)
-    if favour_a_crowd(shares):  # The trees then draw a word or a place as often as any other input.
-        training = replace(training, crowd=None)
-    with_components = embedding.with_components(training)
-    forests = [_forest(training, False, key, n_jobs), _forest(with_components, True, key, n_jobs)]
-    boosted = [_boosting(training, key, n_jobs)] if n >= _LABELS_TO_BOOST * max(n_classes / 2, 1) else []
-    weights, bias, floor = _default_weights(training, bool(boosted)), np.zeros(linear.shape[1]), 2 / n + 0.002
-    # For regression the weights apply to distances from the labels' mean, where the linear output is at `level`.
-    mean, level = (
-        (0.0, 0.0) if n_classes else (training.targets.mean(), embedding.project(training.codes, linear)[1].mean())
-    )
-    if n >= _LABELS_TO_WEIGH:
-        outputs = [own for _, own in (*forests, *boosted)]
-        opinions = np.array([held_out - level, *(np.log(own + floor) if n_classes else own - mean for own in outputs)])
+    training, joined = material.training, []
+    for kind in MEMBERS:
+        if joining := kind.fit(material):
+            joined.append(joining)
+            material = joining.material or material
+    weights = np.array([each.weight for each in joined])
+    if material.one_class:  # Nothing tells how common the class is, so Laplace's rule sets the level.
+        bias = np.log(np.bincount(training.targets.astype(np.int64), minlength=training.n_classes) + 1.0)
+    else:
+        weights, bias = _weigh(joined, weights, training)
+    return Blend(material.survey.embedding, tuple(each.member for each in joined), weights, bias, training.n_classes)
+
+
+def _weigh(joined: list[Joining], weights: Floats, training: Training) -> tuple[Floats, Floats]:
+    """The members' weights and the bias. For regression, the weights apply to distances from the labels' mean."""
+    n_classes, targets, bias = training.n_classes, training.targets, np.zeros(max(training.n_classes, 1))
+    mean, levels = 0.0 if n_classes else targets.mean(), np.array([each.level for each in joined])
+    if len(training) >= _LABELS_TO_WEIGH:
+        opinions = np.array([each.held_out() for each in joined]) - levels[:, None, None]
         judged = np.isfinite(opinions).all(axis=(0, 2))
         if n_classes:  # Held out, a class's only row says nothing.
-            judged &= counts[training.targets.astype(np.int64)] > 1
-        weights, bias = fit_weights(opinions[:, judged], training.targets[judged] - mean, weights, not n_classes)
-    bias = bias + mean * (1 - weights[1:].sum()) - weights[0] * level
-    members = tuple(own for own, _ in forests), tuple(own for own, _ in boosted)
-    return Auto(embedding, linear, *members, weights, bias, floor, n_classes)
+            numbers = targets.astype(np.int64)
+            judged &= np.bincount(numbers)[numbers] > 1
+        weights, bias = fit_weights(opinions[:, judged], targets[judged] - mean, weights, not n_classes)
+    return weights, bias + mean - weights @ levels
+
+
+def check_blend(blend: Blend, schema: Schema, n_classes: int) -> None:
+    embedding, n_features = blend.embedding, len(blend.embedding.columns)
+    check_array(embedding.columns, "features", np.int64, None)
+    require((embedding.columns >= 0) & (embedding.columns < len(schema.inputs)), "a feature has no column")
+    check_array(embedding.lookup, "ranks", np.float32, n_features, 256)
+    check_array(embedding.axes, "axes", np.float32, n_features, None)
+    require(np.isfinite(embedding.length_mean) and 0 < embedding.length_spread < np.inf, "its scales are not positive")
+    check_array(blend.weights, "weights", np.float64, len(blend.members))
+    check_array(blend.bias, "biases", np.float64, max(n_classes, 1))
+    require(blend.n_classes == n_classes and schema.n_codes.max() <= 256, "the blend does not fit the schema")
+    require(len(blend.members) > 0, "the blend has no members")
+    for member in blend.members:
+        member.check(embedding, schema, n_classes)

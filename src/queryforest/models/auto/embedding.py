@@ -66,9 +66,13 @@ class Embedding:
         extended = codes.extended(components) if sparse else np.vstack([codes, components])
         return extended, products[n_axes:].T.astype(np.float64)
 
+    def extended(self, codes: Block) -> Block:
+        """The codes with the components' below them."""
+        return self.project(codes, np.zeros((len(self.columns) + 1, 0)))[0]
+
     def with_components(self, training: Training) -> Training:
         """The same rows, with the components as further ordered inputs."""
-        codes, added = self.project(training.codes, np.zeros((len(self.columns) + 1, 0)))[0], (0, self.axes.shape[1])
+        codes, added = self.extended(training.codes), (0, self.axes.shape[1])
         nominal, n_codes = np.pad(training.nominal, added), np.pad(training.n_codes, added, constant_values=256)
         return replace(training, codes=codes, nominal=nominal, n_codes=n_codes)
 
@@ -79,7 +83,7 @@ class Embedding:
 
     def _sparse_products(self, codes: SparseCodes, directions: Singles) -> Singles:
         def block(own: SparseCodes) -> Floats:
-            rows = self._sparse(own)
+            rows = self.sparse_features(own)
             remoteness = np.outer(self._remoteness(rows.lengths()), directions[-1])
             return np.asarray(rows.times(directions[:-1]) + remoteness)
 
@@ -97,7 +101,7 @@ class Embedding:
             return (self.features(codes) * scales).T, lambda coefficients: coefficients * scales
         from scipy.linalg import solve_triangular
 
-        plain = self._sparse(codes)
+        plain = self.sparse_features(codes)
         rows = plain.scaled(factors)
         spanned = np.linalg.cholesky(rows.gram() + _JITTER * np.eye(codes.shape[1]))
 
@@ -107,7 +111,7 @@ class Embedding:
 
         return np.column_stack([spanned, self._remoteness(plain.lengths())]), lifted
 
-    def _sparse(self, codes: SparseCodes) -> "SparseFeatures":
+    def sparse_features(self, codes: SparseCodes) -> "SparseFeatures":
         from queryforest.models.auto.sparse_features import SparseFeatures  # SciPy is slow to load.
 
         return SparseFeatures.of(codes, self.columns, self.lookup)
@@ -121,7 +125,7 @@ def _lookups(counts: Integers, nominal: bool) -> Floats:
     if nominal:
         levels = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
         return np.asarray(_LEVEL_SIZE * (levels[counts[levels] > 1, None] == np.arange(len(counts))))
-    from scipy.special import ndtri  # Slow to load, and a query does not need it.
+    from scipy.special import ndtri  # Slow to load, and not every query needs it.
 
     known = counts[1:]
     return np.append(0.0, ndtri((np.cumsum(known) - known / 2 + 0.5) / (known.sum() + 1)))[None]
@@ -194,7 +198,7 @@ class Survey:
         lookup = (lookup / np.sqrt(max((lookup**2 * shares).sum(), 1e-12))).astype(np.float32)
         bare = Embedding(columns, np.pad(lookup, ((0, 0), (0, 256 - lookup.shape[1]))), lookup[:, :0], 0.0, 1.0)
         if isinstance(self.sample, SparseCodes):
-            rows = bare._sparse(self.sample)
+            rows = bare.sparse_features(self.sample)
             axes, lengths = _main_axes(rows.times, rows.combined, len(columns)), rows.lengths()
         else:
             features = bare.features(self.sample)

@@ -1,18 +1,55 @@
-"""The linear part of `auto`: ridge regression on the embedding, of the target or of the classes' indicators."""
+"""The linear member of `auto`: ridge regression on the embedding, of the target or of the classes' indicators."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator
+from queryforest.engine.sparse import Block
 from queryforest.engine.trees import Floats
+from queryforest.models.auto.balances import balances, favour_a_crowd
 from queryforest.models.auto.embedding import MOST_CELLS, Embedding
+from queryforest.models.auto.member import Joining, Material, Member
+from queryforest.models.soundness import check_array
+from queryforest.table.schema import Schema
 
 _PENALTY = 2.0  # Strong, for features whose variances sum to 1. Few labels cannot choose it.
 _REGRESSION_PENALTIES = (2.0, 0.5, 0.1)
 _REMOTENESS_SIZE = 0.22  # Remoteness holds a twentieth of the features' variance.
 _RARE_IS_REMOTE = 0.015  # Its prior coefficient for a rare class, which labels soon overrule.
+
+
+@dataclass(frozen=True)
+class RidgeMember(Member):
+    """It leads while labels are few. For classes, its scores have a spread of 1 over the pool."""
+
+    kind: ClassVar[str] = "ridge member"
+    coefficients: Floats  # (features + 1, outputs)
+
+    @classmethod
+    def fit(cls, material: Material) -> Joining:
+        training, survey, embedding = material.training, material.survey, material.survey.embedding
+        coefficients, held_out, shares = _fit_ridge(training, embedding, balances(survey), material.key)
+        if favour_a_crowd(shares):  # The trees then draw a word or a place as often as any other input.
+            material = replace(material, training=replace(training, crowd=None))
+        few, n_classes = 24 / (24 + len(training)), training.n_classes
+        if not n_classes:
+            level = float(embedding.project(training.codes, coefficients)[1].mean())
+            return Joining(cls(coefficients), 0.3 * few + 0.15, lambda: held_out, level, material)
+        spread = max(float(np.sqrt(np.mean(embedding.project(survey.sample[:, ::3], coefficients)[1] ** 2))), 1e-9)
+        weight = 0.3 if material.one_class else (1.1 * few + 0.15) * (n_classes - 1) / n_classes
+        return Joining(cls(coefficients / spread), weight, lambda: held_out / spread, material=material)
+
+    def directions(self, embedding: Embedding) -> Floats:
+        return self.coefficients
+
+    def scores(self, codes: Block, products: Floats) -> Floats:
+        return products
+
+    def check(self, embedding: Embedding, schema: Schema, n_classes: int) -> None:
+        check_array(self.coefficients, "coefficients", np.float64, len(embedding.columns) + 1, max(n_classes, 1))
 
 
 class _Fit(NamedTuple):
@@ -72,7 +109,7 @@ def _fit(rows: Floats, training: Training, judged: bool) -> _Fit:
     return _Fit(coefficients, held_out, _evidence(rows, targets, _PENALTY) if judged else 0.0)
 
 
-def fit_ridge(training: Training, embedding: Embedding, balances: Floats, key: int) -> tuple[Floats, Floats, Floats]:
+def _fit_ridge(training: Training, embedding: Embedding, balances: Floats, key: int) -> tuple[Floats, Floats, Floats]:
     """(features + 1, outputs) coefficients, each row's outputs by a fit without that row, and each balance's share.
 
     A balance scales each feature. The fits are averaged by how likely each makes the labels. None has a level.
