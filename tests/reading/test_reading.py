@@ -3,6 +3,7 @@ import gzip
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 from datetime import date, datetime, time
 from decimal import Decimal
 
@@ -61,7 +62,7 @@ SPELLINGS = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.strip(),
-    "gzip": gzip.compress(CLEAN.encode("cp1252")),
+    "cp1252 in gzip": gzip.compress(CLEAN.encode("cp1252")),
     "sep line": "sep=;\n" + EUROPEAN,
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
@@ -81,7 +82,8 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_every_spelling_gives_the_clean_table(saved, spelling):
-    assert_frame_equal(read_table(saved(SPELLINGS[spelling])), TABLE)
+    with pytest.warns(QueryForestWarning, match='"José", "Zoë"') if "cp1252" in spelling else nullcontext():
+        assert_frame_equal(read_table(saved(SPELLINGS[spelling])), TABLE)
 
 
 @pytest.mark.parametrize(
@@ -106,19 +108,20 @@ def test_a_doubtful_header_is_announced(saved, content, message):
         read_table(saved(content))
 
 
-def test_a_short_last_line_is_a_row_with_gaps(saved):
-    with pytest.warns(QueryForestWarning, match="line 5 has fewer cells"):
-        assert read_table(saved(CLEAN + "Bo\n")).row(3) == ("Bo", None, None)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_short_line_is_a_row_with_gaps(saved, end):
+    with pytest.warns(QueryForestWarning, match="line 6 has fewer cells than the header names, as do 1 more"):
+        assert read_table(saved((CLEAN + "\nBo\nCy,3,\nDi,4\n").replace("\n", end))).row(3) == ("Bo", None, None)
 
 
 def test_a_line_that_ends_in_an_empty_cell_is_not_short(saved):
     assert read_file(saved('a,b,c\n1,x,\n2,"y\nz",\n3,x,4\n')).warnings == ()
 
 
-@pytest.mark.parametrize(("words", "encoding"), [(["Москва", "Казань"], "cp1251"), (["Αθήνα", "Πάτρα"], "cp1253")])
-def test_another_script_is_not_taken_for_windows_1252_in_silence(saved, words, encoding):
-    with pytest.warns(QueryForestWarning, match="--encoding"):
-        read_table(saved("\n".join(["city", *words]).encode(encoding)))
+@pytest.mark.parametrize(("word", "encoding", "shown"), [("Москва", "cp1251", "Ìîñêâà"), ("zły", "cp1250", "z³y")])
+def test_a_file_that_is_not_unicode_shows_its_words_as_they_were_read(saved, word, encoding, shown):
+    with pytest.warns(QueryForestWarning, match=f'Windows-1252, which gives "{shown}".*encoding='):
+        read_table(saved(f"n,word\n1,plain\n2,{word}\n".encode(encoding)))
 
 
 def test_options_override_encoding_and_separator(saved):
@@ -127,7 +130,8 @@ def test_options_override_encoding_and_separator(saved):
 
 
 def test_an_accent_far_down_decides_the_encoding(saved):
-    assert read_table(saved(("a,b\n" + "plain,1\n" * 50_000 + "é,2\n").encode("cp1252")))["a"][-1] == "é"
+    with pytest.warns(QueryForestWarning, match='"é"'):
+        assert read_table(saved(("a,b\n" + "plain,1\n" * 50_000 + "é,2\n").encode("cp1252")))["a"][-1] == "é"
 
 
 @pytest.mark.parametrize(
@@ -225,16 +229,17 @@ def test_options_settle_what_cells_leave_open(column):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ('x,y\n"1,234",a\n', {}, r'line 2: "1,234" in column "x".*decimal=.*--decimal'),
-        ("x;y\n1.234;a\n", {}, r'column "x".*--decimal'),
-        ("x,y\n01/02/2024,a\n", {}, r'column "x" day and month.*date_order=.*--date-order'),
-        ("x,y\n24-01-31,a\n", {}, "--date-order ymd"),
+        ('x,y\n"1,234",a\n', {}, r'line 2: "1,234" in column "x".*decimal="." or decimal=","'),
+        ("x;y\n1.234;a\n", {}, r'column "x".*decimal='),
+        ("x,y\n01/02/2024,a\n", {}, r'column "x" day and month.*date_order='),
+        ("x,y\n24-01-31,a\n", {}, 'date_order="ymd"'),
         ("x,y\n31/01/2024,a\n01/31/2024,b\n", {}, "do not agree"),
         ("x,y,x\n1,2,3\n", {}, 'columns 1 and 3 are both named "x"'),
         ('x,y\n"a\nb",2\n3,4,5\n', {}, "line 4 has 3 cells"),
         ("x,y\n1,2,3,4\n5,6,7,8\n", {}, "line 2 has 4 cells"),
         ("x,y,\n1,2,\n3,4,5\n", {}, "line 3 has 3 cells"),
         ('x,y\n1,"a\n2,b\n3,"c"\n', {}, "line 2: a quote"),
+        ("x,y\n\u3001\u300d,1\n".encode("shift_jis"), {}, "one known encoding.*encoding="),
         ("x,y\n", {}, "no rows"),
         ("x,y\n,\n\n", {}, "no rows"),
         ("", {}, "empty"),
@@ -245,9 +250,9 @@ def test_options_settle_what_cells_leave_open(column):
         (b"PAR1\x15\x00broken", {}, "Parquet"),
         ('{"x": 1}\n{"x": \n', {}, "line 2 is not one whole JSON object"),
         ('{"x": 1, "x": 2}\n', {}, 'line 1: two keys are both named "x"'),
-        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "--encoding"),
-        (CLEAN, {"encoding": "klingon"}, "--encoding"),
-        (CLEAN, {"separator": "::"}, "--separator"),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "encoding="),
+        (CLEAN, {"encoding": "klingon"}, "encoding="),
+        (CLEAN, {"separator": "::"}, "separator="),
         (CLEAN, {"kinds": {"age": "integer"}}, "not a kind"),
         (CLEAN, {"kinds": {"name": "numeric"}}, 'line 2: "José" is no number'),
     ],
@@ -311,7 +316,7 @@ def test_a_sheet_keeps_precision_ids_and_dates(tmp_path):
 def test_one_of_several_sheets_must_be_chosen(tmp_path):
     path = workbook(tmp_path / "t.xlsx", old=[["x"], [1]], new=[["x"], [2]], empty=[])
     assert read_table(path, sheet="new").item() == read_table(path, sheet=2).item() == 2
-    with pytest.raises(TableError, match=r'"old", "new"\).*--sheet'):
+    with pytest.raises(TableError, match=r'"old", "new"\).*sheet='):
         read_table(path)
     with pytest.raises(TableError, match='no sheet "next"'):
         read_table(path, sheet="next")

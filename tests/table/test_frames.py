@@ -82,9 +82,9 @@ def test_arrays_need_no_frame_library_and_a_schema_needs_no_numba():
 import sys
 import queryforest.table.schema
 assert "numba" not in sys.modules
-from queryforest.table import frames
+from queryforest.table import wrapping
 from queryforest.table.coding import coder, inference
-inference.learn_schema(frames.as_table([[1, "a"], [2, "b"]]))
+inference.learn_schema(wrapping.as_table([[1, "a"], [2, "b"]]))
 assert not {"pandas", "polars", "pyarrow"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -1,4 +1,6 @@
 import csv
+import errno
+import tempfile
 import zipfile
 from datetime import date, timedelta
 
@@ -6,7 +8,7 @@ import polars as pl
 import pytest
 
 import queryforest as qf
-from queryforest.table.writing import write_table
+from queryforest.table.writing import Form, write_table
 
 
 @pytest.mark.parametrize("ending", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"])
@@ -38,6 +40,30 @@ def test_what_a_format_cannot_hold_is_refused_and_no_file_is_left(name, cells, m
     with pytest.raises(qf.QueryForestError, match=message):
         write_table(pl.DataFrame({"a": cells}), tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("room", [0, 1, 2, 5], ids=["rows", "choices", "sheet", "later part"])
+def test_no_room_for_a_workbooks_temporary_files_is_an_error_that_leaves_nothing(room, tmp_path, monkeypatch):
+    made, mkstemp = [], tempfile.mkstemp
+
+    def filling(**where):
+        if len(made) == room:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        made.append(mkstemp(**where))
+        return made[-1]
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(tempfile, "mkstemp", filling)
+    with pytest.raises(qf.QueryForestError, match=r"a\.xlsx cannot be written: No space left"):
+        write_table(pl.DataFrame({"a": [1]}), tmp_path / "a.xlsx", Form("a", ["x"]))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_workbook_needs_no_temporary_folder(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+        write_table(pl.DataFrame({"a": [7]}), tmp_path / "a.xlsx")
+    assert qf.read_table(tmp_path / "a.xlsx").item() == 7
 
 
 @pytest.mark.parametrize("ending", [".csv", ".tsv", ".xlsx"])

@@ -1,28 +1,25 @@
 """Decide for each column of text whether it holds numbers, dates or neither. It is read a block at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
 
 import polars as pl
 
-from queryforest.errors import TableError
+from queryforest.errors import Option, QueryForestWarning, Remedy, TableError
 from queryforest.reading.dates import read_date_numbers, read_dates, resembles_date
 from queryforest.reading.evidence import DateEvidence, NumberEvidence, Spot, Strays
 from queryforest.reading.grids import Grid
 from queryforest.reading.numbers import Numbers, read_numbers, resembles_number
-from queryforest.reading.read_options import ReadOptions, kind_option, option
-from queryforest.table.origin import Reading
+from queryforest.reading.read_options import ReadOptions
+from queryforest.table.origin import MARKS, Reading
 from queryforest.table.streaming.stream import Recipe, numbered, without_nan
+from queryforest.table.values import MISSING as MISSING
 
 Parse = TypeVar("Parse")
+Warnings = tuple[QueryForestWarning, ...]
 
-# In lower case. These mean "missing" among numbers and dates only: among categories they can be levels.
-MISSING = frozenset(
-    {"na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "\\n", "?", ".", "-", "--", "\u2013", "\u2014"}
-    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
-)
 _GLANCE = 60  # cells looked at before a column is parsed in full
 _STRAY_SHARE = 0.1
 _FEW_LEVELS = 10
@@ -33,16 +30,20 @@ class Note:
     """What was decided about a column, and the option that changes it."""
 
     decision: str
-    option: str
+    option: Option
 
 
 @dataclass(frozen=True)
 class Verdict:
     recipe: Recipe
     note: Note
-    warning: str | None = None
+    warnings: Warnings = ()
     mark: str | None = None  # The decimal mark and the order of dates, where the file's text has any.
     order: str | None = None
+
+
+def as_kind(column: str, kind: str) -> Option:
+    return Option("kinds", {column: kind})
 
 
 def decide_columns(grid: Grid, options: ReadOptions) -> dict[str, Verdict]:
@@ -52,7 +53,7 @@ def decide_columns(grid: Grid, options: ReadOptions) -> dict[str, Verdict]:
     dates = {name: draft for name, draft in drafts.items() if isinstance(draft, _DateDraft)}
     marks = {name: {"."} for name, dtype in grid.types.items() if dtype.is_float()}
     marks |= {name: draft.evidence.marks for name, draft in numbers.items()}
-    like, file_marks = options.like or Reading(), set[str]().union(*marks.values())
+    like, file_marks = options.earlier, set[str]().union(*marks.values())
     same_marks = all(like.decimal_of(name) in (None, *own) for name, own in marks.items() if own)
     same_orders = all(like.date_order_of(name) in (None, *_orders(each.evidence)) for name, each in dates.items())
 
@@ -104,12 +105,12 @@ class _DateDraft:
 
 
 def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraft | _DateDraft:
-    dtype, kind, to_numbers = grid.types[name], options.kinds.get(name), kind_option(name, "numeric")
+    dtype, kind, to_numbers = grid.types[name], options.kinds.get(name), as_kind(name, "numeric")
     exact = Recipe(name, pl.String(), partial(_as_text, grid))
     spaced = Recipe(name, pl.String(), lambda cells: _as_text(grid, cells).str.replace_all("\u00a0", " ", literal=True))
-    stored = Verdict(Recipe(name, dtype, without_nan), Note(_typed_decision(dtype), kind_option(name, "nominal")))
+    stored = Verdict(Recipe(name, dtype, without_nan), Note(_typed_decision(dtype), as_kind(name, "nominal")))
     if kind == "vector" and dtype.is_nested():
-        return Verdict(stored.recipe, Note(stored.note.decision, kind_option(name, "vector")))
+        return Verdict(stored.recipe, Note(stored.note.decision, as_kind(name, "vector")))
     if options.keeps_text(name):
         return Verdict(
             exact if options.all_text or name in options.as_text else spaced, Note("text, as asked", to_numbers)
@@ -122,7 +123,7 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraf
         return Verdict(exact, Note("text, stored as categories", to_numbers))
     fits = dtype.is_temporal() if kind == "date" else dtype.is_numeric() or dtype == pl.Boolean
     if dtype != pl.String and (kind is None or fits):
-        return replace(stored, mark="." if dtype.is_float() and grid.separator else None)
+        return replace(stored, mark="." if dtype.is_float() and grid.found["format"] == "CSV" else None)
     text = Verdict(spaced, Note("text", to_numbers))
     likely = kind or _glance(name, grid)
     if likely is None:
@@ -201,8 +202,8 @@ def _place(spot: Spot, grid: Grid) -> str:
 def _require_some(name: str, evidence: NumberEvidence | DateEvidence, what: str, grid: Grid) -> None:
     if (spot := evidence.strays.first) and not evidence.readable:
         raise TableError(
-            f'{_place(spot, grid)}: "{spot.cell[:40]}" is no {what}, nor is any other cell of column "{name}". '
-            f"Give {kind_option(name, 'nominal')} or leave its kind open."
+            f'{_place(spot, grid)}: "{spot.cell[:40]}" is no {what}, nor is any other cell of column "{name}".',
+            Remedy("Give {} or leave its kind open.", as_kind(name, "nominal")),
         )
 
 
@@ -212,14 +213,15 @@ def _numbers(draft: _NumberDraft, file_marks: set[str], grid: Grid, given: str |
     dtype = pl.Int64() if mark in evidence.whole_under else pl.Float64()
     decision = _typed_decision(dtype) + (", with a decimal comma" if mark == "," and dtype.is_float() else "")
     open_mark = evidence.ambiguous and len(evidence.marks) != 1
-    change = option("decimal", "," if mark == "." else ".") if open_mark else kind_option(name, "nominal")
-    warnings = [warning, _stray_warning(name, evidence.strays, "number", grid)]
+    change = Option("decimal", "," if mark == "." else ".") if open_mark else as_kind(name, "nominal")
+    warnings = warning + _stray_warning(name, evidence.strays, "number", grid)
     if len(evidence.currencies) > 1:
         signs = ", ".join(sorted(evidence.currencies))
-        warnings.append(f'{grid.file}: column "{name}" mixes currencies ({signs}), which were not converted.')
+        mixed = f'{grid.file}: column "{name}" mixes currencies ({signs}), which were not converted.'
+        warnings += (QueryForestWarning(mixed),)
     recipe = draft.parsed.recipe(dtype, lambda numbers: numbers.floats(mark))
     written = (evidence.marks or evidence.ambiguous) and name not in grid.pointed
-    return Verdict(recipe, Note(decision, change), " ".join(filter(None, warnings)) or None, mark if written else None)
+    return Verdict(recipe, Note(decision, change), warnings, mark if written else None)
 
 
 def _earlier_mark(name: str, like: Reading, grid: Grid, agreed: bool) -> str | None:
@@ -230,27 +232,29 @@ def _earlier_mark(name: str, like: Reading, grid: Grid, agreed: bool) -> str | N
 
 def _mark(
     name: str, evidence: NumberEvidence, file_marks: set[str], grid: Grid, given: str | None
-) -> tuple[str, str | None]:
+) -> tuple[str, Warnings]:
     """A column's decimal mark, and a warning if that rests on other columns."""
     if len(evidence.marks) == 1 and name not in grid.pointed:
-        return next(iter(evidence.marks)), None
+        return next(iter(evidence.marks)), ()
     if name in grid.pointed or not (spot := evidence.ambiguous):
-        return ".", None
+        return ".", ()
     if given:
-        return given, None
+        return given, ()
     mark = None if evidence.marks else _file_mark(spot.cell, file_marks, grid.separator)
     if mark and mark in spot.cell:
-        return mark, None
+        return mark, ()
     both, start = read_numbers(pl.Series([spot.cell])), f'{_place(spot, grid)}: "{spot.cell}" in column "{name}"'
     if mark is None:
         raise TableError(
-            f"{start} is {both.point[0]:.10g} with a decimal point and {both.comma[0]:.10g} with a decimal comma. "
-            f"Give {option('decimal', '.')} or {option('decimal', ',')}."
+            f"{start} is {both.point[0]:.10g} with a decimal point and {both.comma[0]:.10g} with a decimal comma.",
+            _give_one("decimal", MARKS),
         )
-    return mark, (
-        f"{start} was read as {both.comma[0]:.10g}, since other columns have a decimal comma. "
-        f"If that is wrong, give {option('decimal', '.')}."
-    )
+    cause = f"{start} was read as {both.comma[0]:.10g}, since other columns have a decimal comma."
+    return mark, (QueryForestWarning(cause, Remedy("If that is wrong, give {}.", Option("decimal", "."))),)
+
+
+def _give_one(option: str, values: Sequence[str]) -> Remedy:
+    return Remedy(f"Give {' or '.join(['{}'] * len(values))}.", *(Option(option, value) for value in values))
 
 
 def _file_mark(cell: str, marks: set[str], separator: str | None) -> str | None:
@@ -263,7 +267,7 @@ def _file_mark(cell: str, marks: set[str], separator: str | None) -> str | None:
 
 
 def _date_draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _DateDraft | None:
-    forced, expected = name in options.kinds, options.date_order or (options.like and options.like.date_order_of(name))
+    forced, expected = name in options.kinds, options.date_order or options.earlier.date_order_of(name)
     for lead in (expected, "ymd"):  # If the year may lead in one block, all are read that way too.
         parsed, evidence = _Parsed(name, grid, partial(_date_readings, lead, forced)), DateEvidence()
         for block, (filled, readings) in enumerate(parsed):
@@ -272,7 +276,7 @@ def _date_draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _DateD
             break
     if not evidence.readable and not evidence.strays.count:
         recipe = parsed.recipe(pl.Date(), lambda readings: readings["dmy"])
-        return Verdict(recipe, Note("dates, all missing", kind_option(name, "nominal")))
+        return Verdict(recipe, Note("dates, all missing", as_kind(name, "nominal")))
     if not forced and not _few(evidence.strays.count, evidence.readable):
         return None
     _require_some(name, evidence, "date", grid)
@@ -288,7 +292,7 @@ def _dates(draft: _DateDraft, grid: Grid, given: str | None) -> Verdict:
     recipe = parsed.recipe(pl.Datetime("us") if order in evidence.timed else pl.Date(), lambda each: each[order])
     warning = _stray_warning(name, evidence.strays_under[order], "date", grid)
     return Verdict(
-        recipe, Note(decision, kind_option(name, "nominal")), warning, order=order if evidence.differences else None
+        recipe, Note(decision, as_kind(name, "nominal")), warning, order=order if evidence.differences else None
     )
 
 
@@ -315,18 +319,14 @@ def _date_order(name: str, evidence: DateEvidence, grid: Grid, given: str | None
     if given in orders:
         return given
     cause = "day and month cannot be told apart" if whole else "the dates do not agree on the order of day and month"
-    raise TableError(
-        f'{_place(spot, grid)}: in column "{name}" {cause} ("{spot.cell}"). '
-        f"Give {' or '.join(option('date_order', order) for order in orders)}."
-    )
+    place = _place(spot, grid)
+    raise TableError(f'{place}: in column "{name}" {cause} ("{spot.cell}").', _give_one("date_order", orders))
 
 
-def _stray_warning(name: str, strays: Strays, what: str, grid: Grid) -> str | None:
+def _stray_warning(name: str, strays: Strays, what: str, grid: Grid) -> Warnings:
     if strays.first is None:
-        return None
+        return ()
     shown = ", ".join(f'"{cell[:40]}"' for cell in strays.shown)
     cells = f'1 cell of column "{name}" is' if strays.count == 1 else f'{strays.count:,} cells of column "{name}" are'
-    return (
-        f"{_place(strays.first, grid)}: {cells} no {what} and read as missing: {shown}. "
-        f"To keep the column as text, give {kind_option(name, 'nominal')}."
-    )
+    cause = f"{_place(strays.first, grid)}: {cells} no {what} and read as missing: {shown}."
+    return (QueryForestWarning(cause, Remedy("To keep the column as text, give {}.", as_kind(name, "nominal"))),)

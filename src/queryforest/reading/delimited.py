@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,13 +12,12 @@ import polars as pl
 
 from queryforest.errors import TableError
 from queryforest.reading import layout
-from queryforest.reading.decisions import MISSING
 from queryforest.reading.grids import Block, Grid, Piece, spool
 from queryforest.reading.numbers import EXACT_DIGITS, resembles_number
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
 from queryforest.table.streaming.stream import only
-from queryforest.table.values import GROUPED
+from queryforest.table.values import GROUPED, MISSING
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _NO_SEPARATOR = "\x1f"  # for a file of one column
@@ -47,6 +45,7 @@ class _Body:
     spare: int  # empty cells after the header's last name
     row_bytes: float  # of its first rows
     whole: bool
+    returns: bool  # whether a lone carriage return ends a line
 
     @property
     def batch_rows(self) -> int:
@@ -60,8 +59,7 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
         start = source.read(2**18)
     declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', start, re.IGNORECASE)
     skip = 1 if declared else 0
-    earlier = options.like and options.like.separator
-    separator = options.separator or (declared[1] if declared else _find_separator(start, earlier))
+    separator = options.separator or (declared[1] if declared else _find_separator(start, options.earlier.separator))
     head = _head(path, file, separator, skip)
     if not (options.separator or declared) and _is_one_column([cells for _, cells in head], separator, start):
         separator = _NO_SEPARATOR
@@ -73,53 +71,44 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
         raise TableError(f"{file} has a header on line {line}, but no rows.")
     rows, labels = [cells for _, cells in head[at + 1 :]], layout.labels_for(names)
     row_bytes = 1 + sum(len(cell) for cells in rows for cell in cells) / len(rows)
-    body = _Body(path, file, separator, head[at + 1][0], labels, len(header) - len(names), row_bytes, whole)
+    returns = re.search(r"\r[^\n]", start) is not None
+    body = _Body(path, file, separator, head[at + 1][0], labels, len(header) - len(names), row_bytes, whole, returns)
     types = _plain_types(body, rows, options)
     # polars does not know a lone carriage return as a line's end, or a space before an opening quote.
-    unusual = re.search(rf'\r[^\n]|{re.escape(separator)} +"[^"]', start)
+    unusual = returns or re.search(rf'{re.escape(separator)} +"[^"]', start)
     try:
         blocks, types = _collect(body, types, _careful_batches if unusual else _fast_batches)
     except pl.exceptions.PolarsError:
         blocks, types = _collect(body, types, _careful_batches)
-    found = {} if separator == _NO_SEPARATOR else {"separator": separator}
+    found = {"format": "CSV"} | ({} if separator == _NO_SEPARATOR else {"separator": separator})
     dtypes = {label: types.get(label, pl.String)() for label in labels}
-    grid = Grid(file, dtypes, blocks, separator=separator, found=found, header_line=line)
+    grid = Grid(file, dtypes, blocks, found, header_line=line)
     grid = layout.tidied(grid, names, head[at - 1][1] if at else (), whole)
     return grid if options.all_text else _with_short_lines(grid, body)
 
 
 def _with_short_lines(grid: Grid, body: _Body) -> Grid:
-    """A line that lacks cells may be cut off, or have lost one in its middle. Only those that end in a gap are read."""
+    """A line that lacks cells may be cut off, or have lost one in its middle. polars fills it with gaps in silence."""
     last = body.labels[-1]
     if last not in grid.types or not any(cells.has_nulls() for cells in grid.cells.column(last)):
         return grid
-    separators, line_text = len(body.labels) - 1, pl.col("line").str
-    doubtful = (line_text.count_matches(body.separator, literal=True) < separators) | line_text.contains("\r.")
-    with suppress(pl.exceptions.PolarsError):  # Most files have no such line, and polars tells that sooner.
-        if (
-            not pl.scan_lines(body.path, name="line", glob=False)
-            .select(doubtful.any())
-            .collect(engine="streaming")
-            .item()
-        ):
-            return grid
-    first = count = 0
-    with body.path.open(encoding="utf-8-sig", newline="") as source:
-        texts = enumerate(source, 1)
-        for block in grid.blocks:
-            suspects = set(block.lines().filter(block.column(last).is_null()))
-            for line, text in texts if suspects else ():
-                if line in suspects and text.count(body.separator) < separators and text.count('"') % 2 == 0:
-                    first, count = first or line, count + 1
-                suspects.discard(line)
-                if not suspects:
-                    break
-    if not count:
+    text = pl.col("text").str
+    lines = pl.scan_lines(body.path, name="text", glob=False)
+    if body.returns:
+        lines = lines.select(text.split("\r")).explode("text", empty_as_null=False)
+    lacking = lines.with_row_index("line", 1).filter(
+        text.count_matches(body.separator, literal=True) < len(body.labels) - 1
+    )
+    closed = lacking.filter(text.count_matches('"', literal=True) % 2 == 0).select(pl.col("line").cast(pl.Int64))
+    if (found := closed.collect(engine="streaming").to_series()).is_empty():
         return grid
-    more = f", as do {count - 1:,} more" if count > 1 else ""
+    open_ended = (block.lines().filter(block.column(last).is_null()) for block in grid.blocks)
+    if (short := pl.concat(each.filter(each.is_in(found.implode())) for each in open_ended)).is_empty():
+        return grid
+    more = f", as do {len(short) - 1:,} more" if len(short) > 1 else ""
     return grid.warn(
-        f"{grid.file}, line {first} has fewer cells than the header names{more}. The last cells count as missing. "
-        "Check that the file is whole, and that no separator was lost."
+        f"{grid.file}, line {short[0]} has fewer cells than the header names{more}. The last cells count as missing.",
+        "Check that the file is whole, and that no separator was lost.",
     )
 
 
@@ -205,14 +194,14 @@ def _check_quotes(raw: list[str], separator: str, place: str) -> None:
     try:
         list(csv.reader(tight, delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:
-        raise TableError(f'{place}: a quote is opened and not closed. Inside quotes, write a quote as "".') from None
+        raise TableError(f"{place}: a quote is opened and not closed.", 'Inside quotes, write a quote as "".') from None
 
 
 def _plain_types(body: _Body, rows: list[list[str]], options: ReadOptions) -> _Types:
     """The columns that start with plain numbers, which a cast can read."""
     types: _Types = {}
     for at, label in enumerate(body.labels):
-        seen = {row[at] for row in rows if at < len(row) and row[at] and row[at].lower() not in MISSING}
+        seen = {row[at] for row in rows if at < len(row) and row[at].lower() not in MISSING}
         if not seen or options.keeps_text(label) or options.kinds.get(label) == "date":
             continue
         if all(map(_WHOLE.fullmatch, seen)):
@@ -267,7 +256,7 @@ def _lost_only_gaps(text: pl.Series, values: pl.Series) -> bool:
     if values.null_count() == text.null_count():
         return True
     lost = text.filter(values.is_null()).drop_nulls().unique().to_list()
-    return all(not cell or cell.lower() in MISSING for cell in lost)
+    return all(cell.lower() in MISSING for cell in lost)
 
 
 def _line_spans(words: pl.DataFrame, height: int) -> pl.Series:

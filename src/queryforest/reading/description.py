@@ -5,12 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from queryforest.reading.decisions import Note
+from queryforest.reading.decisions import Note, as_kind
 from queryforest.reading.formats import open_file
 from queryforest.reading.matrix_description import describe_sparse
 from queryforest.reading.matrix_files import is_sparse_file
 from queryforest.reading.numbers import resembles_number
-from queryforest.reading.read_options import ReadOptions, kind_option
+from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.coding.levels import count_levels
 from queryforest.table.coding.vectors import cell_text
@@ -70,9 +70,9 @@ def _column(rows: Stream, name: str, kind: str, note: Note, given: bool) -> dict
     elif kind in _REASONS:
         reason = f"{reason}: {_REASONS[kind]}"
         if kind not in ("nominal", "vector"):
-            option = kind_option(name, "numeric" if dtype.is_numeric() else "nominal")
+            option = as_kind(name, "numeric" if dtype.is_numeric() else "nominal")
         elif kind == "nominal" and dtype == pl.String and not any(map(resembles_number, census.examples)):
-            option = kind_option(name, "text")
+            option = as_kind(name, "text")
     return {
         "name": name,
         "kind": kind,

@@ -24,7 +24,9 @@ def parquet_files(folder: Path) -> tuple[list[Path], list[Path]]:
         for path in (here / name for name in names if not _is_hidden(name)):
             (found if is_parquet(path) else others).append(path)
     if not found:
-        raise TableError(f"{folder} is a folder with no Parquet files. Give the path of a file, or of such a folder.")
+        raise TableError(
+            f"{folder} is a folder with no Parquet files.", "Give the path of a file, or of such a folder."
+        )
     return sorted(found, key=_natural), sorted(others, key=_natural)
 
 
@@ -39,20 +41,20 @@ def check_apart(output: Path, data: Path) -> None:
     file, folder = output.resolve(), data.resolve()
     inside = file.is_relative_to(folder) and not any(map(_is_hidden, file.relative_to(folder).parts))
     if inside and file.suffix.lower() in _ENDINGS:
-        raise TableError(f"{output} cannot be written: it would be part of the table {data}. Choose another path.")
+        raise TableError(f"{output} cannot be written: it would be part of the table {data}.", "Choose another path.")
 
 
 def _check_folder(folder: Path, seen: set[Path]) -> None:
     if (real := folder.resolve()) in seen:
-        raise TableError(f"{folder} leads to a folder that was read already. Remove the link, so no row is doubled.")
+        raise TableError(f"{folder} leads to a folder that was read already.", "Remove the link, so no row is doubled.")
     seen.add(real)
     if (folder / "project.db").exists():
-        raise TableError(f"{folder} is the folder of a project, not of a table. Give the path of the table.")
+        raise TableError(f"{folder} is the folder of a project, not of a table.", "Give the path of the table.")
     for pattern, name in _VERSIONED.items():
         if any(folder.glob(pattern)):
             raise TableError(
-                f"{folder} is a table in the {name} format, whose files also hold deleted rows and old versions. "
-                "Export it as plain Parquet."
+                f"{folder} is a table in the {name} format, whose files also hold deleted rows and old versions.",
+                "Export it as plain Parquet.",
             )
 
 

@@ -1,10 +1,7 @@
 """Read a file as a table: tell its format, find its cells, and decide what each column holds."""
 
-import errno
 import re
 import warnings
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,9 +11,9 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from queryforest.errors import QueryForestWarning, TableError
+from queryforest.errors import Option, Remedy, TableError
 from queryforest.reading import unpacking
-from queryforest.reading.decisions import Note, Verdict, decide_columns
+from queryforest.reading.decisions import Note, Verdict, Warnings, decide_columns
 from queryforest.reading.delimited import read_delimited
 from queryforest.reading.grids import Block, Grid
 from queryforest.reading.matrix_files import is_sparse_file
@@ -25,9 +22,9 @@ from queryforest.reading.read_options import ReadOptions
 from queryforest.reading.records import read_json_lines
 from queryforest.reading.sheets import read_sheet
 from queryforest.table import limits, origin
-from queryforest.table.streaming.spill import no_room
 from queryforest.table.streaming.stream import Stream, StreamedTable
 
+_SNIFFED = 4096  # bytes
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = re.compile(r"[\x00-\x08]|\A\s*(?:%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[])')
@@ -40,7 +37,7 @@ class TextTable:
     frame: pl.DataFrame
     notes: dict[str, Note]  # by column
     found: dict[str, str]  # "format" and, where they apply, "encoding", "separator" and "sheet"
-    warnings: tuple[str, ...]
+    warnings: Warnings
     file: str
     lines: pl.Series  # where each row starts in the file, from 1
     unit: str  # "line" in a text file, else "row"
@@ -63,7 +60,7 @@ class FileTable(StreamedTable):
         super().__init__(replace(grid.cells.derive(self._recipes), reading=_reading(grid, options, verdicts)), True)
         self.grid, self.rows = grid, self.stream
         self.notes = {name: each.note for name, each in verdicts.items()}
-        self.warnings = (*grid.warnings, *(each.warning for each in verdicts.values() if each.warning))
+        self.warnings = (*grid.warnings, *(warning for each in verdicts.values() for warning in each.warnings))
 
     def sections(self) -> list[Stream]:
         """Streams that make up its rows. Small blocks are joined, so that each is worth a worker's task."""
@@ -79,7 +76,7 @@ class FileTable(StreamedTable):
 
     def warn(self) -> None:
         for message in self.warnings:
-            warnings.warn(message, QueryForestWarning, stacklevel=3)
+            warnings.warn(message, stacklevel=3)
 
 
 OpenFile = FileTable
@@ -114,7 +111,7 @@ def read_table(
     texts = (as_text,) if isinstance(as_text, str) else tuple(as_text)
     reading = read_file(path, ReadOptions(separator, encoding, sheet, decimal, date_order, kinds or {}, texts))
     for message in reading.warnings:
-        warnings.warn(message, QueryForestWarning, stacklevel=2)
+        warnings.warn(message, stacklevel=2)
     return reading.frame
 
 
@@ -138,12 +135,13 @@ def open_file(
     """Decide every column from all of its cells. Unless they are wanted `whole`, a large file's wait on disk."""
     if is_sparse_file(path):
         raise TableError(
-            f"{Path(path).name} is a sparse matrix, not a table of named columns. "
-            "Give its path to ActiveLearner, Project.create or simulate."
+            f"{Path(path).name} is a sparse matrix, not a table of named columns.",
+            "Give its path to ActiveLearner, Project.create or simulate.",
         )
     options = options or ReadOptions()
     with TemporaryDirectory(prefix="queryforest-") as scratch:  # for a copy that is unpacked or decoded
-        grid = _read_grid(Path(path).expanduser(), Path(scratch), options, whole)
+        with unpacking.failures_named(path := Path(path).expanduser()):
+            grid = read_folder(path) if path.is_dir() else _read_grid(path, Path(scratch), options, whole)
         if not grid.types or not len(grid.cells):
             raise TableError(f"{grid.file} has a header, but no rows.")
         _check_cell_lengths(grid)
@@ -162,66 +160,32 @@ def _reading(grid: Grid, options: ReadOptions, verdicts: Mapping[str, Verdict]) 
 
 
 def _read_grid(path: Path, scratch: Path, options: ReadOptions, whole: bool) -> Grid:
-    try:
-        return read_folder(path) if path.is_dir() else _read_by_format(path, path.name, scratch, options, whole)
-    except FileNotFoundError:
-        raise TableError(f"There is no file {path}.") from None
-    except UnicodeError as error:
-        raise TableError(
-            f"{path.name} is not all {getattr(error, 'encoding', 'valid')} text. "
-            "Name its encoding with encoding= (--encoding), or save it again as UTF-8."
-        ) from error
-    except (EOFError, zlib.error, zipfile.BadZipFile) as error:
-        raise TableError(f"{path.name} is damaged or cut short. Copy or export it again.") from error
-    except OSError as error:
-        if error.errno == errno.ENOSPC:
-            raise no_room(error) from error
-        raise TableError(f"{path} cannot be read: {error.strerror or error}.") from error
-
-
-def _read_by_format(path: Path, file: str, scratch: Path, options: ReadOptions, whole: bool) -> Grid:
     if path.exists() and not path.is_file():
-        raise TableError(f"{path} is a pipe or device. Give the path of a file.")
-    if _signature(path).startswith(b"\x1f\x8b"):
-        path = unpacking.gunzipped(path, scratch / "unpacked", file)
-    signature = _signature(path)
-    if signature in _WORKBOOK_STARTS:
-        return _with_found(read_sheet(path, file, options.sheet), format="Excel")
-    if signature == b"PAR1" and not _starts_as_text(path):
-        return _with_found(read_parquet(path, file), format="Parquet")
-    encoding = options.encoding or unpacking.find_encoding(path, file, options.like and options.like.encoding)
-    garbled = unpacking.garbled(path) if encoding == "cp1252" and not options.encoding else None
-    path = unpacking.as_utf8(path, encoding, scratch / "decoded")
-    with path.open(encoding="utf-8-sig") as source:
-        start = source.read(4096)
-    if _NOT_TEXT.search(start):
-        raise unpacking.not_text(file)
-    if _JSON.match(start):
-        grid = _with_found(read_json_lines(path, file), format="JSON Lines", encoding=encoding)
-    else:
-        grid = read_delimited(path, file, options, whole)
-        grid = _with_found(grid, format="CSV", encoding=encoding)
-    if garbled:
-        return grid.warn(
-            f'{file} is not UTF-8, and was read as Windows-1252, which gives "{garbled}". '
-            "If that is wrong, name its encoding with encoding= (--encoding), or save it again as UTF-8."
+        raise TableError(f"{path} is a pipe or device.", "Give the path of a file.")
+    file, path = path.name, unpacking.gunzipped(path, scratch / "unpacked")
+    start = unpacking.first_bytes(path, _SNIFFED)
+    if start.startswith(_WORKBOOK_STARTS):
+        return read_sheet(path, file, options.sheet)
+    if start.startswith(b"PAR1") and _NOT_TEXT.search(start[:256].decode("latin-1")):  # A column may be named PAR1.
+        return read_parquet(path, file)
+    encoding = options.encoding or unpacking.find_encoding(path, options.earlier.encoding)
+    text = start.decode(encoding, "replace").removeprefix("\ufeff")
+    if _NOT_TEXT.search(text):
+        raise TableError(
+            f"{file} is not a table in a known format (CSV, TSV, xlsx, Parquet, JSON Lines): it holds markup or "
+            "control characters.",
+            Remedy("If it is text, name its encoding with {}.", Option("encoding")),
         )
-    return grid
-
-
-def _signature(path: Path) -> bytes:
-    with path.open("rb") as source:
-        return source.read(4)
-
-
-def _starts_as_text(path: Path) -> bool:
-    """A CSV file's first column may be named PAR1."""
-    with path.open("rb") as source:
-        return not _NOT_TEXT.search(source.read(256).decode("latin-1"))
-
-
-def _with_found(grid: Grid, **found: str) -> Grid:
-    return replace(grid, found=found | grid.found)
+    path = unpacking.as_utf8(path, encoding, scratch / "decoded")
+    grid = read_json_lines(path, file) if _JSON.match(text) else read_delimited(path, file, options, whole)
+    grid = replace(grid, found={"format": grid.found["format"], "encoding": encoding} | grid.found)
+    if options.encoding or unpacking.is_unicode(encoding):
+        return grid
+    words = ", ".join(f'"{word}"' for word in unpacking.accented_words(path))
+    return grid.warn(
+        f"{file} is not UTF-8, and was read as {encoding.replace('cp125', 'Windows-125')}, which gives {words}.",
+        Remedy("If that is wrong, name its encoding with {}.", Option("encoding")),
+    )
 
 
 def _check_cell_lengths(grid: Grid) -> None:

@@ -1,12 +1,13 @@
 """A file's cells before their kinds are decided, in blocks that can each be read again."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import polars as pl
 
 from queryforest.engine.threads import thread_map
+from queryforest.errors import QueryForestWarning, Remedy
 from queryforest.table import limits
 from queryforest.table.streaming.spill import Packed, pack, spill, unpack
 from queryforest.table.streaming.stream import Stream, only
@@ -45,12 +46,15 @@ class Grid:
     file: str
     types: Mapping[str, pl.DataType]
     blocks: list[Block]
+    found: dict[str, str]  # "format" and, where they apply, "encoding", "separator", "sheet" and "files"
     unit: str = "line"
-    separator: str | None = None
     pointed: frozenset[str] = frozenset()  # text columns in which we spelled the file's typed numbers, with a point
-    found: dict[str, str] = field(default_factory=dict)  # format, encoding, separator, sheet
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[QueryForestWarning, ...] = ()
     header_line: int | None = None
+
+    @property
+    def separator(self) -> str | None:
+        return self.found.get("separator")
 
     @property
     def cells(self) -> Stream:
@@ -60,8 +64,8 @@ class Grid:
     def place(self, block: Block, row: int) -> str:
         return f"{block.file}, {self.unit} {block.lines()[row]}"
 
-    def warn(self, message: str) -> "Grid":
-        return replace(self, warnings=(*self.warnings, message))
+    def warn(self, cause: str, *remedies: str | Remedy) -> "Grid":
+        return replace(self, warnings=(*self.warnings, QueryForestWarning(cause, *remedies)))
 
 
 def spool(file: str, pieces: Iterable[Piece], whole: bool) -> list[Block]:

@@ -7,7 +7,7 @@ from statistics import median_high
 
 import polars as pl
 
-from queryforest.errors import TableError
+from queryforest.errors import Option, Remedy, TableError
 from queryforest.reading.dates import resembles_date
 from queryforest.reading.grids import Block, Grid, Piece, spool
 from queryforest.reading.numbers import resembles_number
@@ -90,8 +90,9 @@ def labels_for(names: Sequence[str]) -> list[str]:
 
 def too_many_cells(place: str, found: int, named: int) -> TableError:
     return TableError(
-        f"{place} has {found} cells, but the header names {named}. Name every column, put quotes around a cell "
-        "that holds the separator, or give separator= (--separator)."
+        f"{place} has {found} cells, but the header names {named}.",
+        "Name every column, and put quotes around a cell that holds the separator.",
+        Remedy("If another character separates the cells, give it as {}.", Option("separator")),
     )
 
 
@@ -116,7 +117,8 @@ def tidied(grid: Grid, names: Sequence[str], above: Sequence[str], whole: bool =
     if len(title := [cell for cell in above if cell.strip()]) > 1:
         grid = grid.warn(
             f'{grid.file}: the row that starts "{title[0][:40]}" has fewer cells than the rest and was taken for a '
-            "title. If it is the header, name every column."
+            "title.",
+            "If it is the header, name every column.",
         )
     if is_data(names) and not _are_numbered(names):
         grid = grid.warn(f"{grid.file}: the first row was taken for the columns' names, but it looks like data.")

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from queryforest.reading.decisions import as_kind
 from queryforest.reading.matrix_files import LABELS, read_sparse
-from queryforest.reading.read_options import kind_option
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.values import spelling
 
@@ -32,7 +32,7 @@ def describe_sparse(path: str | PathLike[str], kinds: Mapping[str, str], target:
                 "missing": int(own[0]),
                 "distinct": int(np.count_nonzero(own[1:])),
                 "reason": f"{column.kind}, as asked" if column.name in given else usual,
-                "option": kind_option(column.name, "numeric" if column.kind == "nominal" else "nominal"),
+                "option": as_kind(column.name, "numeric" if column.kind == "nominal" else "nominal"),
                 "examples": [f"{cell:.6g}" for cell in dict.fromkeys(cells[:_EXAMPLES].tolist())],
             }
         )

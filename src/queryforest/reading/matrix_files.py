@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 LABELS = "label"  # The name of the file's labels as a column.
 _ENDINGS = (".svm", ".svmlight", ".libsvm")
 _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
-_GZIP = b"\x1f\x8b"
 _LINE = re.compile(rb"\s*(?:[-+\d.eE]+|nan|\?)?(?:\s*(?:qid|\d+):[-+\w.]+(?!\S))*+\s*")
 _NO_LABEL = re.compile(rb"^\s*(?:\?(?!\S)|(?=(?:qid|\d+):))")
 _SNIFFED = 4096  # bytes
@@ -58,7 +57,7 @@ class SparseFile:
     def _fitted(self, schema: Schema) -> Any:
         (n_rows, width), wanted = self.matrix.shape, len(schema.columns)
         if schema.named:
-            raise TableError(f"{self.name} has numbered columns, and named ones are needed. Give a table as before.")
+            raise TableError(f"{self.name} has numbered columns, and named ones are needed.", "Give a table as before.")
         if self.format == "npz":
             if width != wanted:
                 shifted = width == wanted - 1 and schema.columns[0].kind == "constant"
@@ -81,7 +80,8 @@ class SparseFile:
             if counts @ gains > _SURE * np.sqrt(counts @ gains**2):
                 raise TableError(
                     f"{self.name} seems to count its indices from {start}, and the first rows counted from "
-                    f"{1 - start}. Write it again as they were, in scikit-learn with zero_based={bool(start)}."
+                    f"{1 - start}.",
+                    f"Write it again as they were, in scikit-learn with zero_based={bool(start)}.",
                 )
         if (counts[0] and not shares[0]) or (not counts[0] and shares[0] * self.matrix.shape[0] >= 1):
             message = f"{self.name} {'uses' if counts[0] else 'lacks'} index 0, unlike the first rows. {_ALIKE}"
@@ -117,7 +117,7 @@ def is_sparse_file(data: Any) -> bool:
     with suppress(OSError, EOFError, zlib.error):  # The reader of tables names the fault.
         if path.is_file() and not path.name.lower().removesuffix(".gz").endswith(_TABLE_ENDINGS):
             with path.open("rb") as file:
-                start = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP else file).read(_SNIFFED)
+                start = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == unpacking.GZIP else file).read(_SNIFFED)
             whole = start if len(start) < _SNIFFED else start.rpartition(b" ")[0]
             lines = [line.partition(b"#")[0] for line in whole.removeprefix(BOM_UTF8).splitlines()]
             return all(map(_LINE.fullmatch, lines)) and any(line.count(b":") > 1 for line in lines)
@@ -133,12 +133,8 @@ def read_sparse(location: str | os.PathLike[str]) -> SparseFile:
     path = Path(location).expanduser()
     if not path.is_file():
         raise TableError(f"There is no file {path}.")
-    try:
+    with unpacking.failures_named(path):
         found = _read_npz(path) if path.suffix.lower() == ".npz" else _read_svmlight(path)
-    except (EOFError, zlib.error, zipfile.BadZipFile, UnicodeError) as error:
-        raise TableError(f"{path.name} is damaged or cut short. Copy or export it again.") from error
-    except OSError as error:
-        raise TableError(f"{path} cannot be read: {error.strerror or error}.") from error
     rows, columns = found.matrix.shape
     most_rows = max(_ROW_ALLOWANCE, limits.MAX_PACKING_RATIO * path.stat().st_size)
     if not rows or not columns:
@@ -166,8 +162,7 @@ def load_matrix(source: Path | IO[bytes]) -> Any:
 
 
 def _read_npz(path: Path) -> SparseFile:
-    with zipfile.ZipFile(path) as archive:
-        limits.check_unpacked(sum(each.file_size for each in archive.infolist()), path.stat().st_size, path.name)
+    unpacking.check_archive(path, path.name)
     try:
         matrix = load_matrix(path)
         with np.load(path, allow_pickle=False) as members:
@@ -198,10 +193,8 @@ def _read_svmlight(path: Path) -> SparseFile:
     from sklearn.datasets import load_svmlight_file
 
     with TemporaryDirectory(prefix="queryforest-") as scratch:
-        with path.open("rb") as file:
-            packed = file.read(2) == _GZIP
-        text = unpacking.gunzipped(path, Path(scratch, "unpacked"), path.name) if packed else path
-        text = unpacking.as_utf8(text, unpacking.find_encoding(text, path.name), Path(scratch, "text"))
+        text = unpacking.gunzipped(path, Path(scratch, "unpacked"))
+        text = unpacking.as_utf8(text, unpacking.find_encoding(text), Path(scratch, "text"))
         with text.open("rb") as file:
             lines = _Lines(file)
             try:
@@ -220,7 +213,7 @@ def write_sparse(matrix: Any, labels: NDArray[Any], path: Path) -> None:
 
     is_npz = path.suffix.lower() == ".npz"
     if not is_npz and labels.dtype.kind not in "biuf":
-        raise TableError("The labels of svmlight are numbers, and these are text. Write .npz.")
+        raise TableError("The labels of svmlight are numbers, and these are text.", "Write .npz.")
     with atomic_write(path) as temporary, temporary.open("w+b") as file:
         if is_npz:
             save_npz(file, matrix)

@@ -34,7 +34,7 @@ def read_folder(folder: Path) -> Grid:
     if others:
         more = f", as were {len(others) - 1:,} more" if len(others) > 1 else ""
         grid = grid.warn(f"{name}/{others[0].relative_to(folder).as_posix()} is not Parquet and was left out{more}.")
-    return replace(grid, found={"format": "Parquet", "files": f"{len(paths):,}"})
+    return replace(grid, found=grid.found | {"files": f"{len(paths):,}"})
 
 
 class _File:
@@ -113,7 +113,7 @@ class _File:
             raise TableError(f"{self.name} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
         finally:
             if _stamp(self.path) != self._stamp:  # It is read several times, and must give the same rows.
-                raise TableError(f"{self.name} changed while it was read. Try again when it is complete.")
+                raise TableError(f"{self.name} changed while it was read.", "Try again when it is complete.")
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -141,7 +141,8 @@ def _grid(name: str, files: list[_File]) -> Grid:
     if len(blocks) == 1:
         blocks = [Block.held(blocks[0].file, blocks[0].cells(names), blocks[0].lines())]
     floats = {column for file in files for column, dtype in file.types.items() if dtype.is_float()}
-    grid = Grid(name, types, blocks, unit="row", pointed=frozenset(each for each in floats if types[each] == pl.String))
+    pointed = frozenset(each for each in floats if types[each] == pl.String)
+    grid = Grid(name, types, blocks, {"format": "Parquet"}, "row", pointed)
     if lacking := [file for file in files if len(file.types) < len(names)]:
         listed = ", ".join([f'"{column}"' for column in names if column not in lacking[0].types][:8])
         more = f" {len(lacking) - 1:,} more files lack columns too." if len(lacking) > 1 else ""
@@ -169,7 +170,7 @@ def _common_type(name: str, files: list[_File]) -> pl.DataType:
     if all(map(_holds_numbers, dtypes)) and len({dtype.is_nested() for dtype in dtypes}) == 1:
         return pl.concat([pl.DataFrame(schema={"x": dtype}) for dtype in dtypes], how="vertical_relaxed").dtypes[0]
     held = " and ".join(f"{dtype} in {by_type[dtype].name}" for dtype in dtypes[:4])
-    raise TableError(f'Column "{name}" holds {held}. Write the files with one type for it.')
+    raise TableError(f'Column "{name}" holds {held}.', "Write the files with one type for it.")
 
 
 def _holds_numbers(dtype: pl.DataType) -> bool:

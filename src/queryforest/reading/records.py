@@ -40,7 +40,7 @@ def read_json_lines(path: Path, file: str) -> Grid:
         raise TableError(f"{file} has no rows.")
     cells = pl.DataFrame(labelled(pl.concat(parts, how="diagonal").get_columns(), file))
     block = Block.held(file, layout.stripped(cells), pl.Series(lines))
-    return Grid(file, cells.schema, [block], pointed=frozenset(pointed))
+    return Grid(file, cells.schema, [block], {"format": "JSON Lines"}, pointed=frozenset(pointed))
 
 
 def _objects(path: Path, file: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -66,7 +66,7 @@ def _flat_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         inner = {f"{key}.{name}": cell for name, cell in value.items()} if isinstance(value, dict) else {key: value}
         for name, cell in inner.items():
             if name in cells:
-                raise TableError(f'two keys are both named "{name}". Rename one of them.')
+                raise TableError(f'two keys are both named "{name}".', "Rename one of them.")
             cells[name] = cell
     return cells
 

@@ -7,11 +7,12 @@ from typing import Literal
 import fastexcel
 import polars as pl
 
-from queryforest.errors import TableError
-from queryforest.reading import layout
+from queryforest.errors import Option, Remedy, TableError
+from queryforest.reading import layout, unpacking
 from queryforest.reading.grids import Grid, spool
 from queryforest.reading.numbers import EXACT_DIGITS
-from queryforest.table import limits
+
+_CHOOSE = Remedy("Choose one with {}, by its name or its number from 1.", Option("sheet"))
 
 
 class SeveralSheets(TableError):
@@ -22,14 +23,13 @@ class SeveralSheets(TableError):
 
 def read_sheet(path: Path, file: str, sheet: str | int | None) -> Grid:
     if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            limits.check_unpacked(sum(part.file_size for part in archive.infolist()), path.stat().st_size, file)
+        unpacking.check_archive(path, file)
     try:
         book = fastexcel.read_excel(path.read_bytes())  # as bytes, so that the name's ending plays no part
         name = _only_sheet(book, file) if sheet is None else _named_sheet(book, file, sheet)
         cells, pointed = _cells(book, name)
     except fastexcel.FastExcelError as error:
-        raise TableError(f"{file} is not a workbook that can be read. Save it again as xlsx or CSV.") from error
+        raise TableError(f"{file} is not a workbook that can be read.", "Save it again as xlsx or CSV.") from error
     head = cells.head(layout.HEAD_ROWS).fill_null("").rows()
     at = layout.find_header(head, f'{file}, sheet "{name}"')
     names = layout.column_names(head[at], f"{file}, row {at + 1}")
@@ -44,9 +44,9 @@ def read_sheet(path: Path, file: str, sheet: str | int | None) -> Grid:
         file,
         body.schema,
         spool(file, layout.filled_rows([(body, lines)]), whole=True),
+        {"format": "Excel", "sheet": name},
         unit="row",
         pointed=frozenset(labels[column] for column in pointed if column in labels),
-        found={"sheet": name},
         header_line=at + 1,
     )
     return layout.tidied(grid, names, head[at - 1] if at else ())
@@ -58,7 +58,7 @@ def _only_sheet(book: fastexcel.ExcelReader, file: str) -> str:
         sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
         names = [sheet.name for sheet in sheets if sheet.visible == "visible" and sheet.height > 1] or names[:1]
     if len(names) != 1:
-        error = SeveralSheets(f"{file} has several sheets ({_listed(names)}). Choose one with sheet= (--sheet).")
+        error = SeveralSheets(f"{file} has several sheets ({_listed(names)}).", _CHOOSE)
         error.names = tuple(names)
         raise error
     return names[0]
@@ -70,9 +70,7 @@ def _named_sheet(book: fastexcel.ExcelReader, file: str, sheet: str | int) -> st
         return sheet
     if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
         return names[int(sheet) - 1]
-    raise TableError(
-        f'{file} has no sheet "{sheet}". Give sheet= (--sheet) one of {_listed(names)}, or its number from 1.'
-    )
+    raise TableError(f'{file} has no sheet "{sheet}", only {_listed(names)}.', _CHOOSE)
 
 
 def _listed(names: list[str]) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.errors import CellTypeError, TableError
+from queryforest.errors import CellTypeError, Option, Remedy, TableError
 
 Rows = slice | NDArray[np.int64]
 # What the column's type promises. The cells of a "loose" column (text, objects) have to be looked at.
@@ -70,8 +70,14 @@ class Cells(ABC):
     def _nested(self) -> TableError:
         return CellTypeError(
             f'Column "{self.name}" holds lists or records, but each cell of a table argument must be a string, a '
-            "number, a date or a list of numbers. Give each part a column of its own, or name it in `ignore`."
+            "number, a date or a list of numbers.",
+            "Give each part a column of its own.",
+            leave_out(self.name),
         )
+
+
+def leave_out(column: str) -> Remedy:
+    return Remedy("Or leave the column out with {}.", Option("ignore", [column]))
 
 
 def _as_floats(values: NDArray[Any]) -> NDArray[np.float64]:

@@ -46,7 +46,7 @@ class Table(ABC):
     def refuse_index(self, name: str) -> None:
         """Tell who names a frame's index, and no column, how to make it one."""
         if name not in self._positions and getattr(getattr(self.data, "index", None), "name", None) == name:
-            raise TableError(f'"{name}" is the index of the frame. Make it a column with `reset_index()`.')
+            raise TableError(f'"{name}" is the index of the frame.', "Make it a column with `reset_index()`.")
 
     def column(self, name: str) -> Cells:
         """A reader of one column."""

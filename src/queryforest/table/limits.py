@@ -1,5 +1,7 @@
 """How large a file may be. Each limit is far above real use, and is there to refuse a broken file quickly."""
 
+from tempfile import gettempdir
+
 from queryforest.errors import TableError
 
 MAX_COLUMNS = 100_000
@@ -23,25 +25,32 @@ def block_rows(columns: int, row_bytes: float = 0) -> int:
 
 def check_rows(count: int) -> None:
     if count > MAX_ROWS:
-        raise TableError(f"That makes {count:,} rows, and a project holds {MAX_ROWS:,}. Leave some out.")
+        raise TableError(f"That makes {count:,} rows, and a project holds {MAX_ROWS:,}.", "Leave some out.")
 
 
 def check_columns(count: int, file: str) -> None:
     if count > MAX_COLUMNS:
-        raise TableError(f"{file} has {count:,} columns, and the limit is {MAX_COLUMNS:,}. Leave some out.")
+        raise TableError(f"{file} has {count:,} columns, and the limit is {MAX_COLUMNS:,}.", "Leave some out.")
 
 
 def check_unpacked(unpacked: int, packed: int, file: str) -> None:
     limit = max(UNPACKED_ALLOWANCE, MAX_PACKING_RATIO * packed)
     if unpacked > limit:
         raise TableError(
-            f"{file} unpacks to more than {limit:,} bytes, the limit for a file of its size. "
-            "If it really is that large, give it as plain CSV or as Parquet."
+            f"{file} unpacks to more than {limit:,} bytes, the limit for a file of its size.",
+            "If it really is that large, give it as plain CSV or as Parquet.",
         )
+
+
+def no_room(error: OSError) -> TableError:
+    return TableError(
+        f"A large table needs room in the temporary folder {gettempdir()}: {error.strerror or error}.",
+        "Free some, or name another folder in the variable TMPDIR.",
+    )
 
 
 def long_cell(place: str) -> TableError:
     return TableError(
-        f"{place}: a cell is longer than the limit of {MAX_CELL:,} characters. "
-        "Shorten it, or look for a quote that is never closed."
+        f"{place}: a cell is longer than the limit of {MAX_CELL:,} characters.",
+        "Shorten it, or look for a quote that is never closed.",
     )

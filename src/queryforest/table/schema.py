@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import TableError
+from queryforest.table.kind_names import KINDS
 from queryforest.table.limits import MAX_SPARSE_COLUMNS
 from queryforest.table.numbered import Numbered, Positions, column_name
 from queryforest.table.origin import Reading
 
-KINDS = ("numeric", "nominal", "date", "text", "vector", "identifier", "constant")
 MEASURES = ("length", "digits", "capitals")  # of a text
 FORMAT = 3  # Format 2 has no reading, and format 1 no derived inputs or width. The oldest that will do is written.
 _ROLES = {"measure": "text", "word": "text", "hashed": "text", "place": "vector"}  # with the kind of their column
@@ -146,9 +146,8 @@ class Schema:
         width = {"width": len(self.columns)} if len(columns) < len(self.columns) else {}
         newer = width or any(each.role for each in self.inputs) or any(column.kind == "vector" for column in columns)
         stored = {"format": 2 if newer else 1, "columns": [*map(vars, columns)], "inputs": inputs, **width}
-        if self.reading:
-            stored |= {"format": 3, "reading": vars(self.reading)}
-        return json.dumps(stored | {"named": self.named}, allow_nan=False, default=np.ndarray.tolist)
+        reading = {"format": 3, "reading": vars(self.reading)} if self.reading else {}
+        return json.dumps({**stored, **reading, "named": self.named}, allow_nan=False, default=np.ndarray.tolist)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Schema":
@@ -170,7 +169,7 @@ class Schema:
             raise TableError(f"The stored schema is damaged: {error} is missing.") from error
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise TableError(f"The stored schema is damaged: {error}.") from error
-        raise TableError(f"The stored schema has format {version}, and {FORMAT} is known. Upgrade queryforest.")
+        raise TableError(f"The stored schema has format {version}, and {FORMAT} is known.", "Upgrade queryforest.")
 
 
 def _require(holds: object, fault: str) -> None:

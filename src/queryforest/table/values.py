@@ -10,7 +10,11 @@ from typing import Any
 
 import numpy as np
 
-_NO_VALUE = frozenset({"", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a"})  # Among numbers and dates only.
+# In lower case. These mean "missing" among numbers and dates only: among categories they can be levels.
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "\\n", "?", ".", "-", "--", "\u2013"}
+    | {"\u2014", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
 GROUPED = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"  # a fraction, or thousands where the decimal mark is a comma
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?|inf|infinity)", re.ASCII | re.IGNORECASE)
 _WHOLE = re.compile(r"(-?[1-9]\d*|0)\.0+", re.ASCII)
@@ -50,7 +54,7 @@ def level_key(value: Any) -> str:
 
 def is_gap(value: Any) -> bool:
     """Whether a cell among numbers, dates or vectors has no value."""
-    return level_key(value) in _NO_VALUE
+    return level_key(value) in MISSING
 
 
 def exact_number(text: str) -> Decimal | None:
@@ -69,7 +73,7 @@ def as_number(value: Any) -> float | None:
     if isinstance(value, time):
         return value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
     text = level_key(value)
-    if text in _NO_VALUE:
+    if text in MISSING:
         return math.nan
     return float(text) if _NUMBER.fullmatch(text) else None
 
@@ -77,7 +81,7 @@ def as_number(value: Any) -> float | None:
 def as_date(value: Any) -> float | None:
     """Seconds since 1970, NaN for a gap, and None for a cell that is no date. A time with no zone counts as UTC."""
     text = spelling(value)
-    if text.lower() in _NO_VALUE:
+    if text.lower() in MISSING:
         return math.nan
     if not _ISO_DATE.match(text):
         return None

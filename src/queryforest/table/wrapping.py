@@ -22,7 +22,7 @@ def as_table(data: Any) -> Table:
         raise TableError(f"The table is empty: it has {len(table)} rows and {len(table.names)} columns.")
     name, count = Counter(table.names).most_common(1)[0] if table.named else ("", 1)
     if count > 1:
-        raise TableError(f'The table has {count} columns named "{name}". Give each a name of its own.')
+        raise TableError(f'The table has {count} columns named "{name}".', "Give each a name of its own.")
     return table
 
 
@@ -67,7 +67,7 @@ def _as_matrix(data: Any) -> NDArray[Any]:
         array = np.array(data, object) if data else np.empty((0, 0))  # As objects, so that each cell keeps its type.
     if array.ndim != 2:
         raise TableError(
-            f"A table has 2 dimensions, and this has {array.ndim}. "
-            "Reshape your data: `.reshape(-1, 1)` makes one column, and `.reshape(1, -1)` one row."
+            f"A table has 2 dimensions, and this has {array.ndim}.",
+            "Reshape your data: `.reshape(-1, 1)` makes one column, and `.reshape(1, -1)` one row.",
         )
     return array

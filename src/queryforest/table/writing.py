@@ -5,9 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from traceback import clear_frames
 from typing import Any
 
 import polars as pl
@@ -49,7 +51,7 @@ def write_table(table: pl.DataFrame | Stream, path: str | PathLike[str], form: F
 
 def check_table_ending(path: str | PathLike[str]) -> None:
     if Path(path).suffix.lower() not in _WRITERS:
-        raise TableError(f"The ending of {path} names no table format. Use one of {', '.join(_WRITERS)}.")
+        raise TableError(f"The ending of {path} names no table format.", f"Use one of {', '.join(_WRITERS)}.")
 
 
 def restored(cell: str) -> str:
@@ -114,31 +116,46 @@ def _write_parquet(rows: Stream, path: Path, form: Form | None) -> None:
 
 
 def _write_workbook(rows: Stream, path: Path, form: Form | None) -> None:
+    """The library's temporary files lie beside the workbook, so that they go even if it fails."""
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
     if len(rows) > _SHEET_ROWS or len(rows.columns) > _SHEET_COLUMNS:
         raise TableError(
             f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, and this table has "
-            f"{len(rows):,} and {len(rows.columns):,}. Write .csv or .parquet."
+            f"{len(rows):,} and {len(rows.columns):,}.",
+            "Write .csv or .parquet.",
         )
     frame = rows.collect()
     settings = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
-    with path.open("wb") as file, Workbook(file, settings) as workbook:
-        sheet = workbook.add_worksheet()
-        sheet.freeze_panes(1, frame.get_column_index(form.column) + 1 if form else 0)
-        shown = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.String: "@"}
-        formats = {dtype: workbook.add_format({"num_format": pattern}) for dtype, pattern in shown.items()}
-        for column, (name, dtype) in enumerate(frame.schema.items()):
-            sample = form.choices if form and name == form.column else frame[:_MEASURED_ROWS, column]
-            width = max(len(str(cell)) for cell in (name, *sample)) + 3
-            sheet.set_column(column, column, min(max(width, 10), 50), formats.get(dtype.base_type()))
-            _write_cell(sheet, 0, column, name)
-        for row, cells in enumerate(frame.iter_rows(), 1):
-            for column, cell in enumerate(cells):
-                if cell is not None:
-                    _write_cell(sheet, row, column, cell)
-        if form and form.choices:
-            _offer_choices(workbook, sheet, frame, form)
+    with TemporaryDirectory(prefix=".", dir=path.parent, ignore_cleanup_errors=True) as scratch:
+        workbook = Workbook(packed := BytesIO(), settings | {"tmpdir": scratch})
+        _fill_workbook(workbook, frame, form)
+        try:
+            workbook.close()
+        except FileCreateError as error:
+            cause: OSError = error.args[0]
+            clear_frames(cause.__traceback__)  # The half-made archive would complain when it is collected.
+            raise cause from None
+    path.write_bytes(packed.getbuffer())
+
+
+def _fill_workbook(workbook: Any, frame: pl.DataFrame, form: Form | None) -> None:
+    sheet = workbook.add_worksheet()
+    sheet.freeze_panes(1, frame.get_column_index(form.column) + 1 if form else 0)
+    shown = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.String: "@"}
+    formats = {dtype: workbook.add_format({"num_format": pattern}) for dtype, pattern in shown.items()}
+    for column, (name, dtype) in enumerate(frame.schema.items()):
+        sample = form.choices if form and name == form.column else frame[:_MEASURED_ROWS, column]
+        width = max(len(str(cell)) for cell in (name, *sample)) + 3
+        sheet.set_column(column, column, min(max(width, 10), 50), formats.get(dtype.base_type()))
+        _write_cell(sheet, 0, column, name)
+    for row, cells in enumerate(frame.iter_rows(), 1):
+        for column, cell in enumerate(cells):
+            if cell is not None:
+                _write_cell(sheet, row, column, cell)
+    if form and form.choices:
+        _offer_choices(workbook, sheet, frame, form)
 
 
 def _offer_choices(workbook: Any, sheet: Any, frame: pl.DataFrame, form: Form) -> None:
@@ -160,7 +177,7 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
     elif isinstance(cell, date) and cell.year > 1900:
         sheet.write_datetime(row, column, cell)
     elif len(text := str(cell)) > _SHEET_CELL:
-        raise TableError(f'A sheet\'s cell holds {_SHEET_CELL:,} characters, and "{text:.30}" has more. Write .csv.')
+        raise TableError(f'A sheet\'s cell holds {_SHEET_CELL:,} characters, and "{text:.30}" has more.', "Write .csv.")
     elif text.startswith("<r>"):  # XlsxWriter would take it for ready-made XML.
         sheet.write_rich_string(row, column, "<", "r", text[2:])
     else:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from queryforest.errors import TableError
+from queryforest.reading.opening import read_rows
 from queryforest.table.coding import inference
 from queryforest.table.coding.coder import build_pool, code_blocks, code_table
 from queryforest.table.coding.inference import learn_schema
@@ -16,9 +17,9 @@ from queryforest.table.wrapping import as_table
 
 
 def learn_and_code(data):
-    table = as_table(data)
+    table = read_rows(data)
     schema = learn_schema(table)
-    return schema.to_json(), code_table(schema, table).tolist()
+    return schema, code_table(schema, table).tolist()
 
 
 def recode(known, new, **options):

@@ -72,7 +72,7 @@ def test_a_columns_kind_follows_from_its_cells(cells, kind):
 def test_an_identifier_is_left_out_and_said_so(cells, sample_rows, monkeypatch):
     monkeypatch.setattr(inference, "SAMPLE_ROWS", sample_rows)
     table = beside_another(cells)
-    with pytest.warns(QueryForestWarning, match='"a".*`kinds`'):
+    with pytest.warns(QueryForestWarning, match='"a".*kinds='):
         assert [each.name for each in learn_schema(table).inputs] == ["other"]
     assert len(learn_schema(table, kinds={"a": "nominal"}).inputs) == 2
     assert len(learn_schema(table, ignore=["a"]).inputs) == 1

@@ -80,7 +80,8 @@ def test_blocks_take_the_decisions_of_a_whole_read(tmp_path, name):
     with open_file(path) as file:
         assert len(file.grid.blocks) > 2
         assert_frame_equal(file.rows.collect(), whole.frame)
-        assert (file.notes, file.warnings, file.grid.found) == (whole.notes, whole.warnings, whole.found)
+        assert (file.notes, file.grid.found) == (whole.notes, whole.found)
+        assert [*map(str, file.warnings)] == [*map(str, whole.warnings)]
     assert (len(whole.frame), whole.frame["x"][-3]) == (ROWS, expected)
 
 

@@ -170,7 +170,7 @@ def _level_codes(each: Input, cells: Cells) -> LevelCodes:
         strays = [key for value in cells.distinct(slice(None)) if (key := level_key(value)) and not codes.code(value)]
         if strays:
             raise TableError(
-                f'Column "{cells.name}" has levels such as {each.levels[0]!r}, but holds numbers such as {strays[0]}. '
-                "Give the levels as they were when the model was made."
+                f'Column "{cells.name}" has levels such as {each.levels[0]!r}, but holds numbers such as {strays[0]}.',
+                "Give the levels as they were when the model was made.",
             )
     return codes

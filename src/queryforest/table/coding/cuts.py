@@ -23,9 +23,16 @@ def cut_numbers(numbers: NDArray[np.float64], max_bins: int | None) -> tuple[NDA
     """The count of each code, and the cuts, for some numbers with NaN for a gap."""
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     cuts = choose_cuts(values, counts, max_bins)
+    return count_codes(values, counts, cuts, len(numbers)), cuts
+
+
+def count_codes(
+    values: NDArray[np.float64], counts: NDArray[np.int64], cuts: NDArray[np.float64], n_rows: int
+) -> NDArray[np.int64]:
+    """How many rows have each code. Those that the `counts` of the distinct `values` leave over are gaps."""
     tally = np.bincount(cuts.searchsorted(values) + 1, counts, len(cuts) + 2).astype(np.int64)
-    tally[0] = len(numbers) - tally.sum()
-    return tally, cuts
+    tally[0] = n_rows - tally.sum()
+    return tally
 
 
 def _quantile_edges(values: NDArray[np.float64], counts: NDArray[np.int64], budget: int) -> NDArray[np.int64]:

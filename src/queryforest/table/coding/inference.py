@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from queryforest import checks
 from queryforest.engine.randomness import make_key, uniform
 from queryforest.engine.threads import thread_map
-from queryforest.errors import QueryForestError, QueryForestWarning, TableError
+from queryforest.errors import Option, QueryForestError, QueryForestWarning, Remedy, TableError
 from queryforest.table.coding import whole
 from queryforest.table.coding.cuts import choose_cuts
 from queryforest.table.coding.derived import named_apart
@@ -29,10 +29,11 @@ from queryforest.table.coding.wide import learn_columns
 from queryforest.table.coding.words import learn_text
 from queryforest.table.columns import Cells, Rows
 from queryforest.table.frames import Table
+from queryforest.table.kind_names import check_kinds
 from queryforest.table.numbered import Names
-from queryforest.table.schema import KINDS, Column, Input, Schema, among_empty
+from queryforest.table.schema import Column, Input, Schema, among_empty
 from queryforest.table.values import level_key
-from queryforest.wording import abridged, suggestion
+from queryforest.wording import abridged
 
 SAMPLE_ROWS = 100_000
 _THREADED_ROWS = 10_000  # Shorter columns are mostly Python's work, and threads would only queue for its lock.
@@ -58,7 +59,8 @@ def learn_schema(
     input, and identifiers give no warning.
     """
     ignored = {_name(table, name) for name in checks.names(ignore)}
-    given = _checked_kinds(table, kinds or {})
+    check_kinds(kinds := kinds or {})
+    given = {_name(table, name): kind for name, kind in kinds.items()}
     if max_bins is not None and (not isinstance(max_bins, Integral) or max_bins < 2):
         raise QueryForestError(f"max_bins must be None or a whole number of at least 2, not {max_bins!r}.")
     exact = max_bins is None or len(table) <= SAMPLE_ROWS
@@ -104,12 +106,13 @@ def learn_schema(
     if allow_constant and not inputs:
         inputs = tuple(each for _, each in coded[:1])
     for name in sorted(sample.strays.keys() - ignored):
-        warnings.warn(
+        stray = QueryForestWarning(
             f'Column "{name}" is nearly all numbers, but cells such as {sample.strays[name][:60]!r} keep it from being '
-            'numeric. Correct or empty them, or set the column to "nominal" in `kinds`.',
-            QueryForestWarning,
-            stacklevel=3,
+            "numeric.",
+            "Correct or empty them.",
+            Remedy("If they are levels, give {}.", Option("kinds", {name: "nominal"})),
         )
+        warnings.warn(stray, stacklevel=3)
     if report:
         _report(columns, inputs, given)
     return Schema(among_empty(columns, len(table.names)) if very_wide else columns, inputs, table.named, table.reading)
@@ -119,15 +122,6 @@ def _name(table: Table, name: object) -> str:
     if not table.named and isinstance(name, Integral) and 0 <= int(name) < len(table.names):
         return table.names[int(name)]
     return table.names[table.position(str(name))]
-
-
-def _checked_kinds(table: Table, kinds: Mapping[str, str]) -> dict[str, str]:
-    if not isinstance(kinds, Mapping):
-        raise TableError('`kinds` must map column names to kinds, such as {"zip": "nominal"}.')
-    for name, kind in kinds.items():
-        if kind not in KINDS:
-            raise TableError(f'"{kind}", given for column "{name}", is not a kind. {suggestion(str(kind), KINDS)}')
-    return {_name(table, name): kind for name, kind in kinds.items()}
 
 
 def _sample_rows(n_rows: int) -> Rows:
@@ -140,18 +134,16 @@ def _report(columns: tuple[Column, ...], inputs: tuple[Input, ...], given: Mappi
     if not inputs:
         reasons = abridged([f'"{c.name}" ({"ignored" if c.ignored else c.kind})' for c in columns], 8)
         raise TableError(
-            f"The table has no column to learn from: {reasons}. "
-            'Add a column that varies, or set one to "text" or another kind in `kinds` (--kind NAME=KIND).'
+            f"The table has no column to learn from: {reasons}.",
+            "Add a column that varies.",
+            Remedy('Or set one to "text" or another kind with {}.', Option("kinds")),
         )
-    found = [c.name for c in columns if c.kind == "identifier" and not c.ignored and c.name not in given]
-    if found:
-        names = ", ".join(f'"{name}"' for name in found)
-        warnings.warn(
-            f"Left out as an identifier, since it differs in every row: {names}. "
-            'To learn from such a column, set it to "numeric", "nominal" or "text" in `kinds` (--kind NAME=KIND).',
-            QueryForestWarning,
-            stacklevel=4,
+    if found := [f'"{c.name}"' for c in columns if c.kind == "identifier" and not c.ignored and c.name not in given]:
+        left_out = QueryForestWarning(
+            f"Left out as an identifier, since it differs in every row: {', '.join(found)}.",
+            Remedy('To learn from such a column, set it to "numeric", "nominal" or "text" with {}.', Option("kinds")),
         )
+        warnings.warn(left_out, stacklevel=4)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.errors import TableError
+from queryforest.errors import Option, Remedy, TableError
 from queryforest.table.coding.levels import MAX_LEVELS
 from queryforest.table.coding.terms import count_words
 from queryforest.table.columns import Cells, Rows
@@ -77,7 +77,9 @@ def read_ordered(cells: Cells, rows: Rows, kind: str) -> NDArray[np.float64]:
             expected = "a number" if kind == "numeric" else "a date such as 2024-01-31"
             raise TableError(
                 f'Column "{cells.name}" is {kind}, but holds {spelling(values[index[stray.argmax()]])[:60]!r}, '
-                f"which is not {expected}. Correct the cell, or give the column another kind with `kinds`."
+                f"which is not {expected}.",
+                "Correct the cell.",
+                Remedy("Or give the column another kind with {}.", Option("kinds")),
             )
     floats: NDArray[np.float64] = np.array(numbers, np.float64)[index]
     return floats

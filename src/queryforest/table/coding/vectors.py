@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from queryforest.errors import CellTypeError, TableError
 from queryforest.table.coding.cuts import cut_numbers
-from queryforest.table.columns import Cells, Rows
+from queryforest.table.columns import Cells, Rows, leave_out
 from queryforest.table.schema import Input
 from queryforest.table.values import is_gap, spelling
 
@@ -168,19 +168,21 @@ def _vector(name: str, cell: Any) -> NDArray[np.float64]:
         return vector
     if _is_shortened(cell):
         raise TableError(
-            f'Column "{name}" holds vectors that were cut short with "..." when they were saved. '
-            "Save them again as lists (`.tolist()`), or as Parquet."
+            f'Column "{name}" holds vectors that were cut short with "..." when they were saved.',
+            "Save them again as lists (`.tolist()`), or as Parquet.",
         )
     raise CellTypeError(
-        f'Column "{name}" holds vectors, but {str(cell)[:60]!r} is no list of numbers such as [0.1, 0.2]. '
-        "Correct or empty the cell, or name the column in `ignore`."
+        f'Column "{name}" holds vectors, but {str(cell)[:60]!r} is no list of numbers such as [0.1, 0.2].',
+        "Correct or empty the cell.",
+        leave_out(name),
     )
 
 
 def _of_width(name: str, vector: NDArray[np.float64], width: int) -> NDArray[np.float64]:
     if len(vector) != width:
         raise TableError(
-            f'Column "{name}" holds vectors of {width:,} numbers, but {cell_text(vector)} has {len(vector):,}. '
-            "Give all of them one length, or name the column in `ignore`."
+            f'Column "{name}" holds vectors of {width:,} numbers, but {cell_text(vector)} has {len(vector):,}.',
+            "Give all of them one length.",
+            leave_out(name),
         )
     return vector

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from queryforest.engine.coding import code_cells
 from queryforest.engine.sparse import SparseCodes
-from queryforest.table.coding.cuts import choose_cuts
+from queryforest.table.coding.cuts import choose_cuts, count_codes
 from queryforest.table.schema import Input
 
 Learned = tuple[NDArray[np.int64], NDArray[np.float64]]  # an input's counts and cuts
@@ -38,9 +38,7 @@ def learn_columns(sample: Any, max_bins: int | None) -> dict[int, Learned]:
                 cuts = known[key] = choose_cuts(own, runs, max_bins)
         else:
             cuts = choose_cuts(own, runs, max_bins)
-        tally = np.bincount(cuts.searchsorted(own) + 1, runs, len(cuts) + 2).astype(np.int64)
-        tally[0] = n_rows - tally.sum()
-        learned[place] = tally, cuts
+        learned[place] = count_codes(own, runs, cuts, n_rows), cuts
     return learned
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.table.columns import Cells
-from queryforest.table.ids.finder import SearchedIds, id_text, sorted_faults, sorted_keys
+from queryforest.table.ids.finder import SearchedIds, id_text, sorted_faults, sorted_keys, whole_ids
 from queryforest.table.remote.dask_table import DaskTable
 
 
@@ -48,11 +48,7 @@ def _survey(cells: Cells, rows: slice) -> tuple[int, tuple[int | None, Any], lis
 def _places(wanted: set[str], cells: Cells, rows: slice) -> tuple[int, dict[str, int]]:
     """A stretch's length, and where in it the wanted ids are."""
     values = cells.original(rows)
-    places = np.arange(len(values))
-    if values.dtype.kind in "iu":
-        limits = np.iinfo(values.dtype)
-        numbers = [int(text) for text in wanted if text.removeprefix("-").isdecimal()]
-        fitting = np.array([number for number in numbers if limits.min <= number <= limits.max], values.dtype)
-        places = np.flatnonzero(np.isin(values, fitting))
+    whole = values.dtype.kind in "iu"
+    places = np.flatnonzero(np.isin(values, whole_ids(wanted, values.dtype))) if whole else np.arange(len(values))
     pairs = zip(_texts(values[places]), places.tolist(), strict=True)
     return len(values), {text: place for text, place in pairs if text in wanted}

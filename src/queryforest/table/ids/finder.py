@@ -1,21 +1,33 @@
 """Finding the rows that a caller means: by batch, by position or by id."""
 
+import re
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.checks import as_list
-from queryforest.errors import LabelError, TableError
-from queryforest.table.batch import Batch
+from queryforest.errors import LabelError, Option, Remedy, TableError
 from queryforest.table.frames import Table
 
 Rows = NDArray[np.int64]
+
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,19}")
+
+
+@runtime_checkable
+class _Handed(Protocol):
+    """A batch."""
+
+    rows: Rows
+    ids: NDArray[Any]
+    table: Any
+    scores: Any
 
 
 def id_text(value: Any) -> str:
@@ -27,17 +39,15 @@ def id_text(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _id_keys(values: NDArray[Any]) -> NDArray[Any]:
-    return (
-        values
-        if values.dtype.kind in "iu"
-        else np.array([id_text(v) for v in values.tolist()], np.dtypes.StringDType())
-    )
+def whole_ids(texts: Iterable[str], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Those of these ids that a column of such whole numbers can hold."""
+    limits, numbers = np.iinfo(dtype), map(int, filter(_WHOLE.fullmatch, texts))
+    return np.array([number for number in numbers if limits.min <= number <= limits.max], dtype)
 
 
 def sorted_keys(values: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
     """Ids as whole numbers or as text, in order, and the position of each."""
-    keys = _id_keys(values)
+    keys = values if values.dtype.kind in "iu" else np.array([*map(id_text, values.tolist())], np.dtypes.StringDType())
     order = np.argsort(keys, kind="stable")
     return keys[order], order
 
@@ -73,14 +83,20 @@ class RowFinder:
     def find(self, which: Any = None, rows: Any = None, ids: Any = None) -> Rows:
         """The positions meant by exactly one of a bare argument, `rows=` and `ids=`."""
         if sum(given is not None for given in (which, rows, ids)) != 1:
-            raise LabelError("Name the rows in exactly one way: a Batch, rows= (positions) or ids=.")
+            ways = Remedy("Give a Batch, {} (positions) or {}.", Option("rows"), Option("ids"))
+            raise LabelError("Name the rows in exactly one way.", ways)
         given = next(each for each in (which, rows, ids) if each is not None)
-        if isinstance(given, Batch):  # By id, so that it also fits the same table in another order.
+        if isinstance(given, _Handed):  # By id, so that it also fits the same table in another order.
             return self._by_position(given.rows) if self.id_column is None else self._by_id(given.ids)
+        if (
+            self.id_column is None and ids is not None
+        ):  # Rows are then known by their numbers, which files give as text.
+            given = [_as_position(each) for each in _listed(ids, "the ids")]
         if self.id_column is None or rows is not None:
             return self._by_position(given)
         if which is not None and len(as_list(which, "the rows")):
-            raise LabelError(f'These could be positions or values of "{self.id_column}". Say which with rows= or ids=.')
+            ways = Remedy("Say which with {} or {}.", Option("rows"), Option("ids"))
+            raise LabelError(f'These could be positions or values of "{self.id_column}".', ways)
         return self._by_id(given)
 
     def excluded(self, given: Any) -> Rows:
@@ -100,20 +116,20 @@ class RowFinder:
             raise LabelError(f"Position {outside[0]} is out of range: the rows are 0 to {len(self._table) - 1}.")
         return positions.astype(np.int64)
 
-    def _by_id(self, given: Any) -> Rows:
+    def positions(self, texts: Sequence[str]) -> dict[str, int]:
+        """The position of each of these ids that the table has."""
         keys, order = self._sorted_ids
-        positions = []
-        for value in _listed(given, "the ids"):
-            key: Any = id_text(value)
-            if keys.dtype.kind != "T":
-                fits = key.removeprefix("-").isdecimal() and str(int(key)) == key
-                limits = np.iinfo(keys.dtype)
-                key = keys.dtype.type(key) if fits and limits.min <= int(key) <= limits.max else None
-            place = len(keys) if key is None else bisect_left(keys, key)
-            if place == len(keys) or keys[place] != key:
-                raise LabelError(f'No row has {value!r} in the id column "{self.id_column}".')
-            positions.append(order[place])
-        return np.array(positions, np.int64)
+        wanted = texts if keys.dtype.kind == "T" else whole_ids(texts, keys.dtype)
+        places = ((key, bisect_left(keys, key)) for key in wanted)
+        return {str(key): order[at] for key, at in places if at < len(keys) and keys[at] == key}
+
+    def _by_id(self, given: Any) -> Rows:
+        ids = _listed(given, "the ids")
+        texts = [id_text(each) for each in ids]
+        found = self.positions(texts)
+        if unknown := [each for each, text in zip(ids, texts, strict=True) if text not in found]:
+            raise LabelError(f'No row has {unknown[0]!r} in the id column "{self.id_column}".')
+        return np.array([found[text] for text in texts], np.int64)
 
 
 class SearchedIds(RowFinder, ABC):
@@ -134,17 +150,13 @@ class SearchedIds(RowFinder, ABC):
         return ids
 
     def positions(self, texts: Sequence[str]) -> dict[str, int]:
-        """The position of each of these ids that the table has."""
         found = {text: self._met[text] for text in texts if text in self._met}
         wanted = set(texts) - found.keys() - {""}
         return found | self._search(wanted) if wanted else found
 
-    def _by_id(self, given: Any) -> Rows:
-        texts = [id_text(each) for each in _listed(given, "the ids")]
-        found = self.positions(texts)
-        if unknown := [text for text in texts if text not in found]:
-            raise LabelError(f'No row has {unknown[0]!r} in the id column "{self.id_column}".')
-        return np.array([found[text] for text in texts], np.int64)
+
+def _as_position(given: Any) -> Any:
+    return int(given) if isinstance(given, str) and _WHOLE.fullmatch(given.strip()) else given
 
 
 def _listed(given: Any, what: str) -> list[Any]:

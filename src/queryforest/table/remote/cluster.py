@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from uuid import uuid4
 
 from queryforest.engine.threads import spans
-from queryforest.errors import QueryForestError
+from queryforest.errors import Action, QueryForestError, Remedy
 
 try:
     import cloudpickle
@@ -83,7 +83,7 @@ class Cluster(Tasks):
                 client.wait_for_workers(1, _PATIENCE)
             except TimeoutError:
                 raise QueryForestError(
-                    f"The scheduler at {client.scheduler.address} has no workers. Start some with `dask worker`."
+                    f"The scheduler at {client.scheduler.address} has no workers.", "Start some with `dask worker`."
                 ) from None
             self._check_versions()
 
@@ -94,7 +94,8 @@ class Cluster(Tasks):
         return cls(_connect(address))
 
     def __reduce__(self) -> NoReturn:
-        raise QueryForestError("A learner on a cluster cannot be pickled. Keep `labelled()` and `save_model` instead.")
+        instead = Remedy("Keep what {} and {} give instead.", Action("labelled"), Action("save_model"))
+        raise QueryForestError("A learner on a cluster cannot be pickled.", instead)
 
     def threads(self) -> dict[str, int]:
         with self._failures():
@@ -134,8 +135,9 @@ class Cluster(Tasks):
         for worker, unseen in answers.items():
             if unseen:
                 raise QueryForestError(
-                    f"The worker {worker} does not see {unseen}. Use a file system that this machine and every "
-                    "worker have under the same path, or work without a scheduler."
+                    f"The worker {worker} does not see {unseen}.",
+                    "Use a file system that this machine and every "
+                    "worker have under the same path, or work without a scheduler.",
                 )
 
     def _check_versions(self) -> None:
@@ -149,8 +151,8 @@ class Cluster(Tasks):
         for who, theirs in found.items():
             if theirs != ours and isinstance(theirs, str | PackageNotFoundError):  # Else it has just died.
                 raise QueryForestError(
-                    f"{who} has {f'queryforest {theirs}' if isinstance(theirs, str) else 'no queryforest'}. "
-                    f"Install version {ours} on the scheduler and on every worker."
+                    f"{who} has {f'queryforest {theirs}' if isinstance(theirs, str) else 'no queryforest'}.",
+                    f"Install version {ours} on the scheduler and on every worker.",
                 )
 
     @contextmanager
@@ -161,7 +163,8 @@ class Cluster(Tasks):
             yield
         except distributed.KilledWorker as error:
             raise QueryForestError(
-                "Worker after worker died on the same task, most likely for lack of memory. Use more or larger workers."
+                "Worker after worker died on the same task, most likely for lack of memory.",
+                "Use more or larger workers.",
             ) from error
         except (distributed.client.FutureCancelledError, distributed.comm.CommClosedError) as error:
             raise QueryForestError(_GONE) from error
@@ -176,8 +179,8 @@ def _connect(address: str) -> Any:
         with suppress(AttributeError):  # It failed before it had anything to close.
             client.close()
         raise QueryForestError(
-            f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` prints, such as "
-            f"tcp://HOST:8786. ({error})"
+            f"No Dask scheduler answers at {address!r}.",
+            f"Give the address that `dask scheduler` prints, such as tcp://HOST:8786. ({error})",
         ) from error
     return client
 

@@ -4,7 +4,7 @@ import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any
 
 import dask.dataframe as dd
 import numpy as np
@@ -14,11 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from queryforest.errors import TableError
 from queryforest.table.columns import Cells, Rows, pandas_cells
-from queryforest.table.frames import Table, by_part, wrap_pandas
+from queryforest.table.frames import Result, Table, by_part, wrap_pandas
 from queryforest.table.remote.cluster import Tasks
-from queryforest.table.wrapping import as_table
 
-Result = TypeVar("Result")
 Stamp = tuple[int, int]  # a partition's length, and a hash of some of its rows
 
 _STAMPED_ROWS = 64
@@ -56,7 +54,7 @@ class DaskTable(Table):
         return wrap_pandas(self.take(rows))
 
     def pieces(self, function: Callable[[Table], Result]) -> Iterator[Result]:
-        return self.tasks.each(lambda frame: function(as_table(frame)), self.partitions)
+        return self.tasks.each(lambda frame: function(wrap_pandas(frame)), self.partitions)
 
     def fetched(self) -> Iterator[Table]:
         """Each partition, brought here when its turn comes."""
@@ -105,7 +103,7 @@ def _stamp(frame: Any, names: tuple[str, ...]) -> Stamp:
         return 0, 0
     if (own := tuple(map(str, frame.columns))) != names:
         raise TableError(
-            f"A partition has the columns {list(own)}, but the frame declares {list(names)}. Correct its `meta`."
+            f"A partition has the columns {list(own)}, but the frame declares {list(names)}.", "Correct its `meta`."
         )
     some = frame.take(np.linspace(0, len(frame) - 1, _STAMPED_ROWS).astype(np.int64))
     texts = [repr(row) for row in some.to_numpy(object).tolist()]
@@ -117,7 +115,8 @@ def _unchanged(frame: Any, names: tuple[str, ...], stamp: Stamp) -> Any:
     if _stamp(frame, names) != stamp:
         raise TableError(
             "A partition had other rows or another order when it was computed again, as after a shuffle or a change "
-            "to its file. Write the frame to Parquet, and make a new learner from that."
+            "to its file.",
+            "Write the frame to Parquet, and make a new learner from that.",
         )
     return frame
 
@@ -128,7 +127,7 @@ def _rows(frames: list[Any], rows: list[NDArray[np.int64]], columns: list[int] |
 
 
 def _keys(frame: Any, name: str, keys: Callable[[NDArray[Any]], Any]) -> Any:
-    return pd.DataFrame({"key": keys(as_table(frame).cells(name))})
+    return pd.DataFrame({"key": keys(wrap_pandas(frame).cells(name))})
 
 
 def _no_rows(frame: Any) -> Any:

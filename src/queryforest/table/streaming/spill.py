@@ -4,14 +4,14 @@ import mmap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
-from tempfile import TemporaryFile, gettempdir
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from queryforest.errors import TableError
+from queryforest.table.limits import no_room
 
 Packed = NDArray[np.uint8]
 
@@ -40,13 +40,6 @@ def unpack(packed: Packed, places: list[int] | None = None) -> pl.DataFrame:
     """All columns, or those at these places."""
     scan = pl.scan_ipc(packed.tobytes())
     return (scan if places is None else scan.select(pl.nth(places))).collect()
-
-
-def no_room(error: OSError) -> TableError:
-    return TableError(
-        f"A large table needs room in the temporary folder {gettempdir()}: {error.strerror or error}. "
-        "Free some, or name another folder in the variable TMPDIR."
-    )
 
 
 def _append(sink: Any, array: NDArray[Any]) -> int:
