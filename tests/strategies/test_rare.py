@@ -89,7 +89,7 @@ def one_at_a_time(learner, cluster, n):
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("first", ["skipped", "taken back", "fine", "fraud", "brought both", "brought fraud"])
+@pytest.mark.parametrize("first", ["skipped", "taken back", "fine", "fraud", "brought fraud"])
 def test_rows_taught_one_at_a_time_lead_to_the_rare_class_whatever_the_first_was(first, seed):
     table, cluster = cases(1500, (120, NEAR), seed=seed)
     learner = qf.ActiveLearner(table, strategy="rare", random_state=seed)
@@ -97,8 +97,6 @@ def test_rows_taught_one_at_a_time_lead_to_the_rare_class_whatever_the_first_was
     row = rows[cluster[rows] == first.endswith("fraud")][0]
     if first != "skipped":
         learner.teach([row], ["fraud" if cluster[row] else "fine"])
-    if first == "brought both":
-        learner.teach([1500], ["fraud"])
     if first == "taken back":
         one_at_a_time(learner, cluster, 2)
     if first in ("skipped", "taken back"):

@@ -27,7 +27,7 @@ _WEAK_ROWS = 1000
 _FEWEST_WEAK_ROWS = 100
 _WEAK_WEIGHT = 0.1  # of an unlabelled row that stands for "not wanted", where a labelled one has 1
 _ROWS_TO_BOUND = 10
-_FEWEST_FIRST, _MOST_FIRST = 5, 30  # labels that tell which class is wanted
+_FEWEST_DRAWN = 5  # Fewer rows of a uniform draw may well be of the rare class alone.
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,10 @@ class Rare(Strategy):
             matches = exact if any(exact) else [label_key(name) == label_key(self.wanted) for name in names]
             return np.isin(training.targets, np.flatnonzero(matches))
         first = list(answers.first)
-        if len(first) < _FEWEST_FIRST:  # So few may be of any class by chance, so those that came next have a say.
-            if answers.first_queried and len(training) < _FEWEST_FIRST:
+        if answers.first_queried and len(first) < _FEWEST_DRAWN:  # The uniform draw goes on.
+            if len(training) < _FEWEST_DRAWN:
                 return np.zeros(0, np.bool_)
-            first = list(answers.labels)[:_MOST_FIRST]
+            first = list(answers.labels)[:_FEWEST_DRAWN]
         opening, none = training.take(np.flatnonzero(np.isin(answers.rows, first))), round.closed[:0]
         if len(seen := np.unique(opening.targets)) > 1:
             cold = replace(round, training=training.take(none), closed=none)
