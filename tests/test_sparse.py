@@ -195,7 +195,7 @@ def test_the_empty_columns_of_a_hashed_matrix_cost_nothing(tmp_path):
 
 def test_doubts_and_influence_are_those_of_the_dense_form():
     own, expected = learners(model="forest")
-    assert influence(own) == pytest.approx(influence(expected))
+    assert influence(snapshot_of(own)) == pytest.approx(influence(snapshot_of(expected)))
     assert [each.row for each in qf.doubtful_labels(own)] == [each.row for each in qf.doubtful_labels(expected)]
 
 

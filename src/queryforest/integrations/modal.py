@@ -70,7 +70,7 @@ def teach(learner: Any, X: Any, y: Any) -> None:
     for member, state in zip(members, taught, strict=True):  # Only now, so that a fit that fails changes nothing.
         member.X_training, member.y_training, member.estimator = state
     if hasattr(learner, "_set_classes"):
-        learner._set_classes()
+        learner._set_classes()  # noqa: SLF001 (A modAL committee has no public way to learn of new classes.)
 
 
 def _is_flat(X: Any) -> bool:

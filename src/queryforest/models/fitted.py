@@ -9,6 +9,7 @@ import numpy as np
 from queryforest.engine.sparse import Block
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.engine.trees import Floats
+from queryforest.models.model_file import read_model, write_model
 from queryforest.models.new_levels import warn_of_new_levels
 from queryforest.models.predicting import Predicting
 from queryforest.table.coding.coder import code_blocks
@@ -30,8 +31,6 @@ class Fitted(Predicting):
         warn_of_new_levels(self.schema, table)
 
     def save(self, path: str | PathLike[str]) -> None:
-        from queryforest.models.model_file import write_model
-
         write_model(self, path)
 
     def of_codes(self, codes: Block) -> Floats:
@@ -48,6 +47,4 @@ class Fitted(Predicting):
 
 
 def read_fitted(path: str | PathLike[str]) -> Fitted:
-    from queryforest.models.model_file import read_model
-
     return Fitted(**read_model(path))

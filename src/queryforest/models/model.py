@@ -14,7 +14,6 @@ from queryforest.errors import TableError
 from queryforest.labels.classes import as_array
 from queryforest.models.fitted import Fitted, read_fitted
 from queryforest.models.lazy import lazy_predictions
-from queryforest.models.predicting import Predictor as Predictor
 from queryforest.models.tree.branches import Reader
 from queryforest.models.tree.printing import as_graphviz, as_path, as_rules, as_text
 from queryforest.models.tree.single import SingleTree, reader_of
