@@ -83,7 +83,7 @@ def done(folder, operation):
     assert rows.equals(table(0, status["labelled"]))
     assert labels.tolist() == truth(range(status["labelled"]))
     assert len(project.history()) == status["labelled"]
-    assert project._state().table.frame().equals(table(0, status["rows"]))
+    assert project._workspace.state().table.frame().equals(table(0, status["rows"]))
     grown = {"query": status["pending"], "teach": status["labelled"] - STEP, "add": status["rows"] - ROWS}
     assert grown[operation] % STEP == 0
     assert not any(size for name, size in grown.items() if name != operation)

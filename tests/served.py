@@ -12,7 +12,7 @@ import uvicorn
 
 from queryforest.web.app import application
 from queryforest.web.guard import Access
-from queryforest.web.job import Site
+from queryforest.web.site import Site
 
 _FLAGS = "gpu", "quic", "background-networking", "component-update", "sync"
 

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from queryforest.evaluation.reasons import explain
     from queryforest.evaluation.simulation import simulate
     from queryforest.learner.active import ActiveLearner
+    from queryforest.learner.batch import Batch
     from queryforest.models.model import load_model
     from queryforest.project.project import Project
     from queryforest.reading.formats import read_table
-    from queryforest.table.batch import Batch
 
 __all__ = [
     "ActiveLearner",
@@ -48,7 +48,7 @@ __all__ = [
 # Names load on first use, so that `queryforest --help` imports neither Numba nor scikit-learn.
 _HOMES = {
     "ActiveLearner": "learner.active",
-    "Batch": "table.batch",
+    "Batch": "learner.batch",
     "Project": "project.project",
     "DecisionTreeClassifier": "estimators.decision_tree",
     "DecisionTreeRegressor": "estimators.decision_tree",

@@ -2,13 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from uuid import uuid4
 
-from queryforest.errors import QueryForestError
+from queryforest.errors import Option, QueryForestError, Remedy
+
+FORCE = Remedy("To write over it, give {}.", Option("force", True))
 
 
 def check_output(path: str | PathLike[str], *, keep: Iterable[Path] = ()) -> None:
@@ -25,6 +27,16 @@ def check_output(path: str | PathLike[str], *, keep: Iterable[Path] = ()) -> Non
     else:
         return
     raise QueryForestError(f"{path} cannot be written: {problem}. Choose another path.")
+
+
+def check_replaceable(path: Path, force: bool, is_earlier_output: Callable[[], object]) -> None:
+    """Without a project to remember what was written, only its content shows that a file can be given up."""
+    if force or not path.exists() or not path.stat().st_size:
+        return
+    with suppress(QueryForestError):
+        if is_earlier_output():
+            return
+    raise QueryForestError(f"{path} exists.", "Choose another path.", FORCE)
 
 
 @contextmanager

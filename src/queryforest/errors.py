@@ -5,9 +5,9 @@ arguments, flags or controls.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 
 class Option(NamedTuple):
@@ -53,6 +53,13 @@ class Message(Exception):
     def cause(self) -> str:
         return str(self.args[0])
 
+    @classmethod
+    def gathered(cls, head: str, faults: Sequence[tuple[str, "Message"]], *last: str) -> Self:
+        """One that lists several, each with its place. Equal remedies are given once, after all of them."""
+        lines = [f"{place}: {fault.cause}" for place, fault in faults]
+        remedies = {str(Message("", each)): each for _, fault in faults for each in fault.args[1:]}
+        return cls("\n".join([head, *lines]), *remedies.values(), *last)
+
     def worded(self, voice: Voice) -> str:
         sentences = [each.worded(voice) if isinstance(each, Remedy) else each for each in self.args]
         return ("\n" if "\n" in self.cause else " ").join(str(each) for each in sentences if each)
@@ -86,7 +93,7 @@ class ProjectError(QueryForestError):
 
 
 class StorageError(ProjectError):
-    """The project's disk is full, failing or held by another program. The same call may work later."""
+    """The project's files are damaged, locked or on a full disk. The same call may work once that is mended."""
 
 
 class QueryForestWarning(Message, UserWarning):

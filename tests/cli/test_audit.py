@@ -60,7 +60,7 @@ def test_an_audit_that_cannot_be_written_is_withdrawn(run, job, monkeypatch):
     def full(*_, **__):
         raise OSError(28, "No space left on device", "a.csv")
 
-    monkeypatch.setattr("queryforest.project.batches.outgoing.write_table", full)
+    monkeypatch.setattr("queryforest.project.batches.form.write_table", full)
     assert "No space left" in run("audit job -o a.csv")[2]
     assert (job.status()["audit_rows"], len(job.query(2000))) == (0, 1700)
 

@@ -77,7 +77,7 @@ def test_init_names_identifiers_and_suggests_rare_for_positives_alone(run):
     table().with_columns(pl.col("y").replace("small", None)).write_csv("data.csv")
     told = run("init job data.csv --target y")[2]
     assert 'identifier, since it differs in every row: "id"' in told
-    assert "--strategy rare" in told
+    assert 'strategy "rare"' in told
 
 
 @pytest.mark.parametrize(("typed", "classes"), [("1,0", [1, 0]), ("01,1a", ["01", "1a"]), ('"a,b",c', ["a,b", "c"])])
@@ -137,7 +137,7 @@ def test_export_has_what_counts_and_the_history_has_the_rest(job, run):
 def test_audit_rows_are_exported_only_when_asked_for(job, run):
     from queryforest.project.db import handouts
 
-    with job._database.write() as db:
+    with job._workspace.database.write() as db:
         handouts.hand_out(db, [40], [0.0], "audit", None, None)
     job.teach(rows=[40], labels=["small"])
     run("export job -o training.parquet")

@@ -35,5 +35,5 @@ def test_a_failure_is_one_plain_line(run, monkeypatch, failure, status, message)
     def fail(*_, **__):
         raise failure
 
-    monkeypatch.setattr("queryforest.reading.formats.read_table", fail)
+    monkeypatch.setattr("queryforest.reading.formats.open_file", fail)
     assert run("simulate a.csv --target y") == (status, "", message + "\n")

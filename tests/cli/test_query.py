@@ -9,7 +9,7 @@ import pytest
 
 import queryforest as qf
 from queryforest.project import outputs
-from queryforest.project.batches import outgoing as batch_file
+from queryforest.project.batches import form
 
 
 def lines(path):
@@ -100,7 +100,7 @@ def test_a_batch_that_cannot_be_written_is_withdrawn(run, job, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(batch_file, "write_table", full)
+    monkeypatch.setattr(form, "write_table", full)
     assert run("query job -o b.csv")[0] == 1
     assert job.status()["pending"] == 0
 
@@ -141,7 +141,7 @@ def test_labels_on_one_of_several_sheets_are_safe(job):
         pl.DataFrame({"a": [1, 2]}).write_excel(book, "sums")
         pl.DataFrame({"id": ["r1"], "y": ["no"]}).write_excel(book, "labels")
     with pytest.raises(qf.QueryForestError, match="not been taught"):
-        outputs.check_output(job, Path("b.xlsx"), force=True)
+        outputs.check_output(job._workspace, Path("b.xlsx"), force=True)
 
 
 def test_a_workbook_has_a_drop_down_a_frozen_header_and_ids_as_text(run):
@@ -158,7 +158,7 @@ def test_a_workbook_has_a_drop_down_a_frozen_header_and_ids_as_text(run):
 
 def test_a_batch_can_have_more_columns_and_labels(job):
     extra = [pl.Series("age", [0.5, 0.25])]
-    batch_file.write_batch(job, Path("b.csv"), [2, 1], show=["age"], extra=extra, labels=["no", None])
+    form.write_form(job._workspace, Path("b.csv"), [2, 1], show=["age"], extra=extra, labels=["no", None])
     assert Path("b.csv").read_text() == "id,y,age_,age\nr2,no,0.5,2\nr1,,0.25,1\n"
 
 

@@ -51,7 +51,7 @@ def test_a_report_finds_the_rule_and_the_wrong_label_and_keeps_names_text(run):
         assert name + HOSTILE in page.text
     assert "1 row in dispute" in page.text
     assert project.status()["estimate"]["audited"] == 60
-    overview = json.loads(json.dumps(overview_of(project), allow_nan=False))
+    overview = json.loads(json.dumps(overview_of(project._workspace), allow_nan=False))
     assert overview["columns"][0]["name"] == f"column{HOSTILE}"
     assert float(overview["sketch"]["children"][0]["condition"]["up_to"]) == pytest.approx(0.5, abs=0.05)
     assert overview["doubts"][0]["id"] == str(wrong)
@@ -65,7 +65,7 @@ def test_a_report_of_numbers_counts_every_label(run):
     project.teach(audit, signal[audit.rows])
     assert run("report job -o report.html")[0] == 0
     assert "Average error" in Page("report.html").text
-    assert sum(each["labels"] for each in overview_of(project)["ranges"]) == 40
+    assert sum(each["labels"] for each in overview_of(project._workspace)["ranges"]) == 40
 
 
 def test_an_empty_job_says_what_to_do_and_its_policy_admits_its_style(run):
@@ -84,7 +84,10 @@ def test_the_fixed_answer_is_judged_on_the_same_rows_as_the_model(run):
     project.teach(rows=taught, labels=truth[taught])
     audit = project.audit(300)
     project.teach(audit, truth[audit.rows])
-    assert overview_of(project)["baseline"] == {"name": "common", "accuracy": pytest.approx(1 - 6 / len(audit))}
+    assert overview_of(project._workspace)["baseline"] == {
+        "name": "common",
+        "accuracy": pytest.approx(1 - 6 / len(audit)),
+    }
 
 
 def test_a_finished_job_is_not_told_to_label_more(run):

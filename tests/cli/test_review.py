@@ -75,18 +75,18 @@ def test_a_correction_back_to_an_old_label_is_guarded(run, job):
 def test_second_opinions_give_kappa_and_conflicts_that_a_review_settles(run, job):
     first = job.labelled()[1]
     run("review job --blind --by B -n 30 -o b.csv")
-    assert agreement(job).people == (Person("A", 100, 0), Person("B", 0, 30))
+    assert agreement(job._workspace).people == (Person("A", 100, 0), Person("B", 0, 30))
     assert "No two people" in run("review job")
     second = np.where(np.arange(100) < 35, "low", "high")
     rows = fill("b.csv", lambda row, label: label + second[row])
     run("teach job b.csv")
-    (pair,) = (found := agreement(job)).pairs
+    (pair,) = (found := agreement(job._workspace)).pairs
     assert (pair.first, pair.second, pair.shared) == ("A", "B", 30)
     assert pair.kappa == pytest.approx(cohen_kappa_score(first[rows], second[rows]))
     assert [each.row for each in found.conflicts] == sorted(row for row in rows if first[row] != second[row]) != []
     assert "A: low; B: high" in run("review job -o r.csv")
     run("teach job r.csv --by C")
-    assert (agreement(job).conflicts, agreement(job).pairs) == ((), (pair,))
+    assert (agreement(job._workspace).conflicts, agreement(job._workspace).pairs) == ((), (pair,))
 
 
 def test_a_batch_is_recorded_for_its_holder_and_their_correction_is_no_conflict(run, job):
@@ -94,13 +94,13 @@ def test_a_batch_is_recorded_for_its_holder_and_their_correction_is_no_conflict(
     for label in ("high", "low"):
         fill("b.csv", lambda *_, label=label: label)
         run("teach job b.csv")
-    assert agreement(job).people == (Person("A", 100, 0), Person("B", 4, 0))
-    assert agreement(job).conflicts == ()
+    assert agreement(job._workspace).people == (Person("A", 100, 0), Person("B", 4, 0))
+    assert agreement(job._workspace).conflicts == ()
 
 
 def test_kappa_is_undefined_where_both_give_one_class(job):
     job.teach([0, 1], ["low", "low"], person="B")
-    assert [(pair.agreement, pair.kappa) for pair in agreement(job).pairs] == [(1, None)]
+    assert [(pair.agreement, pair.kappa) for pair in agreement(job._workspace).pairs] == [(1, None)]
 
 
 def test_regression_has_mean_differences_and_keeps_its_digits(run):
@@ -108,7 +108,7 @@ def test_regression_has_mean_differences_and_keeps_its_digits(run):
     assert "No label can be doubted" in run("review job -o r.csv")
     job.teach(range(40), np.arange(40) / 7, person="A")
     job.teach([0, 7], [3, 0], person="B")
-    assert agreement(job).pairs[0].difference == 2
+    assert agreement(job._workspace).pairs[0].difference == 2
     before = job.labelled()[1]
     assert "Mean difference" in run("review job -o r.xlsx")
     assert "22 confirmed" in run("teach job r.xlsx")
@@ -160,7 +160,7 @@ def test_a_second_opinion_that_agrees_throughout_is_no_repeat(run, first_batch):
     assert "taught before" in run("teach job a.csv")
     fill("b.csv", lambda row, _: labels[row])
     assert "8 confirmed" in run("teach job b.csv")
-    assert [(pair.shared, pair.kappa) for pair in agreement(job).pairs] == [(8, 1)]
+    assert [(pair.shared, pair.kappa) for pair in agreement(job._workspace).pairs] == [(8, 1)]
 
 
 def test_the_first_persons_correction_is_not_taken_for_the_second_opinion(run, first_batch):
@@ -168,4 +168,4 @@ def test_the_first_persons_correction_is_not_taken_for_the_second_opinion(run, f
     run("review job --blind --by B -n 3 -o b.csv")
     fill("a.csv", lambda *_: "low")
     run("teach job a.csv")
-    assert agreement(job).people == (Person("A", 8, 0), Person("B", 0, 3))
+    assert agreement(job._workspace).people == (Person("A", 8, 0), Person("B", 0, 3))

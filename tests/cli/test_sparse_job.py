@@ -78,7 +78,7 @@ def test_columns_are_configured_explained_and_reported(run, job):
 def test_the_page_shows_a_rows_filled_cells(job):
     from queryforest.project.serving.profiles import Profiles
 
-    assert [cell.text[:5] for cell in Profiles(job._state()).rows([3])[0].cells] == [
+    assert [cell.text[:5] for cell in Profiles(job._workspace.state()).rows([3])[0].cells] == [
         f"x{X[3].indices[0]}={X[3].data[0]:g},"[:5]
     ]
 

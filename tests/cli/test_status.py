@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import queryforest as qf
-from queryforest.project.db import figures
+from queryforest.project import refresh
 from queryforest.project.db.database import Database
 
 X = np.random.default_rng(0).normal(size=(600, 2))
@@ -34,7 +34,7 @@ def test_status_says_how_to_get_advice_and_then_shows_it_with_its_age(run, job, 
     assert "Advice (computed at 120 labels, just now): You can stop" in shown
     assert "Estimate from 60 audit rows" in shown
     assert "--refresh" not in shown
-    monkeypatch.setattr(figures, "now", lambda: (datetime.now(UTC) - timedelta(hours=50)).isoformat())
+    monkeypatch.setattr(refresh, "now", lambda: (datetime.now(UTC) - timedelta(hours=50)).isoformat())
     job.status(refresh=True)
     job.teach(job.query(1), ["no"])
     shown = run("status job")[1]

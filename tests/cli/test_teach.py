@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import queryforest as qf
-from queryforest.project.batches.outgoing import write_batch
+from queryforest.project.batches.form import write_form
 from queryforest.table.writing import write_table
 
 LONG = ["1234567890123456781", "1234567890123456782", "9876543210987654321"]
@@ -24,9 +24,9 @@ def labels(project):
 
 @pytest.fixture
 def teach(run):
-    def teach(text, flags="", encoding="utf-8"):
-        Path("b.csv").write_bytes(text.encode(encoding))
-        code, shown, said = run(f"teach job b.csv {flags}")
+    def teach(text, flags="", encoding="utf-8", name="b.csv"):
+        Path(name).write_bytes(text.encode(encoding))
+        code, shown, said = run(f"teach job {name} {flags}")
         return code, shown + said
 
     return teach
@@ -119,7 +119,7 @@ def test_every_bad_line_is_listed_and_nothing_is_saved(teach):
     assert code == 1
     assert labels(project) == {}
     assert said.splitlines()[1:5] == [
-        'b.csv, line 3: "Yse" is not a class of "y" (no, yes).',
+        'b.csv, line 3: "Yse" is not one of the classes (no, yes).',
         'b.csv, line 5: no row has "z" as its "id".',
         'b.csv, line 6: "a" has "no" here and "yes" in line 2. Keep one.',
         'b.csv, line 7: "id" is empty.',
@@ -170,10 +170,104 @@ def test_an_unclear_decimal_mark_is_asked_for(teach):
 def test_a_file_taught_twice_does_not_revert_a_correction(teach):
     project = make()
     teach("id,y\na,yes\nb,no")
-    assert "a: yes -> no" in teach("id,y\na,no")[1]
+    assert "a: yes -> no" in teach("id,y\na,no", name="fix.csv")[1]
     assert "No change" in teach("id,y\nb,no\na,yes")[1]
     assert labels(project)["a"] == "no"
     assert "a: no -> yes" in teach("id,y\nb,no\na,yes", "--again")[1]
+
+
+@pytest.mark.parametrize("finished", ["b.csv", "b (final).csv"])
+def test_a_batch_that_is_finished_later_reverts_no_correction(teach, finished):
+    project = make()
+    project.query(4)
+    teach("id,y\na,yes\nb,no\nc,\nd,")
+    teach("id,y\na,no", name="fix.csv")
+    said = teach("id,y\na,yes\nb,no\nc,yes\nd,no", name=finished)[1]
+    assert labels(project) == {"a": "no", "b": "no", "c": "yes", "d": "no"}
+    assert "2 new labels" in said
+    assert "left so: 1 row" in said
+
+
+def test_a_label_that_changes_back_in_one_file_is_taken_and_guarded_until_then(teach, run):
+    project = make()
+    project.query(4)
+    for label in ("yes", "no"):
+        teach(f"id,y\na,{label}\nb,yes")
+    Path("b.csv").write_text("id,y\na,yes\nb,yes")
+    assert "have not been taught" in run("query job -o b.csv --force")[2]
+    assert "a: no -> yes" in teach("id,y\na,yes\nb,yes")[1]
+    assert labels(project)["a"] == "yes"
+
+
+def test_what_a_file_said_counts_even_where_it_changed_nothing(teach):
+    project = make()
+    project.teach(ids=["a", "b"], labels=["yes", "no"])
+    teach("id,y\na,yes")
+    project.teach(ids=["a"], labels=["no"])
+    teach("id,y\na,yes\nc,no")
+    assert labels(project) == {"a": "no", "b": "no", "c": "no"}
+
+
+def test_an_undone_file_can_be_taught_again(teach):
+    project = make()
+    teach("id,y\na,yes\nb,no")
+    teach("id,y\na,yes\nb,no\nc,no")
+    project.undo(1)
+    teach("id,y\na,yes\nb,no\nc,no")
+    assert labels(project) == {"a": "yes", "b": "no", "c": "no"}
+
+
+def test_a_column_of_comments_is_named_and_not_written_over(teach, run):
+    project = make(ids="abcdef")
+    first, second = project.query(2).ids
+    assert 'What is in "Comments" is not kept' in teach(f"id,y,Comments\n{first},yes,odd one\n{second},no,")[1]
+    assert "--force" in run("query job -n 2 -o b.csv")[2]
+    assert "odd one" in Path("b.csv").read_text()
+    assert run("query job -n 2 -o b.csv --force")[0] == 0
+
+
+@pytest.mark.parametrize("classes", [None, ["yes", "no"]])
+def test_words_for_no_label_are_counted_and_leave_their_rows_open(teach, classes):
+    project = make(classes=classes)
+    code, said = teach("id,y\na,yes\nb,NA\nc,?\nd,NA")
+    assert (code, labels(project)) == (0, {"a": "yes"})
+    assert "counts as no label, in 3 rows" in said
+
+
+def test_a_word_for_no_label_that_is_listed_is_a_class(teach):
+    project = make(classes=["EU", "NA"])
+    teach("id,y\na,EU\nb,NA")
+    assert labels(project) == {"a": "EU", "b": "NA"}
+
+
+def test_three_ways_to_say_yes_are_pointed_out(teach):
+    project = make()
+    code, said = teach("id,y\na,TRUE\nb,1\nc,yes\nd,no")
+    assert (code, said.count('slip for "true"'), labels(project)) == (1, 2, {})
+
+
+def test_where_skip_is_a_class_another_word_skips(teach):
+    with pytest.warns(qf.QueryForestWarning, match='write "skip_"'):
+        project = make(classes=["keep", "skip"])
+    teach("id,y\na,skip\nb,skip_")
+    assert labels(project) == {"a": "skip", "b": None}
+
+
+@pytest.mark.parametrize("mark", ["\t", ";", ","])
+def test_numbers_are_read_as_in_the_first_file_by_every_command(teach, run, mark):
+    Path("first.csv").write_text("id;x;y\n" + "".join(f"r{n};{n}.500,5;{n}.000,5\n" for n in range(1, 30)) + "a;1,5;")
+    Path("more.tsv").write_text("id\tx\nb\t12.500\nc\t2.500\n")
+    run("init job first.csv --target y --task regression --id id --model forest")
+    run("add job more.tsv")
+    teach(f"id{mark}y\na{mark}12.500\n")
+    project = qf.Project.open("job")
+    assert labels(project)["a"] == 12_500
+    assert project.predict("more.tsv") == pytest.approx(project.predict(pl.DataFrame({"x": [12_500, 2_500]})))
+    assert project.predict()[-2:] == pytest.approx(project.predict("more.tsv"))
+    run("save-model job -o m.qf")
+    for source in ("job", "m.qf"):
+        run(f"predict {source} more.tsv -o {source}.parquet")
+        assert pl.read_parquet(f"{source}.parquet")["y"].to_list() == pytest.approx(project.predict()[-2:])
 
 
 def test_cells_of_other_rows_are_refused_and_one_edit_is_not(teach):
@@ -212,7 +306,7 @@ def test_a_round_trip_through_libreoffice(run, tmp_path):
     project = make(ids, {"text": texts, "day": [date(2024, 1, 2)] * 5}, classes=["+", "-", "=40+2"])
     expected = dict(zip(ids, ["+", "-", "=40+2", "-", "+"], strict=True))
     for name in ("a.csv", "b.xlsx"):
-        write_batch(project, Path(name), range(5), labels=list(expected.values()))
+        write_form(project._workspace, Path(name), range(5), labels=list(expected.values()))
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     for kind in ("csv", "xlsx"):
         command = ["soffice", profile, "--headless", "--convert-to", kind, "--outdir", "saved", "a.csv", "b.xlsx"]

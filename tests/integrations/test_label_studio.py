@@ -229,7 +229,7 @@ def test_tasks_of_another_project_are_refused(job, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b'[{"annotations": [], "data": {"text": "a"}}]', "not written by `query`"),
+        (b'[{"annotations": [], "data": {"text": "a"}}]', "not written by queryforest"),
         (b'[{"annotations": [{"res', "cut short"),
         (b'[{"annotations": [3], "data": {}}]', "Item 1 of export.json is not a task"),
         (b'[{"annotations": [], "data": {"text": "caf\xe9"}}]', "not in UTF-8"),

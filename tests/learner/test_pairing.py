@@ -5,8 +5,8 @@ import pytest
 
 import queryforest as qf
 from queryforest.errors import LabelError
+from queryforest.learner.batch import Batch
 from queryforest.learner.pairing import labels_in_order
-from queryforest.table.batch import Batch
 
 X = np.random.default_rng(0).permutation(60) * 1.0
 pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")

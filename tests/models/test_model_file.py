@@ -185,7 +185,7 @@ def test_a_mutated_file_is_refused_or_safe_to_follow(kind, tmp_path):
         except ModelError:
             refused += 1
             continue
-        for trees in model.predictor.trees if kind == "boosting" else [model.predictor.trees]:
+        for trees in model._fitted.predictor.trees if kind == "boosting" else [model._fitted.predictor.trees]:
             assert_safe(trees)
         if name != "schema.json":
             np.testing.assert_allclose(model.predict_proba(frame).sum(axis=1), 1)

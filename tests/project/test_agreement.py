@@ -11,17 +11,17 @@ def job(tmp_path):
 
 
 def test_people_who_have_labelled_nothing_are_listed_without_pairs(job):
-    assert agreement(job) == Agreement((), (), ())
+    assert agreement(job._workspace) == Agreement((), (), ())
     job.query(3, person="A")
     job.query(2, person="B")
-    assert agreement(job) == Agreement((Person("A", 0, 3), Person("B", 0, 2)), (), ())
+    assert agreement(job._workspace) == Agreement((Person("A", 0, 3), Person("B", 0, 2)), (), ())
 
 
 def test_each_pair_is_compared_on_its_own_rows(job):
     job.teach(range(6), list("xxxyyz"), person="A")
     job.teach(range(4), list("xxyy"), person="B")
     job.teach([4, 5, 6], list("zyx"), person="C")
-    found = agreement(job)
+    found = agreement(job._workspace)
     assert [(each.first, each.second, each.shared, each.agreement, each.kappa) for each in found.pairs] == [
         ("A", "B", 4, 0.75, 0.5),
         ("A", "C", 2, 0, -1),
@@ -33,6 +33,6 @@ def test_a_conflict_ends_when_one_gives_way_and_returns_with_undo(job):
     job.teach([0], ["x"], person="A")
     job.teach([0], ["y"], person="B")
     job.teach([0], ["y"], person="A")
-    assert agreement(job).conflicts == ()
+    assert agreement(job._workspace).conflicts == ()
     job.undo()
-    assert agreement(job).conflicts == (Conflict(0, 0, {"A": "x", "B": "y"}, "y"),)
+    assert agreement(job._workspace).conflicts == (Conflict(0, 0, {"A": "x", "B": "y"}, "y"),)

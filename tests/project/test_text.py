@@ -14,7 +14,7 @@ import pytest
 import queryforest as qf
 from queryforest.evaluation.reasons import explain, important_columns
 from queryforest.project.batches.cell_check import compare
-from queryforest.project.batches.outgoing import write_batch
+from queryforest.project.batches.form import write_form
 from queryforest.project.overview import overview_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -78,13 +78,13 @@ def test_a_project_reopened_and_its_saved_model_predict_alike(project, tmp_path)
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_a_batch_shows_text_as_written_and_leaves_out_long_vectors(project, tmp_path, suffix):
-    write_batch(project, path := tmp_path / f"batch.{suffix}", [99, 100, 101])
+    write_form(project._workspace, path := tmp_path / f"batch.{suffix}", [99, 100, 101])
     batch = pl.read_csv(path) if suffix == "csv" else pl.read_excel(path)
     assert batch.columns == ["row", "label", "note", "hours"]
     assert batch["note"][0] == tickets()[0]["note"][99]
     assert batch["note"][1].removeprefix("'") == '=HYPERLINK("x"), "quoted"\nand a second line'
     assert batch["note"][2].startswith("very long " * 3000)
-    given, stored = batch.select("note"), project._state().table.frame(["note"], [99, 100, 101])
+    given, stored = batch.select("note"), project._workspace.state().table.frame(["note"], [99, 100, 101])
     assert compare(given, stored)[0].all()
 
 
@@ -98,7 +98,7 @@ def test_reasons_name_whole_columns_and_the_words_that_count(project):
 
 
 def test_the_report_ranks_whole_columns(project):
-    overview = overview_of(project)
+    overview = overview_of(project._workspace)
     assert overview["n_inputs"] == 3
     assert {each["name"] for each in overview["columns"][:2]} == {"note", "place"}
 

@@ -86,8 +86,9 @@ def test_a_project_refits_the_model_that_it_did(job, said, new, tmp_path):
 
 
 def test_a_project_picks_the_rows_that_it_did(job, said):
-    """Nor is this: a better strategy may change it."""
-    assert stored.next_batch(job) == said["next batch"]
+    """Nor is this: a better strategy may change it. `rare` explores at other places in a batch."""
+    picked = stored.next_batch(job)
+    assert len(set(picked) - set(said["next batch"])) <= (said["contents"]["status"]["strategy"] == "rare")
 
 
 def test_a_project_in_a_read_only_folder_is_read_and_left_as_it_is(job, said, new, tmp_path, monkeypatch):
@@ -152,7 +153,6 @@ def test_a_file_that_was_taught_reverts_no_correction(job):
     assert labels_of(job) == before
 
 
-@pytest.mark.xfail(strict=True, reason="A file is still known by its hash, and not row by row.")
 def test_a_file_that_was_half_taught_and_is_then_completed_reverts_no_correction(job):
     before, file = labels_of(job), job.parent / "completed.csv"
     run("teach", job, file)

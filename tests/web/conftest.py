@@ -10,7 +10,7 @@ from starlette.testclient import TestClient
 import queryforest as qf
 from queryforest.web.app import application
 from queryforest.web.guard import Access
-from queryforest.web.job import Site
+from queryforest.web.site import Site
 
 
 class Api(TestClient):

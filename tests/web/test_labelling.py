@@ -5,8 +5,9 @@ import pytest
 
 import queryforest as qf
 from queryforest.errors import ProjectError
-from queryforest.project.batches.second_look import hand_out_again
 from queryforest.project.db import log
+from queryforest.project.dispatch import hand_out_again
+from queryforest.project.workspace import Workspace
 
 TRUTH = {row: "big" if row >= 100 else "small" for row in range(0, 200, 5)}
 
@@ -48,9 +49,9 @@ def test_a_change_that_is_sent_twice_is_recorded_once_and_can_be_undone(api):
 @pytest.mark.parametrize(
     ("labels", "more", "status", "cause"),
     [
-        ({1: "big", 2: "huge"}, {}, 400, "'huge' is not one of the classes"),
+        ({1: "big", 2: "huge"}, {}, 400, 'huge" is not one of the classes'),
         ({1: "big", 200: "big"}, {}, 400, "no row 200"),
-        ({1: " "}, {}, 400, "missing"),
+        ({1: " "}, {}, 400, "empty"),
         ({1: "big"}, {"person": " table"}, 422, "came with the table"),
         ({-1: "big"}, {}, 422, "answers.0.row"),
         ({1: 3}, {}, 422, "answers.0.label"),
@@ -76,7 +77,7 @@ def test_a_failing_disk_tells_the_sender_to_keep_the_labels(api, monkeypatch, fa
         raise fault
 
     with monkeypatch.context() as patch:
-        patch.setattr(log, "record", fail)
+        patch.setattr(log, "append", fail)
         assert api.label({1: "big"}, key="one").status_code == 503
     assert api.label({1: "big"}, key="one").json()["repeated"] is False
 
@@ -118,7 +119,7 @@ def test_there_is_no_guess_for_a_row_that_is_labelled_blind(api):
     api.until(bool, "rows/199/guess")
     api.set_team(audit_share=1.0)
     (audited,) = api.hand("bob", 1)
-    _, (doubled,) = hand_out_again(qf.Project.open(api.site.folder), 1, "bob", 0)
+    _, (doubled,) = hand_out_again(Workspace(api.site.folder), 1, "bob", 0)
     assert audited["audit"]
     for row, cause in ((audited["row"], "measures the model"), (doubled, "second opinion")):
         refusal = api.get(f"rows/{row}/guess")

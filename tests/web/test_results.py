@@ -5,9 +5,9 @@ import threading
 import polars as pl
 import pytest
 
-import queryforest as qf
 from queryforest.cli import main
-from queryforest.project.batches.second_look import hand_out_again
+from queryforest.project.dispatch import hand_out_again
+from queryforest.project.workspace import Workspace
 
 TRUTH = {row: "big" if row >= 100 else "small" for row in range(0, 200, 4)}
 
@@ -39,7 +39,7 @@ def test_the_history_is_searched_and_paged_newest_first(api):
 
 def test_the_history_withholds_a_label_that_waits_for_a_second_opinion(api):
     api.label({1: "small"})
-    hand_out_again(qf.Project.open(api.site.folder), 1, "bob", 0)
+    hand_out_again(Workspace(api.site.folder), 1, "bob", 0)
     assert api.ok("history") == {"total": 0, "withheld": 1, "entries": []}
     assert api.ok("history", person="ann", viewer="bob") == {"total": 0, "withheld": 1, "entries": []}
     assert api.ok("history", viewer="ann")["total"] == api.ok("history", person="ann", viewer="ann")["total"] == 1
@@ -57,7 +57,7 @@ def test_a_label_is_withheld_from_when_it_falls_due_until_the_second_opinion_is_
 def test_a_doubt_does_not_give_away_a_label_that_waits_for_a_second_opinion(api):
     api.label(TRUTH | {192: "small"})
     api.until(settled, "progress")
-    hand_out_again(qf.Project.open(api.site.folder), len(TRUTH), "bob", 0)
+    hand_out_again(Workspace(api.site.folder), len(TRUTH), "bob", 0)
     assert 192 in [each["row"] for each in api.ok("progress", viewer="ann")["doubts"]]
     assert api.ok("progress", viewer="bob")["doubts"] == []
 
@@ -82,7 +82,7 @@ def test_progress_is_never_waited_for_and_tells_of_a_failure(api, monkeypatch):
         raise MemoryError
 
     with monkeypatch.context() as patch:
-        patch.setattr("queryforest.web.progress.overview_of", fail)
+        patch.setattr("queryforest.project.serving.reports.overview_of", fail)
         assert (api.ok("progress")["html"], api.ok("progress")["refreshing"]) == (None, True)
         assert api.label({1: "big"}).status_code == 200
         go_on.set()

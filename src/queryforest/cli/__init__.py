@@ -32,8 +32,8 @@ from queryforest.cli import (
     train,
     undo,
 )
+from queryforest.cli.flag_voice import voice_of
 from queryforest.cli.terminal import tell
-from queryforest.cli.voice import voice_of
 from queryforest.errors import Message, QueryForestError
 
 _INTERRUPTED = 130
@@ -87,8 +87,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = sys.argv[1:] if arguments is None else arguments
 
     def worded(message: object) -> str:
-        commands = typer.main.get_group(app).commands
-        return message.worded(voice_of(commands, words[0])) if isinstance(message, Message) else str(message)
+        group = typer.main.get_group(app)
+        return message.worded(voice_of(group, words[0])) if isinstance(message, Message) else str(message)
 
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {' '.join(worded(message).split())}")

@@ -20,8 +20,6 @@ def add(
     reading: ReadOptions,
 ) -> None:
     """Put more rows into the pool. Old ids keep their meaning, and known ids are not doubled."""
-    from queryforest.project import leaks
-
     project = qf.Project.open(folder, n_jobs=jobs)
     with steps.working("Reading and coding the rows"):
         added = project.add(data, relearn=relearn, **options.reading_flags(reading))
@@ -29,5 +27,4 @@ def add(
     show(f"Added {counted(added.rows, 'row')}, with {counted(added.labels, 'label')}.{known}")
     status = project.status()
     show_counts(status)
-    leaks.check(project)
     steps.tell_next(folder, status)

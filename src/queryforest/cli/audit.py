@@ -39,27 +39,22 @@ def audit(
     project = qf.Project.open(folder, n_jobs=jobs, scheduler=scheduler)
     if positive is not None and not stratify:
         raise ProjectError("--positive names the class for --stratify. Give both, or neither.")
-    if output is not None:
-        handing.check_output(project, output, force)
-    elif not dry_run:
+    if output is None and not dry_run:
         raise ProjectError("Name the file to write with -o FILE, or give --dry-run.")
-    shown, design = handing.shown_columns(project, show), stratify if positive is None else positive
+    design = stratify if positive is None else positive
     _preview(project, n, design)
     if dry_run or output is None:
         tell("Nothing was drawn. Next: run the command with -o FILE, and without --dry-run.")
         return
     with steps.working("Drawing rows"):
-        number, batch = project._hand_out(n, (), by, seed, audit=True, stratify=design)
-    if number is None:
-        raise ProjectError(
-            "No rows are left to draw: every row is labelled, skipped, pending or in an audit. No audit was written."
+        written = project.write_audit(
+            output, n, stratify=design, show=show or (), person=by, random_state=seed, force=force
         )
-    handing.write(project, output, number, batch.rows.tolist(), shown, force=force, new=True)
-    if len(batch) < n:
+    if written.rows < n:
         tell("No more rows than these are left to draw.")
-    tell(f"Batch {number}, an audit of {counted(len(batch), 'row')}, is in {output}")
+    tell(f"Batch {written.batch}, an audit of {counted(written.rows, 'row')}, is in {output}")
     tell("Label every row, or work from the top: leaving out the hard ones would flatter the model.")
-    handing.tell_teach(project, folder, output, by)
+    handing.tell_teach(project, folder, output, written, by)
 
 
 def _preview(project: "qf.Project", n: int, design: Any) -> None:

@@ -10,7 +10,6 @@ from queryforest.cli.terminal import show
 from queryforest.errors import QueryForestError
 
 if TYPE_CHECKING:
-    from queryforest.project.settings import Settings
     from queryforest.strategies.round import Strategy
 
 EXAMPLE = "Example: queryforest configure job --strategy rare --positive bad --ignore Records"
@@ -42,7 +41,7 @@ def configure(
 ) -> None:
     """Change the strategy, the model, the classes or the columns' roles, or show them. The labels stay."""
     project = qf.Project.open(folder, n_jobs=jobs)
-    old, present = project._state().settings, project.classes_.tolist()
+    old, present = project.settings(), project.classes_.tolist()
     changes: dict[str, Any] = {
         "strategy": _strategy(old, strategy, settings, positive),
         "model": model,
@@ -50,7 +49,7 @@ def configure(
         "rename": _renaming(rename, present) if rename else None,
         "id_column": id_column,
         "ignore": _ignored(old, ignore or [], use or []) if ignore or use else None,
-        "kinds": old.kinds | options.parse_kinds(kind) if kind else None,
+        "kinds": old["kinds"] | options.parse_kinds(kind) if kind else None,
         "random_state": seed,
     }
     if relearn or any(value is not None for value in changes.values()):
@@ -60,12 +59,12 @@ def configure(
     steps.tell_next(folder, project.status())
 
 
-def _strategy(old: "Settings", name: str | None, settings: dict[str, Any], wanted: str | None) -> "Strategy | None":
+def _strategy(old: dict[str, Any], name: str | None, settings: dict[str, Any], wanted: str | None) -> "Strategy | None":
     """A strategy that stays keeps the settings that are not given again."""
     if name is None and wanted is None and not settings:
         return None
-    name = old.strategy if name is None else name
-    kept = dict(old.strategy_settings) if name == old.strategy else {}
+    name = old["strategy"] if name is None else name
+    kept = dict(old["strategy_settings"]) if name == old["strategy"] else {}
     wanted_before = kept.pop("wanted", None)
     return strategy_flags.build_one(name, kept | settings, wanted_before if wanted is None else wanted)
 
@@ -84,32 +83,32 @@ def _renaming(pairs: list[str], present: list[Any]) -> dict[str, Any]:
     return moves
 
 
-def _ignored(old: "Settings", ignore: list[str], use: list[str]) -> list[str]:
-    if strays := [name for name in use if name not in old.ignore or name in ignore]:
+def _ignored(old: dict[str, Any], ignore: list[str], use: list[str]) -> list[str]:
+    if strays := [name for name in use if name not in old["ignore"] or name in ignore]:
         raise QueryForestError(
             f'--use takes back an earlier --ignore, and there is none to take back for "{strays[0]}". '
             "To learn from an identifier, give it a kind with --kind."
         )
-    return [name for name in dict.fromkeys([*old.ignore, *ignore]) if name not in (*use, old.target)]
+    return [name for name in dict.fromkeys([*old["ignore"], *ignore]) if name not in (*use, old["target"])]
 
 
 def _show(project: "qf.Project") -> None:
-    settings = project._state().settings
+    settings = project.settings()
     tuning = ", ".join(
         f"{name}={f'{value:.4g}' if isinstance(value, float) else value}"
-        for name, value in settings.strategy_settings.items()
+        for name, value in settings["strategy_settings"].items()
         if value is not None
     )
     lines = {
-        "target": f"{settings.target} ({settings.task})",
-        "classes": ", ".join(project.status()["classes"]) + ("" if settings.classes else " (more can be taught)"),
-        "id": settings.id_column or "none, so rows are numbered from 0",
-        "ignore": ", ".join(settings.ignore) or "none",
-        "kinds": ", ".join(f"{name}={kind}" for name, kind in settings.kinds.items()) or "by the cells",
-        "strategy": settings.strategy + (f" ({tuning})" if tuning else ""),
-        "model": settings.model,
-        "seed": str(settings.seed),
+        "target": f"{settings['target']} ({settings['task']})",
+        "classes": ", ".join(project.status()["classes"]) + ("" if settings["classes"] else " (more can be taught)"),
+        "id": settings["id_column"] or "none, so rows are numbered from 0",
+        "ignore": ", ".join(settings["ignore"]) or "none",
+        "kinds": ", ".join(f"{name}={kind}" for name, kind in settings["kinds"].items()) or "by the cells",
+        "strategy": settings["strategy"] + (f" ({tuning})" if tuning else ""),
+        "model": settings["model"],
+        "seed": str(settings["random_state"]),
     }
     for name, text in lines.items():
-        if not (name == "classes" and settings.regression):
+        if not (name == "classes" and settings["task"] == "regression"):
             show(f"{name:<10}{text.strip()}")

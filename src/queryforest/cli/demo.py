@@ -52,10 +52,10 @@ def demo(
 def _start_project(seed: int, jobs: int | None) -> None:
     import polars as pl
 
-    from queryforest.project.db import database
+    from queryforest.project.storage.creation import holds_project
 
     tell(_CREDIT)
-    if (_FOLDER / database.FILE).exists():
+    if holds_project(_FOLDER):
         tell(f"Going on with the project in {_FOLDER}. Delete that folder to start afresh.")
         return
     kept = pl.int_range(pl.len()).shuffle(seed % 2**32) < _FIRST_LABELS

@@ -2,16 +2,13 @@
 
 import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 import queryforest as qf
 from queryforest.cli import handing, options, steps
 from queryforest.cli.terminal import show, show_table
-
-if TYPE_CHECKING:
-    from queryforest.evaluation.estimates import Estimate
 
 EXAMPLE = "Example: queryforest estimate job"
 
@@ -38,23 +35,17 @@ def estimate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Measure the model, and each class's share, on the audit rows."""
-    from queryforest.labels.classes import class_text
-    from queryforest.project.refresh import store_estimate
-
     project = qf.Project.open(folder, n_jobs=jobs, scheduler=scheduler)
     with steps.working("Measuring the model"):
-        learner = project._learner()
-        result = qf.estimate(learner, positive=positive)
-    stored = store_estimate(project, learner, result)
+        result = project.refresh_estimate(positive)
     if as_json:
-        print(json.dumps(stored, indent=2))
+        print(json.dumps(result, indent=2))
         return
-    names = learner.answers.classes.names
-    _show(result, [class_text(name) for name in (names if positive is None else [result.positive])])
+    _show(result, list(project.status()["classes"]) if positive is None else [result["positive"]])
     steps.tell_next(folder, project.status())
 
 
-def _show(result: "Estimate", classes: list[str]) -> None:
+def _show(result: dict[str, Any], classes: list[str]) -> None:
     wording = dict(_OVERALL)
     if len(classes) > 2:
         wording |= {name: (name.title(), "The mean over the classes") for name in ("precision", "recall")}
@@ -64,19 +55,19 @@ def _show(result: "Estimate", classes: list[str]) -> None:
         }
     lines = []
     for name, (title, meaning) in wording.items():
-        if name in result:
-            value, low, high = map(_spelling(name), result[name])
+        if figure := result["figures"].get(name):
+            value, low, high = map(_spelling(name), (figure["value"], figure["low"], figure["high"]))
             lines.append([title, value, f"{low} to {high}", meaning])
     if lines:
         show_table(["Figure", "Estimate", "95% interval", "Meaning"], lines, left=[3])
         show("\nAn interval holds the true value in about 95 of 100 audits. Four times the rows halve its width.")
     reasons: dict[str, list[str]] = {}
     for name, (title, _) in wording.items():
-        if name in result.withheld:
-            reasons.setdefault(result.withheld[name], []).append(title)
+        if name in result["withheld"]:
+            reasons.setdefault(result["withheld"][name], []).append(title)
     for reason, titles in reasons.items():
         show(f"Not given: {', '.join(titles)}. {reason}")
-    for note in result.notes:
+    for note in result["notes"]:
         show(note)
 
 

@@ -3,7 +3,7 @@
 import json
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -34,35 +34,22 @@ def explain(
     """Show what drives a row's prediction, and the labelled rows most like it."""
     from dataclasses import asdict
 
-    from queryforest.reading.matrix_files import is_sparse_file
-    from queryforest.reading.opening import read_rows
-
     project = qf.Project.open(folder)
-    state = project._state()
     if bool(ids) == bool(new):
         raise LabelError("Give either the ids of some rows, or --new with a file of rows.")
-    asked: Any = ids
-    if ids and state.settings.id_column is None:
-        asked = [int(each) if each.strip().isdecimal() else each for each in ids]
     with steps.working("Finding the reasons"):
-        table: Any = new
-        if new and not is_sparse_file(new):
-            table = qf.read_table(new, kinds=state.schema.input_kinds, **state.settings.reading)
-        table = new and read_rows(table, like=state.schema)
-        found = qf.explain(project, ids=asked or None, new=table, of=of)
+        found = qf.explain(project, ids=ids or None, new=new, of=of)
     if as_json:
         print(json.dumps([asdict(each) for each in found], indent=2, default=str))
         return
     for place, each in enumerate(found):
         if place:
             show()
-        source = state.table.subset([each.row]) if table is None else table.subset([each.row])
-        _show(each, {name: source.cells(name)[0] for name in list(each.contributions)[:_SHOWN] if name in source.names})
+        _show(each)
 
 
-def _show(reasons: "Explanation", cells: dict[str, Any]) -> None:
+def _show(reasons: "Explanation") -> None:
     from queryforest.labels.classes import class_text, label_text
-    from queryforest.table.coding.vectors import cell_text
 
     regression = reasons.of is None
     size = max(abs(reasons.base), abs(reasons.value), *map(abs, reasons.contributions.values())) or 1
@@ -72,7 +59,7 @@ def _show(reasons: "Explanation", cells: dict[str, Any]) -> None:
     shares = list(reasons.contributions.items())
     lines = [["An average row", "", f"{reasons.base:{form}}"]]
     for input_name, share in shares[:_SHOWN]:
-        cell = (cell_text(cells[input_name]) or "(empty)") if input_name in cells else ""
+        cell = reasons.cells.get(input_name, " ") or "(empty)"
         lines.append([input_name, f"{' '.join(cell.split()):.40}", f"{share:+{form}}"])
     if rest := reasons.rest + sum(share for _, share in shares[_SHOWN:]):
         lines.append(["All other inputs", "", f"{rest:+{form}}"])

@@ -23,20 +23,8 @@ def export(
     force: steps.Force = False,
 ) -> None:
     """Write the labels, with who gave each and when."""
-    from queryforest.project import exports, outputs
-    from queryforest.reading.matrix_files import has_sparse_ending
-    from queryforest.table.writing import check_table_ending, write_table
-
     project = qf.Project.open(folder)
-    if not has_sparse_ending(output):
-        check_table_ending(output)
-    outputs.check_output(project, output, force)
     with steps.working("Writing the labels"):
-        if has_sparse_ending(output):
-            table = exports.write_matrix(project, output, others=audit or history)
-        else:
-            table = exports.of_project(project, cells=cells, audit=audit, everything=history)
-            write_table(table, output)
-    outputs.remember_output(project, output)
-    tell(f"Wrote {counted(len(table), 'row')} to {output}")
+        n_rows = project.export(output, cells=cells, audit=audit, history=history, force=force)
+    tell(f"Wrote {counted(n_rows, 'row')} to {output}")
     steps.tell_next(folder, project.status())

@@ -11,18 +11,15 @@ EXAMPLE = "Example: queryforest history job"
 
 def history(folder: steps.Folder, as_json: steps.Json = False) -> None:
     """List each `teach` and `undo`: who, when, from which file, and how many rows."""
-    from queryforest.project.db import log
-
     project = qf.Project.open(folder)
-    with project._reading() as (db, _):
-        teachings = log.teachings(db)
+    teachings = project.teachings()
     if as_json:
-        print(json.dumps([each._asdict() | {"undone": bool(each.undone)} for each in teachings], indent=2))
+        print(json.dumps([each | {"source": each["file"]} for each in teachings], indent=2))
     elif teachings:
         lines = [
             [
-                *(str(each.number), each.time, each.person, each.source or "", f"{each.size:,}"),
-                f"undoes {each.undoes}" if each.undoes else "undone" if each.undone else "",
+                *(str(each["number"]), each["time"], each["person"], each["file"] or "", f"{each['size']:,}"),
+                f"undoes {each['undoes']}" if each["undoes"] else "undone" if each["undone"] else "",
             ]
             for each in teachings
         ]

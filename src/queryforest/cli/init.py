@@ -42,8 +42,6 @@ def init(
     reading: ReadOptions,
 ) -> None:
     """Start a labelling job in a new folder, with a copy of a table's rows."""
-    from queryforest.project import leaks
-
     with steps.working("Reading and coding the table"):
         project = qf.Project.create(
             folder,
@@ -69,5 +67,4 @@ def init(
     names = [f'"{each.name}"' for each in project.schema.listed_columns if each.kind == "constant" and not each.ignored]
     if names and project.schema.named:  # A matrix keeps its constant columns.
         tell(f"Left out as constant: {listed(names, _SHOWN)}.")
-    leaks.check(project)
     steps.tell_next(folder, status)

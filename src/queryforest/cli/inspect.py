@@ -3,7 +3,10 @@
 import json
 from dataclasses import replace
 
+import typer
+
 from queryforest.cli import options, steps
+from queryforest.cli.flag_voice import voice_of
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted
@@ -16,13 +19,21 @@ _SPARSE_SHOWN = 10
 
 @options.with_reading
 def inspect(
-    data: options.Data, kind: options.Kinds = None, as_json: steps.Json = False, *, reading: ReadOptions
+    context: typer.Context,
+    data: options.Data,
+    kind: options.Kinds = None,
+    as_json: steps.Json = False,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Show how a file is read, what each column is taken for, and which option changes that."""
     from queryforest.reading.description import describe
 
     with steps.working("Reading the table"):
         found = describe(data, replace(reading, kinds=options.parse_kinds(kind)))
+    voice = voice_of(context.find_root().command, "inspect")
+    found["warnings"] = [each.worded(voice) for each in found["warnings"]]
+    found["columns"] = [each | {"option": voice(each["option"])} for each in found["columns"]]
     if as_json:
         print(json.dumps(found, indent=2))
     else:
@@ -35,12 +46,12 @@ def inspect(
         lines = [
             [
                 *(each["name"], each["kind"], f"{each['missing']:,}", _distinct(each["distinct"])),
-                *(" | ".join(each["examples"]), each["reason"], each["option"].partition(" (--")[2][:-1]),
+                *(" | ".join(each["examples"]), each["reason"], each["option"]),
             ]
             for each in found["columns"][: _SPARSE_SHOWN if found.get("sparse") else None]
         ]
         header = ["Column", "Kind", "Missing", "Distinct", "Examples", "Read as", "To change it"]
-        show_table(header, [[*line[:-1], f"--{line[-1]}"] for line in lines], left=(1, 4, 5, 6))
+        show_table(header, lines, left=(1, 4, 5, 6))
         if more := len(found["columns"]) - len(lines):
             show(f"and {more:,} more, which --json lists.")
     for message in found["warnings"]:

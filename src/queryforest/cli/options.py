@@ -5,19 +5,12 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-import queryforest as qf
-from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
 from queryforest.reading.read_options import ReadOptions
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from queryforest.table.frames import Table
 
 Command = Callable[..., None]
 MODELS = ("auto", "forest", "boosting", "cv")  # Spelt out because importing the models loads Numba.
@@ -93,39 +86,9 @@ with_reading = flag_group(
 )
 
 
-def read(data: Path, reading: ReadOptions, kinds: Mapping[str, str], id_column: str | None) -> "pl.DataFrame":
-    """The table, with its ids exactly as they are spelt."""
-    return qf.read_table(data, **reading_flags(reading), kinds=kinds, as_text=[id_column] if id_column else [])
-
-
 def reading_flags(reading: ReadOptions) -> dict[str, Any]:
     """The flags' values, as the library's keyword arguments."""
     return {name: getattr(reading, name) for name in _READING}
-
-
-def read_labelled(
-    data: Path, target: str, task: str | None, reading: ReadOptions, kinds: Mapping[str, str], id_column: str | None
-) -> tuple["Table", str]:
-    """The table and the task. Where the task is not given and the target's cells leave room for doubt, it is said."""
-    from queryforest import checks
-    from queryforest.labels.classes import TASKS
-    from queryforest.labels.target import guess_task, target_cells
-    from queryforest.reading.matrix_files import is_sparse_file
-    from queryforest.reading.opening import read_rows
-
-    if task is not None:
-        checks.one_of("--task", task, TASKS)
-    if target == id_column:
-        raise QueryForestError(f'"{target}" cannot be both the target and the id.')
-    kinds = {**kinds, target: "numeric"} if task == "regression" else kinds
-    table = read_rows(data if is_sparse_file(data) else read(data, reading, kinds, id_column))
-    if task is not None:
-        return table, task
-    regression, numbers = guess_task(target_cells(table, target))
-    if numbers:
-        taken, other = ("quantity", "classification") if regression else ("set of classes", "regression")
-        tell(f'"{target}" has {numbers:,} different numbers, and is taken as a {taken}. If not, give --task {other}.')
-    return table, "regression" if regression else "classification"
 
 
 def parse_classes(listed: str | None) -> list[Any] | None:

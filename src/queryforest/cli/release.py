@@ -25,14 +25,7 @@ def release(
         raise QueryForestError("Give either --all, or the rows to release: --batch N or their ids.")
     project = qf.Project.open(folder)
     waiting = _in_audits(project.status())
-    if not ids:
-        released = project.release(batch=batch)
-    elif project._state().settings.id_column is not None:
-        released = project.release(ids=ids, batch=batch)
-    elif strays := [each for each in ids if not (each.isdecimal() and len(each) < 16)]:
-        raise QueryForestError(f'"{strays[0]}" is no row number, and this project has no id column.')
-    else:
-        released = project.release(rows=[int(each) for each in ids], batch=batch)
+    released = project.release(ids=ids or None, batch=batch)
     show(f"Released {counted(released, 'pending row')}.")
     status = project.status()
     if audited := waiting - _in_audits(status):

@@ -18,9 +18,7 @@ def report(
     force: steps.Force = False,
 ) -> None:
     """Write the state of a job as one page, which needs no network."""
-    from queryforest.display.report_page import write_report
-
     project = qf.Project.open(folder)
     with steps.working("Measuring the model"):
-        write_report(project, output, force)
+        project.write_report(output, force=force)
     tell(f"Wrote {output}. Open it in a browser.")

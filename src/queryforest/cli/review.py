@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import queryforest as qf
-from queryforest.cli import steps
+from queryforest.cli import handing, steps
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.errors import ProjectError
 from queryforest.wording import counted
@@ -36,28 +36,18 @@ def review(
     """List the labels that the model doubts most, and those on which people differ."""
     from dataclasses import asdict
 
-    from queryforest.project import outputs
-    from queryforest.project.agreement import agreement
-    from queryforest.project.batches.second_look import review_items, write_review
-    from queryforest.table.writing import check_table_ending
-
     project = qf.Project.open(folder)
-    if output:
-        check_table_ending(output)
-        outputs.check_output(project, output, force)
     if blind:
         if not output or by is None or as_json:
             raise ProjectError("--blind writes a batch for a second person. Give --by NAME and -o FILE, and no --json.")
-        _second_opinion(project, folder, output, n, by, seed)
+        batch = project.write_second_opinion(output, n, person=by, random_state=seed, force=force)
+        tell(f"Batch {batch.batch}, with {counted(batch.rows, 'row')} that others have labelled, is in {output}")
+        handing.tell_teach(project, folder, output, batch, by)
         return
     if by is not None or seed is not None:
         raise ProjectError("--by and --seed go with --blind. To name the reviewer, give --by to `teach`.")
     with steps.working("Checking the labels"):
-        people = agreement(project)
-        items = review_items(project, people, n)
-    if output and items:
-        outputs.check_output(project, output, force)  # Someone may have saved the file meanwhile.
-        write_review(project, output, items)
+        items, people = project.review(n, output, force=force)
     if as_json:
         print(json.dumps({"labels": [item._asdict() for item in items], **asdict(people)}, indent=2, default=str))
     else:
@@ -70,30 +60,17 @@ def review(
     elif output:
         tell(f"{output} has {counted(len(items), 'row')}. A label that you leave counts as confirmed.")
         tell(
-            f'Next, correct the column "{project._state().settings.target}", empty the cells that you did not check, '
+            f'Next, correct the column "{project.settings()["target"]}", empty the cells that you did not check, '
             f"and run: {steps.command('teach', folder, output)}"
         )
     else:
         tell(f"To correct them: {steps.command('review', folder, '-n', n, '-o', steps.unused('review', '.csv'))}")
 
 
-def _second_opinion(project: "qf.Project", folder: Path, output: Path, n: int, person: str, seed: int | None) -> None:
-    from queryforest.project import outputs
-    from queryforest.project.batches.outgoing import write_batch
-    from queryforest.project.batches.second_look import hand_out_again
-
-    number, rows = hand_out_again(project, n, person, seed)
-    with outputs.delivering(project, output, number):
-        write_batch(project, output, rows)
-    tell(f"Batch {number}, with {counted(len(rows), 'row')} that others have labelled, is in {output}")
-    tell(f"Next, once it is filled in: {steps.command('teach', folder, output, '--by', person)}")
-
-
 def _show_items(items: "list[Item]") -> None:
     from queryforest.labels.classes import label_text as text
-    from queryforest.project.batches.second_look import conflict_text
 
-    if conflicts := [[str(item.id), text(item.label), conflict_text(item.conflict)] for item in items if item.conflict]:
+    if conflicts := [[str(item.id), text(item.label), item.conflict_text] for item in items if item.conflict]:
         show("People differ on these rows. The latest label counts.")
         show_table(["Id", "Label", "Given"], conflicts, left=(1, 2))
         show()

@@ -19,13 +19,9 @@ def save_model(
     jobs: options.Jobs = None,
 ) -> None:
     """Save the model of the present labels as one file, which predicts without the project."""
-    from queryforest.project import outputs
-
     project = qf.Project.open(folder, n_jobs=jobs)
-    outputs.check_output(project, output, force)
     with steps.working("Fitting the model"):
-        project.save_model(output)
-    outputs.remember_output(project, output)
+        project.save_model(output, force=force)
     tell(f"The model is in {output}")
     predict = steps.command("predict", output, "new.csv", "-o", steps.unused("predictions", ".csv"))
     tell(f"Next, with a table of new rows: {predict}")

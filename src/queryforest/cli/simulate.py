@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import queryforest as qf
-from queryforest.atomic import check_output
+from queryforest.atomic import check_output, check_replaceable
 from queryforest.cli import options, steps, strategy_flags
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.cli.train import open_labelled
@@ -83,7 +83,7 @@ def simulate(
     if output:
         check_output(output, keep=[data])
         check_table_ending(output)
-        steps.check_replaceable(output, force, lambda: {"strategy", "repeat"} <= set(qf.read_table(output).columns))
+        check_replaceable(output, force, lambda: {"strategy", "repeat"} <= set(qf.read_table(output).columns))
     if task is None and metric is not None:
         task = "regression" if metric == "rmse" else "classification"
     table, task = open_labelled(data, target, task, id_column, replace(reading, kinds=kinds))

@@ -1,10 +1,9 @@
 """What the commands on a project share: its argument, a sign of work, and the command to run next."""
 
-import os
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +13,6 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from queryforest.cli.terminal import tell
-from queryforest.errors import QueryForestError
 
 Folder = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
 OUTPUT = typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
@@ -35,22 +33,12 @@ def unused(stem: str, ending: str) -> str:
     return next(name for name in names if not Path(name).exists())
 
 
-def check_replaceable(output: Path, force: bool, is_earlier_output: Callable[[], object]) -> None:
-    """Without a project to remember what was written, only its content shows that a file can be given up."""
-    if force or not output.exists() or not output.stat().st_size:
-        return
-    with suppress(QueryForestError):
-        if is_earlier_output():
-            return
-    raise QueryForestError(f"{output} exists. Choose another path, or give --force to write over it.")
-
-
 def tell_next(folder: Path, status: Mapping[str, Any]) -> None:
     """End a command with the job's hints and its next step."""
     for hint in status["hints"]:
         tell(hint)
-    if status["next"] == "teach" and (file := _batch_file(folder, [each["number"] for each in status["batches"]])):
-        if file.suffix.lower() == ".json":
+    if files := [Path(each["file"]) for each in status["batches"] if each["file"]]:
+        if (file := files[-1]).suffix.lower() == ".json":
             tell(f"Next, once {file} is labelled in Label Studio: {command('teach', folder, 'EXPORT.json')}")
         else:
             tell(f"Next, once it is filled in: {command('teach', folder, file)}")
@@ -60,17 +48,6 @@ def tell_next(folder: Path, status: Mapping[str, Any]) -> None:
         tell(f"Next: {command('query', folder, '-n', 20, '-o', unused('batch', '.csv'))}")
     else:
         tell(f"Next: {command('predict', folder, '-o', unused('predictions', '.csv'))}")
-
-
-def _batch_file(folder: Path, numbers: list[int]) -> Path | None:
-    """Where the latest of these batches was written, if that is near by. A project keeps only hashes of paths."""
-    from queryforest.project.db import files
-    from queryforest.project.db.database import Database
-
-    near = [path for place in (Path(), folder) for path in place.glob("*.*") if os.path.isfile(path)]
-    with Database.open(folder.expanduser().absolute()).read() as db:
-        found = (path for number in numbers[::-1] for path in near if files.has_path(db, files.of_batch(number), path))
-        return next(found, None)
 
 
 @contextmanager

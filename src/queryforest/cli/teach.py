@@ -8,14 +8,11 @@ import typer
 import queryforest as qf
 from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, tell
-from queryforest.errors import LabelError
 from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted
 
 if TYPE_CHECKING:
-    from queryforest.integrations.label_studio import Taught
-    from queryforest.project.batches.returned import Rules
-    from queryforest.project.db.log import Outcome
+    from queryforest.project.teaching import Outcome, Taught
 
 EXAMPLE = "Example: queryforest teach job batch.xlsx --by reviewer"
 
@@ -50,92 +47,51 @@ def teach(
     reading: ReadOptions,
 ) -> None:
     """Save the labels in a file: all of them, or none if a line is wrong."""
-    from queryforest.integrations import label_studio
-    from queryforest.integrations.label_studio.export import is_export
-    from queryforest.project import leaks
-    from queryforest.project.batches.returned import Rules
-
     project = qf.Project.open(folder)
-    if not is_export(file):
-        rules = Rules(id_column, label_column, skip_unknown, average, new_class, ignore_cells, reading.decimal)
-        empty, audited = _teach_table(project, file, reading, rules, by, again=again, dry_run=dry_run)
-    elif id_column or label_column or average:
-        raise LabelError("A Label Studio export takes no --id-column, --label-column or --average. Nothing was saved.")
-    else:
-        flags = {"new_class": new_class, "skip_unknown": skip_unknown, "by_id": ignore_cells, "again": again}
-        with steps.working("Saving the labels"):
-            taught = label_studio.teach(project, file, person=by, dry_run=dry_run, **flags)
-        _report_export(project, taught, file, dry_run)
-        empty, audited = taught.unanswered, taught.audited
-    if empty:
-        show(f"{counted(empty, 'row')} without a label stayed as before.")
-    if audited:
-        show(f"The file labels {counted(audited, 'audit row')}. Audits measure the model, and never train it.")
+    with steps.working("Saving the labels"):
+        taught = project.teach_file(
+            file,
+            person=by,
+            id_column=id_column,
+            label_column=label_column,
+            skip_unknown=skip_unknown,
+            average=average,
+            new_class=new_class,
+            ignore_cells=ignore_cells,
+            again=again,
+            dry_run=dry_run,
+            **options.reading_flags(reading),
+        )
+    for person, outcome in taught.outcomes:
+        _show_outcome(taught, outcome, file, dry_run, person)
+    _show_rest(taught, file)
     if dry_run:
         tell("Nothing was saved. Next: run the same command without --dry-run.")
         return
-    leaks.check(project)
-    if audited:
+    if taught.audited:
         tell(f"For the figures: {steps.command('estimate', folder)}")
     steps.tell_next(folder, project.status())
 
 
-def _teach_table(
-    project: "qf.Project",
-    file: Path,
-    reading: ReadOptions,
-    rules: "Rules",
-    by: str | None,
-    *,
-    again: bool,
-    dry_run: bool,
-) -> tuple[int, int]:
-    """Returns how many rows had no label, and how many are audit rows."""
-    from dataclasses import replace
-
-    from queryforest.integrations.label_studio.export import refuse_as_table
-    from queryforest.project.batches.returned import parse, read_text
-    from queryforest.project.db import files, handouts
-
-    with steps.working("Reading the labels"):
-        table = read_text(file, reading)
-        refuse_as_table(file.name, table.frame.columns)
-        with project._reading() as (db, state):
-            if not again and files.has_content(db, files.PREDICTIONS, file):
-                raise LabelError(
-                    f"{file.name} holds the model's own predictions, unchanged. Nothing was saved. "
-                    "Give a filled-in batch or, to take the predictions as labels, --again."
-                )
-            returned = parse(db, state, table, rules)
-            audited = len(handouts.drawn(db).keys() & returned.lesson.rows)
-    for remark in returned.remarks:
-        tell(f"Warning: {remark}")
-    lesson = replace(returned.lesson, person=by, once=not again)
-    if not (lesson.rows or lesson.skips):
-        raise LabelError(
-            f'{file.name} has no labels for this project in "{rules.label_column or state.settings.target}". '
-            "Fill in that column and save the file. Nothing was saved."
-        )
-    with steps.working("Saving the labels"):
-        outcome = project._record(lesson, dry_run=dry_run)
-    _report(project, outcome, file, dry_run)
-    return returned.empty, audited
-
-
-def _report_export(project: "qf.Project", taught: "Taught", file: Path, dry_run: bool) -> None:
-    for person, outcome in taught.outcomes:
-        _report(project, outcome, file, dry_run, person)
+def _show_rest(taught: "Taught", file: Path) -> None:
     if not taught.outcomes:
         show(f"No change: the annotations in {file.name} were taught before. To repeat that, give --again.")
-    elif taught.repeated:
-        show(f"Left out as taught before: {counted(taught.repeated, 'annotation')}.")
+    elif taught.outdated:
+        rows = counted(taught.outdated, "row")
+        show(f"Corrected since the file was taught, and left so: {rows}. To take the file's answers, give --again.")
+    elif taught.repeated and not taught.outcomes[0][1].repeats:
+        show(f"Left out as taught before: {counted(taught.repeated, 'answer')}.")
     if taught.left_out:
         tell(f"Warning: Tasks of other projects were left out ({taught.left_out:,}).")
     if taught.disputed:
         show(f"Annotators differ on {counted(taught.disputed, 'row')}. Ground truth counts, or else the latest.")
+    if taught.unanswered:
+        show(f"{counted(taught.unanswered, 'row')} without a label stayed as before.")
+    if taught.audited:
+        show(f"The file labels {counted(taught.audited, 'audit row')}. Audits measure the model, and never train it.")
 
 
-def _report(project: "qf.Project", outcome: "Outcome", file: Path, dry_run: bool, person: str | None = None) -> None:
+def _show_outcome(taught: "Taught", outcome: "Outcome", file: Path, dry_run: bool, person: str | None) -> None:
     from queryforest.labels.classes import class_text
 
     if outcome.repeats:
@@ -153,10 +109,9 @@ def _report(project: "qf.Project", outcome: "Outcome", file: Path, dry_run: bool
     parts = [counted(outcome.new, "new label"), *(f"{n:,} {name}" for name, n in counts.items() if n)]
     done = "Would save" if dry_run else f"Saved as teaching {outcome.number}"
     show(f"{done}{f', by {person}' if person else ''}: {', '.join(parts)}.")
-    if changed := outcome.changed[: None if dry_run else _SHOWN_CHANGES]:
-        ids = project._state().ids.series("id", [row for row, _, _ in changed])
-        for name, (_, old, new) in zip(ids, changed, strict=True):
-            show(f"  {name}: {class_text(old)} -> {'skip' if new is None else class_text(new)}")
+    changed = outcome.changed[: None if dry_run else _SHOWN_CHANGES]
+    for row, old, new in changed:
+        show(f"  {taught.ids[row]}: {class_text(old)} -> {'skip' if new is None else class_text(new)}")
     if more := len(outcome.changed) - len(changed):
         show(f"  and {more:,} more, which `export --history` lists.")
     if outcome.new_classes:

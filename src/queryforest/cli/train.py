@@ -8,7 +8,7 @@ import typer
 
 import queryforest as qf
 from queryforest import checks
-from queryforest.atomic import atomic_write, check_output
+from queryforest.atomic import atomic_write, check_output, check_replaceable
 from queryforest.cli import options, steps
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.errors import Option, QueryForestError, Remedy
@@ -90,7 +90,7 @@ def train(
     settings = _settings(checks.one_of("--model", model, _FLAGS), flags)
     key, kinds = make_key(checks.seed(seed), "model"), options.parse_kinds(kind)
     _check_files(data, output, draw, model)
-    steps.check_replaceable(output, force, lambda: qf.load_model(output))
+    check_replaceable(output, force, lambda: qf.load_model(output))
     table, task = open_labelled(data, target, task, id_column, replace(reading, kinds=kinds))
     regression = task == "regression"
     rows, labels = Target.of(table, target).labelled(regression)

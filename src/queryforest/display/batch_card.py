@@ -13,10 +13,8 @@ from queryforest.wording import counted
 _MOST_ROWS, _MOST_COLUMNS, _MOST_FILLED = 50, 30, 10
 
 
-def batch_card(table: Any, rows: Any = None, ids: Any = None, scores: Any = None) -> str:
+def batch_card(table: Any, rows: Any, ids: Any, scores: Any) -> str:
     """The arguments are a batch's fields."""
-    if rows is None:  # The batch itself was given.
-        table, rows, ids, scores = table.table, table.rows, table.ids, table.scores
     title = f"Batch of {counted(len(rows), 'row')}"
     if not len(rows):
         return card(title)

@@ -7,33 +7,17 @@ import shlex
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from queryforest.atomic import atomic_write
 from queryforest.display import charts
 from queryforest.display import quantities as numbers
-from queryforest.errors import QueryForestError
-from queryforest.project import outputs
-from queryforest.project.overview import overview_of
-from queryforest.project.project import Project
 from queryforest.wording import counted
 
 # Control characters, and those that would turn the rest of a sentence around.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def write_report(project: Project, path: Path, force: bool = False) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise QueryForestError(f"{path} cannot be written: a report is a web page. End the name with .html.")
-    outputs.check_output(project, path, force)
-    html = page(overview_of(project))
-    with atomic_write(path) as temporary:
-        temporary.write_bytes(html.encode())
-    outputs.remember_output(project, path)
 
 
 def page(overview: Mapping[str, Any]) -> str:

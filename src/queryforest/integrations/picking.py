@@ -9,7 +9,7 @@ from scipy import sparse
 
 from queryforest.errors import TableError
 from queryforest.learner.active import ActiveLearner
-from queryforest.table.batch import Batch
+from queryforest.learner.batch import Batch
 from queryforest.table.ids.finder import Rows
 from queryforest.table.wrapping import as_table
 

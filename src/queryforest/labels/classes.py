@@ -1,6 +1,7 @@
 """Labels as people give them, and the classes that they name."""
 
 import math
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.checks import as_list
-from queryforest.errors import LabelError, Option, Remedy
+from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
 from queryforest.table.values import level_key
 from queryforest.wording import abridged
 
@@ -45,6 +46,12 @@ def skip_word(classes: Iterable[Any]) -> str:
     while word in taken:
         word += "_"
     return word
+
+
+def warn_of_skip_class(new: Sequence[Any]) -> None:
+    if (word := skip_word(new)) != SKIP:
+        cause = f'"{SKIP}" is now a class. To skip a row in a batch, write "{word}".'
+        warnings.warn(QueryForestWarning(cause), stacklevel=2)
 
 
 def members(label: Any) -> Iterable[Any]:

@@ -48,11 +48,11 @@ class Parsed:
     gaps: dict[Any, int] = field(default_factory=dict)  # words for no label, with their counts
     faults: dict[Any, LabelError] = field(default_factory=dict)
 
-    def warn_of_gaps(self, column: str, remedy: Remedy | None) -> None:
-        if self.gaps:
-            words, cells = listed([f'"{cell}"' for cell in self.gaps], _SHOWN), counted(sum(self.gaps.values()), "row")
-            cause = f'In "{column}", {words} counts as no label, in {cells}.'
-            warnings.warn(QueryForestWarning(cause, remedy), stacklevel=2)
+    def gap_warning(self, column: str, option: Option | None) -> list[QueryForestWarning]:
+        """One that counts the words for no label, if there are any. `option` would make such a word a class."""
+        words, cells = listed([f'"{cell}"' for cell in self.gaps], _SHOWN), counted(sum(self.gaps.values()), "row")
+        remedy = option and Remedy("If it is a class, say so with {}.", option)
+        return [QueryForestWarning(f'In "{column}", {words} counts as no label, in {cells}.', remedy)] * bool(self.gaps)
 
 
 def parse_labels(counts: Counter[str], classes: Classes | None, manner: Manner) -> Parsed:
@@ -67,8 +67,8 @@ def parse_target(counts: Counter[Any], name: str, classes: Classes | None, *, fr
         _check_few(counts, name)
     as_text = from_file and all(isinstance(cell, str) for cell in counts)
     parsed = parse_labels(counts, classes, Manner()) if as_text else _values(counts, classes)
-    remedy = Remedy("If it is a class, name it in {}.", Option("classes"))
-    parsed.warn_of_gaps(name, None if classes is None else remedy)
+    for warning in parsed.gap_warning(name, None if classes is None else Option("classes")):
+        warnings.warn(warning, stacklevel=2)
     if parsed.faults:
         strays = listed([f'"{cell!s:.60}" ({counts[cell]:,})' for cell in parsed.faults], _SHOWN)
         expected = f"a number within ±{LARGEST_NUMBER:g}" if classes is None else f"a class ({_names(classes)})"
@@ -145,7 +145,7 @@ def _decimal_mark(text: str, proven: set[str], manner: Manner) -> str | None:
 def _classes(counts: Counter[str], classes: Classes, manner: Manner) -> Parsed:
     from queryforest.table.writing import restored
 
-    parsed, gaps = Parsed(), set() if manner.literal and not classes.fixed else _no_labels(counts, numbers=False)
+    parsed, gaps = Parsed(), set() if manner.literal else _no_labels(counts, numbers=False)
     spelt = {class_text(name): present for name, present in classes.spellings.items()}
     values = {text: {*pair} - {None} for text, pair in zip([*spelt, *counts], _numbers([*spelt, *counts]), strict=True)}
     by_key: dict[str, set[Any]] = {}
@@ -171,6 +171,8 @@ def _classes(counts: Counter[str], classes: Classes, manner: Manner) -> Parsed:
             parsed.labels[text] = None
         elif text in gaps:
             parsed.gaps[text] = count
+        elif not level_key(bare):
+            parsed.faults[text] = LabelError("A label is empty.")
         elif classes.fixed:
             parsed.faults[text] = LabelError(f'"{text:.60}" is not one of the classes ({_names(classes)}).')
         else:

@@ -16,12 +16,12 @@ from queryforest.labels.answers import Answers, Drawn
 from queryforest.labels.classes import TASKS, Classes, as_array, class_text
 from queryforest.learner import holding
 from queryforest.learner.auditing import draw_audit, preview_audit
+from queryforest.learner.batch import Batch
 from queryforest.learner.pairing import labels_in_order
 from queryforest.learner.snapshot import Snapshot
 from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.lazy import lazy_predictions
-from queryforest.table.batch import Batch
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.schema import Schema
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from queryforest.checks import as_list
 from queryforest.errors import LabelError
-from queryforest.table.batch import Batch
+from queryforest.learner.batch import Batch
 from queryforest.table.ids.finder import id_text
 
 

@@ -14,13 +14,13 @@ from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import Action, QueryForestError, Remedy
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import checked_labels
+from queryforest.learner.batch import Batch
 from queryforest.learner.pairing import pairable
 from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.fitted import Fitted
 from queryforest.models.foreign import Foreign, fit_foreign
 from queryforest.strategies.round import Picks, Round, Strategy
-from queryforest.table.batch import Batch
 from queryforest.table.frames import Table
 from queryforest.table.ids.finder import RowFinder, Rows
 from queryforest.table.pool import Pool

@@ -44,12 +44,6 @@ class Model:
         title = title or f"Model ({type(self._fitted.predictor).__name__})"
         return model_card(title, self.target, self._fitted.classes, self.schema)
 
-    def __getattr__(self, name: str) -> Any:
-        """For callers that have not moved to `read_fitted` yet."""
-        if name not in ("predictor", "classes", "outputs"):
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return getattr(self._running, name)
-
     @property
     def schema(self) -> Schema:
         """The columns that it was fitted to, with their kinds."""

@@ -4,12 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from queryforest.project.db import handouts, log
-
-if TYPE_CHECKING:
-    from queryforest.project.project import Project
+from queryforest.project.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -46,13 +44,13 @@ class Agreement:
     conflicts: tuple[Conflict, ...]  # those that no review has settled
 
 
-def agreement(project: "Project") -> Agreement:
+def agreement(workspace: Workspace) -> Agreement:
     """Compare each person's last label of each row. A skip withdraws a label.
 
     A reviewer has seen the earlier label, so a review settles a row's conflict, and counts in no pair's figures.
     """
-    with project._reading() as (db, state):
-        entries = [entry for entry in log.entries(db, state.settings) if not entry.undone]
+    with workspace.reading() as (db, state):
+        entries = [entry for entry in log.entries(db, state.settings) if entry.live]
         batches = handouts.open_batches(db)
     pending: Counter[str] = Counter()
     for batch in batches:

@@ -1,36 +1,41 @@
 """Changing a project's rows and settings. The long work is done first, and one short transaction makes it count."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from queryforest import checks
-from queryforest.errors import LabelError, ProjectError, QueryForestWarning
-from queryforest.labels.classes import Classes, label_key
+from queryforest.errors import Action, LabelError, Option, ProjectError, QueryForestWarning, Remedy, StorageError
+from queryforest.labels.classes import Classes, label_key, warn_of_skip_class
 from queryforest.models.choices import NAMES
-from queryforest.project.db import files, handouts, log
+from queryforest.project.db import files, handouts, log, stored
 from queryforest.project.db.database import Database
-from queryforest.project.settings import Settings, encoded, put
-from queryforest.project.state import State, edition, next_edition, stored_strategy
+from queryforest.project.settings import Settings
+from queryforest.project.state import State, stored_strategy
 from queryforest.project.storage import creation, store
 from queryforest.project.storage.alignment import aligned
 from queryforest.project.storage.cache import CodeCache
 from queryforest.project.storage.intake import Intake
 from queryforest.project.storage.sparse_intake import MatrixRows, refuse_ids
 from queryforest.project.storage.stored_ids import check_ids, known_ids
+from queryforest.project.teaching import record
+from queryforest.project.workspace import Workspace
 from queryforest.reading.read_options import ReadOptions
 from queryforest.strategies import BY_NAME, resolve
 from queryforest.table import limits
 from queryforest.table.schema import Schema
 from queryforest.table.streaming.stream import Stream
 
+Result = TypeVar("Result")
 
-class Overtaken(Exception):
+
+class _Overtaken(Exception):
     """Another process changed the rows or the settings first, so the work has to be done again."""
 
 
@@ -58,19 +63,43 @@ def with_learning(settings: Settings, strategy: Any, model: Any) -> Settings:
         raise ProjectError('Regression has no classes. Leave out either the classes or the task "regression".')
     classes = Classes(tuple(settings.classes or ()), fixed=bool(settings.classes))
     stored_strategy(settings).check(settings.regression, classes)
-    encoded(asdict(settings))
+    stored.encoded(asdict(settings))
     return settings
 
 
-def add(database: Database, state: State, data: Any, reading: ReadOptions, relearn: bool) -> Added:
+def add(workspace: Workspace, data: Any, reading: ReadOptions, relearn: bool) -> Added:
+    return _in_turn(workspace, lambda state: _add(workspace.database, state, data, reading, relearn))
+
+
+def configure(
+    workspace: Workspace, given: Mapping[str, Any], strategy: Any, model: Any, rename: Mapping[Any, Any], relearn: bool
+) -> None:
+    """`given` has the fields of `Settings` that change."""
+
+    def change(state: State) -> None:
+        settings = replace(state.settings, **given)
+        settings = with_learning(settings, strategy, model) if strategy or model is not None else settings
+        _configure(workspace.database, state, settings, rename, relearn)
+
+    _in_turn(workspace, change)
+
+
+def _in_turn(workspace: Workspace, change: Callable[[State], Result]) -> Result:
+    workspace.database.require_writable()
+    while True:
+        with suppress(_Overtaken), workspace.turn():
+            return change(workspace.state())
+
+
+def _add(database: Database, state: State, data: Any, reading: ReadOptions, relearn: bool) -> Added:
     settings, schema = state.settings, state.schema
-    reading = replace(settings.for_new_rows(reading), kinds={} if settings.sparse_columns else _kinds_to_read(state))
+    reading = replace(reading, like=schema.reading, kinds={} if settings.sparse_columns else _kinds_to_read(state))
     with creation.arriving(data, settings, reading, schema) as whole:
         rows = whole.rows if settings.sparse_columns else aligned(state, whole)
         intake = _unknown_rows(database, state, replace(whole, rows=rows))
         limits.check_rows(state.n_rows + len(intake.rows))
         with database.read() as db:
-            lesson = intake.lesson(state.n_rows, None if settings.regression else _with_old_names(db, settings))
+            lesson = intake.lesson(state.n_rows, None if settings.regression else log.classes(db, settings))
         if relearn:
             new = intake.rows
             everything = new.after(state.table) if isinstance(new, MatrixRows) else state.table.stream.extended(new)
@@ -78,15 +107,15 @@ def add(database: Database, state: State, data: Any, reading: ReadOptions, relea
         try:
             parts = creation.store_rows(state.folder, intake.rows, schema, state.n_jobs)
         except OSError as error:
-            raise ProjectError(f"The rows cannot be stored: {error.strerror or error}. Nothing was changed.") from error
+            raise StorageError(f"The rows cannot be stored: {error.strerror or error}. Nothing was changed.") from error
     try:
         with database.write() as db:
             _commit(db, state, settings, schema)
             creation.register(db, parts, intake)
-            log.record(db, settings, lesson)
+            record(db, settings, lesson)
             # Listed before the commit, which overtakes any other `add` that has begun to write.
             abandoned = store.unlisted(state.folder, {part[0] for part in (*state.parts, *parts)})
-    except (Overtaken, LabelError):  # After any other error it is not certain that the database lacks them.
+    except (_Overtaken, LabelError):  # After any other error it is not certain that the database lacks them.
         creation.discard(state.folder, [part.file for part in parts])
         raise
     creation.discard(state.folder, [path.name for path in abandoned])
@@ -94,7 +123,7 @@ def add(database: Database, state: State, data: Any, reading: ReadOptions, relea
     return Added(len(intake.rows), len(whole.rows) - len(intake.rows), len(lesson.rows))
 
 
-def configure(database: Database, state: State, settings: Settings, rename: Mapping[Any, Any], relearn: bool) -> None:
+def _configure(database: Database, state: State, settings: Settings, rename: Mapping[Any, Any], relearn: bool) -> None:
     old, schema = state.settings, state.schema
     if settings.id_column != old.id_column and settings.id_column is not None:
         if settings.sparse_columns:
@@ -112,11 +141,9 @@ def configure(database: Database, state: State, settings: Settings, rename: Mapp
 
 
 def _commit(db: Connection, state: State, settings: Settings, schema: Schema) -> None:
-    if edition(db) != state.edition:
-        raise Overtaken
-    settings.save(db)
-    put(db, "schema", schema.to_json())
-    next_edition(db)
+    if stored.edition(db) != state.edition:
+        raise _Overtaken
+    creation.describe(db, settings, replace(schema, reading=state.schema.reading), state.edition + 1)
 
 
 def _with_classes(db: Connection, old: Settings, new: Settings, rename: Mapping[Any, Any]) -> Settings:
@@ -139,8 +166,9 @@ def _with_classes(db: Connection, old: Settings, new: Settings, rename: Mapping[
             moved = moves.get(name, name)
             if label_key(moved) not in map(label_key, listed.names):
                 raise LabelError(
-                    f"Rows are labelled {name!r}, which the new classes lack. Keep it, or rename it to one of them "
-                    "(--rename OLD=NEW). Nothing was changed."
+                    f"Rows are labelled {name!r}, which the new classes lack.",
+                    Remedy("Keep it, or rename it to one of them with {}.", Option("rename")),
+                    "Nothing was changed.",
                 )
             moves[name] = listed.spell([moved])[0]
     renamed = {was: moves.get(name, name) for was, name in old.renamed} | moves
@@ -149,12 +177,8 @@ def _with_classes(db: Connection, old: Settings, new: Settings, rename: Mapping[
         raise LabelError(f"{reused[0]!r} still stands for {renamed[reused[0]]!r} in old labels. Choose another name.")
     if new.classes:
         Classes.given(new.classes)
+    warn_of_skip_class([name for name in (*moves.values(), *(new.classes or ())) if name not in present.names])
     return replace(new, renamed=[[was, name] for was, name in renamed.items()])
-
-
-def _with_old_names(db: Connection, settings: Settings) -> Classes:
-    classes = log.classes(db, settings)
-    return replace(classes, names=(*classes.names, *(was for was, _ in settings.renamed)))
 
 
 def _kinds_to_read(state: State) -> dict[str, str]:
@@ -180,14 +204,12 @@ def _unknown_rows(database: Database, state: State, intake: Intake) -> Intake:
         with database.read() as db:
             again = intake.path is not None and files.has_content(db, files.SOURCE, intake.path)
         if not again and _starts_alike(state, intake.rows):
-            message = (
-                "The new rows begin with the same rows as the project, and these are now in it twice. "
-                "Only with an id column (`configure --id`) does `add` know a row again."
-            )
-            warnings.warn(message, QueryForestWarning, stacklevel=2)
+            cause = "The new rows begin with the same rows as the project, and these are now in it twice."
+            remedy = Remedy("Only an id column tells a row again: {}.", Action("configure", Option("id_column")))
+            warnings.warn(QueryForestWarning(cause, remedy), stacklevel=2)
         return intake.keep(np.zeros(len(intake.rows), bool)) if again else intake
     known = known_ids(state.table.stream, intake.rows, state.settings.id_column)
     if intake.cells is not None and (labelled := sum(each.to_series().count() for each in intake.cells.keep(known))):
-        message = f"{labelled:,} rows that the project has already carry a label. `add` leaves those: use `teach`."
-        warnings.warn(message, QueryForestWarning, stacklevel=2)
+        cause = f"{labelled:,} rows that the project has already carry a label, which is left out."
+        warnings.warn(QueryForestWarning(cause, Remedy("For those, use {}.", Action("teach"))), stacklevel=2)
     return intake.keep(~known)

@@ -1,21 +1,22 @@
 """A project's labels as tables."""
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from queryforest.errors import TableError
+from queryforest.errors import QueryForestWarning, TableError
 from queryforest.labels.classes import class_text
 from queryforest.project.db import log
-from queryforest.project.db.log import Entry
 from queryforest.project.state import State
-from queryforest.reading.matrix_files import write_sparse
-
-if TYPE_CHECKING:
-    from queryforest.project.project import Project
+from queryforest.project.storage.store import DamagedRows
+from queryforest.project.workspace import Workspace
+from queryforest.reading.matrix_files import has_sparse_ending, write_sparse
+from queryforest.table.writing import check_table_ending, write_table
 
 _PROVENANCE = {
     "labelled_by": ("person", pl.String),
@@ -25,54 +26,57 @@ _PROVENANCE = {
     "note": ("note", pl.String),
 }
 _PURPOSE = {"purpose": ("purpose", pl.String)}
-_HISTORY = {"teaching": ("teaching", pl.Int64), "undone": ("undone", pl.Boolean)}
+_HISTORY = {"teaching": ("teaching", pl.Int64), "undone": ("undone", pl.Boolean), "source": ("source", pl.String)}
 
 
-def of_project(project: "Project", *, cells: bool, audit: bool, everything: bool) -> pl.DataFrame:
-    """The training rows' labels, with `audit` those of the audit rows too, or with `everything` the whole log."""
-    with project._reading() as (db, state):
-        entries = (log.entries if everything else log.current)(db, state.settings)
-    if everything:
-        return history(state, entries, cells=cells)
-    wanted = [each for each in entries if each.label is not None and (audit or each.purpose == "training")]
-    return labels(state, wanted, cells=cells, purpose=audit)
-
-
-def write_matrix(project: "Project", path: Path, *, others: bool) -> pl.DataFrame:
-    """A sparse project's training rows with their labels, as svmlight or npz. Returns their table of labels."""
-    table, state = of_project(project, cells=False, audit=False, everything=False), project._state()
-    if not state.table.sparse:
+def write_labels(workspace: Workspace, path: Path, *, cells: bool, audit: bool, everything: bool) -> int:
+    """Returns how many rows were written. A sparse project's training rows can also go out as svmlight or npz."""
+    if not (as_matrix := has_sparse_ending(path)):
+        check_table_ending(path)
+    table = labels_table(workspace, cells=cells and not as_matrix, audit=audit, everything=everything)
+    if not as_matrix:
+        write_table(table, path)
+    elif not (stored := workspace.state().table).sparse:
         raise TableError(f"Only a sparse project is written as {path.name}. Write .csv, .xlsx or .parquet.")
-    if others:
-        raise TableError(f"{path.name} holds only training rows. For --audit or --history, write .csv or .parquet.")
-    rows, given = table.to_series(0).to_numpy(), np.array(table.to_series(1).to_list())
-    write_sparse(state.table.take(rows), given, path)
-    return table
+    elif audit or everything:
+        raise TableError(f"{path.name} holds only training rows. For audits or the history, write .csv or .parquet.")
+    else:
+        write_sparse(stored.take(table.to_series(0).to_numpy()), np.array(table.to_series(1).to_list()), path)
+    return len(table)
 
 
-def labels(state: State, entries: Sequence[Entry], *, cells: bool = False, purpose: bool = False) -> pl.DataFrame:
-    """The id and label of each entry, and who gave it when. `cells` adds the row's own columns."""
-    return _table(state, entries, _PROVENANCE | (_PURPOSE if purpose else {}), cells)
-
-
-def history(state: State, entries: Sequence[Entry], *, cells: bool = False) -> pl.DataFrame:
-    """As `labels`, with each entry's teaching and whether that was undone. A skip has no label."""
-    return _table(state, entries, _PROVENANCE | _PURPOSE | _HISTORY, cells)
-
-
-def label_column(name: str, values: Sequence[Any]) -> pl.Series:
-    if len({type(each) for each in values} - {type(None)}) == 1:
-        return pl.Series(name, values)
-    return pl.Series(name, [None if each is None else class_text(each) for each in values], pl.String)
-
-
-def _table(state: State, entries: Sequence[Entry], fields: dict[str, Any], cells: bool) -> pl.DataFrame:
-    settings, rows = state.settings, [entry.row for entry in entries]
-    first = [state.ids.series(settings.id_name, rows), label_column(settings.target, [each.label for each in entries])]
-    own = [column for column in state.table.frame(None, rows) if column.name != settings.id_column] if cells else []
+def labels_table(workspace: Workspace, *, cells: bool, audit: bool, everything: bool) -> pl.DataFrame:
+    """The training rows' labels, with `audit` those of the audit rows too, or with `everything` the whole log."""
+    with workspace.reading() as (db, state):
+        entries = (log.entries if everything else log.current)(db, state.settings)
+    if not everything:
+        entries = [each for each in entries if each.label is not None and (audit or each.purpose == "training")]
+    fields = _PROVENANCE | (_PURPOSE if audit or everything else {}) | (_HISTORY if everything else {})
+    rows, settings = [entry.row for entry in entries], state.settings
+    ids, own = _rows_of(state, rows, cells)
+    first = [ids, _label_column(settings.target, [each.label for each in entries])]
     taken = {column.name for column in (*first, *own)}
     for name, (field, dtype) in fields.items():
         while name in taken:  # The user's columns keep their names.
             name += "_"
         first.append(pl.Series(name, [getattr(entry, field) for entry in entries], dtype))
     return pl.DataFrame([*first, *own])
+
+
+def _rows_of(state: State, rows: list[int], cells: bool) -> tuple[pl.Series, list[pl.Series]]:
+    """The rows' ids and cells. The labels must come out even if those are lost, so then it gives the positions."""
+    settings = state.settings
+    try:
+        own = [column for column in state.table.frame(None, rows) if column.name != settings.id_column] if cells else []
+        return state.ids.series(settings.id_name, rows), own
+    except DamagedRows as error:
+        name = replace(settings, id_column=None).id_name
+        instead = f'The rows are named by their positions, from 0, in "{name}", and have no cells.'
+        warnings.warn(QueryForestWarning(f"{error.cause} {instead}"), stacklevel=2)
+        return pl.Series(name, rows, pl.Int64), []
+
+
+def _label_column(name: str, values: Sequence[Any]) -> pl.Series:
+    if len(kinds := {type(each) for each in values} - {type(None)}) == 1 and frozenset not in kinds:
+        return pl.Series(name, values)
+    return pl.Series(name, [None if each is None else class_text(each) for each in values], pl.String)

@@ -4,10 +4,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from queryforest.atomic import atomic_write
+from queryforest.display.report_page import page
+from queryforest.errors import QueryForestError
 from queryforest.evaluation.doubts import doubtful_labels
 from queryforest.evaluation.estimates import Audit
 from queryforest.evaluation.influence import influence
@@ -15,13 +19,15 @@ from queryforest.evaluation.progress import learning_curve
 from queryforest.evaluation.sketch import sketch
 from queryforest.labels.classes import class_text
 from queryforest.learner.snapshot import Snapshot
+from queryforest.project import outputs
 from queryforest.project.agreement import agreement
 from queryforest.project.db import log
 from queryforest.project.db.database import now
 from queryforest.project.db.log import Entry
-from queryforest.project.project import Project
 from queryforest.project.refresh import refresh_figures
+from queryforest.project.settings import FIRST_LABELS
 from queryforest.project.standing import status_of
+from queryforest.project.workspace import Workspace
 from queryforest.table.values import spelling
 
 _LEAST_LABELS = 20  # With fewer, columns, rules and doubts are mostly luck.
@@ -32,47 +38,54 @@ _CELLS = 3  # of a doubted row
 _RANGES = 8  # of regression's labels
 
 
-def overview_of(project: Project) -> dict[str, Any]:
+def write_report(workspace: Workspace, path: Path, force: bool) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise QueryForestError(f"{path} cannot be written: a report is a web page. End the name with .html.")
+    with outputs.output(workspace, path, force), atomic_write(path) as temporary:
+        temporary.write_bytes(page(overview_of(workspace)).encode())
+
+
+def overview_of(workspace: Workspace) -> dict[str, Any]:
     """A part that the labels cannot give yet is None or empty. The advice and the estimate are stored for `status`."""
-    figures = refresh_figures(project)
-    with project._reading() as (db, state):
+    figures = refresh_figures(workspace)
+    with workspace.reading() as (db, state):
         status, entries = status_of(db, state), log.entries(db, state.settings)
-        learner = project._learner_of(db, state)
-    labels = learner.answers.values
+        snapshot = workspace.snapshot_in(db, state)
+    labels = snapshot.answers.values
     ready = len(labels) >= _LEAST_LABELS and len(set(labels)) > 1
-    columns = {name: moved for name, moved in influence(learner).items() if moved > 0} if ready else {}
-    curve, standing = learning_curve(learner), [entry for entry in entries if not entry.undone]
+    columns = {name: moved for name, moved in influence(snapshot).items() if moved > 0} if ready else {}
+    curve, standing = learning_curve(snapshot), [entry for entry in entries if entry.live]
     return {
-        "name": project.path.resolve().name,
+        "name": workspace.path.resolve().name,
         "time": now(),
         "status": status,
         "advice": figures["advice"],
         "estimate": figures["estimate"],
-        "baseline": _baseline(learner, figures["estimate"]),
+        "baseline": _baseline(snapshot, figures["estimate"]),
         "timeline": _timeline(standing),
         "people": _people(standing),
         "classes": _classes(status["classes"], figures["estimate"]),
-        "ranges": _ranges(labels) if learner.regression and labels else [],
-        "spread": float(np.std(labels)) if learner.regression and labels else None,
+        "ranges": _ranges(labels) if snapshot.regression and labels else [],
+        "spread": float(np.std(labels)) if snapshot.regression and labels else None,
         "curve": {"figure": curve.figure, "points": [point._asdict() for point in curve.points]},
         "least_labels": _LEAST_LABELS,
         "columns": [{"name": name, "change": moved} for name, moved in list(columns.items())[:_MOST_LISTED]],
-        "n_inputs": len(learner.schema.input_columns),
-        "sketch": sketch(learner) if ready else None,
-        "doubts": _doubts(learner, standing, list(columns)) if ready else None,
-        "agreement": _agreement(project, learner.regression),
+        "n_inputs": len(snapshot.schema.input_columns),
+        "sketch": sketch(snapshot) if ready else None,
+        "doubts": _doubts(snapshot, standing, list(columns)) if ready else None,
+        "agreement": _agreement(workspace, snapshot.regression),
     }
 
 
-def _baseline(learner: Snapshot, estimate: Mapping[str, Any] | None) -> dict[str, Any] | None:
+def _baseline(snapshot: Snapshot, estimate: Mapping[str, Any] | None) -> dict[str, Any] | None:
     """The best accuracy of one fixed answer, on the rows that the model's accuracy speaks for.
 
     A class's share counts the training rows too, and those may hold most of a rare class. So they are taken out.
     """
-    answers = learner.answers
+    answers = snapshot.answers
     if not estimate or len(answers.classes.names) < 2 or not answers.labels:
         return None
-    audit = Audit.of(learner)
+    audit = Audit.of(snapshot)
     known = Counter(class_text(label) for row, label in answers.labels.items() if row < audit.reach)
     rest = {
         name: estimate["figures"][f"share_{name}"]["value"] * (audit.population + known.total()) - known[name]
@@ -100,7 +113,7 @@ def _people(entries: Sequence[Entry]) -> list[dict[str, Any]]:
         counts.setdefault(entry.person, Counter())["skipped" if entry.label is None else entry.purpose] += 1
     last = {entry.person: entry.time for entry in entries}
     return [
-        {"name": None if name == log.FIRST_LABELS else name, "last": last[name]}
+        {"name": None if name == FIRST_LABELS else name, "last": last[name]}
         | {kind: own[kind] for kind in ("training", "audit", "skipped")}
         for name, own in sorted(counts.items(), key=lambda each: -each[1].total())
     ]
@@ -126,13 +139,13 @@ def _ranges(labels: Sequence[float]) -> list[dict[str, Any]]:
     return [{"from": float(edges[at]), "to": float(edges[at + 1]), "labels": n} for at, n in enumerate(counts)]
 
 
-def _doubts(learner: Snapshot, entries: Sequence[Entry], columns: list[str]) -> list[dict[str, Any]]:
+def _doubts(snapshot: Snapshot, entries: Sequence[Entry], columns: list[str]) -> list[dict[str, Any]]:
     """Those that the model disputes and nobody has confirmed, with their cells in the most important columns."""
-    found = [each for each in doubtful_labels(learner, _MOST_LISTED) if each.score > 0.5 and not each.confirmed]
-    people, regression = {entry.row: entry.person for entry in entries}, learner.regression
-    vectors = {column.name for column in learner.schema.listed_columns if column.kind == "vector"}
+    found = [each for each in doubtful_labels(snapshot, _MOST_LISTED) if each.score > 0.5 and not each.confirmed]
+    people, regression = {entry.row: entry.person for entry in entries}, snapshot.regression
+    vectors = {column.name for column in snapshot.schema.listed_columns if column.kind == "vector"}
     readable = [name for name in columns if name not in vectors][:_CELLS] if found else []
-    cells = {name: learner.table.cells(name, [each.row for each in found]) for name in readable}
+    cells = {name: snapshot.table.cells(name, [each.row for each in found]) for name in readable}
     return [
         {
             "row": each.row,
@@ -140,15 +153,15 @@ def _doubts(learner: Snapshot, entries: Sequence[Entry], columns: list[str]) -> 
             "given": _label(each.given, regression),
             "suggested": _label(each.suggested, regression),
             "score": each.score,
-            "person": None if people[each.row] == log.FIRST_LABELS else people[each.row],
+            "person": None if people[each.row] == FIRST_LABELS else people[each.row],
             "cells": {name: spelling(own[at]) or None for name, own in cells.items()},
         }
         for at, each in enumerate(found)
     ]
 
 
-def _agreement(project: Project, regression: bool) -> dict[str, Any]:
-    found = agreement(project)
+def _agreement(workspace: Workspace, regression: bool) -> dict[str, Any]:
+    found = agreement(workspace)
     conflicts = [
         {
             "row": each.row,

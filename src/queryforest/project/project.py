@@ -1,37 +1,37 @@
 """`Project`: the learner's loop, with every step kept on disk."""
 
+# Methods import what they need, so that `status` loads no polars and `teach` no kernels.
+
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from sqlite3 import Connection
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from queryforest import checks
-from queryforest.checks import as_list
 from queryforest.errors import LabelError
 from queryforest.labels.classes import TASKS, Classes, as_array, label_key
-from queryforest.project.db import handouts, leases, log
-from queryforest.project.db.database import Database
-from queryforest.project.db.log import Lesson, Outcome
+from queryforest.learner.batch import Batch
+from queryforest.project import teaching
+from queryforest.project.db import handouts, log
 from queryforest.project.settings import Settings
 from queryforest.project.standing import status_of
-from queryforest.project.state import State, edition
+from queryforest.project.teaching import Lesson, Outcome, Taught, checked_person
+from queryforest.project.workspace import Workspace
 from queryforest.reading.read_options import ReadOptions
-from queryforest.table.batch import Batch
 
 if TYPE_CHECKING:
     import polars as pl
 
     from queryforest.learner.snapshot import Snapshot
+    from queryforest.project.batches.outgoing import BatchFile, Written
+    from queryforest.project.batches.second_look import Review
     from queryforest.project.changes import Added
     from queryforest.table.schema import Schema
 
-Result = TypeVar("Result")
 Location = str | os.PathLike[str]
 
 
@@ -40,15 +40,14 @@ class Project:
 
     It has `ActiveLearner`'s methods, and each change is on disk when the call returns. Any number of threads and
     processes can work on one project. Rows come back as polars frames.
+
+    The methods that write or teach a file do what the commands do. None writes over labels that were not taught, and
+    `force` lets it write over a file that the project does not know. `reading` has `read_table`'s options.
     """
 
     def __init__(self, path: Location, *, n_jobs: int | None = None, scheduler: str | None = None) -> None:
-        self.path = Path(path).expanduser().absolute()
-        self._database, self._n_jobs = Database.open(self.path), checks.jobs(n_jobs)
-        self._scheduler = scheduler
-        with self._database.read() as db:
-            self._last_state = State.load(db, self.path, self._n_jobs, self._scheduler)
-        self._last_learner: tuple[State, object, Snapshot] | None = None
+        self._workspace = Workspace(Path(path), checks.jobs(n_jobs), scheduler)
+        self.path = self._workspace.path
 
     @classmethod
     def open(cls, path: Location, *, n_jobs: int | None = None, scheduler: str | None = None) -> "Project":
@@ -101,10 +100,13 @@ class Project:
             kinds={name: kind for name, kind in options.kinds.items() if name != target},
             reading={name: reading[name] for name in ("decimal", "date_order") if reading.get(name)},
         )
-        folder = Path(path).expanduser().resolve()
         settings = changes.with_learning(settings, strategy, model)
-        creation.create(folder, table, settings, options, checks.jobs(n_jobs), scheduler)
+        creation.create(_file(path).resolve(), table, settings, options, checks.jobs(n_jobs), scheduler)
+        _warn_of_leaks(Workspace(_file(path)))
         return cls(path, n_jobs=n_jobs, scheduler=scheduler)
+
+    def __snapshot__(self) -> "Snapshot":
+        return self._workspace.snapshot()
 
     def __repr__(self) -> str:
         status = self.status()
@@ -119,13 +121,19 @@ class Project:
     @property
     def classes_(self) -> NDArray[Any]:
         """The classes, in the order of `predict_proba`'s columns."""
-        with self._reading() as (db, state):
+        with self._workspace.reading() as (db, state):
             return as_array(log.classes(db, state.settings).names)
 
     @property
     def schema(self) -> "Schema":
         """How the columns are read."""
-        return self._state().schema
+        return self._workspace.state().schema
+
+    def settings(self) -> dict[str, Any]:
+        """What `create` and `configure` were given, as plain values. The strategy's own are "strategy_settings"."""
+        stored = asdict(self._workspace.state().settings)
+        names = "target", "task", "classes", "id_column", "ignore", "kinds", "strategy", "strategy_settings", "model"
+        return {name: stored[name] for name in names} | {"random_state": stored["seed"]}
 
     def status(self, *, refresh: bool = False) -> dict[str, Any]:
         """The counts of rows, labels and classes, the settings, and what to do next, as plain values.
@@ -136,27 +144,33 @@ class Project:
         if refresh:
             from queryforest.project.refresh import refresh_figures
 
-            fresh = refresh_figures(self)
-        with self._reading() as (db, state):
+            fresh = refresh_figures(self._workspace)
+        with self._workspace.reading() as (db, state):
             return status_of(db, state) | fresh
+
+    def refresh_estimate(self, positive: Any = None) -> dict[str, Any]:
+        """`queryforest.estimate` as plain values, which are kept for `status`."""
+        from queryforest.project.refresh import refresh_estimate
+
+        return refresh_estimate(self._workspace, positive)
 
     def query(self, n: int, *, exclude: Any = (), person: str | None = None, random_state: int | None = None) -> Batch:
         """Hand out at most n rows. They are pending, and are not handed out again, until taught or released."""
-        return self._hand_out(n, exclude, person, random_state)[1]
+        return self._hand_out(n, person, exclude=exclude, seed=random_state)
 
     def audit(self, n: int, *, stratify: Any = None, exclude: Any = (), person: str | None = None) -> Batch:
         """As `ActiveLearner.audit`. The rows are pending until they are taught."""
-        return self._hand_out(n, exclude, person, None, audit=True, stratify=stratify)[1]
+        return self._hand_out(n, person, exclude=exclude, audit=True, stratify=stratify)
 
     def preview_audit(self, n: int, *, stratify: Any = None) -> dict[Any, float]:
         """How many rows of each class the model expects such an audit to hold. It changes no state."""
         from queryforest.learner.auditing import preview_audit
 
-        return preview_audit(self._learner(), n, stratify)
+        return preview_audit(self._workspace.snapshot(), n, stratify)
 
     def pending(self, batch: int | None = None) -> Batch:
         """The rows that were handed out and have not come back: all, or those of the batch with this number."""
-        with self._reading() as (db, state):
+        with self._workspace.reading() as (db, state):
             scores = {each.row: each.score for each in handouts.pending(db, batch)}
         rows = np.fromiter(scores, np.int64, len(scores))
         return Batch(rows, state.ids.ids(rows), state.table.take(rows), np.array(list(scores.values()), np.float64))
@@ -164,8 +178,8 @@ class Project:
     def release(self, which: Any = None, /, *, rows: Any = None, ids: Any = None, batch: int | None = None) -> int:
         """Let pending rows be handed out again: those named, those of a numbered batch, or all. Returns how many."""
         named = any(each is not None for each in (which, rows, ids))
-        positions = self._state().ids.find(which, rows, ids).tolist() if named else None
-        with self._database.write() as db:
+        positions = self._workspace.state().ids.find(which, rows, ids).tolist() if named else None
+        with self._workspace.database.write() as db:
             return handouts.release(db, positions, batch)
 
     def teach(
@@ -180,63 +194,197 @@ class Project:
         notes: Any = None,
     ) -> Outcome:
         """As `ActiveLearner.teach`. `person` defaults to the login name, and `notes` has a text or None a row."""
-        positions = self._state().ids.find(which, rows, ids).tolist()
-        texts = [None] * len(positions) if notes is None else as_list(notes, "the notes")
+        from queryforest.learner.pairing import labels_in_order
+
+        positions = self._workspace.state().ids.find(which, rows, ids).tolist()
+        named = next(each for each in (which, rows, ids) if each is not None)
+        texts = [None] * len(positions) if notes is None else labels_in_order(named, notes, "the notes")
         if len(texts) != len(positions):
             raise LabelError(f"There are {len(positions):,} rows and {len(texts):,} notes. Nothing was saved.")
         noted = {row: str(text) for row, text in zip(positions, texts, strict=True) if label_key(text) is not None}
-        given = [] if labels is None else as_list(labels, "the labels")
-        return self._record(Lesson(positions, given, notes=noted, person=person))
+        return self._record(Lesson(positions, labels_in_order(named, labels), notes=noted), person)
 
     def skip(self, which: Any = None, /, *, rows: Any = None, ids: Any = None, person: str | None = None) -> Outcome:
         """Never ask for these rows again, and do not train on them."""
-        return self._record(Lesson(skips=self._state().ids.find(which, rows, ids).tolist(), person=person))
+        return self._record(Lesson(skips=self._workspace.state().ids.find(which, rows, ids).tolist()), person)
 
     def undo(self, number: int | None = None, *, person: str | None = None) -> int:
         """Take back the last `teach` or `skip`, or the one with this number, and return its number."""
-        with self._writing() as (db, state):
-            return log.undo(db, state.settings, number, _person(person)).number
+        with self._workspace.writing() as (db, state):
+            return teaching.undo(db, state.settings, number, checked_person(person))
 
     def history(self) -> "pl.DataFrame":
         """Every label and skip that was ever given, oldest first, with who gave it, when, and in which batch."""
-        from queryforest.project.exports import history
+        from queryforest.project.exports import labels_table
 
-        with self._reading() as (db, state):
-            entries = log.entries(db, state.settings)
-        return history(state, entries)
+        return labels_table(self._workspace, cells=False, audit=True, everything=True)
+
+    def teachings(self) -> list[dict[str, Any]]:
+        """Each `teach`, `skip` and `undo` with its number, person, time, file and size, and what was undone."""
+        with self._workspace.reading() as (db, _):
+            found = [each._asdict() | {"undone": bool(each.undone)} for each in log.teachings(db)]
+        return [{name: value for name, value in each.items() if name != "digest"} for each in found]
 
     def labelled(self) -> tuple[Any, NDArray[Any]]:
         """The training set, in the table's order: its rows and their labels."""
-        with self._reading() as (db, state):
+        with self._workspace.reading() as (db, state):
             answers = log.answers(db, state.settings)
         return state.table.take(answers.rows), as_array(answers.values)
 
     def predict(self, new: Any = None) -> NDArray[Any]:
         """The likeliest class, or the predicted number, for each row of the pool or of `new`."""
-        return self._learner().predict(new)
+        return self._workspace.snapshot().predict(new)
 
     def predict_proba(self, new: Any = None) -> NDArray[np.float64]:
         """Each class's probability for each row of the pool or of `new`."""
-        return self._learner().predict_proba(new)
+        return self._workspace.snapshot().predict_proba(new)
 
     def predict_dask(self, frame: Any) -> Any:
         """As `ActiveLearner.predict_dask`."""
         from queryforest.models.lazy import lazy_predictions
 
-        return lazy_predictions(self._learner().model(), frame)
+        return lazy_predictions(self._workspace.snapshot().model(), frame)
 
-    def save_model(self, path: Location) -> None:
+    def save_model(self, path: Location, *, force: bool = True) -> None:
         """Write the current predictor to a file that `load_model` reads."""
-        from queryforest.project.outputs import check_outside
+        from queryforest.project.outputs import output
 
-        check_outside(self.path, file := Path(path).expanduser())
-        self._learner().model().save(file)
+        with output(self._workspace, _file(path), force):
+            self._workspace.snapshot().model().save(_file(path))
+
+    def write_batch(
+        self,
+        path: Location,
+        n: int = 20,
+        *,
+        where: Sequence[str] = (),
+        only: Location | None = None,
+        again: int | None = None,
+        show: Sequence[str] = (),
+        person: str | None = None,
+        random_state: int | None = None,
+        force: bool = False,
+        **reading: Any,
+    ) -> "Written":
+        """Hand out at most n rows in a file, to be filled in. A .json file holds tasks for Label Studio.
+
+        Only rows that meet each condition of `where`, and whose ids are in the file `only`, are chosen. `show` limits
+        the columns. `again` chooses none, and writes the pending rows of the batch with that number.
+        """
+        from queryforest.project.refresh import renew_advice
+
+        file = self._batch_file(path, show, force)
+        if again is not None:
+            return file.again(again)
+        listed = None if only is None else _file(only)
+        written = file.query(n, checks.names(where), listed, ReadOptions(**reading), person, random_state)
+        return replace(written, advice=renew_advice(self._workspace))
+
+    def write_audit(
+        self,
+        path: Location,
+        n: int = 200,
+        *,
+        stratify: Any = None,
+        show: Sequence[str] = (),
+        person: str | None = None,
+        random_state: int | None = None,
+        force: bool = False,
+    ) -> "Written":
+        """As `write_batch`, for the rows of an `audit`."""
+        return self._batch_file(path, show, force).audit(n, stratify, person, random_state)
+
+    def write_second_opinion(
+        self, path: Location, n: int = 20, *, person: str, random_state: int | None = None, force: bool = False
+    ) -> "Written":
+        """As `write_batch`, for random rows that only other people have labelled. Their labels are not shown."""
+        return self._batch_file(path, (), force).second_opinion(n, person, random_state)
+
+    def review(self, n: int = 20, path: Location | None = None, *, force: bool = False) -> "Review":
+        """The labels on which people differ and the n most doubted. With a `path`, also as a file to correct."""
+        from queryforest.project.batches.second_look import review
+
+        return review(self._workspace, n, None if path is None else _file(path), force)
+
+    def teach_file(
+        self,
+        path: Location,
+        *,
+        person: str | None = None,
+        id_column: str | None = None,
+        label_column: str | None = None,
+        skip_unknown: bool = False,
+        average: bool = False,
+        new_class: bool = False,
+        ignore_cells: bool = False,
+        again: bool = False,
+        dry_run: bool = False,
+        **reading: Any,
+    ) -> Taught:
+        """Save the labels in a batch, any table of ids and labels, or Label Studio's export: all, or none.
+
+        Args:
+            path: The file. An answer that it gave before is left out, unless it is taught `again`.
+            person: Who labelled. By default the batch's holder, or the login name.
+            id_column: The file's column of ids, if it is not named as the project's. Likewise `label_column`.
+            skip_unknown: Leave out the lines with unknown ids.
+            average: Take the mean of an id's repeated numbers.
+            new_class: Accept new classes that look like slips, or like no label.
+            ignore_cells: Do not compare the file's other cells with the project's rows.
+            dry_run: Save nothing.
+        """
+        from queryforest.project.batches.incoming import teach_file
+        from queryforest.project.batches.returned import Allowances
+
+        options = ReadOptions(**reading)
+        allowed = Allowances(id_column, label_column, skip_unknown, average, new_class, ignore_cells, options.decimal)
+        taught = teach_file(self._workspace, _file(path), options, allowed, checked_person(person), again, dry_run)
+        if not dry_run:
+            _warn_of_leaks(self._workspace)
+        return taught
+
+    def export(
+        self, path: Location, *, cells: bool = False, audit: bool = False, history: bool = False, force: bool = False
+    ) -> int:
+        """Write the training labels, with who gave each and when. Returns the number of rows.
+
+        `cells` adds each row's own columns, `audit` the audit rows, and `history` every answer ever given.
+        """
+        from queryforest.project.exports import write_labels
+        from queryforest.project.outputs import output
+
+        with output(self._workspace, _file(path), force):
+            return write_labels(self._workspace, _file(path), cells=cells, audit=audit, everything=history)
+
+    def write_predictions(
+        self,
+        path: Location,
+        new: Location | None = None,
+        *,
+        id_column: str | None = None,
+        force: bool = False,
+        **reading: Any,
+    ) -> int:
+        """Write the id, the prediction and each probability for the pool or a file of `new` rows. Returns how many."""
+        from queryforest.project.predictions import PredictionFile
+
+        scheduler = self._workspace.state().scheduler
+        file = PredictionFile(_file(path), None if new is None else _file(new), id_column, force, scheduler)
+        return file.of_project(self._workspace, ReadOptions(**reading))
+
+    def write_report(self, path: Location, *, force: bool = False) -> None:
+        """Write the state of the job as one web page."""
+        from queryforest.project.overview import write_report
+
+        write_report(self._workspace, _file(path), force)
 
     def add(self, table: Any, *, relearn: bool = False, **reading: Any) -> "Added":
         """Put more rows at the end of the pool, except those whose id it has. `relearn` learns the schema afresh."""
         from queryforest.project import changes
 
-        return self._change(lambda state: changes.add(self._database, state, table, ReadOptions(**reading), relearn))
+        added = changes.add(self._workspace, table, ReadOptions(**reading), relearn)
+        _warn_of_leaks(self._workspace)
+        return added
 
     def configure(
         self,
@@ -254,7 +402,7 @@ class Project:
         """Replace the settings that are given. The labels stay. `rename` gives classes new names, or merges them."""
         from queryforest.project import changes
 
-        target = self._state().settings.target
+        target = self._workspace.state().settings.target
         given: dict[str, Any] = {
             "classes": None if classes is None else list(Classes.given(classes).names),
             "id_column": None if id_column is None else str(id_column),
@@ -262,117 +410,29 @@ class Project:
             "kinds": None if kinds is None else {name: kind for name, kind in kinds.items() if name != target},
             "seed": None if random_state is None else checks.seed(random_state),
         }
+        changed = {name: value for name, value in given.items() if value is not None}
+        changes.configure(self._workspace, changed, strategy, model, rename or {}, relearn)
 
-        def change(state: State) -> None:
-            settings = replace(state.settings, **{name: value for name, value in given.items() if value is not None})
-            settings = changes.with_learning(settings, strategy, model) if strategy or model is not None else settings
-            changes.configure(self._database, state, settings, rename or {}, relearn)
+    def _hand_out(self, n: int, person: str | None, **how: Any) -> Batch:
+        from queryforest.project.dispatch import hand_out
 
-        self._change(change)
+        return hand_out(self._workspace, n, person, **how)[1]
 
-    def _change(self, work: Callable[[State], Result]) -> Result:
-        from queryforest.project.changes import Overtaken
+    def _batch_file(self, path: Location, show: Sequence[str], force: bool) -> "BatchFile":
+        from queryforest.project.batches.outgoing import BatchFile
 
-        self._database.require_writable()
-        while True:
-            with suppress(Overtaken), self._turn():
-                return work(self._state())
+        return BatchFile(self._workspace, _file(path), checks.names(show), force)
 
-    def _hand_out(
-        self,
-        n: int,
-        exclude: Any,
-        person: str | None,
-        seed: int | None,
-        *,
-        audit: bool = False,
-        stratify: Any = None,
-        allowed: NDArray[np.bool_] | None = None,
-    ) -> tuple[int | None, Batch]:
-        """A batch and its number. The round runs outside any transaction, so that it holds up no `teach`."""
-        self._database.require_writable()
-        from queryforest.learner.auditing import draw_audit
-
-        person, n, spare = _person(person), checks.whole_number("n", n), 0
-        leases.expire(self._database)
-        while True:
-            with self._turn():
-                with self._reading() as (db, state):
-                    out = np.array([each.row for each in handouts.pending(db)], np.int64)
-                    learner = self._learner_of(db, state)
-                if seed is not None:
-                    learner = replace(learner, seed=checks.seed(seed))
-                barred = np.concatenate([out, state.ids.find(rows=() if exclude is None else exclude)])
-                ask = n + spare
-                batch = learner.batch(
-                    draw_audit(learner, n, stratify, barred) if audit else learner.pick(ask, barred, allowed)
-                )
-                if not len(batch):
-                    return None, batch
-                rows, scores = batch.rows.tolist(), np.nan_to_num(batch.scores)
-                with self._database.write() as db:
-                    kept = np.flatnonzero(np.isin(rows, handouts.free(db, rows)))[:n]
-                    if len(kept) < min(n, len(rows)) and (audit or len(rows) == ask or not len(kept)):
-                        spare = 2 * spare + 4 * (len(rows) - len(kept))  # A busy page would overtake every round.
-                        continue
-                    rows, own = batch.rows[kept].tolist(), scores[kept].tolist()
-                    if audit:
-                        return handouts.hand_out_audit(db, rows, own, state.n_rows, person), batch
-                    number = handouts.hand_out(db, rows, own, "training", state.settings.strategy, person)
-                if len(kept) < len(batch):
-                    batch = Batch(batch.rows[kept], batch.ids[kept], batch.table[kept], batch.scores[kept])
-                return number, batch
-
-    def _record(self, lesson: Lesson, *, dry_run: bool = False) -> Outcome:
-        lesson = replace(lesson, person=_person(lesson.person))
-        with self._reading() if dry_run else self._writing() as (db, state):
-            return log.record(db, state.settings, lesson, dry_run=dry_run)
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """Rounds that ran at once would pick the same rows, and all but one in vain. Safety does not rest on this."""
-        from filelock import FileLock
-
-        with ExitStack() as held:
-            with suppress(OSError):
-                held.enter_context(FileLock(self.path / "cache" / "turn.lock"))
-            yield
-
-    @contextmanager
-    def _reading(self) -> Iterator[tuple[Connection, State]]:
-        with self._database.read() as db:
-            yield db, self._state_of(db)
-
-    @contextmanager
-    def _writing(self) -> Iterator[tuple[Connection, State]]:
-        with self._database.write() as db:
-            yield db, self._state_of(db)
-
-    def _state(self) -> State:
-        with self._reading() as (_, state):
-            return state
-
-    def _state_of(self, db: Connection) -> State:
-        state = self._last_state
-        if edition(db) != state.edition:
-            state = self._last_state = State.load(db, self.path, self._n_jobs, self._scheduler)
-        return state
-
-    def __snapshot__(self) -> Any:
-        return self._learner()
-
-    def _learner(self) -> "Snapshot":
-        with self._reading() as (db, state):
-            return self._learner_of(db, state)
-
-    def _learner_of(self, db: Connection, state: State) -> "Snapshot":
-        """The learner of these labels. It is kept, with its fitted model, until they change."""
-        last, revision = self._last_learner, (log.revision(db), handouts.audit_count(db))
-        if last is None or last[:2] != (state, revision):
-            learner = replace(state.blank, answers=log.answers(db, state.settings))
-            last = self._last_learner = state, revision, learner
-        return last[2]
+    def _record(self, lesson: Lesson, person: str | None) -> Outcome:
+        with self._workspace.writing() as (db, state):
+            return teaching.record(db, state.settings, replace(lesson, person=checked_person(person)))
 
 
-def _person(person: str | None) -> str | None:
-    return None if person is None else checks.name("person", person)
+def _warn_of_leaks(workspace: Workspace) -> None:
+    from queryforest.project.leak_check import warn_of_leaks
+
+    warn_of_leaks(workspace)
+
+
+def _file(path: Location) -> Path:
+    return Path(path).expanduser()

@@ -1,43 +1,32 @@
-"""Computing the advice and the estimate that `status` prints."""
+"""Computing the advice and the estimate that `status` prints, and keeping them."""
 
+import json
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from queryforest.evaluation.advice import Advice, advise, is_quick
-from queryforest.evaluation.estimates import Estimate, estimate
-from queryforest.evaluation.progress import has_audit
+from queryforest.errors import ProjectError
+from queryforest.evaluation.advice import advise, is_quick
+from queryforest.evaluation.estimates import estimate
+from queryforest.labels.answers import Answers
 from queryforest.labels.classes import class_text
-from queryforest.learner.snapshot import Snapshot
-from queryforest.project.db import figures
-
-if TYPE_CHECKING:
-    from queryforest.project.project import Project
+from queryforest.project.db import figures, log
+from queryforest.project.db.database import now
+from queryforest.project.workspace import Workspace
 
 _GROWTH = 1 / 4  # of the labels, after which a query renews the advice
 
 
-def refresh_figures(project: "Project") -> dict[str, Any]:
+def refresh_figures(workspace: Workspace) -> dict[str, Any]:
     """Both as `status` gives them, also where they cannot be stored."""
-    learner = project._learner()
-    measured = store_estimate(project, learner, estimate(learner)) if has_audit(learner) else None
-    return {"advice": store_advice(project, learner, advise(learner)), "estimate": measured}
+    measured = refresh_estimate(workspace) if workspace.snapshot().answers.n_audited else None
+    return {"advice": _refresh_advice(workspace), "estimate": measured}
 
 
-def renew_advice(project: "Project") -> dict[str, Any] | None:
-    """New advice, if the stored one is outgrown and a new one is quick to compute."""
-    learner = project._learner()
-    if not is_quick(learner):
-        return None
-    with project._database.read() as db:
-        stored = figures.fetch(db, "advice")
-    labels = len(learner.answers.labels)
-    last = stored["labelled"] if stored else 0
-    if abs(labels - last) <= _GROWTH * last:
-        return None
-    return store_advice(project, learner, advise(learner))
-
-
-def store_estimate(project: "Project", learner: Snapshot, found: Estimate) -> dict[str, Any]:
+def refresh_estimate(workspace: Workspace, positive: Any = None) -> dict[str, Any]:
+    snapshot = workspace.snapshot()
+    found = estimate(snapshot, positive=positive)
     plain = {
         "figures": {name: figure._asdict() for name, figure in found.items()},
         "withheld": found.withheld,
@@ -45,8 +34,30 @@ def store_estimate(project: "Project", learner: Snapshot, found: Estimate) -> di
         "population": found.population,
         "positive": None if found.positive is None else class_text(found.positive),
     }
-    return figures.store(project._database, "estimate", plain, learner.answers)
+    return _keep(workspace, "estimate", plain, snapshot.answers)
 
 
-def store_advice(project: "Project", learner: Snapshot, advice: Advice) -> dict[str, Any]:
-    return figures.store(project._database, "advice", asdict(advice), learner.answers)
+def renew_advice(workspace: Workspace) -> dict[str, Any] | None:
+    """New advice, if the stored one is outgrown and a new one is quick to compute."""
+    with workspace.reading() as (db, state):
+        stored, snapshot = figures.fetch(db, "advice"), workspace.snapshot_in(db, state)
+    last = stored["labelled"] if stored else 0
+    outgrown = abs(len(snapshot.answers.labels) - last) > _GROWTH * last
+    return _refresh_advice(workspace) if outgrown and is_quick(snapshot) else None
+
+
+def _refresh_advice(workspace: Workspace) -> dict[str, Any]:
+    snapshot = workspace.snapshot()
+    return _keep(workspace, "advice", asdict(advise(snapshot)), snapshot.answers)
+
+
+def _keep(workspace: Workspace, name: str, value: Mapping[str, Any], answers: Answers) -> dict[str, Any]:
+    """Store what was computed from these answers, unless the project cannot be written. Returns it as `fetch` would."""
+    plain, time = (
+        json.loads(json.dumps({**value, "labelled": len(answers.labels), "audited": answers.n_audited})),
+        now(),
+    )
+    with suppress(ProjectError), workspace.writing() as (db, state):
+        today = log.answers(db, state.settings)
+        figures.put(db, name, plain, time, current=(today.labels, today.audited) == (answers.labels, answers.audited))
+    return {**plain, "time": time, "current": True}

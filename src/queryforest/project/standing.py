@@ -1,11 +1,13 @@
 """Where a job stands, from the database alone."""
 
 from collections import Counter
+from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
 from queryforest.labels.classes import class_text
-from queryforest.project.db import figures, handouts, log
+from queryforest.project.db import figures, files, handouts, log
+from queryforest.project.db.handouts import OpenBatch
 from queryforest.project.state import State
 
 
@@ -17,7 +19,7 @@ def status_of(db: Connection, state: State) -> dict[str, Any]:
     status = {
         "rows": state.n_rows,
         "labelled": counts.total(),
-        "pending": db.execute("SELECT count(DISTINCT row) FROM pending").fetchone()[0],
+        "pending": len(handouts.pending_rows(db)),
         "skipped": skipped,
         "classes": {class_text(name): counts[name] for name in log.classes(db, settings).names},
         "audit_rows": handouts.audit_count(db)[0],
@@ -28,12 +30,21 @@ def status_of(db: Connection, state: State) -> dict[str, Any]:
         "strategy": settings.strategy,
         "model": settings.model,
         "ignore": list(settings.ignore),
-        "batches": [batch._asdict() for batch in handouts.open_batches(db, on_page=False)],
+        "batches": [
+            batch._asdict() | {"file": _near_by(db, state, batch)} for batch in handouts.open_batches(db, on_page=False)
+        ],
         "on_page": _on_page(db),
         "advice": figures.fetch(db, "advice"),
         "estimate": figures.fetch(db, "estimate") if audited else None,
     }
     return status | {"hints": _hints(status), "next": _next(status)}
+
+
+def _near_by(db: Connection, state: State, batch: OpenBatch) -> str | None:
+    """Where a batch's file is, if that is the working folder or the project's. Of paths it keeps only hashes."""
+    near = (place / batch.file for place in (Path(), state.folder)) if batch.file else ()
+    role = files.of_batch(batch.number)
+    return next((str(path) for path in near if path.is_file() and files.has_path(db, role, path)), None)
 
 
 def _on_page(db: Connection) -> dict[str | None, int]:
@@ -48,10 +59,8 @@ def _hints(status: dict[str, Any]) -> list[str]:
     seen = [name for name, count in status["classes"].items() if count]
     if len(seen) != 1 or status["strategy"] == "rare":
         return []
-    return [
-        f'All labels so far are "{seen[0]}", so rows are picked at random until another class turns up. To search '
-        "for the few rows of one class, which works from known positives alone, use `configure --strategy rare`."
-    ]
+    cause = f'All labels so far are "{seen[0]}", so rows are picked at random until another class turns up.'
+    return [f'{cause} To search for the few rows of one class from known positives alone, choose the strategy "rare".']
 
 
 def _next(status: dict[str, Any]) -> str:

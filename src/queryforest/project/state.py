@@ -1,6 +1,6 @@
 """A project as its database describes it at one moment, with the objects that are costly to make from that."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from sqlite3 import Connection
@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any
 from queryforest.errors import TableError
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import Classes
-from queryforest.project.settings import Settings, damaged, fetch, put
+from queryforest.project.db import stored
+from queryforest.project.db.database import damaged
+from queryforest.project.settings import Settings
+from queryforest.table.origin import Reading
 
 if TYPE_CHECKING:
     from queryforest.learner.snapshot import Snapshot
@@ -17,15 +20,6 @@ if TYPE_CHECKING:
     from queryforest.project.storage.stored_ids import StoredIds
     from queryforest.table.pool import Pool
     from queryforest.table.schema import Schema
-
-
-def edition(db: Connection) -> int:
-    """It rises when the rows, the schema or the settings change, and not with the labels."""
-    return int(fetch(db, "edition"))
-
-
-def next_edition(db: Connection) -> None:
-    put(db, "edition", str(edition(db) + 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +36,8 @@ class State:
 
     @classmethod
     def load(cls, db: Connection, folder: Path, n_jobs: int | None, scheduler: str | None = None) -> "State":
-        parts = db.execute("SELECT file, rows, bytes, checksum FROM parts ORDER BY number").fetchall()
-        return cls(folder, edition(db), Settings.load(db), parts, fetch(db, "schema"), n_jobs, scheduler)
+        settings, schema = stored.load(db, "job", Settings), stored.require(db, "schema")
+        return cls(folder, stored.edition(db), settings, stored.parts(db), schema, n_jobs, scheduler)
 
     @property
     def n_rows(self) -> int:
@@ -54,9 +48,11 @@ class State:
         from queryforest.table.schema import Schema
 
         try:
-            return Schema.from_json(self.schema_text)
+            schema = Schema.from_json(self.schema_text)
         except TableError as error:
             raise damaged("its schema cannot be read") from error
+        given: dict[str, Any] = self.settings.reading
+        return replace(schema, reading=Reading(**given)) if given and not schema.reading else schema
 
     @cached_property
     def table(self) -> "StoredTable":
@@ -91,7 +87,7 @@ class State:
         if self.scheduler is not None:
             from queryforest.project.storage.workers import shared_pool
 
-            pool = shared_pool(self, self.scheduler)
+            pool = shared_pool(pool, self.table, self.scheduler)
         rows = self.table, self.ids, self.schema, pool, Survey(pool, self.schema)
         learning = settings.regression, stored_strategy(settings), settings.model, settings.seed, settings.target
         return Snapshot(*rows, Answers(Classes()), *learning)

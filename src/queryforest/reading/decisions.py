@@ -15,7 +15,7 @@ from queryforest.reading.numbers import Numbers, read_numbers, resembles_number
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.origin import MARKS, Reading
 from queryforest.table.streaming.stream import Recipe, numbered, without_nan
-from queryforest.table.values import MISSING as MISSING
+from queryforest.table.values import MISSING
 
 Parse = TypeVar("Parse")
 Warnings = tuple[QueryForestWarning, ...]
@@ -226,7 +226,7 @@ def _numbers(draft: _NumberDraft, file_marks: set[str], grid: Grid, given: str |
 
 def _earlier_mark(name: str, like: Reading, grid: Grid, agreed: bool) -> str | None:
     """A program that saves a file with another separator also changes its decimal mark."""
-    mark, resaved = like.decimal_of(name), like.separator not in (None, grid.separator)
+    mark, resaved = like.decimal_of(name), len(grid.types) > 1 and like.separator not in (None, grid.separator)
     return mark if agreed and not (resaved and (grid.separator, mark) in ((",", ","), (";", "."))) else None
 
 

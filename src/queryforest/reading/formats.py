@@ -48,9 +48,6 @@ class TextTable:
         return f"{self.file}, {self.unit} {self.lines[row]}"
 
 
-Reading = TextTable
-
-
 class FileTable(StreamedTable):
     """A file whose columns are decided, and whose rows are yet to be read."""
 
@@ -77,9 +74,6 @@ class FileTable(StreamedTable):
     def warn(self) -> None:
         for message in self.warnings:
             warnings.warn(message, stacklevel=3)
-
-
-OpenFile = FileTable
 
 
 def read_table(

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from queryforest.errors import Option, Remedy, TableError
-from queryforest.table.kind_names import KINDS as KINDS
 from queryforest.table.kind_names import check_kinds
 from queryforest.table.origin import DATE_ORDERS, MARKS, Reading, is_encoding, is_separator
 

@@ -1,6 +1,5 @@
 """The application: the API, the static files, and each failure as one sentence."""
 
-import sqlite3
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,11 @@ from starlette.types import ASGIApp
 
 import queryforest
 from queryforest.display.report_page import stylesheet
-from queryforest.errors import ProjectError, QueryForestError
-from queryforest.web import labelling, messages, results, start
+from queryforest.errors import ProjectError, QueryForestError, StorageError
+from queryforest.web import labelling, messages, outcomes, start
 from queryforest.web.guard import Access, Guard, problem
-from queryforest.web.job import Site
+from queryforest.web.page_voice import worded
+from queryforest.web.site import Site
 
 API = "/api/v1"
 
@@ -42,7 +42,7 @@ def application(site: Site, access: Access) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.site = site
-    for routes in (labelling, results, start):
+    for routes in (labelling, outcomes, start):
         app.include_router(routes.router, prefix=API, responses=_PROBLEMS)
     app.add_route("/", _static)
     app.add_route("/static/report.css", lambda _: Response(stylesheet(), media_type="text/css"))
@@ -71,9 +71,9 @@ async def _failed(_: Request, error: Exception) -> Response:
             faults = [f"{'.'.join(map(str, each['loc']))[:200]}: {each['msg']}." for each in error.errors()]
             return problem(422, " ".join(faults[:_SHOWN_FAULTS]))
         case ProjectError():
-            return problem(503 if isinstance(error.__cause__, sqlite3.Error | OSError) else 409, str(error))
+            return problem(503 if isinstance(error, StorageError) else 409, worded(error))
         case QueryForestError():
-            return problem(400, str(error))
+            return problem(400, worded(error))
         case ClientDisconnect():
             return problem(400, "The request was cut short.")
         case OSError():

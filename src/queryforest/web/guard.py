@@ -24,6 +24,7 @@ _TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{16,200}")
 _HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::\d{1,5})?", re.ASCII)
 _PUBLIC = re.compile(rf"https://{_HOST.pattern}(/[\w.~%/-]*)?", re.ASCII | re.IGNORECASE)
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
+_AT_PROXY = "Behind a proxy, whoever serves the page must name its public address."
 _COOKIE_DAYS = 30
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -99,11 +100,11 @@ class Guard:
         access, host = self._access, _HOST.fullmatch(request.headers.get("host", "").lower())
         local = host is not None and is_loopback(host["six"] or host["name"])
         if not (local or (host and (access.any_host or host[0].removesuffix(":443") == access.public_host))):
-            return problem(403, "The page is not served under this host name. Behind a proxy, give --public-url.")
+            return problem(403, f"The page is not served under this host name. {_AT_PROXY}")
         # No browser speaks HTTP/1.0, but a proxy that adds no header of its own may.
         proxied = any(name in request.headers for name in _PROXY_HEADERS) or request.scope["http_version"] == "1.0"
         if proxied and access.token is None:
-            return problem(403, "This request came through a proxy. Serve with --public-url, which asks for a token.")
+            return problem(403, f"This request came through a proxy. {_AT_PROXY}")
         return None
 
     def _foreign(self, request: Request) -> Response | None:
@@ -115,7 +116,7 @@ class Guard:
         own = {None, direct} if public is None else {None, direct, f"https://{public}"} - {f"http://{public}"}
         if headers.get("origin") in own and headers.get("sec-fetch-site", "none") in ("none", "same-origin"):
             return None
-        return problem(403, "This request came from another site. Behind a proxy, give its address as --public-url.")
+        return problem(403, f"This request came from another site. {_AT_PROXY}")
 
     def _unproven(self, request: Request) -> Response | None:
         token, public = self._access.token, self._access.public_url
@@ -155,5 +156,5 @@ def _limited(receive: Receive, limit: int) -> Receive:
 
 
 def _too_large(limit: int) -> str:
-    remedy = "Start the project with `queryforest init`." if limit == MAX_UPLOAD else "Send less at a time."
+    remedy = "Start the project from the command line." if limit == MAX_UPLOAD else "Send less at a time."
     return f"This is more than the limit of {limit / 10**6:,g} MB. {remedy}"

@@ -1,18 +1,15 @@
 """The routes by which people get rows and give labels."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path
 
 from queryforest.errors import ProjectError
-from queryforest.labels.classes import class_text, natural
-from queryforest.project.db import log
-from queryforest.project.serving.desk import Answer
-from queryforest.project.serving.team import Team
+from queryforest.project.team import Team
 from queryforest.web import messages
-from queryforest.web.guess import guess_of
-from queryforest.web.job import Job, TheJob, TheSite
+from queryforest.web.page_voice import worded
+from queryforest.web.site import Job, TheJob, TheSite
 
 router = APIRouter(tags=["Labelling"])
 
@@ -23,7 +20,7 @@ RowInPath = Annotated[int, Path(ge=0, le=messages.LAST_ROW, description="A row's
 def project(site: TheSite) -> messages.Project | messages.NoProject:
     """What is to be labelled, and the counts so far."""
     job = site.job()
-    return messages.NoProject(ready=False) if job is None else messages.Project(**job.summary())
+    return messages.NoProject(ready=False) if job is None else messages.Project(ready=True, **job.lookups.summary())
 
 
 @router.put("/team")
@@ -36,8 +33,7 @@ def team(job: TheJob, given: messages.Team) -> messages.Team:
 @router.get("/columns")
 def columns(job: TheJob) -> messages.Columns:
     """Each column's kind and distribution."""
-    profiles = job.profiles()
-    return messages.Columns(columns=profiles.columns, order=profiles.order(job.desk.column_order()))
+    return messages.Columns(**job.lookups.columns())
 
 
 @router.post("/hand")
@@ -64,20 +60,19 @@ def row(job: TheJob, row: RowInPath) -> messages.Row:
 @router.get("/rows/{row}/guess")
 def guess(job: TheJob, row: RowInPath) -> messages.Guess:
     """What the latest model makes of a row. 409 without a model, and for a row that must be labelled blind."""
-    return guess_of(job.desk, _existing(job, row))
+    return messages.Guess(**job.lookups.guess(_existing(job, row)))
 
 
 @router.post("/labels")
 def labels(job: TheJob, given: messages.Labels) -> messages.Receipt:
     """Record labels and skips, all or none. They are on disk when the answer comes."""
-    if given.project != job.key:
+    if given.project != job.lookups.key:
         raise HTTPException(409, "These labels are for another project than the one served here. Nothing was saved.")
-    meant = _meanings(job, {each.label for each in given.answers if each.label is not None})
-    answers = [Answer(each.row, None if each.label is None else meant[each.label], each.note) for each in given.answers]
+    answers = [(each.row, each.label, each.note) for each in given.answers]
     try:
         number, repeated = job.desk.record(given.key, given.person, answers, given.review)
     except ProjectError as error:  # The fault is the folder's and not the labels', so the sender must keep them.
-        raise HTTPException(503, str(error)) from error
+        raise HTTPException(503, worded(error)) from error
     return messages.Receipt(number=number, repeated=repeated)
 
 
@@ -88,23 +83,10 @@ def undo(job: TheJob, asked: messages.Undo) -> messages.Rows:
 
 
 def _existing(job: Job, row: int) -> int:
-    if row >= (n_rows := job.project._state().n_rows):
+    if row >= (n_rows := job.lookups.n_rows):
         raise HTTPException(404, f"There is no row {row}: the table has {n_rows:,}.")
     return row
 
 
 def _shown(job: Job, rows: Sequence[int]) -> list[messages.Row]:
-    audit = job.desk.audit_rows(rows)
-    return [
-        messages.Row(row=row, id=shown.id, audit=row in audit, cells=shown.cells)
-        for row, shown in zip(rows, job.profiles().rows(rows), strict=True)
-    ]
-
-
-def _meanings(job: Job, texts: set[str]) -> dict[str, Any]:
-    """The class that each text stands for. A new one is a whole number if all are, as in a file of labels."""
-    with job.project._reading() as (db, state):
-        known = {class_text(name): name for name in log.classes(db, state.settings).names}
-    new = sorted(texts - known.keys())
-    numbered = not state.settings.regression and all(type(name) is int for name in known.values())
-    return known | dict(zip(new, natural(new) if numbered else new, strict=True))
+    return [messages.Row(**each) for each in job.lookups.rows(rows)]

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from queryforest.labels.classes import MOST_CLASSES
-from queryforest.project.db.log import FIRST_LABELS
 from queryforest.project.serving.profiles import Cell, Profile
+from queryforest.project.settings import FIRST_LABELS
 
 MOST_HELD = 200
 MOST_ANSWERS = 1_000

@@ -15,7 +15,7 @@ import uvicorn
 from queryforest.errors import QueryForestError
 from queryforest.web.app import application
 from queryforest.web.guard import TOKEN_VARIABLE, Access, is_loopback
-from queryforest.web.job import Site
+from queryforest.web.site import Site
 
 _CLOSING = 5  # seconds for requests under way
 _KEEP_ALIVE = 75  # seconds. It outlasts a proxy's, so that no request meets a connection that is just closing.

@@ -10,14 +10,15 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from queryforest.errors import LabelError, QueryForestWarning
-from queryforest.labels.classes import class_text, natural
-from queryforest.project import leaks
+from queryforest.labels.classes import Classes, class_text, natural
+from queryforest.labels.parsing import parse_target
 from queryforest.project.project import Project
-from queryforest.project.storage.intake import classes_among
 from queryforest.reading.description import describe
-from queryforest.reading.read_options import KINDS, ReadOptions
+from queryforest.reading.read_options import ReadOptions
+from queryforest.table.kind_names import KINDS
 from queryforest.web import messages
-from queryforest.web.job import Site, TheSite
+from queryforest.web.page_voice import worded
+from queryforest.web.site import Site, TheSite
 
 _FILE = {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 _FORM = ("separator", "encoding", "sheet", "decimal", "date_order")
@@ -54,7 +55,7 @@ def describe_file(site: TheSite, reading: messages.Reading) -> messages.Descript
         name=file.name,
         rows=found["rows"],
         found=found["found"],
-        notes=found["warnings"],
+        notes=[worded(each) for each in found["warnings"]],
         columns=found["columns"],
         kinds=list(KINDS),
         classes=_classes(found.get("values", {})) if reading.task == "classification" else [],
@@ -69,13 +70,13 @@ def start_project(site: TheSite, plan: messages.Plan) -> messages.NewProject:
         site.upload.discard()
     job = site.job()
     assert job is not None
-    return messages.NewProject(**job.summary(), notes=notes)
+    return messages.NewProject(ready=True, **job.lookups.summary(), notes=notes)
 
 
 def _create(site: Site, file: Path, plan: messages.Plan) -> list[str]:
     """Returns the warnings. They can be caught, since no other thread reads a table before there is a project."""
     with warnings.catch_warnings(record=True, action="always", category=QueryForestWarning) as caught:
-        project = Project.create(
+        Project.create(
             site.folder,
             file,
             plan.target,
@@ -88,14 +89,14 @@ def _create(site: Site, file: Path, plan: messages.Plan) -> list[str]:
             n_jobs=site.n_jobs,
             **_form(plan),
         )
-        leaks.check(project)
-    return list(dict.fromkeys(str(each.message) for each in caught if each.category is QueryForestWarning))
+    return list(dict.fromkeys(worded(each.message) for each in caught if each.category is QueryForestWarning))
 
 
 def _classes(counts: dict[Any, int]) -> list[str]:
     """As a project would take them from the target's cells. None, if these look like measurements."""
-    with suppress(LabelError):
-        return [class_text(name) for name in classes_among(Counter(counts))]
+    with suppress(LabelError), warnings.catch_warnings(action="ignore"):
+        labels = parse_target(Counter(counts), "target", Classes(), from_file=True)
+        return [class_text(name) for name in dict.fromkeys(labels.values())]
     return []
 
 

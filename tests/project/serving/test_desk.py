@@ -17,10 +17,13 @@ import queryforest as qf
 from queryforest.cli import main
 from queryforest.errors import LabelError, ProjectError, QueryForestError
 from queryforest.learner.active import ActiveLearner
+from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.project.agreement import agreement
 from queryforest.project.serving.desk import Desk
-from queryforest.project.serving.queue import Stock
-from queryforest.project.serving.team import Team
+from queryforest.project.serving.lookups import Lookups
+from queryforest.project.serving.queue import Queue
+from queryforest.project.team import Team
+from queryforest.project.workspace import Workspace
 
 X = np.random.default_rng(0).normal(size=(2000, 3))
 Y = np.where(X[:, 1] > 0.5, "yes", "no").tolist()
@@ -52,17 +55,21 @@ def serve():
     desks = []
 
     def serve(project, ready=True, **team):
-        desks.append(desk := Desk(qf.Project.open(project.path, n_jobs=1)))
+        desks.append(desk := Desk(Workspace(project.path, n_jobs=1)))
         if team:
             desk.set_team(Team(**team))
         desk.start()
-        until(lambda: not ready or desk._stock or desk.failure)
+        until(lambda: not ready or desk._queue or desk.failure)
         return desk
 
     yield serve
     for desk in desks:
         desk.close()
         assert desk.failure is None
+
+
+def audit_rows(desk, rows):
+    return {each["row"] for each in Lookups(desk).rows(rows) if each["audit"]}
 
 
 def answer(desk, person, rows, labels=Y):
@@ -102,7 +109,7 @@ def test_each_person_keeps_rows_of_their_own_in_order(make, serve):
 
 def test_rows_come_in_the_order_of_the_strategy(make, serve):
     project = make(strategy="uncertainty")
-    expected = project._learner().query(500).rows[:10].tolist()
+    expected = snapshot_of(project).pick(500).rows[:10].tolist()
     assert serve(project).hand("Ann", 10).rows == expected
 
 
@@ -131,11 +138,11 @@ def test_a_label_that_comes_after_its_lease_is_kept_and_the_row_does_not_go_out_
 def test_hands_and_the_team_survive_a_long_stop(make, serve):
     desk = serve(project := make(), audit_share=0.3, lease_minutes=5)
     ann = desk.hand("Ann", 20).rows
-    audits = desk.audit_rows(ann)
+    audits = audit_rows(desk, ann)
     desk.close()
     fall_silent(project, "Ann")
     desk = serve(project)
-    assert (desk.hand("Ann", 0).rows, desk.audit_rows(ann), desk.team) == (ann, audits, Team(0.3, 0, 5))
+    assert (desk.hand("Ann", 0).rows, audit_rows(desk, ann), desk.team) == (ann, audits, Team(0.3, 0, 5))
 
 
 def test_a_query_gets_the_rows_that_were_left_on_a_page_that_is_no_longer_served(make, serve):
@@ -149,7 +156,7 @@ def test_a_query_gets_the_rows_that_were_left_on_a_page_that_is_no_longer_served
 def test_audit_rows_come_at_the_set_rate_and_are_a_random_sample_that_never_trains(make, serve):
     desk = serve(project := make(strategy="uncertainty"), audit_share=0.4)
     rows = [row for turn in range(10) for row in work(desk, f"p{turn % 2}", 50)]
-    audits = sorted(desk.audit_rows(rows))
+    audits = sorted(audit_rows(desk, rows))
     trained = sorted(set(rows).difference(audits))
     assert stats.binomtest(len(audits), 500, 0.4).pvalue > 1e-4
     assert stats.kstest(audits, stats.uniform(FIRST, 2000 - FIRST).cdf).pvalue > 1e-4
@@ -161,7 +168,7 @@ def test_audit_rows_come_at_the_set_rate_and_are_a_random_sample_that_never_trai
 
 def test_audit_rows_are_drawn_from_the_best_ranked_rows_as_from_any(make, serve):
     desk = serve(make(rows=1020, strategy="uncertainty"), audit_share=1)
-    best = {row for row, _ in desk._stock.ranked}
+    best = {row for row, _ in desk._queue.ranked}
     assert len(best) == 500
     assert stats.binomtest(len(best.intersection(desk.hand("Ann", 200).rows)), 200, 0.5).pvalue > 1e-4
 
@@ -178,7 +185,7 @@ def test_an_audit_row_that_was_left_goes_to_the_next_person_and_never_to_a_query
 def test_a_set_share_goes_to_a_second_person_and_shows_in_the_agreement(make, serve):
     desk = serve(project := make(), double_share=0.25)
     ann = work(desk, "Ann", 200)
-    due = set(until(lambda: list(desk._stock.seconds.get("Ann", ()))))
+    due = set(until(lambda: list(desk._queue.seconds.get("Ann", ()))))
     assert stats.binomtest(len(due), 200, 0.25).pvalue > 1e-4
     assert not set(desk.hand("Ann", 100).rows) & set(ann)
     bob = desk.hand("Bob", 200).rows
@@ -186,7 +193,7 @@ def test_a_set_share_goes_to_a_second_person_and_shows_in_the_agreement(make, se
     assert not set(desk.hand("Cy", 100).rows) & set(ann)
     odd = min(due)
     answer(desk, "Bob", bob, [*Y[:odd], "maybe", *Y[odd + 1 :]])
-    found = agreement(project)
+    found = agreement(project._workspace)
     assert [(pair.shared, pair.agreement) for pair in found.pairs] == [(len(due), (len(due) - 1) / len(due))]
     assert [(each.row, each.labels) for each in found.conflicts] == [(odd, {"Ann": Y[odd], "Bob": "maybe"})]
 
@@ -224,7 +231,7 @@ def test_a_key_is_recorded_once_also_after_an_undo_or_a_restart(make, serve):
     ],
 )
 def test_bad_answers_are_refused_whole(make, key, person, answers, message):
-    desk = Desk(project := make(rows=40, classes=["no", "yes"]))
+    desk = Desk((project := make(rows=40, classes=["no", "yes"]))._workspace)
     desk.record("k", "Ann", [(30, "yes")])
     with pytest.raises(LabelError, match=message):
         desk.record(key, person, answers)
@@ -299,7 +306,7 @@ def test_commands_work_while_the_page_is_served(make, serve, tmp_path, monkeypat
     answer(desk, "Ann", [ann.pop()])
     run("undo job")
     run("configure job --strategy uncertainty --ignore b")
-    until(lambda: desk._stock.strategy == "uncertainty" and desk.fitted())
+    until(lambda: desk._queue.strategy == "uncertainty" and desk.fitted())
     assert desk.column_order()[-1] == "b"
     assert work(desk, "Ann", 24) == ann
     assert (project.status()["pending"], held(project)) == (15, {})
@@ -331,22 +338,22 @@ def test_no_call_waits_for_a_round_or_a_fit(make, serve, monkeypatch):
     def blocking(function):
         return lambda *arguments: (stuck.release(), go.wait(60), function(*arguments))[-1]
 
-    monkeypatch.setattr(ActiveLearner, "_fit", blocking(ActiveLearner._fit))
+    monkeypatch.setattr(Snapshot, "model", blocking(Snapshot.model))
     monkeypatch.setattr(ActiveLearner, "_round", blocking(ActiveLearner._round))
     work(desk, "Ann", 5)
     assert stuck.acquire(timeout=60)
     assert stuck.acquire(timeout=60)
-    stock = desk._stock
+    stock = desk._queue
     rows = [row for _ in range(3) for row in work(desk, "Ann", 200)]  # more than the stock has
-    assert (len(set(rows)), desk.column_order()[0], desk._stock) == (600, "b", stock)
+    assert (len(set(rows)), desk.column_order()[0], desk._queue) == (600, "b", stock)
     go.set()
-    until(lambda: desk._stock is not stock)
+    until(lambda: desk._queue is not stock)
     assert project.status()["labelled"] == FIRST + 605
 
 
 def test_a_failed_round_is_reported_and_tried_again(make, serve, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr(Stock, "of", lambda *_: 1 / 0)
+        broken.setattr(Queue, "of", lambda *_: 1 / 0)
         desk = serve(make())
         assert desk.failure == "Choosing the next rows failed: division by zero"
         assert desk.hand("Ann", 3) == ([], True, False)
@@ -360,7 +367,7 @@ def test_regression_takes_numbers_as_text(make, serve):
     assert labels.tolist() == table["c"].to_list()
     assert qf.estimate(project)["mae"].value < 0.5
     until(lambda: desk.column_order()[0] == "c")
-    with pytest.raises(LabelError, match="not a finite number"):
+    with pytest.raises(LabelError, match="not a number"):
         desk.record("k", "Ann", [(0, "many")])
 
 
@@ -371,7 +378,7 @@ def test_a_rare_search_hands_out_the_positives_first(make, serve):
     desk, found = serve(project), Counter()
     for _ in range(3):
         found.update(rare[row] for row in work(desk, "Ann", 20, rare))
-        until(lambda: desk._stocked[1] == len(project.history()["teaching"].unique()))
+        until(lambda: desk._queued[1] == len(project.history()["teaching"].unique()))
     assert found["yes"] > 20  # By chance there would be 3.
 
 
@@ -390,7 +397,18 @@ def test_threads_lose_no_label_and_share_no_row_with_each_other_or_with_queries(
     assert sorted(stored) == sorted((person, row, Y[row]) for person in "ABCDEF" for row in got[person])
 
 
-def test_a_project_of_format_1_is_served_and_stays_one(tmp_path, serve):
+def test_a_rare_search_whose_first_row_is_skipped_seeks_the_rare_class(make, serve):
+    labels = np.where(X[:, 1] > 1.3, "yes", "no").tolist()
+    desk = serve(project := make(labels=labels, first=0, strategy="rare"))
+    desk.record("first", "Ann", [(desk.hand("Ann", 1).rows[0], None)])
+    for _ in range(40):
+        answer(desk, "Ann", desk.hand("Ann", 1).rows, labels)
+        desk._queueing.wake(hurry=True)
+        until(lambda: desk._queued[1] == len(project.teachings()))
+    assert project.status()["classes"]["yes"] >= 12  # Random rows would hold 4.
+
+
+def test_a_project_of_format_1_is_served_and_upgraded(tmp_path, serve):
     shutil.copytree(Path(__file__).parents[2] / "fixtures" / "project-format-1", tmp_path / "old")
     before = (project := qf.Project.open(tmp_path / "old")).status()
     desk = serve(project)
@@ -399,4 +417,4 @@ def test_a_project_of_format_1_is_served_and_stays_one(tmp_path, serve):
     after = qf.Project.open(project.path).status()
     assert (after["labelled"], after["batches"]) == (before["labelled"] + 2, before["batches"])
     with closing(sqlite3.connect(project.path / "project.db")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)

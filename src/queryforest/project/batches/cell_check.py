@@ -6,16 +6,37 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from queryforest.project.state import State
 from queryforest.reading.dates import read_dates, resembles_date
-from queryforest.reading.decisions import MISSING
 from queryforest.reading.numbers import read_numbers, resembles_number
-from queryforest.table.values import level_key
+from queryforest.table.values import MISSING, level_key
 from queryforest.table.writing import restored
 
 Flags = NDArray[np.bool_]
 CUT_SHORT = " [cut short]"  # ends a text that a sheet's cell could not hold
 _NOT_PLAIN = re.compile(r"_x[0-9a-f]{4}_|[^a-z0-9]")
 _GARBLED = re.compile(r"[?\ufffd\x00-\x1f\x80-\xff]|_x[0-9A-F]{4}_")
+
+
+def cross_check(state: State, cells: pl.DataFrame, rows: dict[int, int]) -> tuple[dict[int, str], dict[int, str]]:
+    """The lines whose cells are not those of the row that they name, and those in which one cell was merely edited."""
+    if not (cells.width and rows):
+        return {}, {}
+    places = list(rows)
+    given, stored = cells[places], state.table.frame(cells.columns, list(rows.values()))
+    same, differs = compare(given, stored)
+    by_column, by_line = differs.sum(axis=0), differs.sum(axis=1)
+    moved = (by_column >= 3) & (4 * by_column >= by_column + same.sum(axis=0))
+    strange = (by_line >= 2) | ~same.any(axis=1) | differs[:, moved].any(axis=1)
+    strangers: dict[int, str] = {}
+    edits: dict[int, str] = {}
+    for line in by_line.nonzero()[0].tolist():
+        column = int(differs[line].argmax())
+        (strangers if strange[line] else edits)[places[line]] = (
+            f'"{cells.columns[column]}" is "{given[line, column]:.40}" here, '
+            f'and "{"" if stored[line, column] is None else stored[line, column]!s:.40}" in the project\'s row'
+        )
+    return {at: f"{how}." for at, how in strangers.items()}, edits
 
 
 def compare(given: pl.DataFrame, stored: pl.DataFrame) -> tuple[Flags, Flags]:

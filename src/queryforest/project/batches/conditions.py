@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from queryforest.errors import QueryForestWarning, TableError
+from queryforest.errors import ProjectError, QueryForestWarning, TableError
+from queryforest.project.batches.file_columns import find_column, own_columns
 from queryforest.project.batches.id_matching import match_ids
-from queryforest.project.batches.returned import find_column, own_columns, read_text
+from queryforest.project.batches.returned import read_text
 from queryforest.project.state import State
 from queryforest.reading.dates import read_dates
 from queryforest.reading.numbers import read_numbers
@@ -25,7 +26,19 @@ _SIGNS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.g
 _SIGN = re.compile(r"[!<>=]=|[=<>]")
 
 
-def meeting(state: State, conditions: Sequence[str]) -> NDArray[np.bool_]:
+def allowed_rows(
+    db: Connection, state: State, conditions: Sequence[str], only: Path | None, options: ReadOptions
+) -> NDArray[np.bool_] | None:
+    """None if nothing limits them."""
+    if not (conditions or only):
+        return None
+    allowed = _meeting(state, conditions) & (_listed(db, state, only, options) if only else True)
+    if not allowed.any():
+        raise ProjectError("No row meets the conditions.", "Check the spelling. No batch was written.")
+    return np.asarray(allowed)
+
+
+def _meeting(state: State, conditions: Sequence[str]) -> NDArray[np.bool_]:
     """The rows that meet every condition. Several with `=` on one column are alternatives."""
     groups: dict[object, list[tuple[str, str, str]]] = {}
     for number, condition in enumerate(conditions):
@@ -41,9 +54,9 @@ def meeting(state: State, conditions: Sequence[str]) -> NDArray[np.bool_]:
     return allowed
 
 
-def listed(db: Connection, state: State, path: Path, options: ReadOptions) -> NDArray[np.bool_]:
+def _listed(db: Connection, state: State, path: Path, options: ReadOptions) -> NDArray[np.bool_]:
     """The rows whose ids are in a file: under the id's name, or in its only column, with or without a header."""
-    reading, wanted = read_text(path, options), state.settings.id_name
+    reading, wanted = read_text(state, path, options), state.settings.id_name
     frame, name = reading.frame, find_column(wanted, reading.frame.columns)
     if name is None and (frame.width > 1 or frame.columns[0] in state.settings.columns):
         raise TableError(f'{reading.file} has no column "{wanted}" with the ids. {suggestion(wanted, frame.columns)}')
@@ -68,12 +81,12 @@ def listed(db: Connection, state: State, path: Path, options: ReadOptions) -> ND
 def _split(condition: str, columns: Sequence[str]) -> tuple[str, str, str]:
     signs = list(_SIGN.finditer(condition))
     if not signs:
-        raise TableError(f'--where takes COLUMN=VALUE, or !=, <, <=, > or >=, in quotes. It was given "{condition}".')
+        raise TableError(f'"{condition}" is no condition.', "Write COLUMN=VALUE, or !=, <, <=, > or >=, in quotes.")
     for sign in reversed(signs):
         if name := find_column(condition[: sign.start()].strip(), columns):
             return name, sign[0].replace("==", "="), condition[sign.end() :].strip()
     name = condition[: signs[0].start()].strip()
-    raise TableError(f'--where: the table has no column "{name}". {suggestion(name, columns)}')
+    raise TableError(f'The table has no column "{name}". {suggestion(name, columns)}')
 
 
 def _meets(cells: pl.Series, sign: str, value: str) -> NDArray[np.bool_]:
@@ -90,8 +103,8 @@ def _meets(cells: pl.Series, sign: str, value: str) -> NDArray[np.bool_]:
     elif sign == "=" and not cells.dtype.is_nested():
         cells, readings, example = cells.cast(pl.String).str.strip_chars().str.to_lowercase(), {value.lower()}, ""
     else:
-        raise TableError(f'--where: "{cells.name}" holds neither numbers nor dates. Compare it with = or !=.')
+        raise TableError(f'"{cells.name}" holds neither numbers nor dates. Compare it with = or !=.')
     if len(readings := readings - {None}) != 1:
-        raise TableError(f'--where: "{value}" is no clear value for "{cells.name}". Write it like {example}.')
+        raise TableError(f'"{value}" is no clear value for "{cells.name}". Write it like {example}.')
     met: pl.Series = _SIGNS[sign](cells, readings.pop())
     return met.fill_null(False).to_numpy()

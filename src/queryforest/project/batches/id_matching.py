@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from queryforest.project.batches.cell_check import compare
+from queryforest.project.db import handouts
 from queryforest.project.state import State
 from queryforest.reading.numbers import EXACT_DIGITS, read_numbers
 from queryforest.table.ids.finder import Rows
@@ -39,12 +40,12 @@ def match_ids(db: Connection, state: State, ids: Sequence[str | None], cells: pl
     """`cells` has the file's columns that the table has too. They settle which of several rows an id names."""
     texts, found = [each or "" for each in ids], Matches()
     # These are the likeliest, and an id that was met needs no search.
-    state.ids.ids(np.array([row for (row,) in db.execute("SELECT row FROM pending")], np.int64))
+    state.ids.ids(np.array(handouts.pending_rows(db), np.int64))
     known = state.ids.positions([*texts, *(text[1:] for text in texts if text.startswith("'"))])
     exact = [known.get(text, known.get(text.removeprefix("'"))) for text in texts]
     # Ids that are all known, some with their zeros, show that no spreadsheet has been at the column.
     intact = None not in exact and any(map(_PADDED.fullmatch, texts))
-    handed = {row for (row,) in db.execute("SELECT DISTINCT row FROM handouts")}
+    handed = handouts.handed(db)
     doubtful = {at: text for at, text in enumerate(texts) if _is_doubtful(text, exact[at] is not None, intact)}
     options, cut = _look_alikes(state, doubtful, handed)
     for at, (text, row) in enumerate(zip(texts, exact, strict=True)):

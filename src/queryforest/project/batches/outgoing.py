@@ -1,75 +1,119 @@
-"""Rows as a file that a person fills in: the id, the label's column, and the row's cells."""
+"""Handing out rows in a file: a batch, an audit, or labelled rows for a second opinion."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import polars as pl
-
-from queryforest.labels.classes import class_text
-from queryforest.project.batches.cell_check import CUT_SHORT
-from queryforest.project.batches.old_labels import SKIP
-from queryforest.project.db import log
-from queryforest.project.outputs import remember_output
-from queryforest.project.settings import Settings
+from queryforest.errors import Action, Option, ProjectError, Remedy, TableError
+from queryforest.project import outputs
+from queryforest.project.batches import conditions
+from queryforest.project.batches.file_columns import find_column
+from queryforest.project.batches.form import write_form
+from queryforest.project.batches.label_studio.tasks import config_path, write_tasks
+from queryforest.project.db import files, handouts
+from queryforest.project.dispatch import hand_out, hand_out_again
 from queryforest.project.state import State
-from queryforest.table.ids.streamed_ids import id_texts
-from queryforest.table.writing import Form, plain, write_table
-
-if TYPE_CHECKING:
-    from queryforest.project.project import Project
-
-_LONGEST_VECTOR = 16
-_LONGEST_TEXT = 30_000  # in a sheet, whose cells hold 32,767 characters
+from queryforest.project.workspace import Workspace
+from queryforest.reading.read_options import ReadOptions
+from queryforest.table.writing import check_table_ending
+from queryforest.wording import suggestion
 
 
-def write_batch(
-    project: "Project",
-    path: Path,
-    rows: Sequence[int],
-    *,
-    show: Sequence[str] | None = None,
-    extra: Sequence[pl.Series] = (),
-    labels: Sequence[Any] | None = None,
-) -> None:
-    """Write these rows so that `teach` can read them back. Call `outputs.check_output` first.
+@dataclass(frozen=True)
+class Written:
+    """A batch that is in a file."""
 
-    `show` limits the row's cells, `extra` columns follow the label, and `labels` fill that in (None for a gap).
-    """
-    with project._reading() as (db, state):
-        settings = state.settings
-        classes = log.classes(db, settings)
-    ids = state.ids.series(settings.id_name, rows)
-    if path.suffix.lower() == ".xlsx" or not ids.dtype.is_integer():
-        ids = id_texts(ids)
-    filled = label_cells(settings, settings.target, [None] * len(rows) if labels is None else labels)
-    names = [name for name in dict.fromkeys(show or _readable(state)) if name != settings.id_column]
-    cells = [plain(column) for column in state.table.frame(names, rows)] if names else []
-    if path.suffix.lower() == ".xlsx":
-        cells = [_cut_short(column) for column in cells]
-    added = [column.alias(settings.spare_name(column.name)) for column in extra]
-    choices = list(dict.fromkeys([*map(class_text, classes.names), SKIP])) if classes.names else []
-    write_table(pl.DataFrame([ids, filled, *added, *cells]), path, Form(settings.target, choices, classes.fixed))
-    remember_output(project, path, batch=True)
+    batch: int  # its number
+    rows: int
+    config: Path | None  # the labelling config beside Label Studio's tasks
+    advice: dict[str, Any] | None = None  # as in `status`, if the labels had outgrown the last
 
 
-def label_cells(settings: Settings, name: str, labels: Sequence[Any]) -> pl.Series:
-    """A column of labels as a batch shows them. None is a gap."""
-    if settings.regression:
-        return pl.Series(name, labels, pl.Float64)
-    return pl.Series(name, [None if each is None else class_text(each) for each in labels], pl.String)
+class BatchFile:
+    """Where a batch is to go. It is checked when it is made, before any round, and again when it is written."""
+
+    def __init__(self, workspace: Workspace, path: Path, show: Sequence[str], force: bool) -> None:
+        self._workspace, self._path, self._force = workspace, path, force
+        self._config = config_path(path) if path.suffix.lower() == ".json" else None
+        if not self._config:
+            check_table_ending(path)
+        for file in filter(None, (self._config, path)):
+            outputs.check_output(workspace, file, force)
+        self._shown = [_column(workspace.state(), name) for name in show]
+
+    def query(
+        self,
+        n: int,
+        where: Sequence[str],
+        only: Path | None,
+        options: ReadOptions,
+        person: str | None,
+        seed: int | None,
+    ) -> Written:
+        if only and only.resolve() == self._path.resolve():
+            raise ProjectError(
+                f"{self._path} cannot be written: it lists the rows to choose from. Choose another path."
+            )
+        with self._workspace.reading() as (db, state):
+            allowed = conditions.allowed_rows(db, state, where, only, options)
+        number, batch = hand_out(self._workspace, n, person, seed=seed, allowed=allowed)
+        if number is None:
+            raise self._none_left(limited=allowed is not None)
+        return self._deliver(number, batch.rows.tolist())
+
+    def audit(self, n: int, stratify: object, person: str | None, seed: int | None) -> Written:
+        number, batch = hand_out(self._workspace, n, person, seed=seed, audit=True, stratify=stratify)
+        if number is None:
+            cause = "No rows are left to draw: every row is labelled, skipped, pending or in an audit."
+            raise ProjectError(cause, "No audit was written.")
+        return self._deliver(number, batch.rows.tolist())
+
+    def second_opinion(self, n: int, person: str, seed: int | None) -> Written:
+        return self._deliver(*hand_out_again(self._workspace, n, person, seed))
+
+    def again(self, batch: int) -> Written:
+        with self._workspace.reading() as (db, _):
+            rows = [each.row for each in handouts.pending(db, batch)]
+        if not rows:
+            remedy = Remedy("Leave out {} to get a new batch.", Option("again"))
+            raise ProjectError(f"Batch {batch} has no pending rows.", remedy)
+        return self._deliver(batch, rows, new=False)
+
+    def _deliver(self, batch: int, rows: list[int], *, new: bool = True) -> Written:
+        """If writing fails, a `new` batch is withdrawn, lest its rows be pending with nobody."""
+        workspace, path = self._workspace, self._path
+        with ExitStack() as written:
+            try:
+                written.enter_context(outputs.output(workspace, path, self._force, files.BATCH, files.of_batch(batch)))
+                if self._config:
+                    written.enter_context(outputs.output(workspace, self._config, self._force))
+                (write_tasks if self._config else write_form)(workspace, path, rows, show=self._shown)
+            except BaseException:
+                if new:
+                    with workspace.database.write() as db:
+                        handouts.withdraw(db, batch)
+                raise
+        if workspace.database.writable:
+            with workspace.database.write() as db:
+                handouts.name_file(db, batch, path.name)
+        return Written(batch, len(rows), self._config)
+
+    def _none_left(self, limited: bool) -> ProjectError:
+        with self._workspace.reading() as (db, _):
+            pending = handouts.pending_rows(db)
+        remedy = Remedy("{} gives the results.", Action("predict"))
+        if limited:
+            remedy = Remedy("Widen {} or {}.", Option("where"), Option("only"))
+        elif pending:
+            remedy = Remedy("Teach the pending rows, or free them with {}.", Action("release"))
+        cause = f"No rows are left: every row{' that is allowed' * limited} is labelled, skipped or pending."
+        return ProjectError(cause, remedy, "No batch was written.")
 
 
-def _readable(state: State) -> list[str]:
-    """All columns but long vectors, which tell a person nothing and can overflow a sheet's cell."""
-    schema = state.schema
-    vectors = [column.name for column in schema.listed_columns if column.kind == "vector"]
-    long = {name for name in vectors if len(schema.by_column.get(name, ())) > _LONGEST_VECTOR}
-    return [name for name in state.settings.columns if name not in long]
-
-
-def _cut_short(column: pl.Series) -> pl.Series:
-    if column.dtype != pl.String:
-        return column
-    long = (column.str.len_chars() > _LONGEST_TEXT).fill_null(False)
-    return (column.str.head(_LONGEST_TEXT) + CUT_SHORT).zip_with(long, column)
+def _column(state: State, name: str) -> str:
+    columns = list(dict.fromkeys([*state.settings.columns, *state.table.names]))  # They differ if the table is sparse.
+    if (found := find_column(name, columns)) is None:
+        raise TableError(f'The table has no column "{name}" to show.', suggestion(name, columns))
+    return found

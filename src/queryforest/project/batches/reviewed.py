@@ -16,7 +16,7 @@ def without_stale(
     db: Connection, settings: Settings, answers: Mapping[int, Any], untouched: Collection[int]
 ) -> dict[int, Any]:
     """The answers, less the untouched lines whose row has had another label since, which they would take back."""
-    current = {entry.row: entry.label for entry in log.entries(db, settings, list(untouched)) if not entry.undone}
+    current = {entry.row: entry.label for entry in log.entries(db, settings, list(untouched)) if entry.live}
     kept = dict(answers)
     for row in untouched:
         label, now = answers[row], current.get(row)

@@ -1,79 +1,71 @@
-"""`project.db`: its tables, and the one way to read or change them."""
+"""`project.db`, and the one way to read or change it."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePath
 
-from queryforest.errors import ProjectError
+from queryforest.errors import Action, ProjectError, Remedy, StorageError
+from queryforest.project.db.migrations import APPLICATION, FORMAT, format_of, upgrade
 
-FORMAT = 1
 FILE = "project.db"
-_APPLICATION = int.from_bytes(b"QFor")
 _WAIT = 300  # seconds, for another process's write
 _CHECKED_TO_READ = 2**24  # A larger file is checked only before it is changed, so that `status` stays quick.
-
-_TABLES = """
-CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE parts (number INTEGER PRIMARY KEY, file TEXT NOT NULL, rows INTEGER NOT NULL, bytes INTEGER NOT NULL,
-    checksum INTEGER NOT NULL);
-CREATE TABLE files (role TEXT NOT NULL, digest TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (role, digest, path));
-CREATE TABLE batches (number INTEGER PRIMARY KEY, purpose TEXT NOT NULL, strategy TEXT, person TEXT,
-    time TEXT NOT NULL, design TEXT);
-CREATE TABLE handouts (batch INTEGER NOT NULL, row INTEGER NOT NULL, place INTEGER NOT NULL, score REAL NOT NULL,
-    weight REAL, released INTEGER NOT NULL DEFAULT 0, teaching INTEGER, PRIMARY KEY (batch, row));
-CREATE INDEX handouts_by_row ON handouts (row);
-CREATE INDEX handouts_open ON handouts (batch) WHERE teaching IS NULL AND NOT released;
-CREATE TABLE teachings (number INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, person TEXT NOT NULL,
-    time TEXT NOT NULL, source TEXT, digest TEXT, size INTEGER NOT NULL, undoes INTEGER UNIQUE);
-CREATE INDEX teachings_by_digest ON teachings (digest) WHERE digest IS NOT NULL;
-CREATE TABLE entries (row INTEGER NOT NULL, teaching INTEGER NOT NULL, label TEXT, purpose TEXT NOT NULL,
-    batch INTEGER, note TEXT, PRIMARY KEY (row, teaching)) WITHOUT ROWID;
-CREATE INDEX entries_by_teaching ON entries (teaching);
-CREATE TABLE latest (row INTEGER PRIMARY KEY, teaching INTEGER NOT NULL, label TEXT, purpose TEXT NOT NULL);
-CREATE TABLE tallies (purpose TEXT NOT NULL, label TEXT NOT NULL, count INTEGER NOT NULL,
-    PRIMARY KEY (purpose, label));
-CREATE TABLE figures (name TEXT PRIMARY KEY, value TEXT NOT NULL, time TEXT NOT NULL);
-CREATE VIEW live AS SELECT * FROM entries WHERE NOT EXISTS (SELECT 1 FROM teachings WHERE undoes = entries.teaching);
-CREATE VIEW pending AS SELECT * FROM handouts WHERE teaching IS NULL AND NOT released;
-"""
+_LONGEST_LOG = 2**22  # bytes of the write-ahead log, past which it is folded into the file
+_NETWORK_DRIVE = re.compile(r"\\\\(?![?.]\\[a-z]:)", re.IGNORECASE)
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
+def damaged(how: object, file: object = FILE) -> ProjectError:
+    return StorageError(
+        f"{file} is damaged ({how}), and was left as it is.",
+        "Restore the folder from a copy, or start a new project and teach it your batch files.",
+    )
+
+
+def require_local(folder: PurePath) -> None:
+    """SQLite's write-ahead log needs memory that all processes share, which a network drive cannot give."""
+    if _NETWORK_DRIVE.match(folder.drive):
+        raise ProjectError(
+            f"{folder} is on a network drive, where a project's database could lose labels.",
+            "Keep the project on a local disk, and share its batch files or its page.",
+        )
+
+
 class Database:
     """Each transaction has a connection of its own, so threads and forked children can share this object."""
 
     def __init__(self, folder: Path) -> None:
-        self._file, self._checked = folder / FILE, False
+        require_local(folder.absolute())
+        self._file, self._log, self._checked = folder / FILE, folder / f"{FILE}-wal", False
 
     @classmethod
     def create(cls, folder: Path) -> "Database":
         database = cls(folder)
         with database._connect("rwc") as db:
             db.execute("PRAGMA journal_mode = WAL")
-            db.executescript(
-                f"BEGIN; {_TABLES} PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}; COMMIT;"
-            )
+            db.execute(f"PRAGMA application_id = {APPLICATION}")
         return database
 
     @classmethod
     def open(cls, folder: Path) -> "Database":
         database = cls(folder)
-        if not database._file.is_file():
-            raise ProjectError(f"{folder} is no project: it has no {FILE}. Check the path, or start one with `init`.")
-        if not database._file.stat().st_size:  # SQLite would take it for a new database, and delete its log.
-            raise database._damaged("it is empty")
-        with database.read() as db:
-            if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
-                raise database._damaged("it is not one of queryforest's")
-            if (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-                raise ProjectError(f"{folder} has format {version}, and {FORMAT} is known. Upgrade queryforest.")
-            if database._file.stat().st_size <= _CHECKED_TO_READ:
+        file = database._file
+        if not file.is_file():
+            start = Remedy("To start one, use {}.", Action("create"))
+            raise ProjectError(f"{folder} is no project: it has no {FILE}.", "Check the path.", start)
+        if not file.stat().st_size:  # SQLite would take it for a new database, and delete its log.
+            raise damaged("it is empty", file)
+        with database._view() as db:
+            if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION or not database._format(db):
+                raise damaged("it is not one of queryforest's", file)
+            if file.stat().st_size <= _CHECKED_TO_READ:
                 database._check(db)
         return database
 
@@ -83,23 +75,29 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
-        """One consistent view, whatever other processes write meanwhile."""
-        # Without a log beside it, a database in a read-only folder can be read only as a file that nobody changes.
-        frozen = not self.writable and not self._file.with_name(f"{FILE}-wal").exists()
-        with self._connect("ro&immutable=1" if frozen else "rw") as db:
-            db.execute("BEGIN")
-            yield db
+        """One consistent view, whatever other processes write meanwhile. An older format is read from a copy."""
+        with self._view() as db:
+            if self._format(db) == FORMAT:
+                yield db
+                return
+            with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+                db.backup(copy)
+                upgrade(copy)
+                yield copy
 
     @contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
-        """All of the block is on disk when it ends, or none of it."""
+    def write(self, *, rehearsal: bool = False) -> Iterator[sqlite3.Connection]:
+        """All of the block is on disk when it ends, or none of it. A rehearsal keeps nothing."""
         self.require_writable()
         with self._connect("rw") as db:
             if not self._checked:
                 self._check(db)
+            self._fold_log(db)
             db.execute("BEGIN IMMEDIATE")
+            if self._format(db) < FORMAT:
+                upgrade(db)
             yield db
-            db.execute("COMMIT")
+            db.execute("ROLLBACK" if rehearsal else "COMMIT")
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
@@ -114,6 +112,27 @@ class Database:
         if not self.writable:
             raise ProjectError(f"{self._file.parent} is read-only. Nothing was changed. Work on a copy of the folder.")
 
+    def _fold_log(self, db: sqlite3.Connection) -> None:
+        """Checkpoint while holding the write lock, which SQLite's own checkpoints do not hold.
+
+        Up to version 3.51.2 a write that restarts the log while a checkpoint begins can be lost (sqlite.org/wal.html,
+        "the WAL-reset bug"). The only other checkpoint is that of the last connection to close, which is alone.
+        """
+        with suppress(FileNotFoundError):
+            if self._log.stat().st_size > _LONGEST_LOG:
+                db.execute("BEGIN IMMEDIATE")
+                with self._connect("rw") as other:
+                    other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                db.execute("ROLLBACK")
+
+    @contextmanager
+    def _view(self) -> Iterator[sqlite3.Connection]:
+        # Without a log beside it, a database in a read-only folder can be read only as a file that nobody changes.
+        frozen = not self.writable and not self._log.exists()
+        with self._connect("ro&immutable=1" if frozen else "rw") as db:
+            db.execute("BEGIN")
+            yield db
+
     @contextmanager
     def _connect(self, mode: str, *, any_thread: bool = False) -> Iterator[sqlite3.Connection]:
         try:
@@ -124,32 +143,33 @@ class Database:
             with closing(db):
                 db.execute("PRAGMA synchronous = FULL")
                 db.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync leaves the data in the drive's cache.
+                db.execute("PRAGMA wal_autocheckpoint = 0")
+                db.execute(f"PRAGMA journal_size_limit = {_LONGEST_LOG}")
                 yield db
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             raise self._explained(error) from error
         except UnicodeEncodeError as error:
             raise ProjectError(f"{error.object!r} is not valid text. Nothing was changed.") from error
 
+    def _format(self, db: sqlite3.Connection) -> int:
+        if (found := format_of(db)) > FORMAT:
+            raise ProjectError(f"{self._file.parent} has format {found}, and {FORMAT} is known. Upgrade queryforest.")
+        return found
+
     def _check(self, db: sqlite3.Connection) -> None:
         if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-            raise self._damaged(" ".join(verdict.split()))
+            raise damaged(" ".join(verdict.split()), self._file)
         self._checked = True
 
     def _explained(self, error: Exception) -> ProjectError:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         causes = {
-            sqlite3.SQLITE_FULL: "the disk is full. Free some space",
-            sqlite3.SQLITE_IOERR: "the disk is full or failing. Check it",
-            sqlite3.SQLITE_BUSY: f"another program has held it for {_WAIT} seconds. End that one",
-            sqlite3.SQLITE_READONLY: "it is read-only. Allow writing",
-            sqlite3.SQLITE_CANTOPEN: "it is missing or not accessible. Check the folder",
+            sqlite3.SQLITE_FULL: ("the disk is full", "Free some space"),
+            sqlite3.SQLITE_IOERR: ("the disk is full or failing", "Check it"),
+            sqlite3.SQLITE_BUSY: (f"another program has held it for {_WAIT} seconds", "End that one"),
+            sqlite3.SQLITE_READONLY: ("it is read-only", "Allow writing"),
+            sqlite3.SQLITE_CANTOPEN: ("it is missing or not accessible", "Check the folder"),
         }
-        if code not in causes:
-            return self._damaged(str(error))
-        return ProjectError(f"{self._file} cannot be used: {causes[code]}, and try again. Nothing was changed.")
-
-    def _damaged(self, how: str) -> ProjectError:
-        return ProjectError(
-            f"{self._file} is damaged ({how}), and was left as it is. Restore the folder from a copy, or start a "
-            "new project and teach it your batch files."
-        )
+        if (found := causes.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)) is None:
+            return damaged(error, self._file)
+        cause, remedy = found
+        return StorageError(f"{self._file} cannot be used: {cause}.", f"{remedy}, and try again. Nothing was changed.")

@@ -2,34 +2,17 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from sqlite3 import Connection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from queryforest.errors import ProjectError
 from queryforest.project.db import log
-from queryforest.project.db.database import Database, now
-from queryforest.project.settings import Settings
-from queryforest.project.state import edition
-
-if TYPE_CHECKING:
-    from queryforest.labels.answers import Answers
+from queryforest.project.db.stored import edition
 
 
-def store(database: Database, name: str, value: Mapping[str, Any], answers: "Answers") -> dict[str, Any]:
-    """Keep plain values that were computed from these labels, unless the project cannot be written.
-
-    Returns them as `fetch` would, with "labelled" and "audited", the counts of labels, "time", and "current",
-    which is false once a label has changed.
-    """
-    audited = sum(label is not None for label in answers.audited.values())
-    text, time = json.dumps({**value, "labelled": len(answers.labels), "audited": audited}), now()
-    with suppress(ProjectError), database.write() as db:
-        today = log.answers(db, Settings.load(db))
-        revision = log.revision(db) if (today.labels, today.audited) == (answers.labels, answers.audited) else -1
-        stored = f"[{edition(db)}, {revision}, {text}]"
-        db.execute("INSERT OR REPLACE INTO figures VALUES (?, ?, ?)", [name, stored, time])
-    return {**json.loads(text), "time": time, "current": True}
+def put(db: Connection, name: str, value: Mapping[str, Any], time: str, *, current: bool) -> None:
+    """They are `current` if no label has changed since they were computed."""
+    stored = json.dumps([edition(db), log.revision(db) if current else -1, value])
+    db.execute("INSERT OR REPLACE INTO figures VALUES (?, ?, ?)", [name, stored, time])
 
 
 def fetch(db: Connection, name: str) -> dict[str, Any] | None:

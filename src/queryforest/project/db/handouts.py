@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from queryforest.errors import ProjectError
+from queryforest.errors import Action, ProjectError, Remedy
 from queryforest.labels.answers import Drawn
 from queryforest.project.db.database import now
 
@@ -29,6 +29,7 @@ class OpenBatch(NamedTuple):
     person: str | None
     time: str
     pending: int
+    file: str | None  # the name under which it was last written
 
 
 _SELECT = f"""SELECT batch, row, score, purpose, person, teaching IS NULL AND NOT released, {ON_PAGE}
@@ -85,6 +86,34 @@ def pending(db: Connection, batch: int | None = None) -> list[Handout]:
     return [Handout(*each) for each in db.execute(f"{_SELECT} {where}", [batch])]
 
 
+def pending_rows(db: Connection) -> list[int]:
+    return numbers(db, "SELECT DISTINCT row FROM pending")
+
+
+def handed(db: Connection) -> set[int]:
+    """The rows that were ever handed out."""
+    return set(numbers(db, "SELECT DISTINCT row FROM handouts"))
+
+
+def in_audits(db: Connection, rows: Sequence[int]) -> set[int]:
+    select = "SELECT row FROM handouts WHERE row IN (SELECT value FROM json_each(?)) AND weight IS NOT NULL"
+    return set(numbers(db, select, json.dumps(rows)))
+
+
+def count(db: Connection) -> int:
+    """It rises with each row that is handed out."""
+    return int(db.execute("SELECT coalesce(max(rowid), 0) FROM handouts").fetchone()[0])
+
+
+def close(db: Connection, answered: Sequence[Handout], teaching: int) -> None:
+    update = "UPDATE handouts SET teaching = ? WHERE batch = ? AND row = ?"
+    db.executemany(update, ((teaching, each.batch, each.row) for each in answered))
+
+
+def name_file(db: Connection, batch: int, file: str) -> None:
+    db.execute("UPDATE batches SET file = ? WHERE number = ?", [file, batch])
+
+
 def of_rows(db: Connection, rows: Sequence[int]) -> dict[int, list[Handout]]:
     """Each time that one of these rows was handed out, the earliest first."""
     found: dict[int, list[Handout]] = {}
@@ -96,7 +125,7 @@ def of_rows(db: Connection, rows: Sequence[int]) -> dict[int, list[Handout]]:
 
 def open_batches(db: Connection, *, on_page: bool | None = None) -> list[OpenBatch]:
     """All, or only those that are or are not the page's."""
-    select = f"""SELECT number, purpose, person, time, count(*) FROM pending JOIN batches ON number = batch
+    select = f"""SELECT number, purpose, person, time, count(*), file FROM pending JOIN batches ON number = batch
         WHERE coalesce(({ON_PAGE}) = ?, 1) GROUP BY batch ORDER BY batch"""
     return [OpenBatch(*each) for each in db.execute(select, [on_page])]
 
@@ -119,7 +148,12 @@ def free(db: Connection, rows: Sequence[int]) -> list[int]:
     return [row for row in rows if row in found]
 
 
+def numbers(db: Connection, select: str, *values: object) -> list[int]:
+    """A query's column `row`, in one step, since each step hands the GIL over."""
+    return list(json.loads(db.execute(f"SELECT json_group_array(row) FROM ({select})", values).fetchone()[0]))
+
+
 def _existing(db: Connection, batch: int | None) -> int | None:
     if batch is not None and not db.execute("SELECT 1 FROM batches WHERE number = ?", [str(batch)]).fetchone():
-        raise ProjectError(f"There is no batch {batch}. `status` lists those with pending rows.")
+        raise ProjectError(f"There is no batch {batch}.", Remedy("{} lists those with pending rows.", Action("status")))
     return None if batch is None else int(batch)  # SQLite takes a NumPy integer for bytes, which equal no number.

@@ -11,9 +11,8 @@ from datetime import UTC, datetime, timedelta
 from sqlite3 import Connection
 
 from queryforest.project.db import handouts
-from queryforest.project.db.database import Database, now
+from queryforest.project.db.database import now
 from queryforest.project.db.handouts import ON_PAGE
-from queryforest.project.serving.team import Team
 
 _STANDING = """design = '{"page": true}'"""
 _LEFT = "released AND teaching IS NULL AND weight IS NOT NULL"
@@ -82,21 +81,12 @@ def release(db: Connection, person: str, rows: Sequence[int] | None) -> int:
     return sum(handouts.release(db, rows, batch) for (batch,) in batches)
 
 
-def expire(database: Database) -> None:
-    """Release the rows whose holders have given no sign for too long. Mostly there are none, and it only reads."""
-    with database.read() as db:
-        if not _overdue(db):
-            return
-    with database.write() as db:
-        for batch in _overdue(db):
-            handouts.release(db, None, batch)
-
-
-def _overdue(db: Connection) -> list[int]:
-    limit = (datetime.now(UTC) - timedelta(minutes=Team.load(db).lease_minutes)).isoformat(timespec="seconds")
+def overdue(db: Connection, minutes: float) -> list[int]:
+    """The batches whose holders have given no sign for so long."""
+    limit = (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat(timespec="seconds")
     return [number for (number,) in db.execute(f"{_OPEN} AND time < ?", [limit])]
 
 
 def _new_batch(db: Connection, purpose: str, strategy: str | None, person: str, design: dict[str, int]) -> int:
     values = [purpose, strategy, person, now(), json.dumps({"page": True, **design})]
-    return db.execute("INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid or 0
+    return db.execute("INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?, NULL)", values).lastrowid or 0

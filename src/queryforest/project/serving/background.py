@@ -5,6 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
+from queryforest.errors import Message
+
 _LOOK = 1.0  # seconds between looks for what other processes have changed
 _LONGEST_RETRY = 30.0
 _REST = 3  # times the length of a step, so that requests mostly have the GIL and the cores to themselves
@@ -62,7 +64,7 @@ class Loop:
 
 def reported(name: str, error: Exception, last: str | None = None) -> str:
     """Log a failure, unless it repeats the last, and return it as a sentence."""
-    failure = f"{name} failed: {str(error) or type(error).__name__}"
+    failure = f"{name} failed: {error.cause if isinstance(error, Message) else str(error) or type(error).__name__}"
     if failure != last:
         logger.error("%s", failure, exc_info=error)
     return failure

@@ -1,13 +1,13 @@
-"""Which row a person gets next: an audit row, a second opinion or the best of the stock."""
+"""Which row a person gets next: an audit row, a second opinion or the best of the queue."""
 
 from sqlite3 import Connection
 
 from queryforest.engine.randomness import generator, make_key
 from queryforest.project.db import handouts, leases
 from queryforest.project.db.handouts import SECOND_OPINION
-from queryforest.project.serving.queue import Stock
-from queryforest.project.serving.team import Team
+from queryforest.project.serving.queue import Queue
 from queryforest.project.state import State
+from queryforest.project.team import Team
 
 _CATCHING_UP = 2  # Second opinions are offered this much more often than they fall due.
 
@@ -15,11 +15,10 @@ _CATCHING_UP = 2  # Second opinions are offered this much more often than they f
 class Dealer:
     """Deals to one person, within one transaction. Each way to deal returns the row, or None if it has none."""
 
-    def __init__(self, db: Connection, state: State, stock: Stock, person: str) -> None:
-        self._db, self._rows, self._stock, self._person = db, state.n_rows, stock, person
+    def __init__(self, db: Connection, state: State, queue: Queue, person: str) -> None:
+        self._db, self._rows, self._queue, self._person = db, state.n_rows, queue, person
         self._team = Team.load(db)
-        (handed,) = db.execute("SELECT coalesce(max(rowid), 0) FROM handouts").fetchone()
-        self._random = generator(make_key(state.settings.seed, "page", handed))
+        self._random = generator(make_key(state.settings.seed, "page", handouts.count(db)))
 
     def deal(self, n: int, place: int) -> list[int]:
         """At most n rows, from this place in the person's hand on."""
@@ -41,9 +40,9 @@ class Dealer:
         return next((row for way in ways if (row := way(place)) is not None), None)
 
     def _ranked(self, place: int) -> int | None:
-        if (found := self._stock.next_ranked(self._db)) is None:
+        if (found := self._queue.next_ranked(self._db)) is None:
             return None
-        leases.lend(self._db, self._person, found[0], place, found[1], self._stock.strategy)
+        leases.lend(self._db, self._person, found[0], place, found[1], self._queue.strategy)
         return found[0]
 
     def _unranked(self, place: int) -> int | None:
@@ -53,7 +52,7 @@ class Dealer:
         return row
 
     def _second(self, place: int) -> int | None:
-        if (row := self._stock.next_second(self._db, self._person)) is not None:
+        if (row := self._queue.next_second(self._db, self._person)) is not None:
             leases.lend(self._db, self._person, row, place, 0.0, SECOND_OPINION)
         return row
 
@@ -64,7 +63,7 @@ class Dealer:
         return row
 
     def _draw(self, n_open: int) -> int | None:
-        """Any open row with the same chance, those in stock included: the first free one of some random rows."""
+        """Any open row with the same chance, those in the queue included: the first free one of some random rows."""
         size = 0
         while n_open > 0 and size < self._rows:
             size = min(max(2 * size, 4 * self._rows // n_open), self._rows)

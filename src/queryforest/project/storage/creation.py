@@ -16,14 +16,16 @@ from filelock import FileLock
 
 from queryforest.atomic import sync_folder
 from queryforest.engine.threads import thread_map
-from queryforest.errors import ProjectError
-from queryforest.project.db import database, files, log
-from queryforest.project.settings import Settings, put
+from queryforest.errors import Action, ProjectError, Remedy, StorageError
+from queryforest.labels.classes import warn_of_skip_class
+from queryforest.project.db import database, files, log, stored
+from queryforest.project.settings import Settings
 from queryforest.project.storage import cache, store, workers
 from queryforest.project.storage.intake import Intake, take_in
 from queryforest.project.storage.sparse_intake import MatrixRows, take_in_sparse
 from queryforest.project.storage.sparse_store import write_part
 from queryforest.project.storage.store import PartFile
+from queryforest.project.teaching import record
 from queryforest.reading.matrix_files import is_sparse
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import code_block
@@ -31,7 +33,7 @@ from queryforest.table.coding.inference import learn_schema
 from queryforest.table.frames import Table, wrap_polars
 from queryforest.table.matrix import SparseTable
 from queryforest.table.pool import PART_ROWS
-from queryforest.table.remote.sections import SectionedTable, on_workers, sections_of
+from queryforest.table.remote.sections import SectionedTable, on_workers
 from queryforest.table.schema import Schema
 from queryforest.table.streaming.stream import Stream, regrouped
 
@@ -47,18 +49,16 @@ def create(
     require_free(folder)
     cluster = None if scheduler is None else workers.connect(scheduler)
     with arriving(workers.shared_data(data, cluster) if cluster else data, settings, reading) as intake:
-        sections = sections_of(intake.file) if cluster and intake.file else []
+        sections = intake.file.sections() if cluster and intake.file else []
         table = SectionedTable(intake.rows, sections, cluster) if cluster else intake.rows.table(intake.named)
         width = len(table.names) if table.sparse else 0
         settings = replace(settings, columns=intake.rows.columns, named=intake.named, sparse_columns=width)
         settings = replace(settings, kinds=dict.fromkeys(intake.nominal, "nominal") | settings.kinds)
-        schema = schema_of(table, settings, n_jobs)
+        schema = replace(schema_of(table, settings, n_jobs), reading=intake.file.reading if intake.file else None)
         del table  # It may hold a block of the rows.
         with _staged(folder) as staging, database.Database.create(staging).write() as db:
             lesson = intake.lesson(0, None if settings.regression else log.classes(db, settings))
-            settings.save(db)
-            put(db, "schema", schema.to_json())
-            put(db, "edition", "0")
+            describe(db, settings, schema, edition=0)
             if cluster:
                 parts = _store_on_workers(
                     staging, [each.select(settings.columns) for each in sections], schema, cluster
@@ -66,7 +66,8 @@ def create(
             else:
                 parts = store_rows(staging, intake.rows, schema, n_jobs)
             register(db, parts, intake)
-            log.record(db, settings, lesson)
+            record(db, settings, lesson)
+    warn_of_skip_class(settings.classes or ())
 
 
 def arriving(
@@ -135,15 +136,28 @@ def discard(folder: Path, names: Iterable[str]) -> None:
                 path.unlink()
 
 
+def describe(db: Connection, settings: Settings, schema: Schema, edition: int) -> None:
+    stored.save(db, "job", settings)
+    stored.put(db, "schema", schema.to_json())
+    stored.put(db, "edition", str(edition))
+
+
 def register(db: Connection, parts: list[PartFile], intake: Intake) -> None:
-    db.executemany("INSERT INTO parts VALUES (NULL, ?, ?, ?, ?)", parts)
+    stored.add_parts(db, parts)
     if intake.path:
         files.remember(db, files.SOURCE, intake.path)
 
 
+def holds_project(folder: Path) -> bool:
+    return (folder / database.FILE).exists()
+
+
 def require_free(folder: Path) -> None:
-    if (folder / database.FILE).exists():
-        raise ProjectError(f"{folder} is a project already, and was left as it is. Use `add` for more rows.")
+    database.require_local(folder)
+    if holds_project(folder):
+        raise ProjectError(
+            f"{folder} is a project already, and was left as it is.", Remedy("For more rows, use {}.", Action("add"))
+        )
     if folder.exists() and not (folder.is_dir() and all(each.name.startswith(".") for each in folder.iterdir())):
         raise ProjectError(f"{folder} exists and is not an empty folder. Give the project a folder of its own.")
 
@@ -170,7 +184,7 @@ def _staged(folder: Path) -> Iterator[Path]:
                 staging.rename(folder)
             sync_folder(staging.parent)
     except OSError as error:
-        raise ProjectError(f"{folder} cannot be made: {error.strerror or error}. Nothing was changed.") from error
+        raise StorageError(f"{folder} cannot be made: {error.strerror or error}. Nothing was changed.") from error
 
 
 @contextmanager

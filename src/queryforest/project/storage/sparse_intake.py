@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from queryforest.engine.threads import spans
-from queryforest.errors import QueryForestWarning, TableError
+from queryforest.errors import Action, Option, QueryForestWarning, Remedy, TableError
 from queryforest.labels.classes import Classes, label_key
-from queryforest.project.db.log import Lesson
 from queryforest.project.settings import Settings
 from queryforest.project.storage.intake import Intake, first_labels
 from queryforest.project.storage.sparse_store import shown_rows
+from queryforest.project.teaching import Lesson
 from queryforest.reading.matrix_files import LABELS, SparseFile, is_sparse_file, read_sparse
 from queryforest.table.frames import Table
 from queryforest.table.matrix import SparseTable
@@ -70,7 +70,8 @@ class _SparseIntake(Intake):
             message = (
                 f"{number} counts as no label, in {(cells == number).sum():,} rows of {self.path and self.path.name}."
             )
-            warnings.warn(f"{message} If it is a label, give those with `teach`.", QueryForestWarning, stacklevel=2)
+            remedy = Remedy("If it is a label, give those with {}.", Action("teach"))
+            warnings.warn(QueryForestWarning(message, remedy), stacklevel=2)
             cells = cells.set(cells == number, None)
         return first_labels(Stream.of(cells.to_frame()), start, classes, self.path)
 
@@ -85,10 +86,8 @@ def _stand_ins(cells: pl.Series, classes: Classes | None) -> list[int]:
     if classes.fixed:
         return strangers
     if set(cells.drop_nulls().unique()) == {-1, 0, 1} and strangers:
-        message = (
-            "The labels -1, 0 and 1 are taken as three classes. If one means no label, name the others in --classes."
-        )
-        warnings.warn(message, QueryForestWarning, stacklevel=2)
+        remedy = Remedy("If one means no label, name the others in {}.", Option("classes"))
+        warnings.warn(QueryForestWarning("The labels -1, 0 and 1 are taken as three classes.", remedy), stacklevel=2)
     return []
 
 

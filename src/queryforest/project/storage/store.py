@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from queryforest.atomic import sync_folder
 from queryforest.engine.threads import spans, thread_map
-from queryforest.errors import ProjectError
+from queryforest.errors import Action, ProjectError, Remedy, StorageError
 from queryforest.table import limits
 from queryforest.table.frames import Table, by_part, wrap_polars
 from queryforest.table.streaming.stream import Stream, StreamedTable, as_types, compact
@@ -26,6 +26,10 @@ FOLDER = "rows"
 _FEW_ROWS = 50
 _GROUP_ROWS = 4_000  # A batch's rows are fetched a group at a time.
 _CHECKED_TO_FETCH = 2**26  # bytes. A larger table's checksums are tested only when all of it is read.
+
+
+class DamagedRows(StorageError):
+    """A file of `rows/` cannot be read."""
 
 
 class PartFile(NamedTuple):
@@ -157,7 +161,8 @@ class StoredTable(StreamedTable):
             raise self._damaged(part) from error
 
     def _damaged(self, part: int) -> ProjectError:
-        return ProjectError(
-            f"{self.folder / FOLDER / self.parts[part].file} is missing or damaged. Restore it from a copy of the "
-            "project. The labels are not affected: they are in project.db."
+        return DamagedRows(
+            f"{self.folder / FOLDER / self.parts[part].file} is missing or damaged.",
+            "Restore it from a copy of the project. The labels are not affected.",
+            Remedy("{} still writes them.", Action("export")),
         )

@@ -58,7 +58,7 @@ def known_ids(old: Stream, new: Stream, name: str) -> NDArray[np.bool_]:
         _, spelt, first = min(unpadded)
         warnings.warn(
             f"The id {spelt} is added as a new row, though the project has {first} "
-            f"({n_unpadded:,} such in all). If a spreadsheet dropped the zeros, teach `skip` for the doubles.",
+            f"({n_unpadded:,} such in all). If a spreadsheet dropped the zeros, skip the doubles.",
             QueryForestWarning,
             stacklevel=2,
         )
@@ -85,7 +85,7 @@ class StoredIds(StreamedIds):
         return pl.Series(name, rows, pl.Int64)
 
     def texts(self, rows: Sequence[int]) -> list[str]:
-        return id_texts(self.series("id", rows)).to_list()
+        return id_texts(self.series("id", rows)).to_list() if len(rows) else []
 
     def blocks(self) -> Iterator[pl.Series]:
         if self.id_column is not None:

@@ -16,8 +16,7 @@ from queryforest.table.streaming.stream import Stream, only
 from queryforest.table.writing import write_table
 
 if TYPE_CHECKING:
-    from queryforest.project.predictions import Predictions
-    from queryforest.project.state import State
+    from queryforest.models.prediction_table import Predictions
     from queryforest.table.pool import Pool
     from queryforest.table.remote.cluster import Cluster
 
@@ -28,12 +27,12 @@ def connect(scheduler: str) -> "Cluster":
     return Cluster.at(scheduler)
 
 
-def shared_pool(state: "State", scheduler: str) -> "Pool":
+def shared_pool(pool: "Pool", table: store.StoredTable, scheduler: str) -> "Pool":
     cluster = connect(scheduler)
-    cluster.require_files([state.folder / store.FOLDER / state.table.parts[-1].file])
+    cluster.require_files([table.folder / store.FOLDER / table.parts[-1].file])
     from queryforest.table.remote.dask_pool import share_out
 
-    return share_out(state.pool, cluster)
+    return share_out(pool, cluster)
 
 
 def shared_data(data: Any, cluster: "Cluster") -> Path:

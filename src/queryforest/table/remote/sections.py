@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -14,10 +14,6 @@ from queryforest.table.streaming.stream import Stream, StreamedTable
 
 if TYPE_CHECKING:
     from queryforest.table.remote.cluster import Cluster
-
-
-def sections_of(file: Any) -> list[Stream]:
-    return list(file.sections())
 
 
 def on_workers(cluster: "Cluster", sections: list[Stream], work: Callable[[int, Stream], Result]) -> Iterator[Result]:

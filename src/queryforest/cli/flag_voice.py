@@ -12,9 +12,9 @@ _COMMANDS = {"create": "init", "save_model": "save-model"}
 _PARAMETERS = {"kinds": "kind", "n_jobs": "jobs", "random_state": "seed", "person": "by", "by_id": "ignore_cells"}
 
 
-def voice_of(commands: Mapping[str, Any], running: str | None) -> Voice:
-    """`commands` are Click's, by name. An option that the running command lacks is not advised."""
-    return partial(_worded, commands, running)
+def voice_of(group: Any, running: str | None) -> Voice:
+    """`group` holds Click's commands. An option that the running command lacks is not advised."""
+    return partial(_worded, group.commands, running)
 
 
 def _worded(commands: Mapping[str, Any], running: str | None, named: Option | Action) -> str | None:

@@ -1,15 +1,18 @@
 """An export's annotations as checked answers about a project's rows."""
 
+import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Any
 
-from queryforest.errors import LabelError
-from queryforest.integrations.label_studio import names
-from queryforest.integrations.label_studio.export import Annotation, Task
-from queryforest.project.batches.old_labels import Meanings, class_spellings, read_classes, read_quantities
-from queryforest.project.db import log
+from queryforest.errors import LabelError, Option
+from queryforest.labels.classes import class_text
+from queryforest.labels.parsing import Manner, Parsed, parse_labels
+from queryforest.project.batches.label_studio import names
+from queryforest.project.batches.label_studio.annotations import Annotation, Task
+from queryforest.project.db import log, stored
 from queryforest.project.settings import Settings
 from queryforest.project.state import State
 from queryforest.table.values import spelling
@@ -35,7 +38,7 @@ def find_rows(db: Connection, state: State, tasks: Sequence[Task], by_id: bool) 
     if by_id:
         ids = [str(task.stamp.get("id")) if task.stamp.get("id_column") == id_name else "" for task in tasks]
         return list(map(state.ids.positions(ids).get, ids))
-    identity, rows = names.identity(db), dict[int, int]()
+    identity, rows = stored.fetch(db, names.IDENTITY), dict[int, int]()
     for at, task in enumerate(tasks):
         row = spelling(task.stamp.get("row"))[:20]
         if identity and task.stamp.get("project") == identity and row.isdecimal() and int(row) < state.n_rows:
@@ -52,31 +55,33 @@ def read_votes(
 ) -> list[Vote]:
     """One vote for each row and annotator, or an error that lists the bad tasks."""
     texts = [text for _, task in tasks for each in task.annotations for text in each.answers]
-    meanings = read_quantities(texts, ".", None) if settings.regression else _classes(db, settings, texts, new_class)
+    meanings = _parsed(db, settings, texts, new_class)
     votes, faults = [], []
     for row, task in tasks:
         for each in task.annotations:
             if wrong := [meanings.faults[text] for text in each.answers if text in meanings.faults]:
-                faults.append(f"{task.place}: {wrong[0]}")
-            elif len(labels := {meanings.labels[text] for text in each.answers}) > 1:
-                faults.append(
-                    f'{task.place}: it has both "{each.answers[0]:.60}" and "{each.answers[1]:.60}". Keep one.'
-                )
+                faults.append((task.place, wrong[0]))
+            elif len(labels := {meanings.labels[text] for text in each.answers if text not in meanings.gaps}) > 1:
+                both = f'it has both "{each.answers[0]:.60}" and "{each.answers[1]:.60}". Keep one.'
+                faults.append((task.place, LabelError(both)))
             elif labels or each.cancelled:
                 votes.append(Vote(row, labels.pop() if labels else None, each))
     if faults:
-        more = [f"and {len(faults) - _SHOWN_FAULTS:,} more."] if len(faults) > _SHOWN_FAULTS else []
-        head, tail = f"{file} cannot be taught.", "Correct that in Label Studio, and export again. Nothing was saved."
-        raise LabelError("\n".join([head, *faults[:_SHOWN_FAULTS], *more, tail]))
+        more = f"and {len(faults) - _SHOWN_FAULTS:,} more." if len(faults) > _SHOWN_FAULTS else ""
+        remedy = "Correct that in Label Studio, and export again. Nothing was saved."
+        raise LabelError.gathered(f"{file} cannot be taught.", faults[:_SHOWN_FAULTS], more, remedy)
+    for warning in meanings.gap_warning(settings.target, None if settings.regression else Option("new_class", True)):
+        warnings.warn(warning, stacklevel=2)
     ranked = sorted(votes, key=lambda vote: vote.rank)
     return sorted({(vote.row, vote.annotation.person): vote for vote in ranked}.values(), key=lambda vote: vote.rank)
 
 
-def _classes(db: Connection, settings: Settings, texts: list[str], new_class: bool) -> Meanings:
+def _parsed(db: Connection, settings: Settings, texts: list[str], new_class: bool) -> Parsed:
     classes = log.classes(db, settings)
-    spelt = class_spellings(classes, settings)
+    spelt = {class_text(name): present for name, present in classes.spellings.items()}
     offered = {names.caption(text): name for text, name in spelt.items()} | spelt
-    typed = [text for text in texts if text not in offered]
-    meanings = read_classes(typed, classes, settings, new_class=new_class, untyped=False)
-    meanings.labels.update(offered)
-    return meanings
+    typed = Counter(text for text in texts if text not in offered)
+    manner = Manner(skips=True, doubts=not new_class, literal=new_class, decimal=".")
+    parsed = parse_labels(typed, None if settings.regression else classes, manner)
+    parsed.labels.update(offered)
+    return parsed

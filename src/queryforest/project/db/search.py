@@ -1,16 +1,16 @@
 """The labels that were given, newest first, a page at a time."""
 
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-import polars as pl
-
 from queryforest.labels.classes import class_text, label_text
-from queryforest.project.serving.blind import withheld_from
-from queryforest.project.state import State
-from queryforest.table.ids.streamed_ids import id_texts
+from queryforest.project.db import handouts, log
+from queryforest.project.settings import Settings
+
+Ids = Callable[[Sequence[int]], list[str]]  # of some rows
 
 _ENTRIES = "FROM entries e JOIN teachings t ON t.number = e.teaching"
 _COUNTING = "e.teaching = (SELECT teaching FROM latest WHERE row = e.row)"
@@ -43,10 +43,10 @@ class Page(NamedTuple):
     lines: list[Line]
 
 
-def page_of(db: Connection, state: State, wanted: Filter, viewer: str, offset: int, limit: int) -> Page:
-    where, values = _conditions(db, state, wanted)
-    # The filter plays no part in these, whose count would else tell what their labels are.
-    withheld = withheld_from(db, state, viewer)
+def page_of(
+    db: Connection, settings: Settings, ids: Ids, wanted: Filter, withheld: Sequence[int], offset: int, limit: int
+) -> Page:
+    where, values = _conditions(db, settings, ids, wanted)
     shown = f"{where} AND NOT e.row {_AMONG.format('withheld')}"
     values["withheld"] = json.dumps(withheld)
     (total,) = db.execute(f"SELECT count(*) {_ENTRIES} WHERE {shown}", values).fetchone()
@@ -55,19 +55,18 @@ def page_of(db: Connection, state: State, wanted: Filter, viewer: str, offset: i
         ORDER BY e.teaching DESC, e.row DESC LIMIT :limit OFFSET :offset""",
         values | {"limit": limit, "offset": offset},
     ).fetchall()
-    ids = state.ids.texts([each[0] for each in found]) if found else []
     lines = [
-        Line(row, name, _text(state, label), note, person, time, purpose == "audit")
-        for (row, label, note, person, time, purpose), name in zip(found, ids, strict=True)
+        Line(row, name, _text(settings, label), note, person, time, purpose == "audit")
+        for (row, label, note, person, time, purpose), name in zip(found, ids([each[0] for each in found]), strict=True)
     ]
     return Page(total, len(withheld), lines)
 
 
-def _conditions(db: Connection, state: State, wanted: Filter) -> tuple[str, dict[str, Any]]:
+def _conditions(db: Connection, settings: Settings, ids: Ids, wanted: Filter) -> tuple[str, dict[str, Any]]:
     conditions, values = [_OWN if wanted.person else _COUNTING], {"person": wanted.person}
     search = wanted.search.strip().lower()
     stored = db.execute("SELECT DISTINCT label FROM entries WHERE label IS NOT NULL") if search or wanted.label else []
-    texts = {label: _text(state, label) or "" for (label,) in stored}
+    texts = {label: _text(settings, label) or "" for (label,) in stored}
     if wanted.skipped:
         conditions.append("e.label IS NULL")
     if wanted.label:
@@ -75,18 +74,17 @@ def _conditions(db: Connection, state: State, wanted: Filter) -> tuple[str, dict
         values["named"] = json.dumps([label for label, text in texts.items() if text == wanted.label])
     if search:
         db.create_function("holds", 1, lambda text: search in text.lower())  # SQLite folds the case of ASCII alone.
-        answered = pl.Series([row for (row,) in db.execute("SELECT DISTINCT row FROM entries")], dtype=pl.Int64)
-        ids = id_texts(state.ids.series("id", answered.to_numpy()))
-        rows = answered.filter(ids.str.to_lowercase().str.contains(search, literal=True))
+        answered = handouts.numbers(db, "SELECT DISTINCT row FROM entries")
+        rows = [row for row, name in zip(answered, ids(answered), strict=True) if search in name.lower()]
         conditions.append(
             f"""(e.row {_AMONG.format("rows")} OR e.label {_AMONG.format("labels")}
             OR e.note IS NOT NULL AND holds(e.note) OR holds(t.person))"""
         )
-        values["rows"] = json.dumps(rows.to_list())
+        values["rows"] = json.dumps(rows)
         values["labels"] = json.dumps([label for label, text in texts.items() if search in text.lower()])
     return " AND ".join(conditions), values
 
 
-def _text(state: State, stored: str | None) -> str | None:
-    spelt = label_text if state.settings.regression else class_text
-    return None if stored is None else spelt(state.settings.label(stored))
+def _text(settings: Settings, stored: str | None) -> str | None:
+    spelt = label_text if settings.regression else class_text
+    return None if stored is None else spelt(log.label_of(settings, stored))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from queryforest.errors import LabelError
-from queryforest.integrations.label_studio.names import LABEL, NOTE, STAMP, TYPED
+from queryforest.project.batches.label_studio.names import LABEL, NOTE, STAMP, TYPED
 from queryforest.table.values import spelling
 
 MOST_BYTES = 500_000_000
@@ -49,7 +49,7 @@ def is_export(path: Path) -> bool:
 def refuse_as_table(file: str, columns: Collection[str]) -> None:
     """Its column "id" holds Label Studio's own numbers, which could pass for the ids of rows."""
     if STAMP in columns and "annotation_id" in columns:
-        raise LabelError(f"{file} is one of Label Studio's exports, as a table or compressed. {_REMEDY}")
+        raise LabelError(f"{file} is one of Label Studio's exports, as a table or compressed.", _REMEDY)
 
 
 def load(path: Path) -> list[Any]:
@@ -62,9 +62,9 @@ def load(path: Path) -> list[Any]:
     except OSError as error:
         raise LabelError(f"{path} cannot be read: {error.strerror}.") from error
     except UnicodeDecodeError as error:
-        raise LabelError(f"{path.name} is not in UTF-8: it was saved in another encoding. {_REMEDY}") from error
+        raise LabelError(f"{path.name} is not in UTF-8: it was saved in another encoding.", _REMEDY) from error
     except (json.JSONDecodeError, RecursionError) as error:
-        raise LabelError(f"{path.name} is cut short, or is not JSON ({error}). {_REMEDY}") from error
+        raise LabelError(f"{path.name} is cut short, or is not JSON ({error}).", _REMEDY) from error
 
 
 def read_tasks(records: list[Any], file: str) -> list[Task]:
@@ -73,7 +73,7 @@ def read_tasks(records: list[Any], file: str) -> list[Task]:
         try:
             tasks.append(_task(record, place))
         except (AttributeError, KeyError, TypeError) as error:
-            raise LabelError(f"Item {place:,} of {file} is not a task as Label Studio exports it. {_REMEDY}") from error
+            raise LabelError(f"Item {place:,} of {file} is not a task as Label Studio exports it.", _REMEDY) from error
     return tasks
 
 

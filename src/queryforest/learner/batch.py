@@ -32,4 +32,4 @@ class Batch:
     def _repr_html_(self) -> str:
         from queryforest.display.batch_card import batch_card
 
-        return batch_card(self)
+        return batch_card(self.table, self.rows, self.ids, self.scores)

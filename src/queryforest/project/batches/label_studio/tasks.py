@@ -7,29 +7,20 @@ from typing import Any
 from uuid import uuid4
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from queryforest import checks
 from queryforest.atomic import atomic_write
-from queryforest.errors import ProjectError
-from queryforest.integrations.label_studio import names
-from queryforest.integrations.label_studio.names import CELLS, LABEL, NOTE, STAMP, TYPED, caption
+from queryforest.errors import Action, Option, ProjectError, Remedy
 from queryforest.labels.classes import class_text
-from queryforest.project.db import log
-from queryforest.project.outputs import remember_output
-from queryforest.project.project import Project
-from queryforest.project.settings import put
-from queryforest.table.batch import Batch
+from queryforest.project.batches.label_studio import names
+from queryforest.project.batches.label_studio.names import CELLS, LABEL, NOTE, STAMP, TYPED, caption
+from queryforest.project.db import log, stored
+from queryforest.project.workspace import Workspace
 from queryforest.table.coding.vectors import cell_text
 
 _MOST_BUTTONS = 12  # More classes make a list that can be searched.
 
 
-def config(project: Project) -> str:
-    """The labelling config, as XML: the row's cells, the classes or a number, and a note.
-
-    Unless the project's classes are fixed, it also has a field for a class that is not listed.
-    """
-    names.check_project(project)
-    with project._reading() as (db, state):
+def config(workspace: Workspace) -> str:
+    with workspace.reading() as (db, state):
         settings, classes = state.settings, log.classes(db, state.settings)
     view = Element("View")
     # Not a Table, which sorts the columns by name and hides all but ten on further pages.
@@ -47,29 +38,21 @@ def config(project: Project) -> str:
     return tostring(view, encoding="unicode") + "\n"
 
 
-def tasks(project: Project, batch: Batch, *, show: Sequence[str] | None = None) -> list[dict[str, Any]]:
-    """A task for each row of a batch from `query`, `audit` or `pending`. `show` limits the columns."""
-    names.check_project(project)
-    return _tasks(project, project._state().ids.find(batch).tolist(), checks.names(show))
-
-
 def config_path(path: Path) -> Path:
     return path.with_suffix(".xml")
 
 
-def write_tasks(project: Project, path: Path, rows: Sequence[int], *, show: Sequence[str]) -> None:
-    """Write the tasks, and their config beside them. Call `outputs.check_output` for both first."""
+def write_tasks(workspace: Workspace, path: Path, rows: Sequence[int], *, show: Sequence[str]) -> None:
+    """Write the tasks, and their config beside them."""
     with atomic_write(path) as for_tasks, atomic_write(config_path(path)) as for_config:
-        for_tasks.write_text(json.dumps(_tasks(project, rows, show), indent=1) + "\n", "utf-8")
-        for_config.write_text(config(project), "utf-8")
-    remember_output(project, path, batch=True)
-    remember_output(project, config_path(path))
+        for_tasks.write_text(json.dumps(tasks(workspace, rows, show), indent=1) + "\n", "utf-8")
+        for_config.write_text(config(workspace), "utf-8")
 
 
-def _tasks(project: Project, rows: Sequence[int], show: Sequence[str]) -> list[dict[str, Any]]:
-    with project._writing() as (db, state):
-        if (identity := names.identity(db)) is None:
-            put(db, names.IDENTITY, identity := uuid4().hex)
+def tasks(workspace: Workspace, rows: Sequence[int], show: Sequence[str]) -> list[dict[str, Any]]:
+    with workspace.writing() as (db, state):
+        if (identity := stored.fetch(db, names.IDENTITY)) is None:
+            stored.put(db, names.IDENTITY, identity := uuid4().hex)
     settings = state.settings
     for name in show:
         if name not in settings.columns:
@@ -94,7 +77,10 @@ def _line(name: str, cell: Any) -> str:
 
 def _choices(texts: list[str], *, required: bool) -> Element:
     if len(set(map(caption, texts))) < len(texts):
-        raise ProjectError("Two classes would look the same in Label Studio. Rename one with `configure --rename`.")
+        raise ProjectError(
+            "Two classes would look the same in Label Studio.",
+            Remedy("Rename one with {}.", Action("configure", Option("rename"))),
+        )
     layout = "select" if len(texts) > _MOST_BUTTONS else "inline"
     choices = Element("Choices", name=LABEL, toName=CELLS, choice="single", layout=layout)
     if required:

@@ -1,21 +1,15 @@
 """The routes that show what has been done: the history, the progress and the downloads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
-import polars as pl
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from queryforest.project import exports, predictions
-from queryforest.project.serving.blind import withheld_from
-from queryforest.project.serving.history import Filter, page_of
-from queryforest.table.streaming.stream import Stream
-from queryforest.table.writing import write_table
 from queryforest.web import messages
-from queryforest.web.job import TheJob
+from queryforest.web.site import TheJob
 
 router = APIRouter(tags=["Results"])
 
@@ -42,8 +36,7 @@ def history(
     limit: Annotated[int, Query(ge=0, le=messages.MOST_ANSWERS)] = 50,
 ) -> messages.History:
     """The answer that counts for each row, newest first."""
-    with job.project._reading() as (db, state):
-        page = page_of(db, state, Filter(search, person, label, skipped), viewer, offset, limit)
+    page = job.lookups.history(viewer, offset, limit, search=search, person=person, label=label, skipped=skipped)
     entries = [messages.Entry(**line._asdict()) for line in page.lines]
     return messages.History(total=page.total, withheld=page.withheld, entries=entries)
 
@@ -51,29 +44,24 @@ def history(
 @router.get("/progress")
 def progress(job: TheJob, viewer: Viewer = "") -> messages.Progress:
     """The report as it was last computed. It never waits: ask again while `refreshing` is true."""
-    latest = job.progress.latest()
-    with job.project._reading() as (db, state):
-        withheld = set(withheld_from(db, state, viewer))
-    doubts = [each for each in latest.doubts if each.row not in withheld]
-    conflicts = [each for each in latest.conflicts if each.row not in withheld]
-    return latest.model_copy(update={"doubts": doubts, "conflicts": conflicts})
+    return messages.Progress(**job.reporter.latest(job.lookups.withheld_from(viewer)))
 
 
 @router.get("/downloads/labels.csv", response_class=Csv)
 def labels_csv(job: TheJob, cells: Annotated[bool, Query(description="Add each row's own columns.")] = False) -> Csv:
     """As `export --audit` writes them."""
-    return _download(exports.of_project(job.project, cells=cells, audit=True, everything=False), "labels.csv")
+    return _download(lambda path: job.lookups.write_labels(path, cells), "labels.csv")
 
 
 @router.get("/downloads/predictions.csv", response_class=Csv)
 def predictions_csv(job: TheJob) -> Csv:
     """As `predict` writes them, from a model of all the labels so far."""
-    return _download(predictions.of_pool(job.project), "predictions.csv")
+    return _download(job.lookups.write_predictions, "predictions.csv")
 
 
-def _download(table: pl.DataFrame | Stream, name: str) -> Csv:
+def _download(write: Callable[[Path], None], name: str) -> Csv:
     scratch = TemporaryDirectory(prefix="queryforest-")
-    write_table(table, file := Path(scratch.name) / name)
+    write(file := Path(scratch.name) / name)
 
     def chunks() -> Iterator[bytes]:
         with scratch, file.open("rb") as source:

@@ -1,11 +1,11 @@
 """How the labelling page shares out the work."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from sqlite3 import Connection
 
 from queryforest import checks
 from queryforest.errors import QueryForestError
-from queryforest.project.settings import damaged, decoded, encoded, put
+from queryforest.project.db import stored
 
 _LONGEST_LEASE = 365 * 24 * 60
 
@@ -27,11 +27,7 @@ class Team:
 
     @classmethod
     def load(cls, db: Connection) -> "Team":
-        found = db.execute("SELECT value FROM settings WHERE name = 'team'").fetchone()
-        try:
-            return cls(**decoded(found[0])) if found else cls()
-        except TypeError as error:
-            raise damaged(error) from error
+        return stored.load(db, "team", cls)
 
     def save(self, db: Connection) -> None:
-        put(db, "team", encoded(asdict(self)))
+        stored.save(db, "team", self)

@@ -1,0 +1,72 @@
+"""Which of a returned file's columns holds what."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from queryforest.errors import Action, Option, Remedy, TableError
+from queryforest.project.batches.reviewed import REVIEWED
+from queryforest.project.settings import Settings
+from queryforest.reading.formats import TextTable
+from queryforest.table.writing import restored
+from queryforest.wording import suggestion
+
+_NOTE_NAMES = ("note", "notes", "note_")
+# Those that a review or an export adds. They hold nothing of the user's.
+_WRITTEN = (REVIEWED, "suggested", "doubt", "conflict", "labelled_by", "labelled_at", "batch", "strategy", "purpose")
+_MISREAD_MARK = "\ufeff".encode().decode("latin-1")  # A spreadsheet that took our UTF-8 for Latin-1 keeps it.
+
+
+def find_column(wanted: str, names: Sequence[str]) -> str | None:
+    """The column of this name, or the only one that differs from it in letter case or spaces."""
+    near = [wanted] if wanted in names else [name for name in names if _folded(name) == _folded(wanted)]
+    return near[0] if len(near) == 1 else None
+
+
+def own_columns(settings: Settings, frame: pl.DataFrame, besides: Sequence[str]) -> dict[str, str]:
+    """The file's columns that the table has too, each with the table's name for it."""
+    names = [name for name in frame.columns if name not in besides]
+    present, wanted = set(names), set(settings.columns) - {settings.id_column}
+    respelt = {_folded(name): name for name in names if name not in wanted}
+    found = {name if name in present else respelt.get(_folded(name)): name for name in sorted(wanted)}
+    return {name: found[name] for name in names if name in found}
+
+
+def key_columns(settings: Settings, table: TextTable, ids: str | None, labels: str | None) -> tuple[str, str]:
+    """The columns of the ids and of the labels: those named, or else the project's."""
+    found, inputs = [], set(settings.columns) - {settings.id_column}
+    if ids in inputs:
+        raise TableError(
+            f'The project\'s rows are named by "{settings.id_name}", not by "{ids}".',
+            Remedy("Change that with {}.", Action("configure", Option("id_column"))),
+            "Nothing was saved.",
+        )
+    for given, usual, option in ((ids, settings.id_name, "id_column"), (labels, settings.target, "label_column")):
+        names = [name for name in table.frame.columns if given or name not in inputs]
+        if (name := find_column(given or usual, names)) is None:
+            raise TableError(
+                f'{table.file} has no column "{given or usual}".',
+                Remedy("Name the one to use with {}.", Option(option)),
+                suggestion(given or usual, table.frame.columns),
+            )
+        found.append(name)
+    if found[0] == found[1]:
+        raise TableError(f'"{found[0]}" cannot hold both the ids and the labels. Nothing was saved.')
+    return found[0], found[1]
+
+
+def note_column(names: Sequence[str]) -> str | None:
+    return next(filter(None, (find_column(name, names) for name in _NOTE_NAMES)), None)
+
+
+def stray_columns(settings: Settings, others: pl.DataFrame, note_name: str | None) -> list[str]:
+    """Of the columns that are not the table's, those that the user added and wrote in."""
+    known = {note_name, *(find_column(settings.spare_name(name), others.columns) for name in _WRITTEN)}
+    matrix = re.compile(r"x\d+") if settings.sparse_columns else None  # A batch can show a matrix's columns.
+    names = (each.name for each in others if each.count() and each.name not in known)
+    return [name for name in names if not (matrix and matrix.fullmatch(name))]
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+(?=.)", "", restored(name.removeprefix(_MISREAD_MARK)).casefold())

@@ -1,0 +1,114 @@
+"""Teaching a file: read it, find its rows and labels, leave out what it said before, and record the rest."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from sqlite3 import Connection
+
+from queryforest.errors import LabelError, Option, ProjectError, Remedy, TableError
+from queryforest.project import teaching
+from queryforest.project.batches import repeats
+from queryforest.project.batches.label_studio.annotations import is_export, refuse_as_table
+from queryforest.project.batches.label_studio.taking import teach_export
+from queryforest.project.batches.returned import Allowances, parse, read_text
+from queryforest.project.db import files, handouts
+from queryforest.project.state import State
+from queryforest.project.teaching import Lesson, Taught
+from queryforest.project.workspace import Workspace
+from queryforest.reading.formats import TextTable
+from queryforest.reading.read_options import ReadOptions
+from queryforest.reading.sheets import SeveralSheets
+
+
+def teach_file(
+    workspace: Workspace,
+    path: Path,
+    options: ReadOptions,
+    allowed: Allowances,
+    person: str | None,
+    again: bool,
+    dry_run: bool,
+) -> Taught:
+    if is_export(path):
+        if allowed.id_column or allowed.label_column or allowed.average:
+            raise LabelError("A Label Studio export has no columns to name or to average. Nothing was saved.")
+        return teach_export(workspace, path, allowed, person, again, dry_run)
+    table = read_text(workspace.state(), path, options)
+    refuse_as_table(path.name, table.frame.columns)
+    with workspace.reading() as (db, state):  # Finding the rows can take long, and must hold up no other writer.
+        if not again and files.has_content(db, files.PREDICTIONS, path):
+            raise LabelError(
+                f"{path.name} holds the model's own predictions, unchanged. Nothing was saved.",
+                Remedy("Give a filled-in batch or, to take the predictions as labels, {}.", Option("again", True)),
+            )
+        returned = parse(db, state, table, allowed)
+    for remark in returned.remarks:
+        warnings.warn(remark, stacklevel=3)
+    if not returned.lesson.answers:
+        column = allowed.label_column or state.settings.target
+        cause = f'{path.name} has no labels for this project in "{column}".'
+        raise LabelError(cause, "Fill in that column and save the file. Nothing was saved.")
+    with workspace.reading() if dry_run else workspace.writing() as (db, state):
+        taught = _record(db, state, replace(returned.lesson, person=person), again, dry_run)
+    return replace(taught, unanswered=returned.empty)
+
+
+def is_spent_batch(db: Connection, state: State, path: Path) -> bool:
+    """Whether a file is a batch of which the project holds everything. Labels that it lacks are an error."""
+    refusal = ProjectError(
+        f"{path} cannot be written: it holds labels that have not been taught.",
+        "Teach it first, or choose another path.",
+    )
+    spent, batches = [], 0
+    for table in _sheets(state, path):
+        try:
+            returned = parse(db, state, table, Allowances(new_class=True, ignore_cells=True))
+        except TableError:
+            spent.append(False)
+            continue
+        except LabelError:
+            raise refusal from None
+        lesson, batches = returned.lesson, batches + 1
+        past = teaching.history_by_row(db, state.settings, list(lesson.answers))
+        standing = {row for row, history in past.items() if history[-1].label == lesson.answers[row]}
+        if lesson.answers.keys() - standing - repeats.repeats_in(db, state.settings, lesson).keys():
+            raise refusal
+        noted = all(note in (entry.note for entry in past[row]) for row, note in lesson.notes.items())
+        spent.append(returned.whole and noted)
+    if not batches and files.has_path(db, files.BATCH, path):
+        cause = f"{path} cannot be written: it was a batch, was changed since, and may hold labels."
+        raise ProjectError(cause, "Delete it, or choose another path.")
+    return spent == [True]
+
+
+def _record(db: Connection, state: State, lesson: Lesson, again: bool, dry_run: bool) -> Taught:
+    settings, rows = state.settings, list(lesson.answers)
+    repeated = {} if again else repeats.repeats_in(db, settings, lesson)
+    person = teaching.author(db, lesson, handouts.of_rows(db, rows), teaching.history_by_row(db, settings, rows))
+    outcome = teaching.record(db, settings, lesson, held_back=repeated, dry_run=dry_run)
+    if len(repeated) == len(rows):
+        outcome = replace(outcome, repeats=max(each.teaching for each in repeated.values()))
+    if not dry_run:
+        repeats.remember(db, lesson, person, outcome.number)
+    changed = [row for row, _, _ in outcome.changed]
+    return Taught(
+        ((None, outcome),),
+        repeated=len(repeated),
+        audited=len(handouts.in_audits(db, lesson.rows)),
+        outdated=sum(each.outdated for each in repeated.values()),
+        ids=dict(zip(changed, state.ids.texts(changed), strict=True)),
+    )
+
+
+def _sheets(state: State, path: Path) -> list[TextTable]:
+    """Every table in a file, which need not hold any."""
+    sheets: list[str | None] = [None]
+    tables = []
+    while sheets:
+        try:
+            tables.append(read_text(state, path, ReadOptions(sheet=sheets.pop())))
+        except SeveralSheets as several:
+            sheets += several.names
+        except TableError:
+            continue
+    return tables

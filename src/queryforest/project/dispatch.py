@@ -1,0 +1,83 @@
+"""Choosing rows and recording them as handed out, so that no two people get the same."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest import checks
+from queryforest.engine.randomness import generator, make_key
+from queryforest.errors import Action, ProjectError, Remedy
+from queryforest.learner.auditing import draw_audit
+from queryforest.learner.batch import Batch
+from queryforest.project.db import handouts, leases, log
+from queryforest.project.db.database import Database
+from queryforest.project.db.handouts import SECOND_OPINION
+from queryforest.project.teaching import checked_person
+from queryforest.project.team import Team
+from queryforest.project.workspace import Workspace
+
+
+def hand_out(
+    workspace: Workspace,
+    n: int,
+    person: str | None,
+    *,
+    exclude: object = (),
+    seed: int | None = None,
+    allowed: NDArray[np.bool_] | None = None,
+    audit: bool = False,
+    stratify: object = None,
+) -> tuple[int | None, Batch]:
+    """A batch's number and its rows. The round runs outside any transaction, so that it holds up no `teach`."""
+    workspace.database.require_writable()
+    person, n, spare = checked_person(person), checks.whole_number("n", n), 0
+    expire_leases(workspace.database)
+    while True:
+        with workspace.turn():
+            with workspace.reading() as (db, state):
+                out, snapshot = np.array(handouts.pending_rows(db), np.int64), workspace.snapshot_in(db, state)
+            snapshot = snapshot if seed is None else replace(snapshot, seed=checks.seed(seed))
+            barred, asked = np.concatenate([out, state.ids.excluded(exclude)]), n + spare
+            picks = draw_audit(snapshot, n, stratify, barred) if audit else snapshot.pick(asked, barred, allowed)
+            batch = snapshot.batch(picks)  # before anything is recorded, since the rows' files may be damaged
+            if not (found := len(batch)):
+                return None, batch
+            with workspace.database.write() as db:
+                kept = np.flatnonzero(np.isin(picks.rows, handouts.free(db, picks.rows.tolist())))[:n]
+                if len(kept) < min(n, found) and (audit or found == asked or not len(kept)):
+                    spare = 2 * spare + 4 * (found - len(kept))  # A busy page would overtake every round.
+                    continue
+                if len(kept) < found:
+                    batch = Batch(batch.rows[kept], batch.ids[kept], batch.table[kept], batch.scores[kept])
+                rows, scores = batch.rows.tolist(), np.nan_to_num(batch.scores).tolist()
+                if audit:
+                    return handouts.hand_out_audit(db, rows, scores, state.n_rows, person), batch
+                return handouts.hand_out(db, rows, scores, "training", state.settings.strategy, person), batch
+
+
+def hand_out_again(workspace: Workspace, n: int, person: str, seed: int | None) -> tuple[int, list[int]]:
+    """A batch of training rows that only others have labelled. They are drawn at random, so that kappa is fair."""
+    n, person = checks.whole_number("n", n), checks.name("person", person)
+    with workspace.writing() as (db, state):
+        seen = {entry.row for entry in log.entries(db, state.settings) if entry.person == person and entry.live}
+        seen.update(handouts.pending_rows(db))
+        if not (rows := sorted(log.answers(db, state.settings).labels.keys() - seen)):
+            raise ProjectError(
+                f"No row awaits a second opinion from {person}: none has a label from others alone and is not pending.",
+                Remedy("Check the name, or get new rows with {}.", Action("query")),
+                "No batch was written.",
+            )
+        key = make_key(state.settings.seed if seed is None else checks.seed(seed), SECOND_OPINION, len(seen))
+        rows = generator(key).permutation(rows)[:n].tolist()
+        return handouts.hand_out(db, rows, [0.0] * len(rows), "training", SECOND_OPINION, person), rows
+
+
+def expire_leases(database: Database) -> None:
+    """Release the page's rows whose holders have been silent for too long. Mostly there are none, and it only reads."""
+    with database.read() as db:
+        if not leases.overdue(db, Team.load(db).lease_minutes):
+            return
+    with database.write() as db:
+        for batch in leases.overdue(db, Team.load(db).lease_minutes):
+            handouts.release(db, None, batch)

@@ -1,0 +1,113 @@
+"""What the page shows of a project. Nothing here changes it, or waits for a fit."""
+
+import hashlib
+import threading
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any
+
+from queryforest.errors import ProjectError
+from queryforest.evaluation.reasons import quick_reasons
+from queryforest.labels.classes import class_text, label_text, rounded
+from queryforest.models.fitted import Fitted
+from queryforest.project.db import handouts, log, second_opinions
+from queryforest.project.db.search import Filter, Page, page_of
+from queryforest.project.exports import write_labels
+from queryforest.project.predictions import of_pool
+from queryforest.project.serving.desk import Desk
+from queryforest.project.serving.profiles import Profiles
+from queryforest.project.serving.queue import due_again
+from queryforest.project.standing import status_of
+from queryforest.project.state import State
+from queryforest.project.team import Team
+from queryforest.table.writing import write_table
+
+_MOST_CHANCES, _MOST_REASONS = 10, 5
+
+
+class Lookups:
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._workspace = desk, desk.workspace
+        self._profiles, self._lock = Profiles(self._workspace.state()), threading.Lock()
+        # A part's file has a random name, and the first part stays for the life of a project, wherever that is moved.
+        self.key = hashlib.sha256(repr(self._workspace.state().parts[0]).encode()).hexdigest()[:16]
+
+    @property
+    def n_rows(self) -> int:
+        return self._workspace.state().n_rows
+
+    def summary(self) -> dict[str, Any]:
+        with self._workspace.reading() as (db, state):
+            status, team, revision = status_of(db, state), Team.load(db), log.revision(db)
+            people = log.people(db)
+        same = "target", "task", "rows", "labelled", "audited", "skipped", "pending"
+        return {name: status[name] for name in same} | {
+            "key": self.key,
+            "name": self._workspace.path.resolve().name,
+            "classes": [{"name": name, "count": count} for name, count in status["classes"].items()],
+            "fixed_classes": bool(state.settings.classes),
+            "id_name": status["id"],
+            "edition": state.edition + revision,
+            "layout": state.edition,
+            "team": asdict(team),
+            "people": people,
+        }
+
+    def columns(self) -> dict[str, Any]:
+        profiles = self._present_profiles()
+        return {"columns": profiles.columns, "order": profiles.order(self._desk.column_order())}
+
+    def rows(self, rows: Sequence[int]) -> list[dict[str, Any]]:
+        with self._workspace.database.read() as db:
+            audit = handouts.in_audits(db, rows)
+        pairs = zip(rows, self._present_profiles().rows(rows), strict=True)
+        return [{"row": row, "id": shown.id, "audit": row in audit, "cells": shown.cells} for row, shown in pairs]
+
+    def guess(self, row: int) -> dict[str, Any]:
+        """What the latest model makes of a row, unless that must be labelled blind."""
+        with self._workspace.reading() as (db, state):
+            if handouts.in_audits(db, [row]):
+                raise ProjectError("This row measures the model, so its guess stays hidden.")
+            if row in second_opinions.out_again(db):
+                raise ProjectError("This row waits for a second opinion, and the guess would give the first away.")
+        if not isinstance(model := self._desk.fitted(), Fitted):
+            raise ProjectError("There is no model yet. One is fitted soon after the first labels.")
+        outputs, contributions = quick_reasons(model, state.blank, row, self._desk.column_order())
+        likeliest = (-outputs).argsort(kind="stable")[: min(_MOST_CHANCES, len(model.classes))]
+        chances = [{"name": class_text(model.classes[at]), "chance": outputs[at]} for at in likeliest]
+        return {
+            "label": chances[0]["name"] if chances else label_text(rounded(outputs[0])),
+            "chances": chances,
+            "reasons": [{"column": name, "change": change} for name, change in contributions.items()][:_MOST_REASONS],
+        }
+
+    def history(self, viewer: str, offset: int, limit: int, **filters: Any) -> Page:
+        wanted = Filter(**filters)
+        with self._workspace.reading() as (db, state):
+            return page_of(db, state.settings, state.ids.texts, wanted, _withheld(db, state, viewer), offset, limit)
+
+    def withheld_from(self, viewer: str) -> set[int]:
+        with self._workspace.reading() as (db, state):
+            return set(_withheld(db, state, viewer))
+
+    def write_labels(self, path: Path, cells: bool) -> None:
+        write_labels(self._workspace, path, cells=cells, audit=True, everything=False)
+
+    def write_predictions(self, path: Path) -> None:
+        write_table(of_pool(self._workspace), path)
+
+    def _present_profiles(self) -> Profiles:
+        """Of the present rows and settings, which a command may have changed."""
+        state = self._workspace.state()
+        with self._lock:
+            if self._profiles.state.edition < state.edition:
+                self._profiles = Profiles(state)
+            return self._profiles
+
+
+def _withheld(db: Connection, state: State, viewer: str) -> list[int]:
+    """The rows with another person's label that are out for a second opinion, or will go out for one."""
+    later = [row for first, rows in due_again(db, state).items() if first != viewer for row in rows]
+    return second_opinions.out_again(db, viewer) + later

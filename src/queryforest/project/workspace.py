@@ -1,0 +1,67 @@
+"""An open project from the inside: its transactions, and its state and snapshot as they stand."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+from queryforest.project.db import handouts, log, stored
+from queryforest.project.db.database import Database
+from queryforest.project.state import State
+
+if TYPE_CHECKING:
+    from queryforest.learner.snapshot import Snapshot
+
+
+class Workspace:
+    """Any number of threads can share one. It notices what other processes change."""
+
+    def __init__(self, path: Path, n_jobs: int | None = None, scheduler: str | None = None) -> None:
+        self.path = path.expanduser().absolute()
+        self.database = Database.open(self.path)
+        with self.database.read() as db:
+            self._state = State.load(db, self.path, n_jobs, scheduler)
+        self._snapshot: tuple[object, Snapshot] | None = None  # with what it was made from
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[Connection, State]]:
+        with self.database.read() as db:
+            yield db, self._state_in(db)
+
+    @contextmanager
+    def writing(self, *, rehearsal: bool = False) -> Iterator[tuple[Connection, State]]:
+        with self.database.write(rehearsal=rehearsal) as db:
+            yield db, self._state_in(db)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Rounds that ran at once would pick the same rows, and all but one in vain. Safety does not rest on this."""
+        from filelock import FileLock
+
+        with ExitStack() as held:
+            with suppress(OSError):
+                held.enter_context(FileLock(self.path / "cache" / "turn.lock"))
+            yield
+
+    def state(self) -> State:
+        with self.reading() as (_, state):
+            return state
+
+    def snapshot(self) -> "Snapshot":
+        with self.reading() as (db, state):
+            return self.snapshot_in(db, state)
+
+    def snapshot_in(self, db: Connection, state: State) -> "Snapshot":
+        """As this transaction sees it."""
+        last, source = self._snapshot, (state, log.revision(db), handouts.audit_count(db))
+        if last is None or last[0] != source:
+            last = self._snapshot = source, replace(state.blank, answers=log.answers(db, state.settings))
+        return last[1]
+
+    def _state_in(self, db: Connection) -> State:
+        state = self._state
+        if stored.edition(db) != state.edition:
+            state = self._state = State.load(db, self.path, state.n_jobs, state.scheduler)
+        return state

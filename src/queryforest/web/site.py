@@ -1,0 +1,76 @@
+"""The folder that is served, and its project once there is one."""
+
+import threading
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+
+from queryforest.errors import ProjectError
+from queryforest.project.serving.desk import Desk
+from queryforest.project.serving.lookups import Lookups
+from queryforest.project.serving.reports import Reporter
+from queryforest.project.storage.creation import holds_project, require_free
+from queryforest.project.workspace import Workspace
+from queryforest.web.upload import Upload
+
+_ALL_BUT_ONE = -2  # cores for rounds and fits, which leaves one for the requests
+
+
+class Job:
+    def __init__(self, folder: Path, n_jobs: int | None) -> None:
+        self.desk = Desk(Workspace(folder, n_jobs or _ALL_BUT_ONE))
+        self.lookups, self.reporter = Lookups(self.desk), Reporter(self.desk)
+
+
+class Site:
+    """A folder that holds a project, or will once the page or `init` has made one."""
+
+    def __init__(self, folder: Path, n_jobs: int | None) -> None:
+        self.folder, self.n_jobs, self.upload = folder.expanduser().absolute(), n_jobs, Upload()
+        self._job: Job | None = None
+        self._lock = threading.Lock()
+        if self.job() is None:
+            try:
+                require_free(self.folder)
+            except ProjectError:
+                raise ProjectError(
+                    f"{folder} is no project. Name a project's folder, or a new folder to start one from the page."
+                ) from None
+
+    def job(self) -> Job | None:
+        with self._lock:
+            if self._job is None and holds_project(self.folder):
+                job = Job(self.folder, self.n_jobs)
+                job.desk.start()
+                self._job = job
+            return self._job
+
+    @property
+    def started(self) -> Job | None:
+        """As `job`, without a look at the disk."""
+        return self._job
+
+    def close(self) -> None:
+        self.upload.discard()
+        if self._job is not None:
+            self._job.desk.close()
+
+
+async def _site(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+TheSite = Annotated[Site, Depends(_site)]
+
+
+async def _job(site: TheSite) -> Job:
+    job = site.started or await run_in_threadpool(site.job)
+    if job is None:
+        raise HTTPException(409, "There is no project yet. Start one from the page.")
+    return job
+
+
+TheJob = Annotated[Job, Depends(_job)]

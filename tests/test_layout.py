@@ -1,0 +1,27 @@
+"""The rules of docs/code.md that no linter holds."""
+
+from collections import Counter
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import grimp
+
+import queryforest
+
+SOURCE = Path(queryforest.__file__).parent
+FILES = [file for file in SOURCE.rglob("*.py") if file.stem != "__init__"]
+
+
+def test_no_files_import_each_other_in_a_circle():
+    """Lazy imports count, and so do those for types."""
+    graph = grimp.build_graph("queryforest", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(TopologicalSorter(imports).static_order())) > len(FILES)
+
+
+def test_no_two_files_share_a_name():
+    assert [name for name, count in Counter(file.name for file in FILES).items() if count > 1] == []
+
+
+def test_only_the_database_folder_holds_sql():
+    assert {file.parent for file in FILES if ".execute" in file.read_text("utf-8")} == {SOURCE / "project" / "db"}
