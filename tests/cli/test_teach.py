@@ -176,7 +176,7 @@ def test_a_file_taught_twice_does_not_revert_a_correction(teach):
     assert "a: no -> yes" in teach("id,y\nb,no\na,yes", "--again")[1]
 
 
-@pytest.mark.parametrize("finished", ["b.csv", "b (final).csv"])
+@pytest.mark.parametrize("finished", ["b.csv", "b-final.csv"])
 def test_a_batch_that_is_finished_later_reverts_no_correction(teach, finished):
     project = make()
     project.query(4)
@@ -186,6 +186,29 @@ def test_a_batch_that_is_finished_later_reverts_no_correction(teach, finished):
     assert labels(project) == {"a": "no", "b": "no", "c": "yes", "d": "no"}
     assert "2 new labels" in said
     assert "left so: 1 row" in said
+
+
+def test_a_batch_that_is_amended_and_saved_under_another_name_reverts_no_correction(teach):
+    project = make()
+    teach("id,y\na,yes\nb,no\nc,no\nd,")
+    teach("id,y\na,no", name="fix.csv")
+    teach("id,y\na,yes\nb,no\nc,yes\nd,no", name="b-final.csv")
+    assert labels(project) == {"a": "no", "b": "no", "c": "yes", "d": "no"}
+
+
+def test_a_file_does_not_revert_its_corrected_copy(teach):
+    project = make()
+    teach("id,y\na,yes\nb,no\nc,no")
+    teach("id,y\na,no\nb,no\nc,no", name="copy.csv")
+    assert "No change" in teach("id,y\na,yes\nb,no\nc,no")[1]
+    assert labels(project)["a"] == "no"
+
+
+def test_a_new_class_of_added_rows_is_not_taken_for_the_same_number(teach):
+    project = make(cells={"y": ["1.1", "2a", None, None]})
+    Path("more.csv").write_text("id,x,y\ne,7.25,1.10\nf,8.25,2a\n")
+    project.add("more.csv")
+    assert labels(project)["e"] == "1.10"
 
 
 def test_a_label_that_changes_back_in_one_file_is_taken_and_guarded_until_then(teach, run):

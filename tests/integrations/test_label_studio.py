@@ -220,6 +220,10 @@ def test_tasks_of_another_project_are_refused(job, tmp_path):
     with pytest.raises(qf.QueryForestError, match=r"1 of the 3 tasks .* belong to another project"):
         label_studio.teach(job, ours + theirs)
     assert not labels(job)
+    (file := tmp_path / "theirs.json").write_text(json.dumps(theirs))
+    for teach, argument in ((job.teach_file, "ignore_cells"), (lambda path: label_studio.teach(job, path), "by_id")):
+        with pytest.raises(qf.QueryForestError, match=f"{argument}=True takes them"):
+            teach(file)
     assert label_studio.teach(job, ours + theirs, skip_unknown=True).left_out == 1
     assert list(labels(job).values()) == ["no"]
     label_studio.teach(job, theirs, by_id=True)

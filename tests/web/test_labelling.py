@@ -49,9 +49,9 @@ def test_a_change_that_is_sent_twice_is_recorded_once_and_can_be_undone(api):
 @pytest.mark.parametrize(
     ("labels", "more", "status", "cause"),
     [
-        ({1: "big", 2: "huge"}, {}, 400, 'huge" is not one of the classes'),
+        ({1: "big", 2: "huge"}, {}, 400, "'huge' is not one of the classes"),
         ({1: "big", 200: "big"}, {}, 400, "no row 200"),
-        ({1: " "}, {}, 400, "empty"),
+        ({1: " "}, {}, 400, "missing"),
         ({1: "big"}, {"person": " table"}, 422, "came with the table"),
         ({-1: "big"}, {}, 422, "answers.0.row"),
         ({1: 3}, {}, 422, "answers.0.label"),
@@ -73,7 +73,7 @@ def test_broken_json_is_the_senders_fault(api, body):
 
 @pytest.mark.parametrize("fault", [sqlite3.OperationalError("database or disk is full"), ProjectError("read-only")])
 def test_a_failing_disk_tells_the_sender_to_keep_the_labels(api, monkeypatch, fault):
-    def fail(*_):
+    def fail(*_, **__):
         raise fault
 
     with monkeypatch.context() as patch:
@@ -88,6 +88,8 @@ def test_a_failing_disk_tells_the_sender_to_keep_the_labels(api, monkeypatch, fa
         ({"classes": [True, False]}, ["true", "false"], [True, False]),
         ({"classes": ["01", "1"]}, ["01", "1"], ["01", "1"]),
         ({}, ["3", "10"], [3, 10]),
+        ({}, ["1.1", "1.10", "10", "$10"], ["1.1", "1.10", "10", "$10"]),
+        ({}, ["1.0", "TRUE", "'=x", "NA", "None"], ["1.0", "TRUE", "'=x", "NA", "None"]),
         ({"task": "regression"}, ["1.5", "-2e3"], [1.5, -2000.0]),
     ],
 )
@@ -96,6 +98,12 @@ def test_labels_travel_as_text_and_are_stored_as_what_they_mean(api_of, sizes, o
     for row, text in enumerate(typed):
         assert api.label({row: text}).status_code == 200
     assert repr(stored(api)) == repr(meant)
+
+
+def test_a_number_with_a_comma_is_not_guessed_at(api_of, sizes):
+    api = api_of(sizes, id_column="code", task="regression")
+    assert api.label({0: "1,234"}).status_code == 400
+    assert not stored(api)
 
 
 def test_the_guess_follows_the_labels_and_names_the_column_that_decides(api):

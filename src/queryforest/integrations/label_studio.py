@@ -58,7 +58,7 @@ def teach(
         dry_run: Save nothing.
     """
     allowed = Allowances(skip_unknown=skip_unknown, new_class=new_class, ignore_cells=by_id)
-    return teach_export(_opened(project), export, allowed, checked_person(person), again, dry_run)
+    return teach_export(_opened(project), export, allowed, checked_person(person), again, dry_run, "by_id")
 
 
 def _opened(project: Any) -> Workspace:

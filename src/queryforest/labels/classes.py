@@ -137,6 +137,11 @@ class Classes:
         """The class that each present or former name stands for."""
         return dict(self.renamed) | {name: name for name in self.names}
 
+    @property
+    def by_text(self) -> dict[str, Any]:
+        """As `spellings`, by how a file or the page spells each name."""
+        return {class_text(name): present for name, present in self.spellings.items()}
+
     def spell(self, labels: Sequence[Any]) -> list[Any]:
         """Each label as its class is spelt. A new class keeps its first spelling."""
         exact, folded = self.spellings, self._folded()

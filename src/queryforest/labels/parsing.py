@@ -32,7 +32,7 @@ _ESTABLISHED = 3  # So many cells make a class that is new in this file one that
 class Manner:
     """How the cells came to be written. The defaults are those of a table's target column."""
 
-    skips: bool = False  # A row can be skipped by a word.
+    batch: bool = False  # A word can skip a row, and a spreadsheet may have respelt a class as the same number.
     doubts: bool = False  # A new class that looks like a slip is a fault.
     literal: bool = False  # A word for no label is a new class like any other.
     retyped: bool = False  # A spreadsheet saved them as text, and so wrote the class 1.10 as 1.1.
@@ -58,6 +58,13 @@ class Parsed:
 def parse_labels(counts: Counter[str], classes: Classes | None, manner: Manner) -> Parsed:
     """What each text means. Regression has no `classes`."""
     return _quantities(counts, manner) if classes is None else _classes(counts, classes, manner)
+
+
+def parse_keyed(texts: Collection[str], classes: Classes) -> dict[str, Any]:
+    """What each text from the page means. No spreadsheet has been at it, so a new class stays as it was typed."""
+    known = classes.by_text
+    new = [text for text in texts if text not in known]
+    return known | dict(zip(new, _typed(new, classes), strict=True))
 
 
 def parse_target(counts: Counter[Any], name: str, classes: Classes | None, *, from_file: bool) -> dict[Any, Any]:
@@ -121,7 +128,7 @@ def _quantities(counts: Counter[str], manner: Manner) -> Parsed:
                 parsed.faults[text] = LabelError(f'"{text}" can be {point:g} or {comma:g}.', remedy)
                 continue
             value = point if mark == "." else comma
-        if manner.skips and level_key(text) == SKIP:
+        if manner.batch and level_key(text) == SKIP:
             parsed.labels[text] = None
         elif text in gaps:
             parsed.gaps[text] = counts[text]
@@ -129,7 +136,7 @@ def _quantities(counts: Counter[str], manner: Manner) -> Parsed:
             parsed.labels[text] = value
         else:
             what = "a bound, not a number" if text.startswith(tuple("<>≤≥")) else "not a number that can be learned"
-            remedy_text = f"Write a number or {SKIP}, or leave the cell empty." if manner.skips else None
+            remedy_text = f"Write a number or {SKIP}, or leave the cell empty." if manner.batch else None
             parsed.faults[text] = LabelError(f'"{text:.60}" is {what}.', remedy_text)
     return parsed
 
@@ -146,7 +153,7 @@ def _classes(counts: Counter[str], classes: Classes, manner: Manner) -> Parsed:
     from queryforest.table.writing import restored
 
     parsed, gaps = Parsed(), set() if manner.literal else _no_labels(counts, numbers=False)
-    spelt = {class_text(name): present for name, present in classes.spellings.items()}
+    spelt = classes.by_text
     values = {text: {*pair} - {None} for text, pair in zip([*spelt, *counts], _numbers([*spelt, *counts]), strict=True)}
     by_key: dict[str, set[Any]] = {}
     by_value: dict[float | None, set[Any]] = {}
@@ -157,7 +164,7 @@ def _classes(counts: Counter[str], classes: Classes, manner: Manner) -> Parsed:
     fresh: dict[str, list[str]] = {}
     for text, count in counts.most_common():
         bare = text if text in spelt else text[1:] if text.startswith("'") and text[1:] in spelt else restored(text)
-        alike = {name for value in values[text] for name in by_value.get(value, ())}
+        alike = {name for value in values[text] for name in by_value.get(value, ()) if manner.batch}
         if manner.retyped and len(alike) > 1 and _is_shortest(text, alike, counts):
             names = alike
         else:
@@ -167,7 +174,7 @@ def _classes(counts: Counter[str], classes: Classes, manner: Manner) -> Parsed:
         elif names:
             either = " or ".join(sorted(f'"{class_text(name)}"' for name in names))
             parsed.faults[text] = LabelError(f'"{text}" can be {either}.', "Spell it exactly, with ' before it.")
-        elif manner.skips and level_key(bare) == skip_word(classes.names):
+        elif manner.batch and level_key(bare) == skip_word(classes.names):
             parsed.labels[text] = None
         elif text in gaps:
             parsed.gaps[text] = count

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from queryforest.errors import Action, Option, Remedy, TableError
-from queryforest.project.batches.reviewed import REVIEWED
 from queryforest.project.settings import Settings
 from queryforest.reading.formats import TextTable
 from queryforest.table.writing import restored
 from queryforest.wording import suggestion
 
+REVIEWED = "label_under_review"  # A review's lines carry the label that they went out with, so an edit can be told.
 _NOTE_NAMES = ("note", "notes", "note_")
 # Those that a review or an export adds. They hold nothing of the user's.
 _WRITTEN = (REVIEWED, "suggested", "doubt", "conflict", "labelled_by", "labelled_at", "batch", "strategy", "purpose")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from sqlite3 import Connection
 
-from queryforest.errors import LabelError, Option, ProjectError, Remedy, TableError
+from queryforest.errors import LabelError, Option, ProjectError, QueryForestWarning, Remedy, TableError
 from queryforest.project import teaching
 from queryforest.project.batches import repeats
 from queryforest.project.batches.label_studio.annotations import is_export, refuse_as_table
@@ -32,7 +32,7 @@ def teach_file(
     if is_export(path):
         if allowed.id_column or allowed.label_column or allowed.average:
             raise LabelError("A Label Studio export has no columns to name or to average. Nothing was saved.")
-        return teach_export(workspace, path, allowed, person, again, dry_run)
+        return teach_export(workspace, path, allowed, person, again, dry_run, "ignore_cells")
     table = read_text(workspace.state(), path, options)
     refuse_as_table(path.name, table.frame.columns)
     with workspace.reading() as (db, state):  # Finding the rows can take long, and must hold up no other writer.
@@ -43,7 +43,7 @@ def teach_file(
             )
         returned = parse(db, state, table, allowed)
     for remark in returned.remarks:
-        warnings.warn(remark, stacklevel=3)
+        warnings.warn(remark, QueryForestWarning, stacklevel=3)
     if not returned.lesson.answers:
         column = allowed.label_column or state.settings.target
         cause = f'{path.name} has no labels for this project in "{column}".'

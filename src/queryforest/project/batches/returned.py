@@ -12,10 +12,11 @@ import polars as pl
 from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
 from queryforest.labels.classes import label_text
 from queryforest.labels.parsing import Manner, parse_labels
+from queryforest.project.batches import file_columns
 from queryforest.project.batches.cell_check import cross_check
-from queryforest.project.batches.file_columns import find_column, key_columns, note_column, own_columns, stray_columns
+from queryforest.project.batches.file_columns import REVIEWED, find_column
 from queryforest.project.batches.id_matching import Matches, match_ids
-from queryforest.project.batches.reviewed import REVIEWED, without_stale
+from queryforest.project.batches.repeats import without_stale
 from queryforest.project.db import handouts, log
 from queryforest.project.state import State
 from queryforest.project.teaching import Lesson
@@ -46,7 +47,7 @@ class Allowances:
 class Returned:
     lesson: Lesson
     empty: int  # lines without a label
-    remarks: list[QueryForestWarning]  # what was decided, for the user to see
+    remarks: list[QueryForestWarning | str]  # what was decided, for the user to see
     whole: bool  # The lesson has all that the user wrote into the file.
 
 
@@ -60,10 +61,10 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
     settings, n_lines = state.settings, len(table.frame)
     if allowed.average and not settings.regression:
         raise LabelError("Classes have no mean, so only a regression project can average. Nothing was saved.")
-    id_name, label_name = key_columns(settings, table, allowed.id_column, allowed.label_column)
-    own = own_columns(settings, table.frame, (id_name, label_name))
+    id_name, label_name = file_columns.key_columns(settings, table, allowed.id_column, allowed.label_column)
+    own = file_columns.own_columns(settings, table.frame, (id_name, label_name))
     others = table.frame.drop(id_name, label_name, *own)
-    note_name, filled = note_column(others.columns), table.frame[label_name].is_not_null()
+    note_name, filled = file_columns.note_column(others.columns), table.frame[label_name].is_not_null()
     lone_notes = others[note_name].filter(~filled).count() if note_name else 0
     table = replace(table, frame=table.frame.filter(filled), lines=table.lines.filter(filled))
     cells = pl.DataFrame([] if allowed.ignore_cells else [table.frame[name].alias(own[name]) for name in own])
@@ -82,10 +83,8 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
     bad_labels = [(at, parsed.faults[text]) for at, text in texts.items() if text in parsed.faults]
     _refuse_faults(table, [*_id_faults(found, strangers, allowed), *bad_labels, *conflicts])
 
-    remarks: list[QueryForestWarning | str] = [
-        *table.warnings,
-        *_id_remarks(state, table, id_name, found, edits, allowed),
-    ]
+    remarks: list[QueryForestWarning | str] = [*table.warnings]
+    remarks += _id_remarks(state, table, id_name, found, edits, allowed)
     remarks += parsed.gap_warning(label_name, Option("new_class", True) if classes and not classes.fixed else None)
     if reviewed := find_column(settings.spare_name(REVIEWED), others.columns):
         before = table.frame[reviewed].to_list()
@@ -98,16 +97,12 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
     if lone_notes:
         remarks.append(f"Notes on lines without a label are not kept ({lone_notes:,}).")
     ours = bool(reviewed) or handouts.handed(db).issuperset(answers)
-    if strays := stray_columns(settings, others, note_name) if ours else []:
+    if strays := file_columns.stray_columns(settings, others, note_name) if ours else []:
         remarks.append(_unkept(strays, settings.spare_name("note")))
     if "purpose" in others.columns:
         remarks += _audit_remarks(db, table.frame["purpose"], found, lesson)
     whole = ours and not strays and len(given) == n_lines
-    return Returned(lesson, n_lines - len(texts) - len(left_out) + sum(parsed.gaps.values()), _warnings(remarks), whole)
-
-
-def _warnings(remarks: list[QueryForestWarning | str]) -> list[QueryForestWarning]:
-    return [QueryForestWarning(each) if isinstance(each, str) else each for each in remarks]
+    return Returned(lesson, n_lines - len(texts) - len(left_out) + sum(parsed.gaps.values()), remarks, whole)
 
 
 def _manner(state: State, table: TextTable, allowed: Allowances) -> Manner:

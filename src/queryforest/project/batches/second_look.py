@@ -11,8 +11,8 @@ from queryforest.labels.classes import label_text, rounded
 from queryforest.project import outputs
 from queryforest.project.agreement import Agreement, agreement
 from queryforest.project.batches import repeats
+from queryforest.project.batches.file_columns import REVIEWED
 from queryforest.project.batches.form import label_cells, write_form
-from queryforest.project.batches.reviewed import REVIEWED
 from queryforest.project.db import files
 from queryforest.project.workspace import Workspace
 from queryforest.table.writing import check_table_ending

@@ -5,7 +5,7 @@ import json
 import sys
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from sqlite3 import Connection
@@ -15,7 +15,7 @@ from queryforest import checks
 from queryforest.errors import LabelError, ProjectError
 from queryforest.evaluation.reasons import important_columns
 from queryforest.labels.classes import label_key
-from queryforest.labels.parsing import Manner, parse_labels
+from queryforest.labels.parsing import parse_keyed
 from queryforest.models.predicting import Predicting
 from queryforest.project import teaching
 from queryforest.project.db import handouts, leases, log
@@ -57,9 +57,7 @@ class Desk:
         self._turn = threading.Lock()  # SQLite's own wait for a writer sleeps, and serves nobody in order.
         self._queue: Queue | None = None
         self._queued: object = None  # what the queue was made from
-        self._fit: tuple[State, int, Predicting | None, list[str]] | None = (
-            None  # with the revision and the telling columns
-        )
+        self._fit: tuple[State, int, Predicting | None, list[str]] | None = None  # revision, model, telling columns
         self._work: deque[Callable[[], object]] = deque()
         self._queueing = Loop("Choosing the next rows", self._refill)
         self._fitting = Loop("Fitting the model", self._catch_up)
@@ -225,7 +223,7 @@ def _digest(person: str, answers: list[Answer], review: bool) -> str:
 
 
 def _parsed(db: Connection, state: State, answers: list[Answer]) -> list[Answer]:
-    """The answers, with the label that each text stands for."""
+    """The answers, with the class that each text stands for. A number is read when it is recorded, as Python's is."""
     rows = [checks.whole_number("A row", each.row, least=0) for each in answers]
     if not rows:
         raise LabelError("There are no answers. Nothing was saved.")
@@ -233,13 +231,9 @@ def _parsed(db: Connection, state: State, answers: list[Answer]) -> list[Answer]
         raise LabelError(f"There is no row {max(rows)}: the table has {state.n_rows:,}. Nothing was saved.")
     if len(set(rows)) < len(rows):
         raise LabelError("A row has two answers. Nothing was saved.")
-    texts = Counter(each.label for each in answers if each.label is not None)
-    classes = None if state.settings.regression else log.classes(db, state.settings)
-    parsed = parse_labels(texts, classes, Manner(literal=True, decimal="."))
-    for fault in parsed.faults.values():
-        raise LabelError(*fault.args, "Nothing was saved.")
-    meant = {None: None} | parsed.labels
-    return [Answer(row, meant[each.label], each.note) for row, each in zip(rows, answers, strict=True)]
+    texts = {each.label for each in answers} - {None}
+    meant = {} if state.settings.regression else parse_keyed(texts, log.classes(db, state.settings))
+    return [Answer(row, meant.get(each.label, each.label), each.note) for row, each in zip(rows, answers, strict=True)]
 
 
 def _hand_back(db: Connection, state: State, person: str, answered: list[tuple[int, int | None]]) -> None:

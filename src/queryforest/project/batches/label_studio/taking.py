@@ -16,9 +16,12 @@ from queryforest.project.workspace import Workspace
 
 
 def teach_export(
-    workspace: Workspace, export: Any, allowed: Allowances, person: str | None, again: bool, dry_run: bool
+    workspace: Workspace, export: Any, allowed: Allowances, person: str | None, again: bool, dry_run: bool, by_id: str
 ) -> Taught:
-    """`export` is a file or the list that it holds. With `ignore_cells`, another project's tasks go by their ids."""
+    """`export` is a file or the list that it holds.
+
+    With `ignore_cells`, which the caller's users know as `by_id`, another project's tasks go by their ids.
+    """
     if isinstance(export, str | os.PathLike):
         file, records = Path(export).name, load(Path(export).expanduser())
     else:
@@ -28,7 +31,8 @@ def teach_export(
         rows = find_rows(db, state, tasks, allowed.ignore_cells)
         own = [(row, task) for row, task in zip(rows, tasks, strict=True) if row is not None]
         if len(own) < len(tasks) and not (allowed.skip_unknown and own):
-            raise _strangers(file, [task for row, task in zip(rows, tasks, strict=True) if row is None], len(tasks))
+            strangers = [task for row, task in zip(rows, tasks, strict=True) if row is None]
+            raise _strangers(file, strangers, len(tasks), Option(by_id, True))
         votes = read_votes(db, state.settings, own, file, allowed.new_class)
         if not votes:
             raise LabelError(
@@ -91,13 +95,13 @@ def _content(vote: Vote) -> list[Any]:
     return [list(vote.annotation.answers), vote.annotation.note]
 
 
-def _strangers(file: str, strangers: list[Task], total: int) -> LabelError:
+def _strangers(file: str, strangers: list[Task], total: int, by_id: Option) -> LabelError:
     stamped = any(task.stamp for task in strangers)
     what = "belong to another project" if stamped else "were not written by queryforest"
-    by_id = "If this project was made again from the same table, {} takes them by their ids."
+    remade = "If this project was made again from the same table, {} takes them by their ids."
     return LabelError(
         f"{len(strangers):,} of the {total:,} tasks in {file} {what}, such as {strangers[0].place}.",
-        Remedy(by_id, Option("by_id", True)) if stamped else None,
+        Remedy(remade, by_id) if stamped else None,
         Remedy("To leave them out, give {}.", Option("skip_unknown", True)) if len(strangers) < total else None,
         "Nothing was saved.",
     )

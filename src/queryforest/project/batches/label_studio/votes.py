@@ -8,7 +8,6 @@ from sqlite3 import Connection
 from typing import Any
 
 from queryforest.errors import LabelError, Option
-from queryforest.labels.classes import class_text
 from queryforest.labels.parsing import Manner, Parsed, parse_labels
 from queryforest.project.batches.label_studio import names
 from queryforest.project.batches.label_studio.annotations import Annotation, Task
@@ -78,10 +77,9 @@ def read_votes(
 
 def _parsed(db: Connection, settings: Settings, texts: list[str], new_class: bool) -> Parsed:
     classes = log.classes(db, settings)
-    spelt = {class_text(name): present for name, present in classes.spellings.items()}
-    offered = {names.caption(text): name for text, name in spelt.items()} | spelt
+    offered = {names.caption(text): name for text, name in classes.by_text.items()} | classes.by_text
     typed = Counter(text for text in texts if text not in offered)
-    manner = Manner(skips=True, doubts=not new_class, literal=new_class, decimal=".")
+    manner = Manner(batch=True, doubts=not new_class, literal=new_class, decimal=".")
     parsed = parse_labels(typed, None if settings.regression else classes, manner)
     parsed.labels.update(offered)
     return parsed
