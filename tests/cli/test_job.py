@@ -138,7 +138,7 @@ def test_audit_rows_are_exported_only_when_asked_for(job, run):
     from queryforest.project.db import handouts
 
     with job._workspace.database.write() as db:
-        handouts.hand_out(db, [40], [0.0], "audit", None, None)
+        handouts.hand_out(db, {40: 1.0}, None, None, table_rows=60)
     job.teach(rows=[40], labels=["small"])
     run("export job -o training.parquet")
     run("export job -o both.parquet --audit")

@@ -50,10 +50,10 @@ def hand_out(
                     continue
                 if len(kept) < found:
                     batch = Batch(batch.rows[kept], batch.ids[kept], batch.table[kept], batch.scores[kept])
-                rows, scores = batch.rows.tolist(), np.nan_to_num(batch.scores).tolist()
+                scores = dict(zip(batch.rows.tolist(), np.nan_to_num(batch.scores).tolist(), strict=True))
                 if audit:
-                    return handouts.hand_out_audit(db, rows, scores, state.n_rows, person), batch
-                return handouts.hand_out(db, rows, scores, "training", state.settings.strategy, person), batch
+                    return handouts.hand_out(db, scores, None, person, table_rows=state.n_rows), batch
+                return handouts.hand_out(db, scores, state.settings.strategy, person), batch
 
 
 def hand_out_again(workspace: Workspace, n: int, person: str, seed: int | None) -> tuple[int, list[int]]:
@@ -70,7 +70,7 @@ def hand_out_again(workspace: Workspace, n: int, person: str, seed: int | None) 
             )
         key = make_key(state.settings.seed if seed is None else checks.seed(seed), SECOND_OPINION, len(seen))
         rows = generator(key).permutation(rows)[:n].tolist()
-        return handouts.hand_out(db, rows, [0.0] * len(rows), "training", SECOND_OPINION, person), rows
+        return handouts.hand_out(db, dict.fromkeys(rows, 0.0), SECOND_OPINION, person), rows
 
 
 def expire_leases(database: Database) -> None:

@@ -161,7 +161,7 @@ def _save(
     db: Connection, settings: Settings, lesson: Lesson, person: str, fresh: list[NewEntry], answered: list[Handout]
 ) -> int:
     if lesson.review:
-        batch = handouts.hand_out(db, [], [], "training", REVIEW, person)
+        batch = handouts.hand_out(db, {}, REVIEW, person)
         fresh = [each._replace(batch=batch) for each in fresh]
     number = log.append(db, settings, fresh, person, file=lesson.file, key=lesson.key, digest=lesson.digest)
     handouts.close(db, answered, number)

@@ -1,7 +1,7 @@
 """Batches that were handed out. A row is pending until it is answered or released."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -38,25 +38,18 @@ _AUDITS = "FROM batches CROSS JOIN handouts ON batch = number WHERE purpose = 'a
 
 
 def hand_out(
-    db: Connection, rows: Sequence[int], scores: Sequence[float], purpose: str, strategy: str | None, person: str | None
+    db: Connection, scores: Mapping[int, float], strategy: str | None, person: str | None, **design: int
 ) -> int:
-    """Record a batch, and return its number."""
-    insert = "INSERT INTO batches (purpose, strategy, person, time) VALUES (?, ?, ?, ?)"
-    number = db.execute(insert, [purpose, strategy, person, now()]).lastrowid or 0
-    db.executemany(
-        "INSERT INTO handouts (batch, row, place, score) VALUES (?, ?, ?, ?)",
-        ((number, row, place, score) for place, (row, score) in enumerate(zip(rows, scores, strict=True))),
+    """Record a batch, and return its number.
+
+    One without a strategy is an audit. Its scores are the rows' weights, and its design has `table_rows`.
+    """
+    values = ["training" if strategy else "audit", strategy, person, now(), json.dumps(design) if design else None]
+    number = db.execute("INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?, NULL)", values).lastrowid or 0
+    lines = (
+        (number, row, place, score, None if strategy else score) for place, (row, score) in enumerate(scores.items())
     )
-    return number
-
-
-def hand_out_audit(
-    db: Connection, rows: Sequence[int], weights: Sequence[float], table_rows: int, person: str | None
-) -> int:
-    """As `hand_out`, with what an estimate needs to know of the draw."""
-    number = hand_out(db, rows, weights, "audit", None, person)
-    db.execute("UPDATE handouts SET weight = score WHERE batch = ?", [number])
-    db.execute("UPDATE batches SET design = ? WHERE number = ?", [json.dumps({"table_rows": table_rows}), number])
+    db.executemany("INSERT INTO handouts (batch, row, place, score, weight) VALUES (?, ?, ?, ?, ?)", lines)
     return number
 
 

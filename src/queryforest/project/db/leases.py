@@ -36,16 +36,15 @@ def lend(db: Connection, person: str, row: int, place: int, score: float, strate
     """Put a training row in a person's hand."""
     select = f"SELECT number FROM batches WHERE person = ? AND strategy = ? AND {_STANDING}"
     found = db.execute(select, [person, strategy]).fetchone()
-    batch = found[0] if found else _new_batch(db, "training", strategy, person, {})
+    batch = found[0] if found else handouts.hand_out(db, {}, strategy, person, page=True)
     db.execute(
         "INSERT OR REPLACE INTO handouts (batch, row, place, score) VALUES (?, ?, ?, ?)", [batch, row, place, score]
     )
 
 
 def lend_audit(db: Connection, person: str, row: int, place: int, weight: float, table_rows: int) -> None:
-    batch = _new_batch(db, "audit", None, person, {"table_rows": table_rows})
-    insert = "INSERT INTO handouts (batch, row, place, score, weight) VALUES (?, ?, ?, ?, ?)"
-    db.execute(insert, [batch, row, place, weight, weight])
+    batch = handouts.hand_out(db, {row: weight}, None, person, page=True, table_rows=table_rows)
+    reopen(db, person, batch, row, place)
 
 
 def reopen(db: Connection, person: str, batch: int, row: int, place: int) -> None:
@@ -85,8 +84,3 @@ def overdue(db: Connection, minutes: float) -> list[int]:
     """The batches whose holders have given no sign for so long."""
     limit = (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat(timespec="seconds")
     return [number for (number,) in db.execute(f"{_OPEN} AND time < ?", [limit])]
-
-
-def _new_batch(db: Connection, purpose: str, strategy: str | None, person: str, design: dict[str, int]) -> int:
-    values = [purpose, strategy, person, now(), json.dumps({"page": True, **design})]
-    return db.execute("INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?, NULL)", values).lastrowid or 0

@@ -98,25 +98,15 @@ class Profiles:
                 self._weight -= self._kept.popitem(last=False)[1][1]
 
 
-class _Plain:
-    """A column that is no input, of which the schema knows nothing."""
-
-    def __init__(self, column: Column, sample: pl.Series) -> None:
-        self.profile = Profile(column.name, column.kind, False, sample.null_count() / len(sample), [], None, None)
-
-    def cells(self, cells: pl.Series) -> list[Cell]:
-        return [Cell(text, None, None, None) for text in _texts(cells, self.profile.kind)]
-
-
 class _Whole:
-    """A text or a vector, which is read as it is and has no place on a scale."""
+    """A text, a vector or a column that is no input. It is shown as it is, and has no place on a scale."""
 
-    def __init__(self, name: str, kind: str, gaps: float) -> None:
-        self.profile = Profile(name, kind, True, gaps, [], None, None)
+    def __init__(self, name: str, kind: str, gaps: float, *, input: bool = True) -> None:
+        self.profile = Profile(name, kind, input, gaps, [], None, None)
 
     def cells(self, cells: pl.Series) -> list[Cell]:
-        texts = _texts(cells, self.profile.kind)
-        return [Cell(text, None, None, None if text else self.profile.gaps) for text in texts]
+        gaps = self.profile.gaps if self.profile.input else None  # The schema has counted only those of inputs.
+        return [Cell(text, None, None, None if text else gaps) for text in _texts(cells, self.profile.kind)]
 
 
 class _Levels:
@@ -190,7 +180,7 @@ class _Ordered:
         return np.asarray((values.clip(self._low, self._high) / scale - low) / (high - low))
 
 
-def _scales(state: State) -> list[_Plain | _Whole | _Levels | _Ordered]:
+def _scales(state: State) -> list[_Whole | _Levels | _Ordered]:
     if state.table.sparse:  # A row is shown as one text, which lists its filled cells.
         return [_Whole(state.settings.columns[0], "text", 0.0)]
     inputs = {each.column: each for each in reversed(state.schema.inputs)}  # the first of each column
@@ -198,9 +188,9 @@ def _scales(state: State) -> list[_Plain | _Whole | _Levels | _Ordered]:
     return [_scale(column, inputs.get(column.name), sample) for column, sample in columns]
 
 
-def _scale(column: Column, coded: Input | None, sample: pl.Series) -> _Plain | _Whole | _Levels | _Ordered:
+def _scale(column: Column, coded: Input | None, sample: pl.Series) -> _Whole | _Levels | _Ordered:
     if coded is None:
-        return _Plain(column, sample)
+        return _Whole(column.name, column.kind, sample.null_count() / len(sample), input=False)
     if coded.role:
         return _Whole(column.name, column.kind, float(coded.counts[0] / coded.counts.sum()))
     return _Levels(coded, sample) if coded.nominal else _Ordered(coded, sample)
