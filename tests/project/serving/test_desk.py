@@ -16,7 +16,6 @@ from scipy import stats
 import queryforest as qf
 from queryforest.cli import main
 from queryforest.errors import LabelError, ProjectError, QueryForestError
-from queryforest.learner.active import ActiveLearner
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.project.agreement import agreement
 from queryforest.project.serving.desk import Desk
@@ -314,17 +313,17 @@ def test_commands_work_while_the_page_is_served(make, serve, tmp_path, monkeypat
 
 def test_a_query_ends_although_the_page_takes_its_best_row_during_every_round(make, serve, monkeypatch):
     desk = serve(project := make(strategy="uncertainty"))
-    query, taken = ActiveLearner.query, []
+    as_batch, taken = Snapshot.batch, []
 
-    def overtaken(learner, n, **others):
-        batch = query(learner, n, **others)
-        taken.append(int(batch.rows[0]))
+    def overtaken(snapshot, picks):
+        taken.append(int(picks.rows[0]))
         assert len(taken) < 5
         answer(desk, "Ann", taken[-1:])
-        return batch
+        return as_batch(snapshot, picks)
 
-    monkeypatch.setattr(ActiveLearner, "query", overtaken)
+    monkeypatch.setattr(Snapshot, "batch", overtaken)
     batch = project.query(10)
+    assert taken
     assert len(set(batch.rows.tolist()) - set(taken)) == len(batch) == 10
     assert batch.table["a"].to_list() == X[batch.rows, 0].tolist()
     assert project.pending().rows.tolist() == batch.rows.tolist()
@@ -339,7 +338,7 @@ def test_no_call_waits_for_a_round_or_a_fit(make, serve, monkeypatch):
         return lambda *arguments: (stuck.release(), go.wait(60), function(*arguments))[-1]
 
     monkeypatch.setattr(Snapshot, "model", blocking(Snapshot.model))
-    monkeypatch.setattr(ActiveLearner, "_round", blocking(ActiveLearner._round))
+    monkeypatch.setattr(Snapshot, "pick", blocking(Snapshot.pick))
     work(desk, "Ann", 5)
     assert stuck.acquire(timeout=60)
     assert stuck.acquire(timeout=60)
@@ -367,7 +366,7 @@ def test_regression_takes_numbers_as_text(make, serve):
     assert labels.tolist() == table["c"].to_list()
     assert qf.estimate(project)["mae"].value < 0.5
     until(lambda: desk.column_order()[0] == "c")
-    with pytest.raises(LabelError, match="not a number"):
+    with pytest.raises(LabelError, match="not a finite number"):
         desk.record("k", "Ann", [(0, "many")])
 
 
