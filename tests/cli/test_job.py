@@ -208,3 +208,14 @@ def test_a_level_with_a_no_break_space_is_the_same_level_in_new_rows(run):
     status, _, told = run("predict job data.csv -o out.csv")
     assert status == 0
     assert "never saw" not in told
+
+
+@pytest.mark.parametrize(
+    ("flags", "strategy"), [("", "auto"), ("--trees 9", "sqbf"), ("--strategy qbc --trees 9", "qbc")]
+)
+def test_a_flag_of_sqbf_alone_means_sqbf(run, flags, strategy):
+    Path("rows.csv").write_text("x\n1.5\n2.5\n")
+    run(f"init job rows.csv --target y {flags}")
+    run("init other rows.csv --target y")
+    run(f"configure other {flags}")
+    assert [qf.Project.open(name).status()["strategy"] for name in ("job", "other")] == [strategy] * 2

@@ -340,3 +340,16 @@ def test_a_round_trip_through_libreoffice(run, tmp_path):
         assert labels(project) == expected
         assert [cell.lstrip("'") for cell in qf.read_table(f"saved/{name}")["text"][:4]] == texts[:4]
         project.undo()
+
+
+def test_a_number_far_from_the_others_is_pointed_at_in_every_front(teach):
+    project = make(ids="abcdefghijkl", task="regression")
+    said = teach("id,y\n" + "".join(f"{name},{20 + at}\n" for at, name in enumerate("abcdefghij")) + "k,25000")[1]
+    assert "25000 for id k" in said
+    project.undo()
+    learner = qf.ActiveLearner(
+        pl.DataFrame({"id": list("abcdefghijkl"), "x": [0.5, 1.5] * 6}), id_column="id", task="regression"
+    )
+    for job in (project, learner):
+        with pytest.warns(qf.QueryForestWarning, match="31000 for id l"):
+            job.teach(rows=range(12), labels=[*range(20, 31), 31_000])

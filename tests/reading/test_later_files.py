@@ -33,7 +33,9 @@ def saved(tmp_path):
 
 
 def stored(path, **options):
-    return Schema.from_json(learn_schema(read_rows(path, ReadOptions(**options)), keep_counters=True).to_json())
+    return Schema.from_json(
+        learn_schema(read_rows(path, ReadOptions(**options)), keep_counters=True).to_json(with_reading=True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -101,7 +103,7 @@ def test_an_open_file_gives_its_sections_and_its_parts_keep_the_reading(saved, m
 
 @pytest.mark.parametrize("damage", [{"encoding": "rot13"}, {"separator": ""}, {"decimals": []}, {"date_order": "x"}])
 def test_a_damaged_reading_is_refused(saved, damage):
-    schema = json.loads(stored(saved(POINTS)).to_json())
+    schema = json.loads(stored(saved(POINTS)).to_json(with_reading=True))
     schema["reading"] |= damage
     with pytest.raises(TableError, match="damaged"):
         Schema.from_json(json.dumps(schema))

@@ -88,7 +88,7 @@ def test_a_project_refits_the_model_that_it_did(job, said, new, tmp_path):
 def test_a_project_picks_the_rows_that_it_did(job, said):
     """Nor is this: a better strategy may change it. `rare` explores at other places in a batch."""
     picked = stored.next_batch(job)
-    assert len(set(picked) - set(said["next batch"])) <= (said["contents"]["status"]["strategy"] == "rare")
+    assert len(set(picked) - set(said["next batch"])) <= (qf.Project.open(job).status()["strategy"] == "rare")
 
 
 def test_a_project_in_a_read_only_folder_is_read_and_left_as_it_is(job, said, new, tmp_path, monkeypatch):

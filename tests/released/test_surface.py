@@ -6,7 +6,12 @@ from released.fronts import served
 
 # Defaults that were changed on purpose, with today's value. A failure below prints the key to use, as in
 # "queryforest.ActiveLearner(strategy)", "init --strategy" or "GET /api/v1/history query limit".
-CHANGED_DEFAULTS = {}
+CHANGED_DEFAULTS = {
+    "queryforest.ActiveLearner(strategy)": "auto",
+    "queryforest.Project.create(strategy)": "auto",
+    "queryforest.integrations.skactiveml.ForestSampling(strategy)": "auto",
+    "init --strategy": None,  # auto, or sqbf where one of its flags is given
+}
 
 pytestmark = [
     pytest.mark.parametrize("release", stored.RELEASES, ids=lambda folder: folder.name),

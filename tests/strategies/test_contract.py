@@ -141,7 +141,9 @@ def test_a_query_changes_no_state(name, task):
     pd.testing.assert_frame_equal(table, make_table(100))
 
 
-@pytest.mark.parametrize(("name", "task"), [c for c in CASES if c[0] in BY_NAME and c[0] not in ("random", "rare")])
+@pytest.mark.parametrize(
+    ("name", "task"), [c for c in CASES if c[0] in BY_NAME and c[0] not in ("auto", "random", "rare")]
+)
 def test_max_candidates_limits_the_choice_and_keeps_each_rows_score(name, task):
     table, closed = make_table(300), range(20, 150)
     everything = start(table, name, task)[0].query(300)
@@ -152,3 +154,20 @@ def test_max_candidates_limits_the_choice_and_keeps_each_rows_score(name, task):
     score_of = dict(zip(everything.rows, everything.scores, strict=True))
     np.testing.assert_allclose(batch.scores, [score_of[row] for row in batch.rows], rtol=1e-6)
     assert len(learner.query(100, exclude=closed)) == 100
+
+
+@pytest.mark.parametrize(("name", "task"), [case for case in CASES if case[0] in BY_NAME and case[0] != "random"])
+def test_one_odd_label_on_a_row_with_many_copies_is_found_out(name, task):
+    table = make_table(2500)
+    table.iloc[1000:] = table.iloc[int(table["x"].argmin())].to_numpy()
+    learner, labels = start(table, name, task, n_labels=40)
+    learner.teach([1000], [labels[table["x"].argmax()]])
+    asked = []
+    for _ in range(4):
+        batch = learner.query(10)
+        learner.teach(batch, labels[batch.rows])
+        asked += [row for row in batch.rows if row >= 1000]
+    assert 2 <= len(asked) <= 4
+    assert len(set(learner.query(50).rows) & set(range(1000, 2500))) == 0
+    if task != "regression":
+        assert learner.predict()[-1] == labels[-1]

@@ -63,7 +63,8 @@ def _strategy(old: dict[str, Any], name: str | None, settings: dict[str, Any], w
     """A strategy that stays keeps the settings that are not given again."""
     if name is None and wanted is None and not settings:
         return None
-    name = old["strategy"] if name is None else name
+    if name is None:
+        name = strategy_flags.default_name(settings) if old["strategy"] == "auto" else old["strategy"]
     kept = dict(old["strategy_settings"]) if name == old["strategy"] else {}
     wanted_before = kept.pop("wanted", None)
     return strategy_flags.build_one(name, kept | settings, wanted_before if wanted is None else wanted)

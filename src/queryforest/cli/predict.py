@@ -45,8 +45,6 @@ def predict(
     from queryforest import checks
     from queryforest.project.predictions import PredictionFile
 
-    if not source.exists():
-        raise QueryForestError(f"There is no project or model file {source}. Check the path.")
     with steps.working("Predicting"):
         if source.is_dir():
             project = qf.Project.open(source, n_jobs=jobs, scheduler=scheduler)
@@ -54,6 +52,8 @@ def predict(
             n_rows = project.write_predictions(output, data, id_column=id_column, force=force, **flags)
         else:
             file = PredictionFile(output, data, id_column, force, scheduler)
+            if not source.exists():
+                raise QueryForestError(f"There is no project or model file {source}. Check the path.")
             n_rows = file.of_saved_model(source, reading, checks.jobs(jobs))
     tell(f"The predictions for {n_rows:,} rows are in {output}")
     if source.is_dir():

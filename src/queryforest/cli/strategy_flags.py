@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from queryforest.strategies.round import Strategy
 
 # Spelt out because importing the strategies loads Numba, which --help must not wait for.
-NAMES = ("sqbf", "density", "random", "uncertainty", "margin", "entropy", "qbc", "power", "rare")
+NAMES = ("auto", "sqbf", "density", "random", "uncertainty", "margin", "entropy", "qbc", "power", "rare")
 
 _PANEL = "The strategy"
 # For each setting of a strategy: its flag, its type and its help.
@@ -56,6 +56,11 @@ with_settings = flag_group(
     },
     lambda **values: {name: value for name, value in values.items() if value is not None},
 )
+
+
+def default_name(settings: Mapping[str, Any]) -> str:
+    """The strategy where none is named. A flag of sqbf's alone, such as --trees, means sqbf."""
+    return "sqbf" if settings else "auto"
 
 
 def build(names: Iterable[str], settings: Mapping[str, Any], wanted: str | None = None) -> list["Strategy"]:

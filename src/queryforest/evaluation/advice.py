@@ -12,6 +12,7 @@ from queryforest.evaluation.estimates import LEAST_ROWS, Audit, estimate
 from queryforest.labels.classes import class_text
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.strategies import Rare
+from queryforest.strategies.copies import unsettled_rows
 from queryforest.wording import listed
 
 _LEAST_LABELS = 100
@@ -98,7 +99,7 @@ def _of_model(snapshot: Snapshot) -> Advice:
         signs = [_moved(snapshot, half, before, after)]
     else:
         signs = [_reordered(half, before, after), *_blind_spots(snapshot, after)]
-    signs.append(_audited(snapshot, half))
+    signs += [*_unchecked(snapshot), _audited(snapshot, half)]
     reasons = tuple(sign.reason for sign in signs)
     figures = {name: value for sign in signs for name, value in sign.figures.items()}
     if any(sign.goes_on for sign in signs):
@@ -135,6 +136,16 @@ def _blind_spots(snapshot: Snapshot, chances: Floats) -> list[_Sign]:
             "The model can hardly tell the classes apart. If that lasts, the columns may not hold the answer."
         )
     return [_Sign(reason, True, {}) for reason in reasons]
+
+
+def _unchecked(snapshot: Snapshot) -> list[_Sign]:
+    """One wrong label on a row with many copies leaves the predictions steady, and wrong."""
+    usual = len(snapshot.pool) / len(snapshot.answers.labels)
+    copies = sum(each.copies for each in unsettled_rows(snapshot.round()) if each.copies >= usual)
+    reason = (
+        f"About {copies:,} identical rows rest on one label, or on labels that differ. The next batches check that."
+    )
+    return [_Sign(reason, True, {})] if copies else []
 
 
 def _moved(snapshot: Snapshot, half: Snapshot, before: Floats, after: Floats) -> _Sign:

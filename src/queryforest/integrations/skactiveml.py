@@ -29,7 +29,7 @@ class ForestSampling(SingleAnnotatorPoolQueryStrategy):  # type: ignore[misc]
 
     def __init__(
         self,
-        strategy: Any = "sqbf",
+        strategy: Any = "auto",
         task: str | None = None,
         kinds: Any = None,
         n_jobs: int | None = None,

@@ -14,6 +14,7 @@ from queryforest import checks, strategies
 from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.labels.answers import Answers, Drawn
 from queryforest.labels.classes import TASKS, Classes, as_array, class_text
+from queryforest.labels.odd import warn_of_odd
 from queryforest.learner import holding
 from queryforest.learner.auditing import draw_audit, preview_audit
 from queryforest.learner.batch import Batch
@@ -40,7 +41,7 @@ class ActiveLearner:
         task: "classification" or "regression".
         classes: The classes, in the order of `classes_`. Any other label is then an error. Without it, a class
             appears when it is first taught, and `classes_` is sorted.
-        strategy: A name, such as "sqbf", an object from `queryforest.strategies`, or a function of `Candidates`.
+        strategy: A name, such as "auto", an object from `queryforest.strategies`, or a function of `Candidates`.
         model: The predictor: "auto", "forest", "boosting", "cv" or a scikit-learn estimator. It is fitted only when a
             prediction is asked for.
         id_column: A column that names each row. It is never an input.
@@ -57,7 +58,7 @@ class ActiveLearner:
         *,
         task: str = "classification",
         classes: Any = None,
-        strategy: Any = "sqbf",
+        strategy: Any = "auto",
         model: Any = "auto",
         id_column: str | None = None,
         ignore: Collection[str] = (),
@@ -138,7 +139,9 @@ class ActiveLearner:
         positions = self._snapshot.finder.find(which, rows, ids).tolist()
         given = labels_in_order(next(each for each in (which, rows, ids) if each is not None), labels)
         with _CHANGING:
-            self._snapshot = self._snapshot.teach(positions, given, self._queried)
+            now = self._snapshot = self._snapshot.teach(positions, given, self._queried)
+        if now.regression:
+            warn_of_odd(now.answers.labels, positions, now.finder.describe)
 
     def skip(self, which: Any = None, /, *, rows: Any = None, ids: Any = None) -> None:
         """Never ask for these rows again, and do not train on them. Teaching such a row later takes it back."""

@@ -20,6 +20,7 @@ from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.fitted import Fitted
 from queryforest.models.foreign import Foreign, fit_foreign
+from queryforest.strategies.copies import with_checks
 from queryforest.strategies.round import Picks, Round, Strategy
 from queryforest.table.frames import Table
 from queryforest.table.ids.finder import RowFinder, Rows
@@ -100,7 +101,10 @@ class Snapshot:
     def pick(self, n: int, excluded: Rows = _NO_ROWS, allowed: NDArray[np.bool_] | None = None) -> Picks:
         """At most n rows by the strategy, the best first."""
         round = self.round(excluded, allowed)
-        return self.strategy.pick(round, min(n, round.n_open)) if round.n_open else Picks(_NO_ROWS, np.zeros(0))
+        if not round.n_open:
+            return Picks(_NO_ROWS, np.zeros(0))
+        picks = self.strategy.pick(round, min(n, round.n_open))
+        return picks if self.strategy.uniform else with_checks(round, picks)
 
     def batch(self, picks: Picks) -> Batch:
         return pairable(Batch(picks.rows, self.finder.ids(picks.rows), self.table.take(picks.rows), picks.scores))

@@ -50,7 +50,10 @@ def write_model(model: Predicting, path: str | PathLike[str]) -> None:
         "taught": model.taught,
         "predictor": write_part(model.predictor, "predictor", arrays),
     }
-    texts = {"model.json": json.dumps(header, indent=1, allow_nan=False), "schema.json": model.schema.to_json()}
+    texts = {
+        "model.json": json.dumps(header, indent=1, allow_nan=False),
+        "schema.json": model.schema.to_json(with_reading=True),
+    }
     with atomic_write(path) as temporary:
         write_archive(temporary, texts | arrays)
 

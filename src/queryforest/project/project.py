@@ -17,6 +17,7 @@ from queryforest.labels.classes import TASKS, Classes, as_array, label_key
 from queryforest.learner.batch import Batch
 from queryforest.project import teaching
 from queryforest.project.db import handouts, log
+from queryforest.project.odd_check import check_outcome
 from queryforest.project.settings import Settings
 from queryforest.project.standing import status_of
 from queryforest.project.teaching import Lesson, Outcome, Taught, checked_person
@@ -63,7 +64,7 @@ class Project:
         *,
         task: str = "classification",
         classes: Any = None,
-        strategy: Any = "sqbf",
+        strategy: Any = "auto",
         model: str = "auto",
         id_column: str | None = None,
         ignore: Collection[str] = (),
@@ -340,6 +341,8 @@ class Project:
         allowed = Allowances(id_column, label_column, skip_unknown, average, new_class, ignore_cells, options.decimal)
         taught = teach_file(self._workspace, _file(path), options, allowed, checked_person(person), again, dry_run)
         if not dry_run:
+            for _, outcome in taught.outcomes:
+                check_outcome(self._workspace, outcome)
             _warn_of_leaks(self._workspace)
         return taught
 
@@ -425,7 +428,9 @@ class Project:
 
     def _record(self, lesson: Lesson, person: str | None) -> Outcome:
         with self._workspace.writing() as (db, state):
-            return teaching.record(db, state.settings, replace(lesson, person=checked_person(person)))
+            outcome = teaching.record(db, state.settings, replace(lesson, person=checked_person(person)))
+        check_outcome(self._workspace, outcome)
+        return outcome
 
 
 def _warn_of_leaks(workspace: Workspace) -> None:

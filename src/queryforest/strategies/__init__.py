@@ -4,6 +4,7 @@ from typing import Any
 
 from queryforest import checks
 from queryforest.errors import QueryForestError
+from queryforest.strategies.auto import Auto
 from queryforest.strategies.baselines import QBC, Entropy, Margin, Power, Uncertainty
 from queryforest.strategies.custom import Candidates, Custom
 from queryforest.strategies.density import Density
@@ -12,9 +13,21 @@ from queryforest.strategies.rare import Rare
 from queryforest.strategies.round import Strategy
 from queryforest.strategies.sqbf import SQBF
 
-__all__ = ["QBC", "SQBF", "Candidates", "Density", "Entropy", "Margin", "Power", "Random", "Rare", "Uncertainty"]
+__all__ = [
+    "QBC",
+    "SQBF",
+    "Auto",
+    "Candidates",
+    "Density",
+    "Entropy",
+    "Margin",
+    "Power",
+    "Random",
+    "Rare",
+    "Uncertainty",
+]
 
-_KINDS: tuple[type[Strategy], ...] = (SQBF, Density, Random, Uncertainty, Margin, Entropy, QBC, Power, Rare)
+_KINDS: tuple[type[Strategy], ...] = (Auto, SQBF, Density, Random, Uncertainty, Margin, Entropy, QBC, Power, Rare)
 BY_NAME = {kind.name: kind for kind in _KINDS}
 
 

@@ -13,6 +13,7 @@ class Random(Strategy):
     """Draws rows uniformly, identical ones included."""
 
     name: ClassVar[str] = "random"
+    uniform: ClassVar[bool] = True
 
     def pick(self, round: Round, n: int) -> Picks:
         return Picks(round.sample_open(n, "draw"), np.zeros(n))

@@ -148,10 +148,10 @@ def are_copies(round: Round, rows: Rows) -> NDArray[np.bool_]:
     return copies | np.isin(prints, fingerprints(round.training.codes))
 
 
-def take_any(round: Round, n: int) -> Picks:
+def take_any(round: Round, n: int, taken: Rows | None = None) -> Picks:
     """A uniform draw that avoids copies, for when the labels say nothing yet."""
     scores = round.pool.keep(lambda part: np.zeros(len(part), np.float32))
-    return take_first(round, n, scores, [weighted_draw(round.key("draw"), np.ones_like)])
+    return take_first(round, n, scores, [weighted_draw(round.key("draw"), np.ones_like)], taken)
 
 
 def kth_highest(round: Round, scores: PerRow, k: int) -> float:

@@ -122,6 +122,7 @@ class Strategy(ABC):
     """A rule for choosing rows. It holds settings and no state."""
 
     name: ClassVar[str]
+    uniform: ClassVar[bool] = False  # Every open row has the same chance, so nothing may be added to its picks.
 
     def check(self, regression: bool, classes: Classes) -> None:  # noqa: B027
         """Refuse a job that the strategy cannot serve."""

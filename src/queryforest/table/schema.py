@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -134,19 +134,19 @@ class Schema:
 
     def __eq__(self, other: object) -> bool:
         """Equal schemas code rows alike, however those were read."""
-        return isinstance(other, Schema) and len({replace(each, reading=None).to_json() for each in (self, other)}) == 1
+        return isinstance(other, Schema) and self.to_json() == other.to_json()
 
     def __hash__(self) -> int:
         return hash(self.listed_columns)
 
-    def to_json(self) -> str:
+    def to_json(self, *, with_reading: bool = False) -> str:
         """Strict JSON, from which `from_json` makes an equal schema."""
         inputs = [{k: v for k, v in vars(each).items() if each.role or k not in _DERIVED} for each in self.inputs]
         columns = self.listed_columns
         width = {"width": len(self.columns)} if len(columns) < len(self.columns) else {}
         newer = width or any(each.role for each in self.inputs) or any(column.kind == "vector" for column in columns)
         stored = {"format": 2 if newer else 1, "columns": [*map(vars, columns)], "inputs": inputs, **width}
-        reading = {"format": 3, "reading": vars(self.reading)} if self.reading else {}
+        reading = {"format": 3, "reading": vars(self.reading)} if with_reading and self.reading else {}
         return json.dumps({**stored, **reading, "named": self.named}, allow_nan=False, default=np.ndarray.tolist)
 
     @classmethod

@@ -4,7 +4,6 @@ import hashlib
 import mmap
 import zlib
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -25,8 +24,7 @@ class CodeCache:
 
     def __init__(self, folder: Path, schema: Schema) -> None:
         self._folder, self.schema = folder / FOLDER, schema
-        coding = replace(schema, reading=None).to_json()
-        self._suffix = f".{hashlib.sha256(coding.encode()).hexdigest()[:16]}.codes"
+        self._suffix = f".{hashlib.sha256(schema.to_json().encode()).hexdigest()[:16]}.codes"
 
     def path(self, part: PartFile, sparse: bool = False) -> Path:
         return self._folder / f"{Path(part.file).stem}{'.sparse' * sparse}{self._suffix}"

@@ -138,7 +138,7 @@ def discard(folder: Path, names: Iterable[str]) -> None:
 
 def describe(db: Connection, settings: Settings, schema: Schema, edition: int) -> None:
     stored.save(db, "job", settings)
-    stored.put(db, "schema", schema.to_json())
+    stored.put(db, "schema", schema.to_json(with_reading=True))
     stored.put(db, "edition", str(edition))
 
 

@@ -99,6 +99,10 @@ class RowFinder:
             raise LabelError(f'These could be positions or values of "{self.id_column}".', ways)
         return self._by_id(given)
 
+    def describe(self, row: int) -> str:
+        """A row as a message names it."""
+        return f"{self.id_column or 'row'} {id_text(self.ids(np.array([row]))[0])}"
+
     def excluded(self, given: Any) -> Rows:
         """The rows that `exclude=` names."""
         return self.find(rows=() if given is None else given)

@@ -1,0 +1,119 @@
+"""A bounded set of open rows, each with the predictor's doubt of it. In a huge pool, rare classes get extra room."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.grower import Training, grow_trees
+from queryforest.engine.randomness import uniform
+from queryforest.engine.rules import Rules
+from queryforest.engine.scoring import LeafSums
+from queryforest.engine.sparse import Block, SparseCodes, joined
+from queryforest.engine.threads import spans, thread_map
+from queryforest.engine.trees import Floats
+from queryforest.strategies.committee import disagreement, grow_committee
+from queryforest.strategies.round import Round, Rows
+from queryforest.table.pool import Part, Pool
+
+_MOST_ROWS, _FEWEST_ROWS = 40_000, 8_000
+_MOST_CELLS, _MOST_OUTPUTS = 2**23, 2**22  # of those rows' dense codes, and of their probabilities
+_BLOCK_OUTPUTS = 2**15
+_SURVEYED = 2000  # rows, which tell the classes' shares and teach the screen
+_SCREEN_TREES, _SCREEN_DEPTH = 16, 6
+_SPREAD_TREES, _SPREAD_DEPTH = 100, 12
+_MOST_SPREAD = 9.0  # times the mean, lest the rows around one wild label take a whole batch
+
+
+class Doubted(NamedTuple):
+    rows: Rows
+    codes: Block
+    stands_for: Floats  # how many of the pool's rows
+    doubt: Floats  # above 0: at most 1 for classes, and 1 on average for numbers
+    of_labelled: Floats  # the doubt of each training row
+
+
+def doubted_rows(round: Round) -> Doubted:
+    training = round.training
+    width = len(training.codes.dense if isinstance(training.codes, SparseCodes) else training.codes)
+    most = min(_MOST_ROWS, _MOST_CELLS // max(width, 1), _MOST_OUTPUTS // max(training.n_classes, 1))
+    size = max(most, _FEWEST_ROWS)
+    if round.n_open > size and round.can_learn and training.n_classes:
+        rows, stands_for = _screened(round, size)
+    else:
+        rows = np.sort(round.sample_open(size, "candidates"))
+        stands_for = np.ones(len(rows))
+    codes = round.pool.take(rows)
+    if not round.can_learn:
+        return Doubted(rows, codes, stands_for, np.ones(len(rows)), np.ones(len(training)))
+    doubt = _doubt(round, joined([codes, training.codes]), stands_for)
+    return Doubted(rows, codes, stands_for, doubt[: len(rows)], doubt[len(rows) :])
+
+
+def _doubt(round: Round, codes: Block, stands_for: Floats) -> Floats:
+    n_classes = round.training.n_classes
+    if not n_classes:
+        return _spread(round, codes)
+    if n_classes == 2:  # Halfway to equal priors, which serves the AUC of a rare class.
+        chances = _outputs(round, codes, lambda own: own)
+        shares = np.average(chances[: len(stands_for)], axis=0, weights=stands_for)
+        shifted = chances / np.sqrt(np.maximum(shares, 1e-4))
+        return np.asarray((4 * shifted.prod(axis=1) / shifted.sum(axis=1) ** 2 + 1e-4) ** 2)
+    second, first = _outputs(round, codes, lambda own: np.partition(own, -2, axis=1)[:, -2:].copy()).T
+    return np.asarray((2 * second / (first + second) + 1e-4) ** 2)
+
+
+def _spread(round: Round, codes: Block) -> Floats:
+    """The doubt of a number is the variance of deep trees' predictions."""
+    alone = replace(round, pool=Pool.from_codes(codes, round.pool.n_jobs), closed=round.closed[:0])
+    deviations = disagreement(alone, grow_committee(round, _SPREAD_TREES, _SPREAD_DEPTH))
+    found = np.concatenate(alone.pool.map(lambda _, own: own, deviations), dtype=np.float64)
+    return np.asarray(np.minimum((found / max(found.mean(), 1e-300)) ** 2, _MOST_SPREAD) + 1e-4)
+
+
+def _outputs(round: Round, codes: Block, summary: Callable[[Floats], Floats]) -> Floats:
+    """A `summary` of the predictor's outputs, which are never all held."""
+    blend, step = round.job.blend(), max(_BLOCK_OUTPUTS // round.training.n_classes, 512)
+    blocks = [codes[:, start:stop] for start, stop in spans(codes.shape[1], step)]
+    return np.concatenate(thread_map(lambda block: summary(blend.predict(block)), blocks, round.pool.n_jobs))
+
+
+def _screened(round: Round, size: int) -> tuple[Rows, Floats]:
+    """About `size` rows, and how many each stands for. Half are uniform, and half are like the rare classes.
+
+    A few small trees pass over the whole pool. Each row decides by its own random number, so parts play no part.
+    """
+    sample = round.pool.take(np.sort(round.sample_open(_SURVEYED, "screen")))
+    rarity, closed, key = _rarity(round, sample), round.closed, round.key("candidates")
+    even = size / 2 / round.n_open
+    by_rarity = even / max(float(np.mean(rarity(sample) ** 2)), 1e-12)
+
+    def in_part(part: Part) -> NDArray[Any]:
+        chances = part.mark(even + by_rarity * rarity(part.block())[:, 0] ** 2, closed, 0)
+        draws = uniform(key, part.rows)
+        kept = np.flatnonzero(draws < chances)
+        return np.column_stack([kept + part.start, chances[kept], draws[kept] / chances[kept]])
+
+    def merge(found: list[NDArray[Any]]) -> NDArray[Any]:
+        merged = np.concatenate(found)
+        return merged if len(merged) <= 2 * size else merged[np.sort(np.argsort(merged[:, 2])[: 2 * size])]
+
+    rows, chances, _ = round.pool.reduce(in_part, merge).T
+    return rows.astype(np.int64), 1 / np.minimum(chances, 1)
+
+
+def _rarity(round: Round, sample: Block) -> LeafSums:
+    """Trees that guess how rare a row's class is, learned from the labels and from the predictor's view of a sample."""
+    labelled, chances = round.training, _outputs(round, sample, lambda own: own)
+    shares = np.bincount(chances.argmax(axis=1), minlength=labelled.n_classes) + 1.0
+    of_class = shares.min() / shares
+    targets = np.append(of_class[labelled.targets.astype(np.int64)], chances @ of_class)
+    training = Training(joined([labelled.codes, sample]), labelled.nominal, labelled.n_codes, targets, 0)
+    rules = Rules(
+        max_depth=_SCREEN_DEPTH, node_columns=2 * math.isqrt(len(sample)), bag_rows=len(training), replace=True
+    )
+    trees = grow_trees(training, rules, _SCREEN_TREES, round.key("screen"), round.pool.n_jobs)
+    return LeafSums(trees, trees.values / _SCREEN_TREES)

@@ -1,0 +1,56 @@
+"""Rows as points of a Gaussian process, and the ones whose labels would most lower its variance."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.sparse import Block, SparseCodes
+from queryforest.engine.trees import Floats, Integers
+from queryforest.models.auto.embedding import Embedding
+from queryforest.strategies.round import Rows
+
+Singles = NDArray[np.float32]
+_TREES = 60
+_LEAF_SHARE = 0.7  # of the kernel
+
+
+def kernel(embedding: Embedding, codes: Block, leaves: Integers | None) -> Singles:
+    """How alike each two rows are: near each other in the embedding, and in the same `leaves`, as (trees, rows)."""
+    if isinstance(codes, SparseCodes):
+        products = embedding.sparse_features(codes).gram().astype(np.float32)
+    else:
+        features = embedding.features(codes)[:-1]
+        products = features.T @ features
+    halves = np.diag(products) / 2
+    smooth = np.asarray((np.exp(products - halves[:, None] - halves) + products / 2) / 1.5, np.float32)
+    if leaves is None or not len(leaves):
+        return smooth
+    trees, shared = leaves[:: -(-len(leaves) // _TREES)], np.zeros(smooth.shape, np.uint8)
+    for tree in trees:
+        own = np.unique_inverse(tree)[1].astype(np.uint16)
+        shared += (own[:, None] == own).view(np.uint8)
+    return (1 - _LEAF_SHARE) * smooth + np.float32(_LEAF_SHARE / len(trees)) * shared
+
+
+def most_telling(prior: Singles, noise: Floats, weights: Floats, n: int) -> Rows:
+    """n candidates, each the one whose label most lowers the weighted sum of all candidates' variances.
+
+    The candidates come first in `prior` and `noise`, and have `weights`. The rows after them are labelled.
+    """
+    m = len(weights)
+    covariance, weights = prior[:m, :m], (weights / weights.max()).astype(np.float32)
+    if len(prior) > m:
+        lower = np.linalg.cholesky(prior[m:, m:] + np.diag(noise[m:]))
+        explained = np.linalg.inv(lower).astype(np.float32) @ prior[m:, :m]
+        covariance = covariance - explained.T @ explained
+    variance, reach = np.diag(covariance) + noise[:m], (covariance**2 @ weights).astype(np.float64)
+    # Each pick takes the outer product of one of these off the covariance, which is never written out.
+    steps, picks = np.zeros((n, m), np.float32), np.zeros(n, np.int64)
+    for count in range(n):
+        picks[count] = pick = np.argmax(reach / variance)
+        earlier = steps[:count]
+        steps[count] = step = (covariance[pick] - earlier[:, pick] @ earlier) / float(np.sqrt(variance[pick]))
+        weighted = step * weights
+        reach += step * (step * (step @ weighted) - 2 * (covariance @ weighted - (earlier @ weighted) @ earlier))
+        variance -= step**2
+        reach[pick] = -np.inf
+    return picks
