@@ -1,7 +1,8 @@
 """Forests and boosting beside scikit-learn, YDF and LightGBM.
 
 Speed is on a generated table of 50 columns, on every core, with coding included: a warm-up, then the least of several
-timings. Quality is with default settings, on at most 6,000 rows of each set, half of them held out.
+timings. Quality is with default settings, on at most 6,000 rows of each set, half of them held out. The part
+`small` trains on 400 rows, of which a tenth have another row's label. A star marks the sets that boosting was tuned on.
 """
 
 import argparse
@@ -38,6 +39,11 @@ import queryforest as qf
 WARM_UP_ROWS = 2_000
 REMOVED_SHARE = 0.2
 COPIES = "noisy_copies"  # generated
+SMALL_ROWS, SHUFFLED_SHARE = 400, 0.1
+TUNED_ON = {
+    *("ada_agnostic", "adult", "coil2000", "credit_approval", "magic", "ozone_8hr", "sick"),
+    *("letter", "satimage", "splice", "abalone", "ames", "california_housing", "concrete"),
+}
 
 
 class Ydf:
@@ -160,6 +166,7 @@ RACES = {"forest": ("scikit-learn", "ydf"), "boosting": ("lightgbm",)}
 # For each part: its measure, its sets, and the pairs of methods that it compares.
 CONTESTS = {
     "suite": ("AUC", SUITE, PEERS),
+    "small": ("AUC", (*SUITE, "credit_approval"), [("Boosting", "LightGBM")]),
     "classes": ("Error", CLASSES, PEERS),
     "regression": ("RMSE", REGRESSION, PEERS),
     "madelon": ("AUC", ("madelon",), [("Feature selection", "No selection")]),
@@ -172,6 +179,10 @@ def held_out_score(part: str, name: str, method: str, seed: int, options: argpar
     frame, target = labelled_set(options.data, name, measure, options.set_rows)
     kept = rng.permutation(len(frame))[: options.set_rows]
     frame, target, half = frame.iloc[kept], target[kept], len(kept) // 2
+    if part == "small":
+        half = min(half, SMALL_ROWS)
+        wrong = np.flatnonzero(rng.random(half) < SHUFFLED_SHARE)
+        target[wrong] = rng.permutation(target[wrong])
     inputs = one_hot(frame) if method == "scikit-learn" else frame
     make, settings = METHODS[method]
     model = make(measure == "RMSE", n_jobs=1, random_state=seed, **settings).fit(inputs[:half], target[:half])
@@ -204,11 +215,14 @@ def contest(part: str, processes: Any, options: argparse.Namespace) -> None:
         processes.submit(held_out_score, part, n, m, seed, options) for n in sets for m in methods for seed in seeds
     ]
     scores = np.reshape([job.result() for job in jobs], (len(sets), len(methods), -1)).mean(axis=2)
-    rows = [[name, *side_by_side(measure, line)] for name, line in zip(sets, scores, strict=True)]
-    if len(sets) > 1 and measure == "RMSE":  # The sets' units differ.
-        rows.append(["Geometric mean", *side_by_side(measure, np.exp(np.log(scores).mean(axis=0)))])
-    elif len(sets) > 1:
-        rows.append(["Mean", *side_by_side(measure, scores.mean(axis=0))])
+    rows = [
+        [name + "*" * (name in TUNED_ON), *side_by_side(measure, line)] for name, line in zip(sets, scores, strict=True)
+    ]
+    for title, own in (("", scores), (" without *", scores[[name not in TUNED_ON for name in sets]])):
+        if len(own) > 1 and measure == "RMSE":  # The sets' units differ.
+            rows.append([f"Geometric mean{title}", *side_by_side(measure, np.exp(np.log(own).mean(axis=0)))])
+        elif len(own) > 1:
+            rows.append([f"Mean{title}", *side_by_side(measure, own.mean(axis=0))])
     header = [cell for pair in pairs for cell in (*pair, "Difference" if measure == "AUC" else "Ratio")]
     print_table(f"{part.capitalize()}: held-out {measure}, the mean of {options.seeds} seeds", ["Set", *header], rows)
 

@@ -56,6 +56,11 @@ def leaves(trees, codes):
     return found
 
 
+def leaf_values(trees, codes):
+    """As (trees, rows, outputs)."""
+    return np.array([trees.entries[own] for own in leaves(trees, codes)])
+
+
 def outputs(training):
     """Each row's class indicators, or its target."""
     return np.eye(training.n_classes)[training.targets.astype(int)] if training.n_classes else training.targets[:, None]
@@ -81,7 +86,7 @@ def best_gain(training, rows):
 
 def disagreement(trees, training, codes):
     """q(x), from the whole trees x rows matrix."""
-    values = trees.values[leaves(trees, codes)]
+    values = leaf_values(trees, codes)
     if not training.n_classes:
         return values[..., 0].std(axis=0)
     priors = outputs(training).mean(axis=0)

@@ -25,6 +25,7 @@ TINY = {
     "keypress": "--rows 2000 --paces 8 --seconds 1",
     "labels": "--data . --sets hiva_agnostic --seeds 2 --budget 12",
     "large": "--rows 2000 --patience 0 --steps init round",
+    "many_classes": "--rows 300 --labels 100 --classes 20 --commands query",
     "predictor": "--data . --sets adult splice abalone --seeds 1 --many 200",
     "project": "--rows 2000 --times 1 --repeats 1",
     "rare": "--data . --sets covertype_rare_286k --seeds 1 --budget 12",

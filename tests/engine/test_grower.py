@@ -25,7 +25,7 @@ def leaf_classes(training, codes):
     return trees.values[walk_leaves(map_trees(trees), np.array([codes], np.uint8))[0]].argmax(axis=1).tolist()
 
 
-@pytest.mark.parametrize("n_classes", [0, 2, 4])
+@pytest.mark.parametrize("n_classes", [0, 2, 4, 8])
 @pytest.mark.parametrize("gaps", [0, 0.25])
 @pytest.mark.parametrize("bag", [{}, {"bag_rows": 50}, {"bag_rows": 80, "replace": True}], ids=str)
 def test_every_node_has_the_best_split_and_the_mean_of_its_rows(n_classes, gaps, bag):

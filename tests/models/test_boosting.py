@@ -50,7 +50,9 @@ def naive_visits(trees, tree, codes):
 @pytest.mark.parametrize("n_rows", [400, 6000])  # The larger subtracts histograms.
 def test_regression_equals_scikit_learn(n_rows):
     training = numeric(0, n_rows)
-    ours = fit_boosting(training, BoostingSettings(rounds=8, max_depth=4, min_leaf=10, l2=0), 0, 1)
+    ours = fit_boosting(
+        training, BoostingSettings(rounds=8, max_depth=4, min_leaf=10, l2=0, feature_selection=False), 0, 1
+    )
     peer = GradientBoostingRegressor(n_estimators=8, max_depth=4, min_samples_leaf=10)
     expected = peer.fit(training.codes.T, training.targets).predict(training.codes.T)
     np.testing.assert_allclose(ours.predict(training.codes)[:, 0], expected, atol=1e-9)
@@ -58,7 +60,9 @@ def test_regression_equals_scikit_learn(n_rows):
 
 def test_two_classes_equal_scikit_learn():
     training = numeric(2, 3000)
-    ours = fit_boosting(training, BoostingSettings(rounds=5, max_depth=2, min_leaf=20, l2=1), 0, 1)
+    ours = fit_boosting(
+        training, BoostingSettings(rounds=5, max_depth=2, min_leaf=20, l2=1, feature_selection=False), 0, 1
+    )
     peer = HistGradientBoostingClassifier(max_iter=5, max_depth=2, min_samples_leaf=20, l2_regularization=1)
     expected = peer.fit(training.codes.T, training.targets).predict_proba(training.codes.T)
     np.testing.assert_allclose(ours.predict(training.codes), expected, atol=1e-5)
@@ -142,6 +146,34 @@ def test_feature_selection_turns_away_from_noise():
         return np.mean(columns[columns >= 0] > 2)
 
     assert share_on_noise(True) < share_on_noise(False) - 0.1
+
+
+def test_by_default_a_leaf_steps_as_if_it_held_twenty_more_rows_whatever_the_weights():
+    training = replace(numeric(0, 300), weights=np.full(300, 1e-3))
+    trees = fit_boosting(training, BoostingSettings(rounds=1, max_depth=2, shrinkage=1), 0, 1).trees[0]
+    residuals = training.targets - training.targets.mean()
+    for at, rows in naive_visits(trees, 0, training.codes):
+        assert trees.values[at, 0] == pytest.approx(residuals[rows].sum() / (len(rows) + 20))
+
+
+def test_by_default_nodes_draw_their_columns_and_the_seed_plays_no_part():
+    training = numeric(2, 1500, 20)
+    first, second = (fit_boosting(training, BoostingSettings(rounds=5), key, 1) for key in (1, 2))
+    whole = fit_boosting(training, BoostingSettings(rounds=5, feature_selection=False), 1, 1)
+    np.testing.assert_array_equal(first.predict(training.codes), second.predict(training.codes))
+    assert not np.allclose(first.predict(training.codes), whole.predict(training.codes))
+
+
+def test_a_column_of_many_levels_must_beat_its_luck():
+    rng = np.random.default_rng(0)
+    codes = naive.coded_rows(rng, (3, 61), 400, gaps=0)
+
+    def first_column(targets, **settings):
+        training = Training(codes, np.array([False, True]), np.array([3, 61], np.int32), targets, 0)
+        return fit_boosting(training, BoostingSettings(rounds=1, **settings), 0, 1).trees[0].nodes["column"][0]
+
+    weak = 0.45 * codes[0] + rng.normal(size=400)
+    assert (first_column(weak, level_cost=0), first_column(weak), first_column(weak + codes[1] % 2)) == (1, 0, 1)
 
 
 def test_early_stopping_ends_on_noise_and_runs_on_with_a_signal():

@@ -7,9 +7,10 @@ import naive
 import numpy as np
 import pytest
 
+import queryforest as qf
 from queryforest.engine.randomness import generator, make_key
-from queryforest.models import proximity
-from queryforest.models.forest import ForestSettings, grow_forest, votes
+from queryforest.models import fitted, proximity
+from queryforest.models.forest import Forest, ForestSettings, grow_forest, votes
 from queryforest.models.importance import permutation_importance
 from queryforest.models.out_of_bag import left_out_rows, out_of_bag_error, out_of_bag_outputs
 
@@ -21,7 +22,7 @@ FORMS = [
 ]
 
 
-@pytest.fixture(params=[(n_classes, form) for n_classes in (0, 2, 3) for form in FORMS])
+@pytest.fixture(params=[(n_classes, form) for n_classes in (0, 2, 3, 10) for form in FORMS])
 def grown(request):
     n_classes, settings = request.param
     training = replace(naive.training_set(n_classes), weights=np.random.default_rng(0).integers(0, 4, 120) / 2)
@@ -30,7 +31,7 @@ def grown(request):
 
 def answers(forest, codes):
     """As (trees, rows, outputs)."""
-    values = forest.trees.values[naive.leaves(forest.trees, codes)]
+    values = naive.leaf_values(forest.trees, codes)
     return one_vote(values) if forest.voting == "hard" else values
 
 
@@ -47,6 +48,16 @@ def proximities(forest, codes, reference):
 def test_a_forest_predicts_the_mean_of_its_trees_answers(grown):
     forest, training, _ = grown
     np.testing.assert_allclose(forest.predict(training.codes), answers(forest, training.codes).mean(axis=0), atol=1e-5)
+
+
+def test_a_model_asks_its_predictor_for_a_bounded_number_of_outputs(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(95, 3))
+    model, asked, predict = qf.RandomForestClassifier(n_estimators=5).fit(rows, np.arange(95) % 10), [], Forest.predict
+    whole = model.predict_proba(rows)
+    monkeypatch.setattr(fitted, "_MOST_OUTPUTS", 400)
+    monkeypatch.setattr(Forest, "predict", lambda self, codes: asked.append(codes.shape[1]) or predict(self, codes))
+    np.testing.assert_array_equal(model.predict_proba(rows), whole)
+    assert asked == [40, 40, 15]
 
 
 def test_classes_that_tie_in_a_leaf_share_its_vote():
@@ -98,7 +109,7 @@ def test_permutation_importance_is_the_mean_rise_of_each_trees_error(grown):
     trees, expected = forest.trees, np.zeros(5)
 
     def error(tree, held):
-        values = trees.values[naive.leaves(trees, held.codes)[tree]]
+        values = trees.entries[naive.leaves(trees, held.codes)[tree]]
         truth = naive.outputs(held)
         losses = 1 - one_vote(values) * truth @ np.ones(held.n_classes) if held.n_classes else (values - truth) ** 2
         return np.average(losses.ravel(), weights=held.weights)

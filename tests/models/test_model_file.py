@@ -47,10 +47,11 @@ def npy(array):
 
 
 @pytest.mark.parametrize("family", ["DecisionTree", "RandomForest", "GradientBoosting"])
-@pytest.mark.parametrize("n_classes", [0, 1, 2, 3])
+@pytest.mark.parametrize("n_classes", [0, 1, 2, 3, 12])
 def test_a_loaded_model_predicts_exactly_as_the_saved_one(family, n_classes, tmp_path):
     frame, labels = sample()
-    frame, labels = with_gaps(frame), np.unique(labels, return_inverse=True)[1] % (n_classes or 3)
+    frame, labels = with_gaps(frame), np.unique(labels, return_inverse=True)[1]
+    labels = (labels + 3 * frame.index.to_numpy()) % (n_classes or 3)
     fitted = getattr(qf, family + ("Classifier" if n_classes else "Regressor"))().fit(frame, labels)
     fitted.save(tmp_path / "a.qf")
     loaded, method = qf.load_model(tmp_path / "a.qf"), "predict_proba" if n_classes else "predict"
@@ -123,6 +124,26 @@ def test_other_files_are_named_as_such(tmp_path, monkeypatch):
     for other, message in [(__file__, "not a queryforest model"), (tmp_path, "not a file"), ("none.qf", "no file")]:
         with pytest.raises(ModelError, match=message):
             qf.load_model(other)
+
+
+@pytest.mark.parametrize(
+    ("part", "at", "value", "fault"),
+    [
+        ("share_classes", -1, 12, "class that is not there"),
+        ("share_classes", 0, -1, "class that is not there"),
+        ("share_classes", slice(None), 0, "out of order"),
+        ("share_starts", -1, 10**6, "do not span"),
+        ("share_starts", 5, -7, "do not fit the leaves"),
+        ("shares", 0, 2.0, "do not add up"),
+    ],
+)
+def test_wrong_lists_of_shares_are_refused(part, at, value, fault, tmp_path):
+    qf.RandomForestClassifier(n_estimators=3).fit(sample()[0], np.arange(240) % 12).save(path := tmp_path / "a.qf")
+    contents, name = members(path), f"predictor/trees/{part}.npy"
+    array = np.load(io.BytesIO(contents[name]))
+    array[at] = value
+    with pytest.raises(ModelError, match=fault):
+        qf.load_model(write(path, contents | {name: npy(array)}))
 
 
 def assert_safe(trees):

@@ -11,6 +11,10 @@ CHANGED_DEFAULTS = {
     "queryforest.Project.create(strategy)": "auto",
     "queryforest.integrations.skactiveml.ForestSampling(strategy)": "auto",
     "init --strategy": None,  # auto, or sqbf where one of its flags is given
+    "queryforest.GradientBoostingClassifier(feature_selection)": None,
+    "queryforest.GradientBoostingClassifier(l2_regularization)": None,
+    "queryforest.GradientBoostingRegressor(feature_selection)": None,
+    "queryforest.GradientBoostingRegressor(l2_regularization)": None,
 }
 
 pytestmark = [

@@ -44,11 +44,11 @@ def test_rows_come_in_the_order_of_a_hand_calculation(strategy, rows, scores):
     np.testing.assert_allclose(picks.scores, scores, atol=1e-3)
 
 
-@pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.parametrize("n_classes", [2, 5, 40])
 def test_qbc_takes_the_most_entropy_of_the_trees_votes(n_classes):
     (round, codes), strategy = make_round(200, n_classes), QBC(n_trees=30)
     committee = grow_committee(round, 30, None)
-    shares = committee.values[naive.leaves(committee, codes)]
+    shares = naive.leaf_values(committee, codes)
     winners = np.isclose(shares, shares.max(axis=2, keepdims=True))
     votes = (winners / winners.sum(axis=2, keepdims=True)).sum(axis=0)
     assert_takes_the_top(strategy, round, entropy(votes, base=2, axis=1))

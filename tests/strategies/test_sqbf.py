@@ -38,7 +38,7 @@ def fixed_committee(n_rows, **options):
     return round, Fixed(committee=committee), naive.disagreement(committee, round.training, codes)
 
 
-@pytest.mark.parametrize("n_classes", [0, 2, 3, 6])
+@pytest.mark.parametrize("n_classes", [0, 2, 3, 6, 40])
 @pytest.mark.parametrize("depth", [None, 30])
 def test_disagreement_is_the_deviation_of_the_trees_opinions(n_classes, depth):
     round, codes = make_round(700, n_classes, part_rows=300)

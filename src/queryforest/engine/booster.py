@@ -40,7 +40,7 @@ class Booster:
     def __init__(self, training: Training, rules: Rules, n_surrogates: int, threads: int) -> None:
         varying, n_codes = training.varying_columns, np.array(training.n_codes, np.int32)
         offsets = np.concatenate([[0], np.cumsum(n_codes[varying], dtype=np.int64)])
-        self.varying, self._rules = varying, rules
+        self.varying = varying
         codes, filled = separate(training.codes)
         by_row = plain(codes.T if n_surrogates else codes[:, :0].T)
         self._columns = Columns(codes, by_row, filled, np.array(training.nominal), n_codes, varying, offsets)
@@ -58,27 +58,30 @@ class Booster:
             for _ in range(threads if len(training) * min(len(varying), rules.node_columns) >= _SHARED_CELLS else 1)
         ]
 
-    def grow(self, signal: Signal, shrinkage: float, key: int, scores: Floats) -> Trees:
-        """One tree of shrunken Newton steps, which it adds to every row's entry in `scores`."""
-        self._grow_levels(signal, key)
+    def grow(self, signal: Signal, rules: Rules, shrinkage: float, key: int, scores: Floats) -> Trees:
+        """One tree of shrunken Newton steps, which it adds to every row's entry in `scores`.
+
+        The `rules` must have the depth and the leaf size that the booster was made with.
+        """
+        self._grow_levels(signal, rules, key)
         growth, n = self._growth, self._growth.counts[NODES]
-        values = shrinkage * growth.totals[:n, SUMS] / np.maximum(growth.totals[:n, WEIGHT] + self._rules.l2, 1e-150)
+        values = shrinkage * growth.totals[:n, SUMS] / np.maximum(growth.totals[:n, WEIGHT] + rules.l2, 1e-150)
         add_leaves(growth.nodes[:n], growth.spans, growth.rows, values, scores)
         surrogates, routes = self._surrogates(n, growth.routes[: growth.counts[ROUTES]].copy())
         return Trees(
             np.array([0, n]), growth.nodes[:n].copy(), values[:, None], routes, self._columns.n_codes, surrogates
         )
 
-    def _grow_levels(self, signal: Signal, key: int) -> None:
+    def _grow_levels(self, signal: Signal, rules: Rules, key: int) -> None:
         def run(first: int, stop: int, shares: int, share: int) -> None:
             worker = self._workers[share]
-            advance(self._rules, self._columns, self._growth, signal, worker, key, first, stop, share, shares)
+            advance(rules, self._columns, self._growth, signal, worker, key, first, stop, share, shares)
 
         shares, counts = len(self._workers), self._growth.counts
         if shares == 1:
-            run(0, 4 * min(self._rules.max_depth, len(signal.bag)), 1, 0)
+            run(0, 4 * min(rules.max_depth, len(signal.bag)), 1, 0)
             return
-        for level in range(0, 4 * self._rules.max_depth, 4):
+        for level in range(0, 4 * rules.max_depth, 4):
             run(level + PREPARE, level + SEARCH, 1, 0)
             share_out(partial(run, level + SEARCH, level + CHOOSE, shares), shares)
             run(level + CHOOSE, level + DIVIDE, 1, 0)

@@ -55,7 +55,7 @@ def fill_sparse(
 ) -> int:
     """As `fill`, at the cost of the column's filled cells. The default's cell is what they leave of the `total`."""
     cells, default = histogram.cells, filled.defaults[column]
-    for k in range(cells.shape[1]):
+    for k in range(SUMS + n_sums):
         cells[default, k] = total[k]
     for at in range(filled.starts[column], filled.starts[column + 1]):
         i = places[filled.rows[at]]
@@ -71,7 +71,7 @@ def fill_sparse(
     if cells[default, ROWS]:
         mark(histogram, default, n_codes)
     else:
-        for k in range(cells.shape[1]):
+        for k in range(SUMS + n_sums):
             cells[default, k] = 0
     return list_marked(histogram, n_codes)
 

@@ -1,6 +1,7 @@
 """Growing independent trees, depth first, on all cores: single trees, forests and the committee."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from queryforest.engine.histogram import (
     new_histogram,
 )
 from queryforest.engine.jit import inner, kernel
+from queryforest.engine.lines import Lines
 from queryforest.engine.partition import find_sides, partition, write_leaf, write_split
 from queryforest.engine.randomness import below, mix
 from queryforest.engine.rules import SQUARES, Rules
@@ -29,6 +31,7 @@ from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.engine.trees import NODE, Codes, Floats, Integers, Records, Trees, concatenate, plain
 
 _CACHED_ROWS = 3000
+_FEW_CLASSES = 8  # With more, the shares of all classes in every node would outweigh the nodes.
 _ROWS_PER_CALL = 200_000  # Rows times trees in one kernel call: a small fraction of a second.
 
 
@@ -86,6 +89,8 @@ class _Work(NamedTuple):
     sides: Integers
     records: Floats
     total: Floats
+    classes: Integers  # the class of each of the node's sums
+    sum_of: Integers  # and the sum of each class, which is -1 between uses
     columns: Integers  # A permutation. Those known to be constant in the current node come first.
     candidates: Records
     candidate_routes: Integers
@@ -99,8 +104,11 @@ class _Work(NamedTuple):
 class _Output(NamedTuple):
     roots: Integers
     nodes: Records
-    values: Floats
+    values: Floats  # If it has no lines, the leaves' shares are listed instead:
+    cells: Integers  # each one's node and class,
+    shares: Floats  # and the share itself.
     routes: Integers
+    n_shares: Integers  # one number
 
 
 @kernel
@@ -121,11 +129,34 @@ def draw_bag(rules: Rules, key: int, tree: int, bag: Integers) -> None:
 
 
 @inner
-def _gather(data: _Data, work: _Work, rows: Integers, value: Floats) -> bool:
-    """Write the rows' records, their total and the node's value. Returns whether the targets differ."""
+def _number_classes(data: _Data, work: _Work, rows: Integers) -> int:
+    """Give the node a sum for each class that it holds, in rising order, so that absent ones cost nothing.
+
+    Returns their number. The first three always count, since the split search tells the kind of task by it.
+    """
+    classes, sum_of, n_sums = work.classes, work.sum_of, min(data.n_sums, 3)
+    for k in range(n_sums):
+        classes[k] = sum_of[k] = k
+    for row in rows:
+        own = int(work.answers[row, 0])
+        if sum_of[own] < 0:
+            at, sum_of[own] = n_sums, 0
+            while classes[at - 1] > own:
+                classes[at] = classes[at - 1]
+                at -= 1
+            classes[at], n_sums = own, n_sums + 1
+    for k in range(n_sums):
+        sum_of[classes[k]] = k
+    return n_sums
+
+
+@inner
+def _gather(data: _Data, work: _Work, rows: Integers) -> tuple[bool, int]:
+    """Write the rows' records and their total. Returns whether the targets differ, and the number of sums."""
+    n_sums = 1 if data.n_sums == 1 else _number_classes(data, work, rows)
     records, total = work.records, work.total
     first, mixed, weight, summed = work.answers[rows[0], 0], False, 0.0, 0.0
-    for k in range(len(total)):
+    for k in range(SUMS + n_sums):
         total[k] = 0
     for i in range(len(rows)):
         row = rows[i]
@@ -133,19 +164,37 @@ def _gather(data: _Data, work: _Work, rows: Integers, value: Floats) -> bool:
         mixed |= target != first
         weight += own
         records[i, WEIGHT] = own
-        if data.n_sums == 1:  # Measured from one of the node's own targets, so that large targets lose no digits.
+        if n_sums == 1:  # Measured from one of the node's own targets, so that large targets lose no digits.
             records[i, SUMS] = own * (target - first)
             summed += own * (target - first)
         else:
-            records[i, SUMS], records[i, 3] = own, target
-            total[SUMS + int(target)] += own
+            k = work.sum_of[int(target)]
+            records[i, SUMS], records[i, 3] = own, k
+            total[SUMS + k] += own
     total[ROWS], total[WEIGHT] = len(rows), weight
-    if data.n_sums == 1:
-        total[SUMS], value[0] = summed, first + summed / weight
+    if n_sums == 1:
+        total[SUMS] = summed
     else:
-        for k in range(data.n_sums):
-            value[k] = total[SUMS + k] / weight
-    return mixed
+        for k in range(n_sums):
+            work.sum_of[work.classes[k]] = -1
+    return mixed, n_sums
+
+
+@inner
+def _write_value(work: _Work, rows: Integers, n_sums: int, out: _Output, at: int, n_shares: int) -> int:
+    """Write the node's mean or its shares. Returns how many shares are listed with its own."""
+    total = work.total
+    if n_sums == 1:
+        out.values[at, 0] = work.answers[rows[0], 0] + total[SUMS] / total[WEIGHT]
+        return n_shares
+    for k in range(n_sums):
+        share = total[SUMS + k] / total[WEIGHT]
+        if len(out.values):
+            out.values[at, work.classes[k]] = share
+        elif share:
+            out.cells[n_shares, 0], out.cells[n_shares, 1], out.shares[n_shares] = at, work.classes[k], share
+            n_shares += 1
+    return n_shares
 
 
 @inner
@@ -156,6 +205,7 @@ def _search_node(
     histogram: Histogram,
     scratch: Scratch,
     rows: Integers,
+    n_sums: int,
     n_constant: int,
     key: int,
 ) -> tuple[int, int]:
@@ -179,12 +229,12 @@ def _search_node(
         n_codes, line = data.n_codes[column], data.filled.lines[column]
         if line < 0:
             n_seen = fill_sparse(
-                histogram, data.filled, column, n_codes, rows, work.places, work.records, work.total, data.n_sums
+                histogram, data.filled, column, n_codes, rows, work.places, work.records, work.total, n_sums
             )
         else:
             # A small node's rows lie far apart. By row, all their codes stay in the cache for the whole subtree.
             codes = data.by_row[:, line] if len(rows) <= _CACHED_ROWS else data.codes[line]
-            n_seen = fill(histogram, codes, n_codes, rows, work.records, data.n_sums)
+            n_seen = fill(histogram, codes, n_codes, rows, work.records, n_sums)
         if n_seen < 2:
             columns[at], columns[n_constant] = columns[n_constant], column
             n_constant += 1
@@ -192,11 +242,9 @@ def _search_node(
             found, route = work.candidates[n_found], work.candidate_routes[n_found, :n_codes]
             found.column = column
             cells, seen, cut_key = histogram.cells, histogram.seen[:n_seen], mix(key, 2 * at + 1)
-            search_column(
-                rules, data.nominal[column], cells, seen, work.total, data.n_sums, scratch, cut_key, found, route
-            )
+            search_column(rules, data.nominal[column], cells, seen, work.total, n_sums, scratch, cut_key, found, route)
             n_found += 1
-        clear(histogram, n_seen)
+        clear(histogram, n_seen, n_sums)
     if flagged:
         flag_columns(data.filled, rows, work.flags, False)
     return n_found, n_constant
@@ -229,7 +277,7 @@ def _grow(
 
     A node's rows are one stretch of `work.rows`, and its records are gathered once for all its columns.
     """
-    stack, n_nodes, n_routes = work.stack, 0, 0
+    stack, n_nodes, n_routes, n_shares = work.stack, 0, 0, 0
     # Where nothing is drawn, equal splits go to the first column, and the tree does not depend on the seed.
     unsampled = rules.bag_rows == 0 and rules.node_columns >= len(work.columns) and not rules.random_cuts
     for tree in range(len(out.roots) - 1):
@@ -242,18 +290,21 @@ def _grow(
             top -= 1
             at, start, stop, depth = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
             node, rows = out.nodes[at], work.rows[start:stop]
-            mixed = _gather(data, work, rows, out.values[at])
+            mixed, n_sums = _gather(data, work, rows)
+            listed_before, n_shares = n_shares, _write_value(work, rows, n_sums, out, at, n_shares)
             write_leaf(node, len(rows), work.total[WEIGHT])
             if not mixed or depth >= rules.max_depth or len(rows) < max(rules.min_split, 2 * rules.min_leaf):
                 continue
-            node_key = mix(tree_key, 2 + at - root)
-            n_found, n_constant = _search_node(rules, data, work, histogram, scratch, rows, stack[top, 4], node_key)
+            node_key, n_constant = mix(tree_key, 2 + at - root), stack[top, 4]
+            n_found, n_constant = _search_node(
+                rules, data, work, histogram, scratch, rows, n_sums, n_constant, node_key
+            )
             best = choose(rules, work.candidates[:n_found], unsampled)
             if best < 0:
                 continue
             if n_routes + 256 > len(out.routes):
                 return -1
-            found = work.candidates[best]
+            found, n_shares = work.candidates[best], listed_before  # Only a leaf keeps its list.
             route = work.candidate_routes[best, : data.n_codes[found.column] * data.nominal[found.column]]
             n_routes = write_split(node, found, n_nodes, route, out.routes, n_routes)
             line = data.filled.lines[found.column]
@@ -269,6 +320,7 @@ def _grow(
                 top += 1
             n_nodes += found.children
         out.roots[tree + 1] = n_nodes
+    out.n_shares[0] = n_shares
     return n_routes
 
 
@@ -285,6 +337,8 @@ def _new_work(rules: Rules, data: _Data) -> _Work:
         sides=np.empty(n, np.uint8),
         records=records,
         total=np.zeros(cell_width(data.n_sums)),
+        classes=np.empty(data.n_sums, np.int64),
+        sum_of=np.full(data.n_sums, -1, np.int64),
         columns=np.empty(n_columns, np.int64),
         candidates=np.zeros(n_found, CANDIDATE),
         candidate_routes=np.empty((n_found, 256), np.uint8),
@@ -296,19 +350,28 @@ def _new_work(rules: Rules, data: _Data) -> _Work:
     )
 
 
-def _grow_span(rules: Rules, data: _Data, key: int, first: int, stop: int) -> Trees:
+def _grow_span(rules: Rules, data: _Data, listed: bool, key: int, span: tuple[int, int]) -> Trees:
+    first, stop = span
     most_leaves = len(data.targets) if rules.multiway else min(len(data.targets), 1 << min(rules.max_depth, 31))
     room = 2 * most_leaves * (stop - first)
     work, scratch = _new_work(rules, data), new_scratch(int(data.n_codes.max()), data.n_sums)
     histogram = new_histogram(int(data.n_codes.max()), data.n_sums)
-    roots, nodes, values = np.zeros(stop - first + 1, np.int64), np.zeros(room, NODE), np.empty((room, data.n_sums))
-    routes = np.empty(16 * room + 256, np.uint8)
-    while (
-        n_routes := _grow(rules, data, work, histogram, scratch, _Output(roots, nodes, values, routes), key, first)
-    ) < 0:
-        routes = np.empty(4 * len(routes), np.uint8)
-    kept_nodes = nodes[: roots[-1]].view(np.uint8).copy().view(NODE)
-    return Trees(roots, kept_nodes, values[: roots[-1]].copy(), routes[:n_routes].copy(), data.n_codes)
+    most_shares = len(data.targets) * (stop - first) * listed  # A node has no more classes than rows.
+    out = _Output(
+        roots=np.zeros(stop - first + 1, np.int64),
+        nodes=np.zeros(room, NODE),
+        values=np.zeros((0 if listed else room, data.n_sums)),
+        cells=np.empty((most_shares, 2), np.int32),
+        shares=np.empty(most_shares),
+        routes=np.empty(16 * room + 256, np.uint8),
+        n_shares=np.zeros(1, np.int64),
+    )
+    while (n_routes := _grow(rules, data, work, histogram, scratch, out, key, first)) < 0:
+        out = out._replace(routes=np.empty(4 * len(out.routes), np.uint8))
+    n_nodes, (lines, classes) = int(out.roots[-1]), out.cells[: out.n_shares[0]].T
+    nodes = out.nodes[:n_nodes].view(np.uint8).copy().view(NODE)
+    trees = Trees(out.roots, nodes, out.values[:n_nodes].copy(), out.routes[:n_routes].copy(), data.n_codes)
+    return trees.holding(Lines.of_cells(lines, classes, out.shares, n_nodes, data.n_sums)) if listed else trees
 
 
 def _drawn_from(training: Training, rules: Rules) -> Integers:
@@ -340,10 +403,11 @@ def grow_trees(training: Training, rules: Rules, n_trees: int, key: int, n_jobs:
         1 if indicator else max(training.n_classes, 1),
     )
     step = min(_ROWS_PER_CALL // len(training), -(-n_trees // (2 * thread_count(n_jobs))))
-    trees = concatenate(thread_map(lambda s: _grow_span(rules, data, key, *s), spans(n_trees, max(step, 1)), n_jobs))
+    listed = n_trees > 1 and training.n_classes > _FEW_CLASSES  # A single tree is pruned and shown node by node.
+    trees = concatenate(thread_map(partial(_grow_span, rules, data, listed, key), spans(n_trees, max(step, 1)), n_jobs))
     if indicator:
         trees.nodes["gain"] *= 2
         values = np.column_stack([1 - trees.values, trees.values]).clip(0, 1)
     else:
         values = np.ones_like(trees.values) if training.n_classes == 1 else trees.values
-    return Trees(trees.roots, trees.nodes, values, trees.routes, trees.n_codes)
+    return replace(trees, values=values)

@@ -1,6 +1,6 @@
 """A node's rows, summed by their code in one column.
 
-A cell holds [rows, weight, sums...]: one weighted sum of the target, or each class's weight.
+A cell holds [rows, weight, sums...]: one weighted sum of the target, or the weight of each of the node's classes.
 A row's record is [1, weight, what it adds to a sum, which sum]. With one sum, record and cell have the same four
 numbers, and one vector instruction adds them.
 """
@@ -126,10 +126,10 @@ def list_marked(histogram: Histogram, n_codes: int) -> int:
 
 
 @inner
-def clear(histogram: Histogram, n_seen: int) -> None:
+def clear(histogram: Histogram, n_seen: int, n_sums: int) -> None:
     cells = histogram.cells
     width = cells.shape[1]
-    for part in range(0, width, RECORD):
+    for part in range(0, SUMS + n_sums, RECORD):
         store(cells, part, zeros(cells, RECORD))
         for j in range(n_seen):
             store(cells, np.int64(histogram.seen[j]) * width + part, zeros(cells, RECORD))

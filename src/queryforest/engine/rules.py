@@ -17,6 +17,7 @@ class Rules(NamedTuple):
     min_weight: float = 0.0  # Each child needs more weight than this.
     min_gain: float = 0.0
     l2: float = 0.0  # added to a child's weight where a sum is divided by it
+    level_cost: float = 0.0  # What chance adds to a nominal split's gain, for each level past two. It is taken off.
     multiway: bool = False  # one child a level, instead of two subsets
     random_cuts: bool = False  # extremely randomised trees
     node_columns: int = UNLIMITED  # Drawn at each node. Columns that are constant there do not count.

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from queryforest.engine.lines import Entries, Lines
 from queryforest.engine.sparse import Block, SparseCodes, narrowed
 from queryforest.engine.sweep import MOST_LEAVES, Plan, pair_entries, plan_sweep, sweep_counts, sweep_sums
 from queryforest.engine.threads import spans
@@ -15,6 +16,7 @@ from queryforest.engine.trees import Floats, Integers, Trees, plain
 from queryforest.engine.walk import map_trees, walk_leaves, walk_sums
 
 _MOST_SUMS = 2**19  # held at once
+_WIDEST_SWEPT = 32  # A sweep adds zeros too, so wider `Lines` are walked.
 
 
 def can_sweep(trees: Trees) -> bool:
@@ -25,12 +27,14 @@ def can_sweep(trees: Trees) -> bool:
 class LeafSums:
     """Called with (inputs, rows) codes, gives (rows, width) sums of the (nodes, width) `entries`."""
 
-    def __init__(self, trees: Trees, entries: Floats) -> None:
+    def __init__(self, trees: Trees, entries: Entries) -> None:
+        assert entries.shape[0] == len(trees.nodes), "a kernel would read past the entries"
         self._trees, self._width = trees, entries.shape[1]
-        self._plan = plan_sweep(trees) if can_sweep(trees) else None
+        mostly_zeros = isinstance(entries, Lines) and self._width > _WIDEST_SWEPT
+        self._plan = plan_sweep(trees) if can_sweep(trees) and not mostly_zeros else None
         self._pairs = np.empty(0) if self._plan is None else pair_entries(self._plan, entries)
         self._map = map_trees(trees) if self._plan is None or len(trees.surrogates) else None
-        self._entries = np.array(entries, np.float64, order="C")
+        self._entries = entries if isinstance(entries, Lines) else np.array(entries, np.float64, order="C")
 
     @cached_property
     def _narrow(self) -> tuple["LeafSums", Integers]:

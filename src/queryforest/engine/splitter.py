@@ -86,8 +86,8 @@ def _split_purity(rules: Rules, left: Floats, known: Floats, n_sums: int) -> flo
 
 
 @inner
-def _shift(left: Floats, cells: Floats, code: int, sign: float) -> None:
-    for k in range(len(left)):
+def _shift(left: Floats, cells: Floats, code: int, sign: float, n_sums: int) -> None:
+    for k in range(SUMS + n_sums):
         left[k] += sign * cells[code, k]
 
 
@@ -129,10 +129,10 @@ def _scan(
         return _scan_one_sum(rules, cells, seen, first, last, scratch)
     best, best_at, best_weight = -np.inf, 0, 0.0
     left = scratch.left
-    for k in range(len(left)):
+    for k in range(SUMS + n_sums):
         left[k] = 0
     for j in range(last):
-        _shift(left, cells, seen[j], 1.0)
+        _shift(left, cells, seen[j], 1.0, n_sums)
         if j >= first - 1:
             purity = _split_purity(rules, left, scratch.known, n_sums)
             if purity - _TIE * abs(purity) > best:
@@ -159,14 +159,14 @@ def _all_subsets(
     """Try every subset in Gray-code order, where each differs by one level. The best leads `scratch.order`."""
     best, best_subset, best_weight, subset = -np.inf, 0, 0.0, 0
     left = scratch.left
-    for k in range(len(left)):
+    for k in range(SUMS + n_sums):
         left[k] = 0
     for step in range(1, 1 << (len(seen) - 1)):
         level = 0
         while not step >> level & 1:
             level += 1
         subset ^= 1 << level
-        _shift(left, cells, seen[level], 1.0 if subset >> level & 1 else -1.0)
+        _shift(left, cells, seen[level], 1.0 if subset >> level & 1 else -1.0, n_sums)
         purity = _split_purity(rules, left, scratch.known, n_sums)
         if purity - _TIE * abs(purity) > best:
             best, best_subset, best_weight = purity, subset, left[WEIGHT]
@@ -225,7 +225,7 @@ def _multiway(
         if cells[code, WEIGHT] > cells[largest, WEIGHT]:
             largest = code
     rest = scratch.left
-    for k in range(len(rest)):
+    for k in range(SUMS + n_sums):
         rest[k] = scratch.known[k]
     for code in range(len(route)):
         route[code] = 255
@@ -235,7 +235,7 @@ def _multiway(
             found.larger = children
             children += 1
         elif cells[code, ROWS] >= rules.min_leaf and cells[code, WEIGHT] > rules.min_weight:
-            _shift(rest, cells, code, -1.0)
+            _shift(rest, cells, code, -1.0, n_sums)
             purity, spread = purity + _purity(rules, cells[code], n_sums), spread + _xlogx(cells[code, WEIGHT])
             route[code] = children
             children += 1
@@ -264,7 +264,7 @@ def search_column(
     `seen` lists two or more codes in rising order, and may be reordered. `total` is the sum of all the node's cells.
     """
     known = scratch.known
-    for k in range(len(known)):
+    for k in range(SUMS + n_sums):
         known[k] = total[k] - cells[0, k]
     if nominal and rules.multiway:
         purity = _multiway(rules, cells, seen, n_sums, scratch, found, route)
@@ -282,6 +282,8 @@ def search_column(
         found.information += _xlogx(total[WEIGHT]) - _xlogx(cells[0, WEIGHT])
     gain = purity - _purity(rules, known, n_sums)
     found.gain = -1.0 if purity == -np.inf else gain if gain > _TIE * abs(purity) else 0.0
+    if nominal and rules.level_cost and found.gain > 0:  # A large gain loses the cost, and a small one stays above 0.
+        found.gain *= gain / (gain + rules.level_cost * (len(seen) - 2))
 
 
 @inner

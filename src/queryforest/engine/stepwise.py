@@ -130,7 +130,8 @@ def _start(rules: Rules, growth: Growth, signal: Signal) -> None:
     for row in range(n if bagged < n else 0):
         growth.rows[place] = row
         place += not signal.bag[row]
-    stored = len(growth.stores) > 0 and bagged >= STORED_ROWS and rules.node_columns >= len(signal.chances)
+    # A store holds every column, which pays unless a node looks at few of them.
+    stored = len(growth.stores) > 0 and bagged >= STORED_ROWS and 2 * rules.node_columns >= len(signal.chances)
     _open(growth, signal, 0, 0, bagged, n, 0 if stored else -1)
     counts = growth.counts
     counts[FIRST], counts[LAST], counts[NODES], counts[ROUTES], counts[STORES] = 0, 1, 1, 0, 1
@@ -188,7 +189,7 @@ def _search(rules: Rules, columns: Columns, growth: Growth, worker: Worker, shar
                 seen, total = histogram.seen[:n_seen], growth.totals[at]
                 search_column(rules, columns.nominal[column], cells, seen, total, 1, worker.scratch, 0, found, route)
             if span.store < 0:
-                clear(histogram, n_seen)
+                clear(histogram, n_seen, 1)
 
 
 @inner

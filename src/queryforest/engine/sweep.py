@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from queryforest.engine.jit import inner, kernel
+from queryforest.engine.lines import Entries
 from queryforest.engine.simd import add, load, move, store, zeros
 from queryforest.engine.trees import Codes, Floats, Integers, Records, Trees
 
@@ -201,7 +202,7 @@ def _new_tile(lines: int) -> Integers:
     return memory[skip : skip + lines * TILE].reshape(lines, TILE)
 
 
-def pair_entries(plan: Plan, entries: Floats) -> Floats:
+def pair_entries(plan: Plan, entries: Entries) -> Floats:
     """The (nodes, width) `entries` in slot order and in pairs of columns. The empty trees read a last slot of zeros."""
     padded = np.zeros((len(plan.leaves) + 1, entries.shape[1] + entries.shape[1] % 2))
     padded[:-1, : entries.shape[1]] = entries[plan.leaves]

@@ -1,11 +1,14 @@
 """The one tree type: any number of trees in a few flat arrays."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from queryforest.engine.lines import Entries, Lines
+from queryforest.engine.threads import spans
 
 Codes = NDArray[Any]  # (inputs, rows), C order: uint8, or uint32 for exact trees. Code 0 is a gap.
 Floats = NDArray[np.float64]
@@ -39,11 +42,16 @@ SURROGATE = np.dtype(
     ]
 )
 NO_SIDE = 2
+_SPELT_OUT = 2**17  # shares at once
 
 
 @dataclass(frozen=True)
 class Trees:
-    """Tree t is nodes[roots[t] : roots[t + 1]], root first."""
+    """Tree t is nodes[roots[t] : roots[t + 1]], root first.
+
+    A leaf holds few of many classes. So in a forest of many, `values` has no lines, only the leaves have shares, and
+    the last three fields are those shares as `Lines`. `entries` reads either form.
+    """
 
     roots: Integers
     nodes: Records
@@ -51,6 +59,9 @@ class Trees:
     routes: NDArray[np.uint8]
     n_codes: Integers  # of each column, the gap's code included
     surrogates: Records = field(default_factory=lambda: np.empty(0, SURROGATE))
+    share_starts: Integers | None = None
+    share_classes: Integers | None = None
+    shares: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.roots) - 1
@@ -63,6 +74,31 @@ class Trees:
     @property
     def is_leaf(self) -> NDArray[np.bool_]:
         return np.asarray(self.nodes["column"] < 0)
+
+    @property
+    def entries(self) -> Entries:
+        """The values, of which only the leaves' may be read."""
+        if self.share_starts is None or self.share_classes is None or self.shares is None:
+            return self.values
+        return Lines(self.share_starts, self.share_classes, self.shares, self.values.shape[1])
+
+    def holding(self, lines: Lines) -> "Trees":
+        """The same trees with these shares in their leaves."""
+        empty = np.empty((0, lines.width))
+        return replace(self, values=empty, share_starts=lines.starts, share_classes=lines.places, shares=lines.numbers)
+
+    def mapped(self, function: Callable[[Floats], Floats]) -> Entries:
+        """`entries` after a function of each line by itself. The zeros that it keeps cost no memory."""
+        entries = self.entries
+        if not isinstance(entries, Lines):
+            return function(entries)
+        leaves, cells = np.flatnonzero(self.is_leaf), []
+        for start, stop in spans(len(leaves), max(_SPELT_OUT // entries.width, 1)):
+            table = function(entries[leaves[start:stop]])
+            lines, places = np.divmod(np.flatnonzero(table != 0), table.shape[1])
+            cells.append((leaves[start + lines].astype(np.int32), places.astype(np.int32), table[lines, places]))
+        lines, places, numbers = map(np.concatenate, zip(*cells, strict=True))
+        return Lines.of_cells(lines, places, numbers, len(self.nodes), table.shape[1])
 
 
 def plain(codes: Codes) -> Codes:
@@ -87,4 +123,6 @@ def concatenate(groups: Sequence[Trees]) -> Trees:
         n_nodes, n_routes = n_nodes + len(group.nodes), n_routes + len(group.routes)
     values = np.concatenate([group.values for group in groups])
     routes = np.concatenate([group.routes for group in groups])
-    return Trees(np.concatenate(roots), nodes, values, routes, groups[0].n_codes, np.concatenate(surrogates))
+    trees = Trees(np.concatenate(roots), nodes, values, routes, groups[0].n_codes, np.concatenate(surrogates))
+    lines = [own for group in groups if isinstance(own := group.entries, Lines)]
+    return trees.holding(Lines.stacked(lines)) if lines else trees

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from queryforest.engine.jit import inner, kernel
+from queryforest.engine.lines import Entries, Lines
 from queryforest.engine.sparse import Block, SparseCodes
 from queryforest.engine.surrogates import surrogate_side
 from queryforest.engine.threads import spans
@@ -91,11 +92,28 @@ def _set_cells(starts: Integers, inputs: Integers, codes: Codes, defaults: Codes
 
 
 @kernel
-def _add_entries(leaves: Integers, entries: Floats, out: Floats) -> None:
+def _add_whole(leaves: Integers, entries: Floats, out: Floats) -> None:
     for tree in range(len(leaves)):
         for row in range(len(out)):
             for k in range(entries.shape[1]):
                 out[row, k] += entries[leaves[tree, row], k]
+
+
+@kernel
+def _add_listed(leaves: Integers, starts: Integers, places: Integers, numbers: Floats, out: Floats) -> None:
+    for row in range(len(out)):  # A row's sums are wide, so they stay in the cache while the trees take turns.
+        sums = out[row]
+        for leaf in leaves[:, row]:
+            own_places, own_numbers = places[starts[leaf] : starts[leaf + 1]], numbers[starts[leaf] :]
+            for at in range(len(own_places)):
+                sums[np.uint32(own_places[at])] += own_numbers[at]
+
+
+def _add_entries(leaves: Integers, entries: Entries, out: Floats) -> None:
+    if isinstance(entries, Lines):
+        _add_listed(leaves, entries.starts, entries.places, entries.numbers, out)
+    else:
+        _add_whole(leaves, entries, out)
 
 
 def _by_row(codes: Codes) -> Codes:
@@ -119,7 +137,7 @@ def _sparse_leaves(trees: Map, codes: SparseCodes) -> Iterator[tuple[slice, Inte
         yield slice(start, stop), leaves
 
 
-def walk_sums(trees: Map, entries: Floats, codes: Block) -> Floats:
+def walk_sums(trees: Map, entries: Entries, codes: Block) -> Floats:
     """For each row, the sum over the trees of its leaf's line of the (nodes, width) `entries`."""
     if isinstance(codes, SparseCodes):
         out = np.zeros((codes.shape[1], entries.shape[1]))

@@ -24,10 +24,10 @@ class _GradientBoosting(_Estimator):
         learning_rate: float = _DEFAULT.shrinkage,
         max_depth: int | None = _DEFAULT.max_depth,
         min_samples_leaf: int = _DEFAULT.min_leaf,
-        l2_regularization: float = _DEFAULT.l2,
+        l2_regularization: float | None = _DEFAULT.l2,
         subsample: float = _DEFAULT.subsample,
         max_surrogates: int = _DEFAULT.surrogates,
-        feature_selection: bool = _DEFAULT.feature_selection,
+        feature_selection: bool | None = _DEFAULT.feature_selection,
         n_iter_no_change: int | None = None,
         validation_fraction: float = _DEFAULT.held_out,
         tol: float = _DEFAULT.tolerance,
@@ -56,18 +56,18 @@ class _GradientBoosting(_Estimator):
         checks.whole_number("max_bins", self.max_bins, 2, 255)
         if checks.share("validation_fraction", self.validation_fraction) == 1:
             raise QueryForestError("validation_fraction must be below 1, so that rows are left to train on.")
-        if self.feature_selection not in (True, False):
-            raise QueryForestError(f"feature_selection must be True or False, not {self.feature_selection!r}.")
-        depth, patience = self.max_depth, self.n_iter_no_change
+        if self.feature_selection not in (True, False, None):
+            raise QueryForestError(f"feature_selection must be True, False or None, not {self.feature_selection!r}.")
+        depth, l2, patience = self.max_depth, self.l2_regularization, self.n_iter_no_change
         return BoostingSettings(
             rounds=checks.whole_number("n_estimators", self.n_estimators),
             shrinkage=checks.share("learning_rate", self.learning_rate),
             max_depth=UNLIMITED if depth is None else min(checks.whole_number("max_depth", depth), UNLIMITED),
             min_leaf=min(checks.whole_number("min_samples_leaf", self.min_samples_leaf), UNLIMITED),
-            l2=checks.not_negative("l2_regularization", self.l2_regularization),
+            l2=None if l2 is None else checks.not_negative("l2_regularization", l2),
             subsample=checks.share("subsample", self.subsample),
             surrogates=checks.whole_number("max_surrogates", self.max_surrogates, 0, MOST_SURROGATES),
-            feature_selection=bool(self.feature_selection),
+            feature_selection=None if self.feature_selection is None else bool(self.feature_selection),
             patience=None if patience is None else checks.whole_number("n_iter_no_change", patience),
             held_out=float(self.validation_fraction),
             tolerance=checks.not_negative("tol", self.tol),
@@ -95,10 +95,12 @@ class GradientBoostingRegressor(_Regressor, _GradientBoosting):
         learning_rate: The share of each tree's step that is taken, above 0 and at most 1.
         max_depth: Of each tree. None sets no limit.
         min_samples_leaf: The fewest rows in a leaf.
-        l2_regularization: Added to a leaf's curvature, which shrinks the steps of small leaves.
+        l2_regularization: Added to a leaf's curvature, which shrinks the steps of small leaves. None adds that of 20
+            average rows.
         subsample: The share of the rows that each round draws.
         max_surrogates: Stand-in splits that a node keeps for rows with a gap, 0 to 5.
-        feature_selection: Whether a node looks only at a sample of columns, which favours those that have gained most.
+        feature_selection: With True a node looks at a few columns, and favours those that have gained most. With False
+            it looks at all, and with None at about two fifths, drawn evenly.
         n_iter_no_change: Stop after this many rounds without a lower held-out loss, and keep the best round.
         validation_fraction: The share of the rows that is held out for that.
         tol: The share by which the held-out loss must fall to count as lower.
@@ -123,10 +125,10 @@ class GradientBoostingClassifier(_Classifier, _GradientBoosting):
         learning_rate: float = _DEFAULT.shrinkage,
         max_depth: int | None = _DEFAULT.max_depth,
         min_samples_leaf: int = _DEFAULT.min_leaf,
-        l2_regularization: float = _DEFAULT.l2,
+        l2_regularization: float | None = _DEFAULT.l2,
         subsample: float = _DEFAULT.subsample,
         max_surrogates: int = _DEFAULT.surrogates,
-        feature_selection: bool = _DEFAULT.feature_selection,
+        feature_selection: bool | None = _DEFAULT.feature_selection,
         n_iter_no_change: int | None = None,
         validation_fraction: float = _DEFAULT.held_out,
         tol: float = _DEFAULT.tolerance,

@@ -21,6 +21,8 @@ from queryforest.models.folds import assign_folds
 from queryforest.models.losses import derivatives, link, loss, start
 
 _LEAST_CURVATURE = 1e-3  # Of a leaf, for rows of weight 1. Below it a Newton step is mostly rounding.
+_LEAST_DRAWS = 4  # Of fewer columns, a node could too often find none to split.
+_PRIOR_ROWS = 20  # Without a given `l2`, a leaf steps as if it also held this many average rows that ask for no step.
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,11 @@ class BoostingSettings:
     shrinkage: float = 0.1
     max_depth: int = 6
     min_leaf: int = 20
-    l2: float = 0.1
+    l2: float | None = None  # None follows the rows' mean curvature, tree by tree.
+    level_cost: float = 2.0  # as in `Rules`, but in units of the noise
     subsample: float = 1.0
     surrogates: int = MOST_SURROGATES
-    feature_selection: bool = False
+    feature_selection: bool | None = None  # None draws columns evenly, and False takes them all.
     patience: int | None = None  # Stop after this many rounds that do not lower the held-out loss by `tolerance`.
     held_out: float = 0.1
     tolerance: float = 1e-7
@@ -64,6 +67,29 @@ def _chances(gains: Floats, round: int) -> Floats:
     return np.cumsum((1 - prior) * squares / max(float(squares.sum()), 1e-300) + prior / max(len(gains), 1))
 
 
+def _draws(training: Training, settings: BoostingSettings) -> int:
+    """How many times a node draws a column. As many as vary, or more, takes them all."""
+    if settings.feature_selection:
+        return 2 * math.isqrt(len(training.codes))
+    if settings.feature_selection is None:
+        return max(math.ceil(len(training.varying_columns) / 2), _LEAST_DRAWS)
+    return UNLIMITED
+
+
+def _tempered(
+    rules: Rules, settings: BoostingSettings, residuals: Floats, curvatures: Floats, n_rows: int
+) -> list[Rules]:
+    """Each score's rules for one round. Both penalties fade as the rows are fitted, and scale with their weights."""
+    totals = np.maximum(curvatures.sum(axis=1), 1e-300)
+    l2s = _PRIOR_ROWS * totals / n_rows if settings.l2 is None else np.full(len(totals), float(settings.l2))
+    # Where there is nothing to find, a split in two gains this much on average.
+    noises = np.einsum("ij,ij->i", residuals, residuals) / totals
+    return [
+        rules._replace(l2=l2, level_cost=settings.level_cost * noise)
+        for l2, noise in zip(l2s.tolist(), noises.tolist(), strict=True)
+    ]
+
+
 def boost(
     training: Training, settings: BoostingSettings, key: int, n_jobs: int | None
 ) -> Iterator[tuple[list[Trees], Floats]]:
@@ -75,33 +101,35 @@ def boost(
         min_leaf=settings.min_leaf,
         min_weight=_LEAST_CURVATURE * float(weights[usable].min()),
         min_gain=1e-300,
-        l2=float(settings.l2),
-        node_columns=2 * math.isqrt(len(training.codes)) if settings.feature_selection else UNLIMITED,
+        node_columns=_draws(training, settings),
     )
     # With many classes, each thread grows whole trees. Otherwise they share the work within a tree.
     threads = thread_count(n_jobs)
     teams = threads if len(scores) >= 2 * threads else 1
     boosters = [Booster(training, rules, settings.surrogates, threads // teams) for _ in range(teams)]
     gains, varying = np.zeros(len(training.codes)), boosters[0].varying
+    # Plain boosting is expected to give the same model each time, so its draws of columns ignore the seed.
+    columns_key, n_usable = key if settings.feature_selection else 0, int(usable.sum())
     for round in range(settings.rounds):
         bag = _draw_bag(usable, settings.subsample, make_key(key, "bag", round))
-        chances = _chances(gains[varying], round)
-        signals = [Signal(*own, bag, chances) for own in zip(*derivatives(training, scores), strict=True)]
-        trees = _grow_round(boosters, signals, settings.shrinkage, make_key(key, round), scores)
+        chances, (residuals, curvatures) = _chances(gains[varying], round), derivatives(training, scores)
+        signals = [Signal(*own, bag, chances) for own in zip(residuals, curvatures, strict=True)]
+        own_rules = _tempered(rules, settings, residuals, curvatures, n_usable)
+        trees = _grow_round(boosters, signals, own_rules, settings.shrinkage, make_key(columns_key, round), scores)
         for tree in trees if settings.feature_selection else ():
             gains += np.bincount(tree.nodes["column"] + 1, tree.nodes["gain"], len(gains) + 1)[1:]
         yield trees, scores
 
 
 def _grow_round(
-    boosters: list[Booster], signals: list[Signal], shrinkage: float, key: int, scores: Floats
+    boosters: list[Booster], signals: list[Signal], rules: list[Rules], shrinkage: float, key: int, scores: Floats
 ) -> list[Trees]:
     """A tree for each score. Each booster is used by one thread."""
     teams = len(boosters)
 
     def grow(team: int) -> list[Trees]:
         own = range(team, len(scores), teams)
-        return [boosters[team].grow(signals[k], shrinkage, make_key(key, k), scores[k]) for k in own]
+        return [boosters[team].grow(signals[k], rules[k], shrinkage, make_key(key, k), scores[k]) for k in own]
 
     grown = thread_map(grow, range(teams), teams)
     return [grown[k % teams][k // teams] for k in range(len(scores))]

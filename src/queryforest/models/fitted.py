@@ -16,6 +16,7 @@ from queryforest.table.coding.coder import code_blocks
 from queryforest.table.frames import Table
 
 _LEAST_ROWS = 2048  # of one thread's task
+_MOST_OUTPUTS = 2**20  # asked of a predictor at once, since it holds several arrays of that size
 
 
 class Fitted(Predicting):
@@ -34,6 +35,15 @@ class Fitted(Predicting):
         write_model(self, path)
 
     def of_codes(self, codes: Block) -> Floats:
+        n_rows, width = codes.shape[1], max(len(self.classes), 1)
+        if n_rows * width <= _MOST_OUTPUTS:
+            return self._of_few(codes)
+        outputs = np.empty((n_rows, width))
+        for start, stop in spans(n_rows, max(_MOST_OUTPUTS // width, 1)):
+            outputs[start:stop] = self._of_few(codes[:, start:stop])
+        return outputs
+
+    def _of_few(self, codes: Block) -> Floats:
         own = self.predictor.predict(codes)
         return self._widened(own / own.sum(axis=1, keepdims=True) if self.classes else own)
 

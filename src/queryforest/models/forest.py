@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from queryforest.engine.grower import Training, grow_trees
+from queryforest.engine.lines import Entries
 from queryforest.engine.rules import ENTROPY, GAIN_RATIO, SQUARES, UNLIMITED, Rules
 from queryforest.engine.scoring import LeafSums
 from queryforest.engine.threads import Item, Result, spans, thread_count, thread_map
@@ -68,9 +69,9 @@ class Forest:
     def __reduce__(self) -> tuple[type["Forest"], tuple[Trees, str]]:
         return Forest, (self.trees, self.voting)  # The cached forms would double a pickle.
 
-    def answers(self) -> Floats:
-        """What each node says, as (nodes, outputs)."""
-        return votes(self.trees.values) if self.voting == "hard" else self.trees.values
+    def answers(self) -> Entries:
+        """What each leaf says, as (nodes, outputs)."""
+        return self.trees.mapped(votes) if self.voting == "hard" else self.trees.entries
 
     def predict(self, codes: Codes) -> Floats:
         """The mean of the trees' answers, as (rows, classes), or (rows, 1) for regression."""

@@ -36,7 +36,8 @@ def permutation_importance(
         if not len(rows):
             return None
         own, held = slice(*trees.roots[tree : tree + 2]), training.take(rows)
-        answers = votes(trees.values[own]) if training.n_classes else trees.values[own]
+        values = trees.entries[np.arange(own.start, own.stop)]
+        answers = votes(values) if training.n_classes else values
         outputs = held.targets.astype(np.int64) if training.n_classes else 0
 
         def error(codes: Block) -> float:

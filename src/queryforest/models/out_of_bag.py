@@ -6,6 +6,7 @@ Bags are not stored: they are drawn again from the `settings` and the `key` that
 import numpy as np
 
 from queryforest.engine.grower import Training, draw_bag
+from queryforest.engine.lines import add_lines
 from queryforest.engine.trees import Floats, Integers
 from queryforest.models.forest import Forest, ForestSettings, over_trees
 
@@ -30,9 +31,10 @@ def out_of_bag_outputs(
         return rows, forest.leaves(training.codes.take(rows, axis=1), tree, tree + 1)[0]
 
     for rows, leaves in over_trees(walk, range(len(forest.trees)), n_jobs):
-        sums[rows] += answers[leaves]
+        add_lines(answers, leaves, sums, rows)
         counts[rows] += 1
-    return sums / np.where(counts > 0, counts, np.nan)
+    sums /= np.where(counts > 0, counts, np.nan)
+    return sums
 
 
 def judged_rows(training: Training, outputs: Floats) -> Integers:

@@ -22,7 +22,7 @@ SHRINKAGES = (0.03, 0.1, 0.3)
 def boosting_for(training: Training) -> BoostingSettings:
     """The paper's boosting, with feature selection, and with leaves as small as few labels need."""
     return BoostingSettings(
-        min_leaf=min(max(len(training) // 40, 1), 10), l2=1.0, subsample=0.8, feature_selection=True
+        min_leaf=min(max(len(training) // 40, 1), 10), l2=1.0, level_cost=0.0, subsample=0.8, feature_selection=True
     )
 
 

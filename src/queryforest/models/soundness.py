@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.engine.trees import NO_SIDE, NODE, SURROGATE, Integers, Records, Trees
+from queryforest.engine.lines import Lines
+from queryforest.engine.trees import NO_SIDE, NODE, SURROGATE, Floats, Integers, Records, Trees
 from queryforest.models.boosting import Boosting
 from queryforest.models.forest import VOTINGS, Forest
 from queryforest.table.schema import Schema
@@ -26,11 +27,10 @@ def check_array(array: NDArray[Any], what: str, dtype: Any, *shape: int | None) 
     require(array.dtype.kind != "f" or np.abs(array) < np.float64(_LARGEST), f"the {what} are not finite")
 
 
-def check_trees(trees: Trees, schema: Schema, n_classes: int) -> None:
-    """Leaves hold the shares of `n_classes` classes or, if that is 0, one number."""
+def check_trees(trees: Trees, schema: Schema, n_classes: int, *, leaves_only: bool = False) -> None:
+    """Nodes hold the shares of `n_classes` classes or, if that is 0, one number. A forest needs only its leaves'."""
     check_array(trees.roots, "roots", np.int64, None)
     check_array(trees.nodes, "nodes", NODE, None)
-    check_array(trees.values, "values", np.float64, len(trees.nodes), max(n_classes, 1))
     check_array(trees.routes, "routes", np.uint8, None)
     check_array(trees.surrogates, "surrogates", SURROGATE, None)
     same_codes = trees.n_codes.dtype.kind == "i" and np.array_equal(trees.n_codes, schema.n_codes)
@@ -38,9 +38,10 @@ def check_trees(trees: Trees, schema: Schema, n_classes: int) -> None:
     for name in ("weight", "gain"):
         check_array(trees.nodes[name], f"{name}s", np.float64, None)
     require((trees.nodes["weight"] >= 0) & (trees.nodes["rows"] >= 0), "a node's size is negative")
-    if n_classes:
-        require(trees.values >= -1e-6, "a class's share is negative")
-        require(np.abs(trees.values.sum(axis=1) - 1) < 1e-3, "the classes' shares do not add up to 1")
+    if leaves_only and isinstance(trees.entries, Lines):
+        _check_listed_shares(trees, trees.entries, n_classes)
+    else:
+        _check_values(trees, n_classes)
     _check_shape(trees)
     splits = trees.nodes[~trees.is_leaf]
     _check_splits(splits, schema)
@@ -50,7 +51,7 @@ def check_trees(trees: Trees, schema: Schema, n_classes: int) -> None:
 
 
 def check_forest(forest: Forest, schema: Schema, n_classes: int) -> None:
-    check_trees(forest.trees, schema, n_classes)
+    check_trees(forest.trees, schema, n_classes, leaves_only=True)
     require(forest.voting in (VOTINGS if n_classes else ["soft"]), "its way of voting is unknown")
 
 
@@ -60,6 +61,32 @@ def check_boosting(boosting: Boosting, schema: Schema, n_classes: int) -> None:
     check_array(boosting.start, "starting scores", np.float64, n_scores)
     for trees in boosting.trees:
         check_trees(trees, schema, 0)
+
+
+def _check_values(trees: Trees, n_classes: int) -> None:
+    check_array(trees.values, "values", np.float64, len(trees.nodes), max(n_classes, 1))
+    require(trees.entries is trees.values, "the values are there twice")
+    if n_classes:
+        _check_shares(trees.values, trees.values.sum(axis=1))
+
+
+def _check_listed_shares(trees: Trees, lines: Lines, n_classes: int) -> None:
+    check_array(trees.values, "values", np.float64, 0, n_classes)
+    check_array(lines.starts, "starts of the shares", np.int64, len(trees.nodes) + 1)
+    check_array(lines.numbers, "shares", np.float64, None)
+    check_array(lines.places, "classes of the shares", np.int32, len(lines.numbers))
+    starts, is_leaf = lines.starts, trees.is_leaf
+    require(starts[0] == 0 and starts[-1] == len(lines.numbers), "the leaves do not span the shares")
+    require(np.where(is_leaf, starts[1:] > starts[:-1], starts[1:] == starts[:-1]), "the shares do not fit the leaves")
+    require(_within(lines.places, 0, n_classes), "a share is of a class that is not there")
+    falls = np.flatnonzero(lines.places[1:] <= lines.places[:-1]) + 1
+    require(np.isin(falls, starts), "a leaf's classes are out of order")
+    _check_shares(lines.numbers, np.add.reduceat(lines.numbers, starts[:-1][is_leaf]))
+
+
+def _check_shares(shares: Floats, totals: Floats) -> None:
+    require(shares >= -1e-6, "a class's share is negative")
+    require(np.abs(totals - 1) < 1e-3, "the classes' shares do not add up to 1")
 
 
 def _within(values: Integers, low: Any, stop: Any) -> NDArray[np.bool_]:

@@ -96,7 +96,7 @@ class QBC(_Greedy):
 
     def _of_classes(self, round: Round) -> PerRow:
         committee = self._committee(round)
-        tally = LeafSums(committee, votes(committee.values))
+        tally = LeafSums(committee, committee.mapped(votes))
         n_trees = len(committee)
         return round.score(lambda codes: tally.reduce(codes, lambda counts: _entropy(counts / n_trees)))
 

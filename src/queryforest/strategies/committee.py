@@ -33,23 +33,27 @@ def grow_committee(round: Round, n_trees: int, max_depth: int | None) -> Trees:
     return grow_trees(training, rules, n_trees, round.key("committee"), round.pool.n_jobs)
 
 
-def opinions(committee: Trees, training: Training) -> Floats:
-    """Each node's p': its class shares divided by the classes' shares of all labels, and summing to 1.
+def opinions(values: Floats, training: Training) -> Floats:
+    """Each line's p': its class shares divided by the classes' shares of all labels, and summing to 1.
 
     For regression, its mean, measured from the labels' mean.
     """
     if not training.n_classes:
-        return committee.values - float(training.targets.mean())
-    weighted = committee.values / np.bincount(training.targets.astype(np.int64))
+        return values - float(training.targets.mean())
+    weighted = values / np.bincount(training.targets.astype(np.int64))
     return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
 
 
 def disagreement(round: Round, committee: Trees) -> PerRow:
     """q(x), the standard deviation of the trees' opinions, or CLOSED. For K classes, sqrt(sum of variances / 2)."""
-    values = opinions(committee, round.training)
-    if values.shape[1] > 1:
-        values = values[:, 1:] if values.shape[1] == 2 else values / math.sqrt(2)
-    moments = LeafSums(committee, np.column_stack([values, (values**2).sum(axis=1)]) / len(committee))
+
+    def with_squares(values: Floats) -> Floats:
+        values = opinions(values, round.training)
+        if values.shape[1] > 1:
+            values = values[:, 1:] if values.shape[1] == 2 else values / math.sqrt(2)
+        return np.column_stack([values, (values**2).sum(axis=1)])
+
+    moments = LeafSums(committee, committee.mapped(with_squares) / len(committee))
 
     def deviation(means: Floats) -> Floats:
         squares, variance = means[:, -1], np.einsum("ij,ij->i", means[:, :-1], means[:, :-1])
