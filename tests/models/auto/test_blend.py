@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import queryforest as qf
 from queryforest.learner.snapshot import snapshot_of
-from queryforest.models.auto.ridge import _solve
+from queryforest.models.auto.ridge import solve_ridge
 from queryforest.models.auto.stacking import fit_weights
 
 
@@ -79,7 +79,7 @@ def test_leave_one_out_equals_refitting_without_the_row(shape):
         Ridge(2.0, fit_intercept=False).fit(np.delete(rows, i, 0), np.delete(targets, i, 0)).predict(rows[[i]])[0]
         for i in range(len(rows))
     ]
-    np.testing.assert_allclose(_solve(rows, targets, 2.0)[1], expected)
+    np.testing.assert_allclose(solve_ridge(rows, targets, 2.0)[1], expected)
 
 
 def test_many_labels_find_the_true_weights_and_few_leave_the_defaults():

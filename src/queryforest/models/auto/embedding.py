@@ -6,20 +6,19 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.sparse import Block, SparseCodes, lines_of
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats, Integers
+from queryforest.models.auto.likeness import Singles
+from queryforest.models.auto.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from queryforest.table.pool import Pool
 from queryforest.table.schema import Schema
 
 if TYPE_CHECKING:
     from queryforest.models.auto.sparse_features import SparseFeatures
-
-Singles = NDArray[np.float32]
 
 MOST_CELLS = 2**25  # of a feature matrix that is held whole
 _BLOCK_CELLS = 2**20
@@ -28,6 +27,7 @@ _JITTER = 1e-8  # Equal rows would leave a Gram matrix without a Cholesky factor
 _SAMPLE_ROWS = 3000
 _MOST_INPUTS = 20_000  # Of a wider table, those that most often leave their commonest code get features.
 _COMPONENTS = 10
+_NEIGHBOUR_AXES = 16
 _CROWD_SIZE = 8.0
 _MOST_LEVELS = 50  # of one column that get a feature
 _LEVEL_SIZE = 1.6  # With two or three levels, a nominal column then varies about as much as a numeric one.
@@ -141,17 +141,17 @@ def _damping(schema: Schema, variances: Floats) -> Floats:
     return factors
 
 
-def _main_axes(times: Callable[[Any], Any], combined: Callable[[Any], Any], n_features: int) -> Singles:
+def main_axes(times: Callable[[Any], Any], combined: Callable[[Any], Any], n_features: int, count: int) -> Singles:
     """The first principal axes of a centred (rows, features) matrix, by subspace iteration.
 
     `times` multiplies by the matrix, and `combined` by its transpose.
     """
-    basis = generator(0).standard_normal((n_features, min(2 * _COMPONENTS, n_features)), np.float32)
+    basis = generator(0).standard_normal((n_features, min(2 * count, n_features)), np.float32)
     for _ in range(3):
         basis = np.linalg.qr(combined(times(basis)))[0]
     scores = times(basis)
     variances, rotation = np.linalg.eigh(scores.T @ scores / len(scores))
-    kept = np.flatnonzero(variances > 1e-5)[::-1][:_COMPONENTS]
+    kept = np.flatnonzero(variances > 1e-5)[::-1][:count]
     return np.asarray(basis @ rotation[:, kept] / np.sqrt(variances[kept]), np.float32)
 
 
@@ -197,11 +197,26 @@ class Survey:
         lookup *= _damping(self.schema, variances.astype(np.float64))[columns, None]
         lookup = (lookup / np.sqrt(max((lookup**2 * shares).sum(), 1e-12))).astype(np.float32)
         bare = Embedding(columns, np.pad(lookup, ((0, 0), (0, 256 - lookup.shape[1]))), lookup[:, :0], 0.0, 1.0)
-        if isinstance(self.sample, SparseCodes):
-            rows = bare.sparse_features(self.sample)
-            axes, lengths = _main_axes(rows.times, rows.combined, len(columns)), rows.lengths()
-        else:
-            features = bare.features(self.sample)
-            axes, lengths = _main_axes(features[:-1].T.dot, features[:-1].dot, len(columns)), features[-1]
+        axes, lengths = self._axes_and_lengths(bare, _COMPONENTS)
         # Where all rows are about equally far out, the floor keeps rounding from counting as remoteness.
         return Embedding(columns, bare.lookup, axes, float(lengths.mean()), max(float(lengths.std()), 0.02))
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Those of the embedding's features."""
+        inputs, places = np.unique_inverse(self.embedding.columns)
+        counts = _code_counts(self.sample, inputs, 256)
+        return np.asarray(np.einsum("fc,fc->f", self.embedding.lookup**2, counts[places]) / self.sample.shape[1])
+
+    @cached_property
+    def neighbourhoods(self) -> Neighbourhoods:
+        axes = self._axes_and_lengths(self.embedding, _NEIGHBOUR_AXES)[0].astype(np.float64)
+        directions = np.pad(axes / np.linalg.norm(axes, axis=0), ((0, 1), (0, 0)))
+        return find_neighbourhoods(self.embedding.project(self.sample, directions)[1], directions)
+
+    def _axes_and_lengths(self, embedding: Embedding, count: int) -> tuple[Singles, Floats]:
+        if isinstance(self.sample, SparseCodes):
+            rows = embedding.sparse_features(self.sample)
+            return main_axes(rows.times, rows.combined, len(embedding.columns), count), rows.lengths()
+        features = embedding.features(self.sample)
+        return main_axes(features[:-1].T.dot, features[:-1].dot, len(embedding.columns), count), features[-1]

@@ -22,6 +22,7 @@ class Material:
     survey: Survey
     key: int
     n_jobs: int | None
+    slopes: Floats | None = None  # for regression, each feature's coefficient in the linear member
 
     @property
     def one_class(self) -> bool:

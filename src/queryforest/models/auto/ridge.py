@@ -16,9 +16,10 @@ from queryforest.models.soundness import check_array
 from queryforest.table.schema import Schema
 
 _PENALTY = 2.0  # Strong, for features whose variances sum to 1. Few labels cannot choose it.
+_TWO_CLASS_PENALTY = 6.0
 _REGRESSION_PENALTIES = (2.0, 0.5, 0.1)
 _REMOTENESS_SIZE = 0.22  # Remoteness holds a twentieth of the features' variance.
-_RARE_IS_REMOTE = 0.015  # Its prior coefficient for a rare class, which labels soon overrule.
+_RARE_IS_REMOTE = 0.02  # Its prior coefficient for a rare class, which labels soon overrule.
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class RidgeMember(Member):
         few, n_classes = 24 / (24 + len(training)), training.n_classes
         if not n_classes:
             level = float(embedding.project(training.codes, coefficients)[1].mean())
+            material = replace(material, slopes=coefficients[:-1, 0])
             return Joining(cls(coefficients), 0.3 * few + 0.15, lambda: held_out, level, material)
         spread = max(float(np.sqrt(np.mean(embedding.project(survey.sample[:, ::3], coefficients)[1] ** 2))), 1e-9)
         weight = 0.3 if material.one_class else (1.1 * few + 0.15) * (n_classes - 1) / n_classes
@@ -58,7 +60,7 @@ class _Fit(NamedTuple):
     evidence: float
 
 
-def _solve(rows: Floats, targets: Floats, penalty: float) -> tuple[Floats, Floats]:
+def solve_ridge(rows: Floats, targets: Floats, penalty: float) -> tuple[Floats, Floats]:
     """The coefficients, and each row's leave-one-out prediction."""
     n, width = rows.shape
     if n < width:
@@ -69,22 +71,22 @@ def _solve(rows: Floats, targets: Floats, penalty: float) -> tuple[Floats, Float
     return coefficients, targets - (targets - rows @ coefficients) / (1 - leverage)
 
 
-def _class_targets(training: Training) -> tuple[Floats, Floats, Floats]:
-    """Centred indicators, the rows' weights, and each class's prior coefficient of remoteness."""
+def class_targets(training: Training) -> tuple[Floats, Floats, Floats]:
+    """Centred indicators, the rows' weights, and how rare each class is, from -1 to 1."""
     indicators = training.targets[:, None] == np.arange(training.n_classes)
     counts = indicators.sum(axis=0)
     if np.count_nonzero(counts) == 1:  # The pool stands in for the other classes, since the features are centred on it.
-        return indicators / 2, np.ones(len(training)), _RARE_IS_REMOTE * (counts > 0)
+        return indicators / 2, np.ones(len(training)), 1.0 * (counts > 0)
     shares = (counts + 1) / (len(training) + len(counts))
     weights = (len(training) / (len(counts) * counts[training.targets.astype(np.int64)])) ** 0.5
     rarity = np.clip(3 * (1 - 2 * shares), -1, 1) if len(counts) == 2 else np.zeros(len(counts))
-    return indicators - (counts + 0.5) / (len(training) + len(counts) / 2), weights, _RARE_IS_REMOTE * rarity
+    return indicators - (counts + 0.5) / (len(training) + len(counts) / 2), weights, rarity
 
 
 def _evidence(rows: Floats, targets: Floats, penalty: float) -> float:
     """The log likelihood of the targets under the ridge's normal prior, at the best scale and up to a constant."""
     n, width = rows.shape
-    left = np.sum(targets * (targets - rows @ _solve(rows, targets, penalty)[0]))
+    left = np.sum(targets * (targets - rows @ solve_ridge(rows, targets, penalty)[0]))
     volume = np.linalg.slogdet((rows @ rows.T if n < width else rows.T @ rows) / penalty + np.eye(min(n, width)))[1]
     return float(-max(targets.shape[1] - 1, 1) * (n * np.log(max(left, 1e-300)) + volume) / 2)
 
@@ -93,16 +95,18 @@ def _fit(rows: Floats, training: Training, judged: bool) -> _Fit:
     """`rows` has remoteness last."""
     rows[:, -1] *= _REMOTENESS_SIZE
     if training.n_classes:
-        targets, weights, prior = _class_targets(training)
+        targets, weights, rarity = class_targets(training)
+        two = training.n_classes == 2 and np.ptp(training.targets) > 0
+        prior = _RARE_IS_REMOTE * rarity
         roots, expected = np.sqrt(weights)[:, None], rows[:, -1:] * prior / _REMOTENESS_SIZE
         rows, targets = rows * roots, (targets - expected) * roots
-        coefficients, held_out = _solve(rows, targets, _PENALTY)
+        coefficients, held_out = solve_ridge(rows, targets, _TWO_CLASS_PENALTY if two else _PENALTY)
         coefficients[-1] += prior / _REMOTENESS_SIZE
         held_out = held_out / roots + expected
     else:
         centre, targets = rows.mean(axis=0), training.targets[:, None] - training.targets.mean()
         rows = rows - centre
-        fits = [_solve(rows, targets, penalty) for penalty in _REGRESSION_PENALTIES]
+        fits = [solve_ridge(rows, targets, penalty) for penalty in _REGRESSION_PENALTIES]
         coefficients, held_out = min(fits, key=lambda fit: float(np.sum((fit[1] - targets) ** 2)))
         held_out += centre @ coefficients
     coefficients[-1] *= _REMOTENESS_SIZE
