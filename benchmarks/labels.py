@@ -148,7 +148,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public sets")
     parser.add_argument("--sets", nargs="+", default=SUITE, help="default: the whole suite")
-    parser.add_argument("--methods", nargs="+", default=["random", "sqbf"], help="each STRATEGY or STRATEGY/MODEL")
+    parser.add_argument("--methods", nargs="+", default=["auto", "sqbf"], help="each STRATEGY or STRATEGY/MODEL")
     add_seeds(parser, 12)
     parser.add_argument("--budget", type=int, default=384)
     parser.add_argument("--processes", type=int, default=cores())

@@ -172,15 +172,19 @@ def measure(library: str, file: Path, options: argparse.Namespace) -> Result:
 
 
 def beyond_the_round(frame: pd.DataFrame, target: Rows, options: argparse.Namespace) -> dict[str, tuple[float, float]]:
-    """The least seconds, and the most megabytes added, of a `density` round and of `auto` on the whole pool."""
-    from learners import restarted
+    """The least seconds, and the most megabytes added, of other work. A default round includes the predictor's fit."""
+    from learners import changed, restarted
 
-    strategy = qf.strategies.Density(n_trees=options.trees, max_depth=DEPTH)
-    coded, results = qf.ActiveLearner(frame, classes=[0, 1], strategy=strategy), {}
+    density = qf.strategies.Density(n_trees=options.trees, max_depth=DEPTH)
+    coded, results = qf.ActiveLearner(frame, classes=[0, 1]), {}
     jobs = {
-        "A round of density": lambda one: one.query(BATCH),
+        "A default round": lambda one: one.query(BATCH),
+        "A default round of 8,000 rows": lambda one: one.query(8_000),
+        "A round of density": lambda one: changed(one, strategy=density).query(BATCH),
         "Fitting auto and predicting": lambda one: one.predict(),
     }
+    if len(frame) > options.rows:
+        jobs = {"A default round on ten times the rows": jobs["A default round"]}
     for name, job in jobs.items():
         runs = []
         for seed in range(options.repeats + 1):  # The first is the warm-up.
@@ -288,10 +292,14 @@ def main() -> None:
         summarise(results)
         if "beyond" in options.parts:
             modal = results["numeric"].get("modAL")
-            unit = modal.round_seconds / UNITS_PER_MODAL_ROUND if modal else np.nan
-            timings = in_own_process(beyond_the_round, frame, target, options).items()
-            rows = [[name, f"{took:.2f} s", f"{took / unit:.2f}", f"{added:.0f} MB"] for name, (took, added) in timings]
-            print_table("Beyond the round", ["Work", "Time", "Units", "Adds"], rows)
+            timings = in_own_process(beyond_the_round, frame, target, options)
+            if "large" in options.parts:
+                timings |= in_own_process(beyond_the_round, *tenfold(frame, target), options)
+            rows = [
+                [name, f"{took:.2f} s", f"{modal.round_seconds / took:.1f}" if modal else "", f"{added:.0f} MB"]
+                for name, (took, added) in timings.items()
+            ]
+            print_table("Beyond the paper's round", ["Work", "Time", "modAL's round over it", "Adds"], rows)
     for name in PARTS[5:]:
         if name in options.parts:
             compare(name, *load_set(options.data, name), options.peers, options)

@@ -35,7 +35,7 @@ from queryforest.evaluation.schedules import fixed_schedule, growing_schedule
 from queryforest.models.selection import FEW_LABELS
 
 PAPER = ("random", "sqbf", "density", "uncertainty", "qbc")
-ALL = (*PAPER, "margin", "entropy", "power", "rare")
+ALL = ("auto", *PAPER, "margin", "entropy", "power", "rare")
 ALPHAS = (0.05, 0.2, 1 / 3, 2 / 3, 1)
 
 Options = argparse.Namespace
@@ -65,7 +65,7 @@ def by_batch_size(pool_rows: int, options: Options) -> Plan:
     """Only the end is a point of every schedule, so the methods are compared there."""
     budget = min(options.budget, pool_rows)
     methods = {"random": Method("random", [1, budget])}
-    for name in ("sqbf", "density", "uncertainty"):
+    for name in ("auto", "sqbf", "density", "uncertainty"):
         methods |= {f"{name}, {size}": Method(name, fixed_schedule(size, budget)) for size in options.batches}
     return methods, [1, budget]
 
@@ -74,7 +74,7 @@ def by_batch_size(pool_rows: int, options: Options) -> Plan:
 class Part:
     plan: Callable[[int, Options], Plan]
     tables: tuple[str, ...]
-    models: tuple[str, ...] = ("forest",)
+    models: tuple[str, ...] = ("auto",)
     measures: tuple[str, ...] = ("ALC", "last AUC")
     rows: int = 3_000  # of the pool, and of the test rows
 
@@ -87,7 +87,7 @@ PARTS = {
     ),
     "alpha": Part(on_doubling_schedule(_ALPHAS), SUITE),
     "batch": Part(by_batch_size, SUITE, measures=("last AUC",)),
-    "transfer": Part(on_doubling_schedule({name: name for name in PAPER}), SUITE, ("forest", "lightgbm")),
+    "transfer": Part(on_doubling_schedule({name: name for name in ("auto", *PAPER)}), SUITE, ("auto", "lightgbm")),
     "covertype": Part(on_papers_schedule(("random", "sqbf")), ("covertype_50k",), ("cv",), rows=25_000),
 }
 
@@ -96,6 +96,8 @@ def run(trial: Trial, part: Part, options: Options) -> Result:
     methods, points = part.plan(len(trial.pool), options)
     result: Result = {model: {} for model in options.models or part.models}
     for name, method in methods.items():
+        if name not in ("random", *(options.methods or [name])):
+            continue
         order = trial.pick(method, options.scorer)
         for model, own in result.items():
             curve = [trial.auc(model, order[:size]) for size in points]
@@ -112,7 +114,7 @@ def results_of(name: str, table: str, options: Options) -> Iterator[Result]:
     part, log = PARTS[name], options.log
     known = dict(map(json.loads, log.read_text().splitlines())) if log and log.exists() else {}
     sizes = options.pool or part.rows, options.test or part.rows
-    settings = sizes, options.budget, options.batches, options.every, options.models, options.scorer
+    settings = sizes, options.budget, options.batches, options.every, options.models, options.methods, options.scorer
     for seed in seeds_of(options):
         if (key := f"{name}, {table}, seed {seed}, {settings}") not in known:
             if table in GENERATED:
@@ -165,6 +167,7 @@ def read_options() -> Options:
     parser.add_argument("--data", type=Path, help="the folder of public sets")
     parser.add_argument("--sets", nargs="+", help="public sets, in place of each part's own")
     parser.add_argument("--models", nargs="+", choices=["auto", "forest", "boosting", "cv", "lightgbm"])
+    parser.add_argument("--methods", nargs="+", help="only these of each part's methods, beside random")
     parser.add_argument("--scorer", default="forest", help="the model that uncertainty and its kin take scores from")
     parser.add_argument("--against", default="random", help="the method to compare with, in the parts that have it")
     add_seeds(parser, 12)

@@ -10,7 +10,7 @@ from study_trials import Method, Rows, Trial
 
 from queryforest.evaluation.schedules import fixed_schedule
 
-STRATEGIES = ("random", "sqbf", "density", "power", "uncertainty", "qbc", "rare")
+STRATEGIES = ("random", "auto", "sqbf", "density", "uncertainty", "qbc", "rare")
 DISCS = (((0.33, 0.36), 0.2), ((0.8, 0.8), 0.08))  # centre and radius
 ROWS, BATCH, LABELS = 3_000, 10, 121
 POSITIVE, NEGATIVE, REGION = "#D55E00", "#0072B2", "#FBE5D3"

@@ -20,6 +20,7 @@ FOLDER = Path(__file__).parents[2] / "benchmarks"
 TINY = {
     "audits": "--data . --sets adult splice abalone --runs 1 --audit 60 --labels 24"
     " --scenarios stratified classes regression several",
+    "choice": "--data . --sets adult splice abalone --strategies auto --seeds 2 --budget 24",
     "cluster": "--rows 2000 4000 --columns 5 --partition-rows 1000 --rounds 1 --tasks 10 --no-kill",
     "faults": "",
     "keypress": "--rows 2000 --paces 8 --seconds 1",
