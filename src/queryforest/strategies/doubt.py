@@ -61,7 +61,7 @@ def _doubt(round: Round, codes: Block, stands_for: Floats) -> Floats:
         chances = _outputs(round, codes, lambda own: own)
         shares = np.average(chances[: len(stands_for)], axis=0, weights=stands_for)
         shifted = chances / np.sqrt(np.maximum(shares, 1e-4))
-        return np.asarray((4 * shifted.prod(axis=1) / shifted.sum(axis=1) ** 2 + 1e-4) ** 2)
+        return np.asarray(4 * shifted.prod(axis=1) / shifted.sum(axis=1) ** 2 + 1e-4)
     second, first = _outputs(round, codes, lambda own: np.partition(own, -2, axis=1)[:, -2:].copy()).T
     return np.asarray((2 * second / (first + second) + 1e-4) ** 2)
 
