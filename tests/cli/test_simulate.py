@@ -6,6 +6,8 @@ import pytest
 
 import queryforest as qf
 from queryforest.cli import options, strategy_flags
+from queryforest.cli.simulate import show_simulation
+from queryforest.evaluation.results import Simulation
 from queryforest.models import choices
 
 QUICK = "simulate data.csv --target y --budget 20 --repeats 2 --model forest"
@@ -24,9 +26,30 @@ def test_the_command_equals_the_library(run, data, tmp_path):
     expected = qf.simulate(data, "y", budget=20, repeats=2, model="forest", ignore=["noise"], random_state=3)
     assert status == 0
     assert pl.read_csv("curves.csv").equals(expected.curves())
-    assert f"{expected.alc['sqbf'].mean():.3f}" in out
+    assert f"{expected.alc['auto'].mean():.3f}" in out
     assert "[/big]" in out
     assert "<svg" in (tmp_path / "curves.svg").read_text()
+
+
+def test_a_flag_of_sqbf_alone_means_sqbf(run, data):
+    run(f"{QUICK} --trees 9 -o curves.csv")
+    assert set(pl.read_csv("curves.csv")["strategy"]) == {"sqbf", "random"}
+
+
+def test_the_other_metrics_and_the_labels_needed_are_shown(run, data):
+    _, out, _ = run(f"{QUICK} --metric macro-f1 --strategy margin,random")
+    options = {"strategies": ["margin", "random"], "budget": 20, "repeats": 2, "model": "forest", "random_state": 0}
+    margin = qf.simulate(data, "y", metric="macro_f1", **options).summary().row(0, named=True)
+    finals = [f"{margin[f'final_{name}']:.3f}" for name in ("auc", "accuracy", "macro_f1", "average_precision")]
+    assert ["margin", *finals] in [line.split() for line in out.splitlines()]
+    assert ("Final macro F1" in out, f"margin: {margin['labels_needed'] or 'not reached'}" in out) == (True, True)
+
+
+def test_a_strategy_that_stays_behind_is_said_not_to_reach_the_goal(capsys):
+    scores = {"fast": np.array([[0.5, 1.0]]), "slow": np.array([[0.5, 0.6]]), "random": np.array([[0.5, 0.75]])}
+    show_simulation(Simulation((1, 16), scores, "AUC", {"a": 50, "b": 50}, "a", 50, 50, 0))
+    said = capsys.readouterr().out.splitlines()[-3:]
+    assert said == ["  fast: 4, which is 12 fewer", "  slow: not reached with 16", "  random: 16"]
 
 
 def test_a_quantity_is_recognised_said_and_scored_by_rmse(run, data):

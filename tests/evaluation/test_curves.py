@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from queryforest import QueryForestError, alc
-from queryforest.evaluation.curves import mean_interval, mean_r_squared, search_area
+from queryforest.evaluation.curves import labels_to_reach, mean_interval, mean_skill, search_area
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,15 @@ def test_alc_refuses_what_is_no_curve(labels, scores, total, cause):
 
 
 def test_errors_give_the_mean_r_squared_and_none_counts_below_zero():
-    assert mean_r_squared([1, 2, 8], [9, 1, 0], spread=2) == pytest.approx((0.375 + 2 * 0.875) / 3)
+    assert mean_skill([1, 2, 8], [81, 1, 0], unskilled=4) == pytest.approx((0.375 + 2 * 0.875) / 3)
+
+
+@pytest.mark.parametrize(
+    ("goal", "logarithmic", "expected"),
+    [(0.4, True, 1), (0.7, True, 8), (0.7, False, 10), (0.61, False, 5), (0.8, True, 16), (0.81, True, None)],
+)
+def test_a_goal_is_reached_where_the_curve_first_crosses_it(goal, logarithmic, expected):
+    assert labels_to_reach([1, 4, 16, 64], [0.5, 0.6, 0.8, 0.65], goal, logarithmic=logarithmic) == expected
 
 
 @pytest.mark.parametrize(("found", "expected"), [([1, 5, 5], 1), ([1, 2, 3], 0), ([1, 3, 5], 0.5), ([1, 1, 1], -0.5)])

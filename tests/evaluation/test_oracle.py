@@ -29,6 +29,20 @@ def test_a_class_of_one_row_is_reported_and_never_tested():
     assert 0 in oracle.split(0.9, np.random.default_rng(0)).pool
 
 
+@pytest.mark.parametrize(
+    ("counts", "metric", "expected"),
+    [
+        ((16, 4), "accuracy", 0.8),
+        ((16, 4), "macro_f1", 0.5),
+        ((16, 4), "average_precision", 0.2),
+        ((12, 4, 4), "average_precision", 1 / 3),
+    ],
+)
+def test_guessing_scores_by_the_classes_shares(counts, metric, expected):
+    oracle = Oracle.of(Target(np.repeat(range(len(counts)), counts).tolist()))
+    assert oracle.unskilled(oracle.split(0.5, np.random.default_rng(0)), metric) == pytest.approx(expected)
+
+
 def test_the_positive_class_can_be_named_as_it_is_typed():
     assert Oracle.of(Target([0.0, 0.0, 1.0, 1.0, 1.0]), positive="1").positive == 1
 

@@ -24,6 +24,23 @@ def test_differences_from_random_are_paired_by_repeat(simulation):
     assert random["difference"] is None
 
 
+@pytest.mark.parametrize(
+    ("metric", "expected"), [("AUC", [4, None, 16]), ("found", [7, None, 16]), ("RMSE", [1, 1, 1])]
+)
+def test_the_labels_needed_are_those_that_reach_the_references_last_score(simulation, metric, expected):
+    ends = {"fast": 1.0, "slow": 0.6, "random": 0.75 if metric == "AUC" else 0.7}
+    scores = {name: np.array([[0.5, end]]) for name, end in ends.items()}
+    changed = replace(simulation, labels=(1, 16), scores=scores, metric=metric, pool_rows=50, _unskilled=(1.0,))
+    assert changed.summary()["labels_needed"].to_list() == expected
+    assert ("not reached" in changed.plot().axes[0].get_legend().get_texts()[1].get_text()) == (None in expected)
+
+
+def test_accuracy_below_that_of_the_commonest_class_counts_as_no_skill(simulation):
+    scores = {"random": np.array([[0.2, 0.9]])}
+    changed = replace(simulation, scores=scores, metric="accuracy", _unskilled=(0.8,))
+    assert changed.alc["random"] == pytest.approx([(0 + 0.5) / 2])
+
+
 def test_the_csv_holds_every_point(simulation, tmp_path):
     simulation.to_csv(tmp_path / "curves.csv")
     written = pl.read_csv(tmp_path / "curves.csv")

@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import queryforest as qf
+from queryforest.evaluation.simulation import Method
 from queryforest.learner.snapshot import Snapshot
 
 QUICK = {"budget": 30, "batch_size": 15, "repeats": 2, "random_state": 0, "model": "forest"}
@@ -19,8 +20,28 @@ def test_a_plain_rule_is_learned_from_one_rare_row(frame):
     simulation = qf.simulate(frame, "y", **QUICK)
     assert (simulation.labels, simulation.positive, simulation.metric) == ((1, 16, 30), "big", "AUC")
     assert simulation.pool_rows + simulation.test_rows == 200
-    assert simulation.summary()["strategy"].to_list() == ["sqbf", "random"]
+    assert simulation.summary()["strategy"].to_list() == ["auto", "random"]
     assert simulation.summary()["final"].min() > 0.95
+
+
+@pytest.mark.parametrize("metric", ["auc", "accuracy", "macro F1", "average_precision"])
+def test_every_metric_is_given_at_the_last_size_from_the_same_fit(frame, metric, monkeypatch):
+    fits, fit = [], DummyClassifier.fit
+    monkeypatch.setattr(DummyClassifier, "fit", lambda self, x, y: fits.append(len(y)) or fit(self, x, y))
+    always_small = DummyClassifier(strategy="constant", constant="small")
+    labels = np.repeat(["big", "small"], [40, 160])
+    simulation = qf.simulate(frame, labels, metric=metric, strategies="random", **QUICK | {"model": always_small})
+    (row,) = simulation.summary().iter_rows(named=True)
+    expected = {"auc": 0.5, "accuracy": 0.8, "macro_f1": (0 + 8 / 9) / 2, "average_precision": 0.2}
+    assert {name: row[f"final_{name}"] for name in expected} == pytest.approx(expected)
+    assert (row["final"], row["alc"]) == pytest.approx((expected[metric.lower().replace(" ", "_")], 0))
+    assert fits == [16, 30] * 2
+
+
+def test_a_method_is_scored_by_its_own_model(frame):
+    methods = {"blind": Method("random", DummyClassifier()), "seeing": "random"}
+    blind, seeing = qf.simulate(frame, "y", strategies=methods, **QUICK).summary()["final"]
+    assert (blind, seeing > 0.95) == (0.5, True)
 
 
 def test_a_seed_gives_the_same_curve_whatever_runs_beside_it(frame):
@@ -117,8 +138,9 @@ def test_a_function_is_a_strategy_under_its_own_name(frame):
         ({"strategies": ["best"]}, "best"),
         ({"strategies": []}, "No strategy"),
         ({"task": "ranking"}, "ranking"),
-        ({"metric": "f1"}, "auc, rmse, found"),
+        ({"metric": "f1"}, "macro_f1, average_precision, rmse, found"),
         ({"metric": "RMSE"}, "needs the task regression"),
+        ({"metric": "accuracy", "task": "regression"}, "needs the task classification"),
         ({"metric": "found", "task": "regression"}, "needs the task classification"),
         ({"metric": "found", "test_size": 0.2}, "whole table"),
         ({"target": "size"}, 'task="regression"'),

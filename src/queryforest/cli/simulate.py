@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 EXAMPLE = "Example: queryforest simulate loans.csv --target Status --budget 200 -o curves.csv --plot curves.png"
 
-# For each metric but the AUCs: the heading of its final score, that score's format, and what ALC is.
+# For each metric that is no score from 0 to 1: the heading of its final score, that score's format, and what ALC is.
 _WORDING = {
     "RMSE": (
         "Final RMSE",
@@ -29,7 +29,10 @@ _WORDING = {
     ),
     "found": ("Found", ",.1f", "ALC is the area under the curve of finds: 0 for chance, 1 for the ideal."),
 }
-_AUC_AREA = "ALC is the area under the learning curve: 0 for guessing, 1 for perfect."
+_AREA = "ALC is the area under the learning curve: 0 for guessing, 1 for perfect."
+_METRIC_HELP = (
+    "auc, accuracy, macro_f1, average_precision, rmse, or found to count the positives found. Default: auc or rmse."
+)
 
 
 @options.with_reading
@@ -42,10 +45,7 @@ def simulate(
     ] = None,
     plot: Annotated[Path | None, options.PLOT] = None,
     task: options.Task = None,
-    metric: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="auc, rmse, or found to count the positives found. Default: by the task."),
-    ] = None,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help=_METRIC_HELP)] = None,
     budget: Annotated[int | None, typer.Option(metavar="N", help="The labels to spend. Default: 500.")] = None,
     batch_size: Annotated[
         int | None,
@@ -71,13 +71,14 @@ def simulate(
 ) -> None:
     """Replay labelling on a labelled table, and compare how fast the strategies learn.
 
-    By default it compares sqbf with random or, for --metric found, rare with random.
+    By default it compares auto with random or, for --metric found, rare with random.
     """
     from queryforest.evaluation.simulation import check_metric, default_strategies
     from queryforest.table.writing import check_table_ending
 
     kinds, metric = options.parse_kinds(kind), check_metric(metric)
-    strategies = strategy_flags.build(strategy or default_strategies(metric), settings, positive)
+    names = strategy or default_strategies(metric, strategy_flags.default_name(settings))
+    strategies = strategy_flags.build(names, settings, positive)
     if plot:
         check_plot(plot, keep=[data, output] if output else [data])
     if output:
@@ -121,9 +122,9 @@ def check_plot(plot: Path, keep: list[Path]) -> None:
 
 
 def show_simulation(simulation: "Simulation") -> None:
-    """What was run, the table of ALC, and what can be concluded from it."""
+    """What was run, the tables of scores, and what can be concluded from it."""
     _show_setting(simulation)
-    heading, form, area = _WORDING.get(simulation.metric, (f"Final {simulation.metric}", ".3f", _AUC_AREA))
+    heading, form, area = _WORDING.get(simulation.metric, (f"Final {simulation.metric}", ".3f", _AREA))
     summary = list(simulation.summary().iter_rows(named=True))
     show_table(
         ["Strategy", "ALC", "95% interval", heading],
@@ -137,6 +138,37 @@ def show_simulation(simulation: "Simulation") -> None:
         if row["difference"] is not None:
             verdict = _verdict(row["difference_low"], row["difference_high"])
             show(f"{row['strategy']} minus {simulation.reference}: {row['difference']:+.3f} {verdict}.")
+    _show_last_scores(simulation, summary)
+    _show_labels_needed(simulation, summary, form)
+
+
+def _show_last_scores(simulation: "Simulation", summary: list[dict[str, Any]]) -> None:
+    from queryforest.evaluation.metrics import CLASS_METRICS, metric_name
+
+    if metrics := [metric for metric in CLASS_METRICS if f"final_{metric}" in summary[0]]:
+        show()
+        show_table(
+            [f"At {simulation.labels[-1]:,} labels", *(metric_name(each, len(simulation.classes)) for each in metrics)],
+            [[row["strategy"], *(f"{row[f'final_{each}']:.3f}" for each in metrics)] for row in summary],
+        )
+
+
+def _show_labels_needed(simulation: "Simulation", summary: list[dict[str, Any]], form: str) -> None:
+    if len(summary) < 2:
+        return
+    reference = next(row for row in summary if row["strategy"] == simulation.reference)
+    goal = f"{simulation.metric} {reference['final']:{form}}"
+    show(f"\nLabels needed to reach the last score of {simulation.reference} ({goal}), on the mean curve:")
+    for row in summary:
+        show(f"  {row['strategy']}: {_saving(row['labels_needed'], reference['labels_needed'], simulation.labels[-1])}")
+
+
+def _saving(needed: int | None, usual: int, budget: int) -> str:
+    if needed is None:
+        return f"not reached with {budget:,}"
+    if needed == usual:
+        return f"{needed:,}"
+    return f"{needed:,}, which is {abs(needed - usual):,} {'fewer' if needed < usual else 'more'}"
 
 
 def _show_setting(simulation: "Simulation") -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
@@ -11,9 +11,16 @@ _COLOURS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#
 _REFERENCE_COLOUR = "#D55E00"
 
 
+class Curve(NamedTuple):
+    caption: str
+    band: Any  # the means, their lower ends and their upper ends
+    is_reference: bool
+    needed: int | None  # the labels with which it reaches the reference's last score
+
+
 def draw_curves(
     labels: Sequence[int],
-    curves: Sequence[tuple[str, Any, bool]],
+    curves: Sequence[Curve],
     bounds: tuple[Any, Any, Any] | None,
     *,
     title: str,
@@ -21,19 +28,20 @@ def draw_curves(
     measure: str,
     corner: Any,
 ) -> Figure:
-    """A curve has its caption, the means with their lower and upper ends, and whether it is the reference.
-
-    A search has `bounds`: some numbers of labels, with the finds of chance and of the ideal at each.
-    """
+    """A search has `bounds`: some numbers of labels, with the finds of chance and of the ideal at each."""
     figure = Figure(figsize=(8, 4.8), layout="constrained")
     axes = figure.add_subplot()
     colours, lines, captions = cycle(_COLOURS), [], []
-    for caption, (mean, low, high), is_reference in curves:
+    goal = next(curve.band[0][-1] for curve in curves if curve.is_reference)
+    for caption, (mean, low, high), is_reference, needed in curves:
         colour, style = (_REFERENCE_COLOUR, "--") if is_reference else (next(colours), "-")
         axes.fill_between(labels, low, high, color=colour, alpha=0.14, linewidth=0)
         marker = "o" if len(mean) <= 40 else ""
         lines += axes.plot(labels, mean, color=colour, linestyle=style, marker=marker, markersize=4)
-        captions.append(caption)
+        captions.append(f"{caption}: {'not reached' if needed is None else f'reached at {needed:,}'}")
+        if needed is not None:
+            axes.scatter(needed, goal, s=90, facecolor="white", edgecolor=colour, linewidth=2, zorder=3)
+    axes.hlines(goal, labels[0], labels[-1], color=_REFERENCE_COLOUR, linewidth=0.7, zorder=1)
     if bounds:
         corners, chance, ideal = bounds
         lines += axes.plot(corners, ideal, color="0.55", linewidth=1, zorder=1)
@@ -52,5 +60,5 @@ def draw_curves(
     axes.grid(color="0.92")
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_title(title, loc="left", fontweight="bold", pad=22, parse_math=False)
-    axes.text(0, 1.025, note, transform=axes.transAxes, color="0.4", fontsize=9)
+    axes.text(0, 1.025, note, transform=axes.transAxes, color="0.4", fontsize=9, parse_math=False)
     return figure

@@ -1,4 +1,4 @@
-"""The area under a learning curve, and intervals over repeats."""
+"""The area under a learning curve, the labels that reach a score, and intervals over repeats."""
 
 from typing import NamedTuple
 
@@ -64,13 +64,27 @@ def mean_interval(values: ArrayLike) -> Interval:
     return Interval(mean, mean - half, mean + half)
 
 
-def mean_r_squared(labels: ArrayLike, errors: ArrayLike, spread: float) -> float:
-    """ALC for a curve of RMSE: the mean R² over log2(labels). `spread` is the test labels' standard deviation.
+def mean_skill(labels: ArrayLike, losses: ArrayLike, unskilled: float) -> float:
+    """ALC for a curve of losses: the mean over log2(labels) of the share of the `unskilled` loss that is gone.
 
-    R² counts as 0 where it is negative. It has no lower bound, so the luck of the first rows would swamp the rest.
+    For squared errors that share is R². It counts as 0 where it is negative. It has no lower bound, so the luck of the
+    first rows would swamp the rest.
     """
-    r_squared = np.maximum(1 - (np.asarray(errors, float) / spread) ** 2, 0)
-    return alc(labels, (1 + r_squared) / 2)
+    skill = np.maximum(1 - np.asarray(losses, float) / unskilled, 0)
+    return alc(labels, (1 + skill) / 2)
+
+
+def labels_to_reach(labels: ArrayLike, scores: ArrayLike, goal: float, *, logarithmic: bool) -> int | None:
+    """Where a curve first gets up to `goal`, if it does. Its points are joined by straight lines, as in its plot."""
+    counts, values = np.asarray(labels, float), np.asarray(scores, float)
+    if not (reached := values >= goal).any():
+        return None
+    if not (point := int(reached.argmax())):
+        return int(counts[0])
+    low, high = counts[point - 1 : point + 1]
+    share = (goal - values[point - 1]) / (values[point] - values[point - 1])
+    crossing = low * (high / low) ** share if logarithmic else low + (high - low) * share
+    return int(np.ceil(crossing.round(6)))
 
 
 def search_bounds(labels: ArrayLike, positives: int, rows: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

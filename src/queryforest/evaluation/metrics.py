@@ -2,11 +2,34 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+
+# For each metric of predicted classes: its name in results, with two classes and with more.
+CLASS_METRICS = {
+    "auc": ("AUC", "macro AUC"),
+    "accuracy": ("accuracy", "accuracy"),
+    "macro_f1": ("macro F1", "macro F1"),
+    "average_precision": ("average precision", "macro average precision"),
+}
 
 
-def auc_name(n_classes: int) -> str:
-    return "AUC" if n_classes == 2 else "macro AUC"
+def metric_name(metric: str, n_classes: int) -> str:
+    if metric in CLASS_METRICS:
+        return CLASS_METRICS[metric][n_classes > 2]
+    return "RMSE" if metric == "rmse" else metric
+
+
+def class_score(metric: str, truth: NDArray[np.int64], probabilities: NDArray[np.float64], positive: int) -> float:
+    """One of CLASS_METRICS. Means are over the classes in `truth`, and with two, precision is that of `positive`."""
+    tested, guesses = np.unique(truth), probabilities.argmax(axis=1)
+    if metric == "auc":
+        return auc(truth, probabilities)
+    if metric == "accuracy":
+        return float(np.mean(guesses == truth))
+    if metric == "macro_f1":
+        return float(f1_score(truth, guesses, labels=tested, average="macro"))
+    sought = [positive] if probabilities.shape[1] == 2 else tested
+    return float(np.mean([average_precision_score(truth == code, probabilities[:, code]) for code in sought]))
 
 
 def auc(truth: NDArray[np.int64], probabilities: NDArray[np.float64]) -> float:

@@ -1,6 +1,7 @@
 """The known labels that answer a simulation's queries, split the rows into pool and test, and score a learner."""
 
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import LabelError, QueryForestWarning
-from queryforest.evaluation.metrics import auc, rmse
+from queryforest.evaluation.metrics import class_score, rmse
 from queryforest.labels.classes import Classes
 from queryforest.labels.target import Target
 from queryforest.learner.snapshot import Snapshot
@@ -70,9 +71,23 @@ class Oracle:
     def answer(self, rows: NDArray[np.int64]) -> list[Any]:
         return [self.classes[code] for code in self.codes[rows]]
 
-    def score(self, snapshot: Snapshot, rows: NDArray[np.int64], table: Any) -> float:
-        """The AUC on `table`, which holds these rows."""
-        return auc(self.codes[rows], snapshot.predict_proba(table))
+    def score(self, snapshot: Snapshot, split: Split, test: Any, metrics: Collection[str]) -> dict[str, float]:
+        """These metrics, from one prediction of `test`, the table of the test rows. A search has only "found"."""
+        if "found" in metrics:
+            return {"found": float(np.sum(self.codes[split.pool[snapshot.answers.rows]] == self.positive))}
+        truth, probabilities = self.codes[split.test], snapshot.predict_proba(test)
+        return {metric: class_score(metric, truth, probabilities, self.positive) for metric in metrics}
+
+    def unskilled(self, split: Split, metric: str) -> float:
+        """What guessing scores on the test rows. For accuracy it names the commonest class."""
+        shares = np.bincount(self.codes[split.test], minlength=len(self.classes)) / len(split.test)
+        if metric == "auc":
+            return 0.5
+        if metric == "accuracy":
+            return float(shares.max())
+        if metric == "average_precision" and len(shares) == 2:
+            return float(shares[self.positive])
+        return float(1 / np.count_nonzero(shares))
 
     def test_rows(self, share: float) -> int:
         return int(self._test_counts(share).sum())
@@ -117,11 +132,12 @@ class QuantityOracle:
     def answer(self, rows: NDArray[np.int64]) -> list[Any]:
         return list(self.values[rows].tolist())
 
-    def score(self, snapshot: Snapshot, rows: NDArray[np.int64], table: Any) -> float:
-        return rmse(self.values[rows], snapshot.predict(table))
+    def score(self, snapshot: Snapshot, split: Split, test: Any, metrics: Collection[str]) -> dict[str, float]:
+        return {"rmse": rmse(self.values[split.test], snapshot.predict(test))}
 
-    def spread(self, rows: NDArray[np.int64]) -> float:
-        """The RMSE of predicting these rows' mean. If they are all equal, that of all rows stands in."""
+    def unskilled(self, split: Split, metric: str) -> float:
+        """The RMSE of predicting the test rows' mean. If they are all equal, that of all rows stands in."""
+        rows = split.test
         return float(np.std(self.values[rows if np.ptp(self.values[rows]) else self.rows]))
 
     def test_rows(self, share: float) -> int:

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.display.pictures import save_figure
-from queryforest.evaluation.curves import alc, mean_interval, mean_r_squared, search_area, search_bounds
+from queryforest.evaluation.curves import alc, labels_to_reach, mean_interval, mean_skill, search_area, search_bounds
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
 _CURVE_COLUMNS = ("strategy", "repeat", "labels", "metric", "score")
+_AREA_COLUMNS = ("alc", "alc_low", "alc_high", "difference", "difference_low", "difference_high")
 _EMPTY_CORNERS = {"RMSE": "upper right", "found": "upper left"}
 
 
@@ -25,13 +26,15 @@ class Simulation:
 
     labels: tuple[int, ...]  # The number of labels at each point.
     scores: Mapping[str, NDArray[np.float64]] = field(repr=False)  # For each strategy, (repeats, points).
-    metric: str  # "AUC", "macro AUC", "RMSE" or "found"
+    metric: str  # As a reader would name it, such as "AUC", "macro AUC", "macro F1", "RMSE" or "found".
     classes: Mapping[Any, int]  # The rows of each class. Regression has none.
     positive: Any
     pool_rows: int
     test_rows: int
     random_state: int  # Repeats this simulation, also if it was given no seed.
-    _spreads: tuple[float, ...] = field(default=(), repr=False)  # For RMSE, each repeat's test standard deviation.
+    _unskilled: tuple[float, ...] = field(default=(), repr=False)  # What guessing scores in each repeat.
+    # For each metric of predicted classes, each strategy's score at the last point of each repeat.
+    _finals: Mapping[str, Mapping[str, list[float]]] = field(default_factory=dict, repr=False)
 
     @property
     def repeats(self) -> int:
@@ -51,7 +54,10 @@ class Simulation:
         }
 
     def summary(self) -> "pl.DataFrame":
-        """A row a strategy: mean ALC and its paired difference from `reference`, with 95% intervals."""
+        """A row a strategy: mean ALC and its paired difference from `reference`, with 95% intervals, and last scores.
+
+        `labels_needed` is where its mean curve first reaches the last score of `reference`, and null if it never does.
+        """
         import polars as pl
 
         areas = self.alc
@@ -60,11 +66,13 @@ class Simulation:
                 name,
                 *mean_interval(area),
                 *([np.nan] * 3 if name == self.reference else mean_interval(area - areas[self.reference])),
-                float(self.scores[name][:, -1].mean()),
+                float(self._mean(name)[-1]),
+                self._needed(name),
+                *(float(np.mean(finals[name])) for finals in self._finals.values()),
             )
             for name, area in areas.items()
         ]
-        names = ["strategy", "alc", "alc_low", "alc_high", "difference", "difference_low", "difference_high", "final"]
+        names = ["strategy", *_AREA_COLUMNS, "final", "labels_needed", *(f"final_{each}" for each in self._finals)]
         return pl.DataFrame(rows, schema=names, orient="row").fill_nan(None)
 
     def curves(self) -> "pl.DataFrame":
@@ -81,10 +89,10 @@ class Simulation:
 
     def plot(self, path: str | PathLike[str] | None = None, *, title: str | None = None) -> "Figure":
         """Draw the mean curves with their 95% bands and, given a path, save them as PNG, SVG or PDF."""
-        from queryforest.display.curve_plot import draw_curves
+        from queryforest.display.curve_plot import Curve, draw_curves
 
         curves = [
-            (f"{name} (ALC {areas.mean():.3f})", self._band(name), name == self.reference)
+            Curve(f"{name} (ALC {areas.mean():.3f})", self._band(name), name == self.reference, self._needed(name))
             for name, areas in self.alc.items()
         ]
         usual, measure, bounds = "Learning curves", f"{self.metric} on {self.test_rows:,} test rows", None
@@ -94,6 +102,7 @@ class Simulation:
             corners = [1, min(positives, end), end]
             bounds = corners, *search_bounds(corners, positives, self.pool_rows)
         note = f"Mean of {self.repeats} repeats, with 95% bands" if self.repeats > 1 else "One repeat"
+        note += f". The thin line is the last score of {self.reference}."
         title, corner = usual if title is None else title, _EMPTY_CORNERS.get(self.metric, "lower right")
         figure = draw_curves(self.labels, curves, bounds, title=title, note=note, measure=measure, corner=corner)
         if path is not None:
@@ -104,18 +113,29 @@ class Simulation:
         from queryforest.display.summaries import simulation_card
 
         title = f"Simulation of {self.labels[-1]:,} labels from {self.pool_rows:,} rows"
-        return simulation_card(title, self.summary().rows(), self.reference, self.metric, self.plot())
+        rows = self.summary().select("strategy", *_AREA_COLUMNS, "final").rows()
+        return simulation_card(title, rows, self.reference, self.metric, self.plot())
+
+    def _mean(self, name: str) -> NDArray[np.float64]:
+        return np.asarray(self.scores[name].mean(axis=0))
+
+    def _needed(self, name: str) -> int | None:
+        sign = -1 if self.metric == "RMSE" else 1
+        goal = sign * self._mean(self.reference)[-1]
+        return labels_to_reach(self.labels, sign * self._mean(name), goal, logarithmic=self.metric != "found")
 
     def _band(self, name: str) -> NDArray[np.float64]:
         band = np.transpose([mean_interval(point) for point in self.scores[name].T])
-        return band.clip(0, 1 if "AUC" in self.metric else np.inf)
+        return band.clip(0, np.inf if self.metric in ("RMSE", "found") else 1)
 
     def _area(self, repeat: int, curve: NDArray[np.float64]) -> float:
         if self.metric == "found":
             return search_area(self.labels, curve, self.classes[self.positive], self.pool_rows)
         if self.metric == "RMSE":
-            return mean_r_squared(self.labels, curve, self._spreads[repeat])
-        return alc(self.labels, curve)
+            return mean_skill(self.labels, curve**2, self._unskilled[repeat] ** 2)
+        if "AUC" in self.metric:
+            return alc(self.labels, curve)
+        return mean_skill(self.labels, 1 - curve, 1 - self._unskilled[repeat])
 
     def _points(self) -> Iterator[tuple[str, int, int, str, float]]:
         for name, curves in self.scores.items():

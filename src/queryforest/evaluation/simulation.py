@@ -1,20 +1,19 @@
 """Replay labelling on a table whose labels are known, by the protocol of the 2010 Active Learning Challenge."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import Progress
 
 from queryforest import checks
 from queryforest.checks import as_list
 from queryforest.errors import LabelError, Option, QueryForestError, Remedy
-from queryforest.evaluation.metrics import auc_name
+from queryforest.evaluation.metrics import CLASS_METRICS, metric_name
 from queryforest.evaluation.oracle import Oracle, QuantityOracle, Split
 from queryforest.evaluation.results import Simulation
 from queryforest.evaluation.schedules import fixed_schedule, given_schedule, growing_schedule
@@ -31,7 +30,14 @@ DEFAULT_BUDGET = 500
 DEFAULT_TEST_ROWS = 20_000  # More would barely steady the score, and every point of every curve predicts them all.
 SEARCH_BATCHES = 25
 
-_METRICS = {"auc": "classification", "rmse": "regression", "found": "classification"}  # and the task of each
+_TASK_OF_METRIC = dict.fromkeys(CLASS_METRICS, "classification") | {"rmse": "regression", "found": "classification"}
+
+
+class Method(NamedTuple):
+    """Among the strategies of a simulation, one that has a model of its own."""
+
+    strategy: Any
+    model: Any
 
 
 def simulate(
@@ -59,9 +65,10 @@ def simulate(
 
     Each repeat holds out test rows, and gives each strategy the same pool and the same first row.
 
-    metric: By default "auc" for classes and "rmse" for regression. "found" counts the positive rows among the labels
-        instead of testing a model, and takes the whole table as the pool.
-    strategies: Names, strategy objects or functions, or a mapping from captions to them. By default "sqbf" and
+    metric: For classes "auc", the default, "accuracy", "macro_f1" or "average_precision". The summary has all four at
+        the last size. For regression "rmse". "found" counts the positive rows among the labels instead of testing a
+        model, and takes the whole table as the pool.
+    strategies: Names, strategy objects or functions, or a mapping from captions to them. By default "auto" and
         "random" or, for "found", "rare" and "random".
     budget: The labels at which a curve ends: by default 500, or the last of `sizes`. Never more than the pool.
     batch_size: One size for every batch. By default batches grow, as in the paper, and "found" has 25 equal ones.
@@ -74,8 +81,9 @@ def simulate(
     """
     metric = check_metric(metric)
     regression, search = checks.one_of("task", task, TASKS) == "regression", metric == "found"
+    metric = metric or ("rmse" if regression else "auc")
     _check_aim(task, metric, positive, test_size)
-    named = _name_strategies(default_strategies(metric) if strategies is None else strategies)
+    named = _name_methods(default_strategies(metric) if strategies is None else strategies, model)
     repeats = checks.whole_number("repeats", repeats, most=10_000)
     seed = checks.seed(random_state)
     column = str(target) if isinstance(target, str) or not isinstance(target, Iterable) else None
@@ -90,7 +98,7 @@ def simulate(
         oracle = Oracle.of(known, _wanted(named) if positive is None else positive)
         classes = dict(zip(oracle.classes, oracle.counts.tolist(), strict=True))
         positive = oracle.classes[oracle.positive]
-        named = {name: _aim_at(strategy, positive) for name, strategy in named.items()}
+        named = {name: Method(_aim_at(strategy, positive), own) for name, (strategy, own) in named.items()}
     rows = len(oracle.rows)
     share = 0.0 if search else _test_share(test_size, rows)
     test_rows = oracle.test_rows(share)
@@ -98,7 +106,10 @@ def simulate(
     options = {"task": task, "classes": list(classes) or None, "model": model, "n_jobs": n_jobs}
     options |= _column_roles(inputs, known.name, ignore, kinds, id_column)
 
-    scores, spreads = {name: np.empty((repeats, len(schedule))) for name in named}, []
+    scores, unskilled = {name: np.empty((repeats, len(schedule))) for name in named}, []
+    finals: dict[str, dict[str, list[float]]] = {
+        each: defaultdict(list) for each in CLASS_METRICS if metric in CLASS_METRICS
+    }
     with _progress_bar(progress) as bar:
         steps = bar.add_task("Simulating", total=len(named) * repeats * len(schedule))
         for repeat in range(repeats):
@@ -106,62 +117,66 @@ def simulate(
             split, learner_seed = oracle.split(share, generator), int(generator.integers(2**31))
             if not (search and repeat):  # A search has the same pool every time.
                 coded = snapshot_of(ActiveLearner(inputs.subset(split.pool), **options))
-            if isinstance(oracle, QuantityOracle):
-                spreads.append(oracle.spread(split.test))
-            for strategy in named.values():
-                strategy.check(regression, coded.answers.classes)
+            if not search:
+                unskilled.append(oracle.unskilled(split, metric))
+            for method in named.values():
+                method.strategy.check(regression, coded.answers.classes)
             test = None if search else inputs.subset(split.test)
-            for name, strategy in named.items():
-                start = replace(coded, strategy=strategy, seed=learner_seed)
-                for point, score in enumerate(replay(start, oracle, split, test, schedule)):
-                    scores[name][repeat, point] = score
+            for name, method in named.items():
+                start = replace(coded, strategy=method.strategy, model_choice=method.model, seed=learner_seed)
+                for point, now in enumerate(_label(start, oracle, split, schedule)):
+                    measured = oracle.score(now, split, test, {metric, *(finals if point == len(schedule) - 1 else ())})
+                    scores[name][repeat, point] = measured[metric]
                     bar.advance(steps)
+                for each, final in finals.items():
+                    final[name].append(measured[each])
     return Simulation(
         labels=tuple(schedule),
         scores=scores,
-        metric="found" if search else "RMSE" if regression else auc_name(len(classes)),
+        metric=metric_name(metric, len(classes)),
         classes=classes,
         positive=positive,
         pool_rows=rows - test_rows,
         test_rows=test_rows,
         random_state=seed,
-        _spreads=tuple(spreads),
+        _unskilled=tuple(unskilled),
+        _finals=finals,
     )
 
 
 def check_metric(metric: Any) -> str | None:
-    """Any case will do, since results spell AUC and RMSE in capitals."""
-    return None if metric is None else str(checks.one_of("metric", str(metric).lower(), _METRICS))
+    """Capitals and spaces will do, since results spell AUC and macro F1 with them."""
+    if metric is None:
+        return None
+    return str(checks.one_of("metric", str(metric).lower().replace(" ", "_").replace("-", "_"), _TASK_OF_METRIC))
 
 
-def default_strategies(metric: str | None) -> tuple[str, ...]:
-    return "rare" if metric == "found" else "sqbf", "random"
+def default_strategies(metric: str | None, learning: str = "auto") -> tuple[str, ...]:
+    """`learning` is the strategy that meets `random` unless the aim is a search."""
+    return "rare" if metric == "found" else learning, "random"
 
 
 def replay(
-    start: Snapshot, oracle: Oracle | QuantityOracle, split: Split, test: Any, schedule: Sequence[int]
+    start: Snapshot, oracle: Oracle, split: Split, test: Any, schedule: Sequence[int], metric: str = "auc"
 ) -> Iterator[float]:
-    """The score on the `test` rows at each size in the schedule or, without any, the count of positives so far."""
-    steps = _label(start, oracle, split, schedule)
-    if isinstance(oracle, Oracle) and not len(split.test):
-        return accumulate(float(np.sum(oracle.codes[rows] == oracle.positive)) for _, rows in steps)
-    return (oracle.score(now, split.test, test) for now, _ in steps)
+    """One curve on a split of the caller's own: the score on the `test` rows at each size in the schedule."""
+    return (oracle.score(now, split, test, [metric])[metric] for now in _label(start, oracle, split, schedule))
 
 
 def _label(
     start: Snapshot, oracle: Oracle | QuantityOracle, split: Split, schedule: Sequence[int]
-) -> Iterator[tuple[Snapshot, NDArray[np.int64]]]:
-    """Teach the first row and then batch after batch. Yields the snapshot after each, and its rows in the table."""
+) -> Iterator[Snapshot]:
+    """Teach the first row and then batch after batch. Yields the snapshot after each."""
     now = start
     for point, size in enumerate(schedule):
         rows = now.pick(size - schedule[point - 1]).rows if point else np.array([split.first])
         now = now.teach(rows.tolist(), oracle.answer(split.pool[rows]))
-        yield now, split.pool[rows]
+        yield now
 
 
-def _check_aim(task: str, metric: str | None, positive: Any, test_size: float | None) -> None:
-    if metric is not None and _METRICS[metric] != task:
-        raise QueryForestError(f'The metric "{metric}" needs the task {_METRICS[metric]}, and the task is {task}.')
+def _check_aim(task: str, metric: str, positive: Any, test_size: float | None) -> None:
+    if (needed := _TASK_OF_METRIC[metric]) != task:
+        raise QueryForestError(f'The metric "{metric}" needs the task {needed}, and the task is {task}.')
     if task == "regression" and positive is not None:
         raise QueryForestError(
             "Regression has no positive class.", Remedy("Leave it out, or give {}.", Option("task", "classification"))
@@ -173,25 +188,31 @@ def _check_aim(task: str, metric: str | None, positive: Any, test_size: float | 
         )
 
 
-def _wanted(named: Mapping[str, Any]) -> Any:
+def _wanted(named: Mapping[str, Method]) -> Any:
     """The class that a `Rare` among the strategies names, if any does."""
-    return next((each.wanted for each in named.values() if isinstance(each, Rare) and each.wanted is not None), None)
+    strategies = [method.strategy for method in named.values()]
+    return next((each.wanted for each in strategies if isinstance(each, Rare) and each.wanted is not None), None)
 
 
 def _aim_at(strategy: Any, positive: Any) -> Any:
     return replace(strategy, wanted=positive) if isinstance(strategy, Rare) and strategy.wanted is None else strategy
 
 
-def _name_strategies(strategies: Any) -> dict[str, Any]:
+def _name_methods(strategies: Any, model: Any) -> dict[str, Method]:
+    def method(given: Any) -> Method:
+        strategy, own = given if isinstance(given, Method) else (given, model)
+        return Method(resolve(strategy), own)
+
     if isinstance(strategies, Mapping):
-        named = {str(name): resolve(strategy) for name, strategy in strategies.items()}
+        named = {str(name): method(strategy) for name, strategy in strategies.items()}
     else:
         several = isinstance(strategies, Iterable) and not isinstance(strategies, str)
         named = {}
-        for place, strategy in enumerate(map(resolve, strategies if several else [strategies]), 1):
-            named[f"{strategy.name} ({place})" if strategy.name in named else strategy.name] = strategy
+        for place, each in enumerate(map(method, strategies if several else [strategies]), 1):
+            name = each.strategy.name
+            named[f"{name} ({place})" if name in named else name] = each
     if not named:
-        raise QueryForestError('No strategy was given. Name at least one, such as "sqbf".')
+        raise QueryForestError('No strategy was given. Name at least one, such as "auto".')
     return named
 
 
