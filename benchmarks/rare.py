@@ -27,7 +27,8 @@ from threadpoolctl import threadpool_limits
 
 import queryforest as qf
 
-SETS = ("mammography", "coil2000", "hiva_agnostic", "ozone_8hr", "covertype_rare_286k")
+TUNED_ON = ("mammography", "coil2000", "ozone_8hr")
+SETS = (*TUNED_ON, "bank_small", "hiva_agnostic", "covertype_rare_286k")
 
 Integers = NDArray[np.int64]
 
@@ -67,7 +68,13 @@ def line(name: str, counts: Integers) -> list[str]:
     """From one set's (seeds, 4) results."""
     positives, *_ = counts[0]
     spreads = [f"{own.mean():.1f} ({own.min()} to {own.max()})" for own in counts.T[1:]]
-    return [name, f"{positives:,}", *spreads, f"{counts[:, 3].sum() / counts[:, 2].sum():.0%}"]
+    return [
+        name,
+        "yes" if name in TUNED_ON else "no",
+        f"{positives:,}",
+        *spreads,
+        f"{counts[:, 3].sum() / counts[:, 2].sum():.0%}",
+    ]
 
 
 def main() -> None:
@@ -86,7 +93,7 @@ def main() -> None:
         counts = np.reshape([running.result() for running in runs], (len(options.sets), len(seeds), -1))
     print_table(
         f"Positives among {sizes[-1]} labels: mean and range over {options.seeds} seeds from {options.first_seed}",
-        ["Set", "Positives", "Random", "Forest's top scores", "rare", "rare / forest"],
+        ["Set", "Tuned on", "Positives", "Random", "Forest's top scores", "rare", "rare / forest"],
         map(line, options.sets, counts),
     )
 

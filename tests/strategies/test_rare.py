@@ -57,14 +57,45 @@ def test_the_search_stays_on_a_class_that_has_become_most_of_the_labels():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_second_distant_cluster_is_found_only_by_exploring(seed):
+@pytest.mark.parametrize("explore", [None, 0.1])
+def test_a_second_distant_cluster_is_found_only_by_exploring(explore, seed):
     table, cluster = cases(5000, (400, NEAR), (40, [-4, -4, 0, 0, 4, 0]), seed=seed)
     exploring, greedy = (
         np.concatenate(search(table, cluster, range(5000, 5005), [30] * 6, Rare(explore=share), seed))
-        for share in (0.1, 0)
+        for share in (explore, 0)
     )
     assert (exploring == 2).any()
     assert not (greedy == 2).any()
+
+
+def test_exploring_that_finds_nothing_dies_down_unless_its_share_is_given():
+    table, cluster = cases(5000, (800, [4, 4, 4, 0, 0, 0]))
+    default, tenth = (
+        np.concatenate(search(table, cluster, range(5000, 5020), [30] * 10, strategy)[5:])
+        for strategy in ("rare", Rare(explore=0.1))
+    )
+    assert np.sum(default == 0) <= 3
+    assert np.sum(tenth == 0) >= 13  # of 150
+
+
+@pytest.mark.parametrize(("misses_last", "least", "most"), [(True, 40, 50), (False, 0, 1)])
+def test_exploring_comes_back_when_the_finds_run_out(misses_last, least, most):
+    table, _ = cases(3000, (300, NEAR))
+    steps, rankings = [(range(3001, 3061), "fraud"), (range(60), "fine")], []
+    for share in (None, 0):
+        learner = qf.ActiveLearner(table, strategy=Rare(explore=share), random_state=0)
+        for rows, label in [([3000], "fraud"), *(steps if misses_last else steps[::-1])]:
+            learner.teach(rows, [label] * len(rows))
+        rankings.append(learner.query(100).rows)
+    assert least <= np.sum(~np.isin(*rankings)) <= most
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_first_case_is_found_in_the_thick_of_the_pool_too(seed):
+    table, _ = cases(5000, seed=seed)
+    central = np.argsort(np.argsort(np.linalg.norm(table, axis=1))) < 400
+    (found,) = search(table, central * 1, np.flatnonzero(~central)[:5], [150], Rare(wanted="fraud"), seed)
+    assert found.any()
 
 
 def test_a_tenth_of_every_prefix_explores():
@@ -113,7 +144,7 @@ def test_a_named_class_is_sought_even_if_it_is_common_or_spelt_otherwise():
 
 def test_a_large_batch_can_be_all_exploration():
     table, _ = cases(3000)
-    learner = qf.ActiveLearner(table, strategy=Rare(wanted="fraud"), random_state=0)
+    learner = qf.ActiveLearner(table, strategy=Rare(wanted="fraud", explore=1), random_state=0)
     learner.teach([0], ["fine"])
     assert len(set(learner.query(2500).rows) - {0}) == 2500
 

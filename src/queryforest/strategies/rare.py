@@ -16,16 +16,18 @@ from queryforest.engine.scoring import LeafSums
 from queryforest.engine.sparse import joined
 from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import Option, QueryForestError, Remedy
+from queryforest.labels.answers import Answers
 from queryforest.labels.classes import Classes, label_key
 from queryforest.models.forest import fit_forest
 from queryforest.strategies.ranking import are_copies, by_score, take_any, take_first
 from queryforest.strategies.round import Picks, Round, Rows, Strategy
 from queryforest.strategies.unexplored import take_unexplored
 
-_TREES = 200
+_TREES = 100  # in each of two forests
 _WEAK_ROWS = 1000
 _FEWEST_WEAK_ROWS = 100
 _WEAK_WEIGHT = 0.1  # of an unlabelled row that stands for "not wanted", where a labelled one has 1
+_MOST_EXPLORED = 0.5  # of a batch, unless a share is given
 _ROWS_TO_BOUND = 10
 _FEWEST_DRAWN = 5  # Fewer rows of a uniform draw may well be of the rare class alone.
 
@@ -37,14 +39,15 @@ class Rare(Strategy):
     Args:
         wanted: The class to find. By default the one that the first labels show to be rarest.
         explore: The share of each batch that goes to regions without labels, where another cluster may lie.
+            By default it shrinks while the search finds rows, and grows when the finds run out.
     """
 
     name: ClassVar[str] = "rare"
     wanted: Any = None
-    explore: float = 0.1
+    explore: float | None = None
 
     def __post_init__(self) -> None:
-        if checks.not_negative("explore", self.explore):
+        if self.explore is not None and checks.not_negative("explore", self.explore):
             checks.share("explore", self.explore)
 
     def check(self, regression: bool, classes: Classes) -> None:
@@ -59,7 +62,10 @@ class Rare(Strategy):
         if not len(wanted):
             return take_any(round, n)
         scores = round.score(_likeness(round, wanted))
-        rows = _interleaved(round, take_first(round, n, scores, [by_score]).rows, self.explore if wanted.any() else 1)
+        share = _share_that_pays(round.job.answers, wanted) if self.explore is None else self.explore
+        if not wanted.any():  # All scores tie, so the rest is a uniform draw, which also reaches the crowded regions.
+            share = max(share, _MOST_EXPLORED)
+        rows = _interleaved(round, take_first(round, n, scores, [by_score]).rows, share)
         return Picks(rows, round.gather(scores, rows))
 
     def wanted_labels(self, round: Round) -> NDArray[np.bool_]:
@@ -86,6 +92,18 @@ class Rare(Strategy):
             return np.asarray(training.targets == _rarest(cold, opening))
         # One class. Rows that our first, uniform draw found are of the common one. Rows that a user brought are wanted.
         return np.asarray((training.targets == seen[0]) != answers.first_queried)
+
+
+def _share_that_pays(answers: Answers, wanted: NDArray[np.bool_]) -> float:
+    """The share to explore, from what a find costs now against what the search has spent in vain.
+
+    The misses since the last find tell the cost of keeping to the likeliest rows. All the misses stand for the cost of
+    exploring, whose rows are nearly all among them. The first labels were not the search's choice, and do not count.
+    """
+    in_order = np.fromiter(answers.labels, np.int64, len(wanted))
+    found = wanted[np.searchsorted(answers.rows, in_order[~np.isin(in_order, answers.first)])]
+    since_last_find = np.append(found[::-1], True).argmax()
+    return float(_MOST_EXPLORED * ((since_last_find + 1) / (np.sum(~found) + 2)) ** 2)
 
 
 def _interleaved(round: Round, likeliest: Rows, share: float) -> Rows:
@@ -120,7 +138,10 @@ def _rarest(cold: Round, labelled: Training) -> int:
 
 
 def _likeness(round: Round, wanted: NDArray[np.bool_]) -> Callable[[Codes], Floats]:
-    """The wanted class's share in a forest that takes some unlabelled rows as weak examples of the others."""
+    """The wanted class's share in two forests that take some unlabelled rows as weak examples of the others.
+
+    One has the best cuts and one random cuts. Both also see the pool's main directions, along which no column runs.
+    """
     # In a small pool they hide the very rows that are sought, so there they give way as real examples come in.
     fewest = min(max(len(round.pool) // 200, _FEWEST_WEAK_ROWS), _WEAK_ROWS)
     n_weak = max(_WEAK_ROWS * 3 // (3 + int(np.sum(~wanted))), fewest)
@@ -128,7 +149,16 @@ def _likeness(round: Round, wanted: NDArray[np.bool_]) -> Callable[[Codes], Floa
     targets = np.pad(wanted.astype(np.float64), (0, weak.shape[1]))
     weights = np.append(np.ones(len(wanted)), np.full(weak.shape[1], _WEAK_WEIGHT))
     training = Training(joined([labelled.codes, weak]), labelled.nominal, labelled.n_codes, targets, 2, weights)
-    rules = Rules(min_leaf=3, node_columns=math.isqrt(len(weak)), bag_rows=math.ceil(0.6 * len(training)))
-    trees = grow_trees(training, rules, _TREES, round.key("rare"), round.pool.n_jobs)
-    shares = LeafSums(trees, trees.values[:, 1:] / _TREES)
-    return lambda codes: shares(codes)[:, 0]
+    embedding = round.job.survey.embedding
+    training = embedding.with_components(training)
+    best = Rules(min_leaf=3, node_columns=math.isqrt(len(training.n_codes)), bag_rows=math.ceil(0.6 * len(training)))
+    forests = []
+    for purpose, rules in (("best cuts", best), ("random cuts", best._replace(random_cuts=True, bag_rows=0))):
+        trees = grow_trees(training, rules, _TREES, round.key(purpose), round.pool.n_jobs)
+        forests.append(LeafSums(trees, trees.values[:, 1:] / _TREES))
+
+    def likeness(codes: Codes) -> Floats:
+        extended = embedding.extended(codes)
+        return np.asarray(np.mean([shares(extended)[:, 0] for shares in forests], axis=0))
+
+    return likeness

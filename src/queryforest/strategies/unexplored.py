@@ -51,14 +51,15 @@ def _random_partitions(round: Round) -> Trees:
 
 
 def take_unexplored(round: Round, n: int) -> Rows:
-    """n rows, each with more leaves that hold no labelled or picked row than the others have.
+    """n rows, each with more small leaves that hold no labelled or picked row than the others have.
 
     Past the first few hundred, rows are drawn in proportion to that score, which spreads them at less cost.
     """
     trees = _random_partitions(round)
     labelled = LeafCounts(trees)(round.training.codes) * 1.0
-    # A leaf of one stray row is less worth a label than a leaf of many.
-    worth = np.log(trees.nodes["rows"] + 1.0)
+    # A leaf of one stray row is no cluster, and a crowded one is not of a rare class. Worth peaks at seven rows.
+    leaf_rows = np.maximum(trees.nodes["rows"], 1.0)
+    worth = np.log(leaf_rows) / np.sqrt(leaf_rows)
     empty = LeafSums(trees, (worth / (1 + labelled) ** 2)[:, None])
     scores = round.score(lambda codes: empty(codes)[:, 0])
     listed = take_first(round, min(_SHORTLIST, round.n_open), scores, [by_score]).rows
