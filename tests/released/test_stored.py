@@ -87,9 +87,10 @@ def test_a_project_refits_about_the_model_that_it_did(job, said, new):
 
 
 def test_a_project_picks_the_rows_that_it_did(job, said):
-    """Nor is this: a better strategy may change it. `rare` explores at other places in a batch."""
+    """Nor is this: a better strategy may change it, as a better `rare` has."""
     picked = stored.next_batch(job)
-    assert len(set(picked) - set(said["next batch"])) <= (qf.Project.open(job).status()["strategy"] == "rare")
+    assert len(set(picked)) == len(said["next batch"])
+    assert set(picked) == set(said["next batch"]) or qf.Project.open(job).status()["strategy"] == "rare"
 
 
 def test_a_project_in_a_read_only_folder_is_read_and_left_as_it_is(job, said, new, tmp_path, monkeypatch):

@@ -10,6 +10,7 @@ CHANGED_DEFAULTS = {
     "queryforest.ActiveLearner(strategy)": "auto",
     "queryforest.Project.create(strategy)": "auto",
     "queryforest.integrations.skactiveml.ForestSampling(strategy)": "auto",
+    "queryforest.strategies.Rare(explore)": None,  # a share that follows the finds
     "init --strategy": None,  # auto, or sqbf where one of its flags is given
     "queryforest.GradientBoostingClassifier(feature_selection)": None,
     "queryforest.GradientBoostingClassifier(l2_regularization)": None,

@@ -158,7 +158,7 @@ def _show_labels_needed(simulation: "Simulation", summary: list[dict[str, Any]],
         return
     reference = next(row for row in summary if row["strategy"] == simulation.reference)
     goal = f"{simulation.metric} {reference['final']:{form}}"
-    show(f"\nLabels needed to reach the last score of {simulation.reference} ({goal}), on the mean curve:")
+    show(f'\nLabels needed to reach the last score of "{simulation.reference}" ({goal}), on the mean curve:')
     for row in summary:
         show(f"  {row['strategy']}: {_saving(row['labels_needed'], reference['labels_needed'], simulation.labels[-1])}")
 

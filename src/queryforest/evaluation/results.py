@@ -102,7 +102,7 @@ class Simulation:
             corners = [1, min(positives, end), end]
             bounds = corners, *search_bounds(corners, positives, self.pool_rows)
         note = f"Mean of {self.repeats} repeats, with 95% bands" if self.repeats > 1 else "One repeat"
-        note += f". The thin line is the last score of {self.reference}."
+        note += f'. A ring marks where a curve reaches the last score of "{self.reference}".'
         title, corner = usual if title is None else title, _EMPTY_CORNERS.get(self.metric, "lower right")
         figure = draw_curves(self.labels, curves, bounds, title=title, note=note, measure=measure, corner=corner)
         if path is not None:
