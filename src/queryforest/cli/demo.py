@@ -20,6 +20,7 @@ _LOANS = Path(__file__).parent / "data" / "credit_data.csv.gz"
 _FOLDER = Path("queryforest-demo")
 _FIRST_LABELS = 40  # enough for a guess and a report
 _SIZES = (8, 16, 32, 64, 128, 256)
+_REPEATS = 8  # More would take a first run, which also compiles the kernels, past a minute.
 _METHODS = """\
 usual way: random rows, one-hot columns, and scikit-learn's forest of 100 trees.
 defaults:  queryforest's own choice of rows, and its own model.
@@ -49,7 +50,7 @@ def demo(
     tell(f"Which of {len(loans):,} loans went bad? Each method picks rows to label, and the table answers.")
     methods = _methods(loans.drop("Status"))
     simulation = qf.simulate(
-        loans, "Status", strategies=methods, sizes=_SIZES, random_state=seed, n_jobs=jobs
+        loans, "Status", strategies=methods, sizes=_SIZES, repeats=_REPEATS, random_state=seed, n_jobs=jobs
     )
     show(f"\n{_METHODS}\n")
     show_simulation(simulation)
