@@ -16,7 +16,7 @@ from queryforest.models.soundness import check_array
 from queryforest.table.schema import Schema
 
 _PENALTY = 2.0  # Strong, for features whose variances sum to 1. Few labels cannot choose it.
-_TWO_CLASS_PENALTY = 6.0
+_TWO_CLASS_PENALTY = 5.0
 _REGRESSION_PENALTIES = (2.0, 0.5, 0.1)
 _REMOTENESS_SIZE = 0.22  # Remoteness holds a twentieth of the features' variance.
 _RARE_IS_REMOTE = 0.02  # Its prior coefficient for a rare class, which labels soon overrule.
@@ -39,7 +39,7 @@ class RidgeMember(Member):
         if not n_classes:
             level = float(embedding.project(training.codes, coefficients)[1].mean())
             material = replace(material, slopes=coefficients[:-1, 0])
-            return Joining(cls(coefficients), 0.3 * few + 0.15, lambda: held_out, level, material)
+            return Joining(cls(coefficients), 0.5 * few + 0.17, lambda: held_out, level, material)
         spread = max(float(np.sqrt(np.mean(embedding.project(survey.sample[:, ::3], coefficients)[1] ** 2))), 1e-9)
         weight = 0.3 if material.one_class else (1.1 * few + 0.15) * (n_classes - 1) / n_classes
         return Joining(cls(coefficients / spread), weight, lambda: held_out / spread, material=material)
@@ -78,9 +78,11 @@ def class_targets(training: Training) -> tuple[Floats, Floats, Floats]:
     if np.count_nonzero(counts) == 1:  # The pool stands in for the other classes, since the features are centred on it.
         return indicators / 2, np.ones(len(training)), 1.0 * (counts > 0)
     shares = (counts + 1) / (len(training) + len(counts))
+    centred = indicators - (counts + 0.5) / (len(training) + len(counts) / 2)
+    if len(counts) == 2:  # More weight on a rare class's few rows would drown the prior, which serves it better.
+        return centred, np.ones(len(training)), np.clip(3 * (1 - 2 * shares), -1, 1)
     weights = (len(training) / (len(counts) * counts[training.targets.astype(np.int64)])) ** 0.5
-    rarity = np.clip(3 * (1 - 2 * shares), -1, 1) if len(counts) == 2 else np.zeros(len(counts))
-    return indicators - (counts + 0.5) / (len(training) + len(counts) / 2), weights, rarity
+    return centred, weights, np.zeros(len(counts))
 
 
 def _evidence(rows: Floats, targets: Floats, penalty: float) -> float:

@@ -119,10 +119,8 @@ def _is_boosted(training: Training) -> bool:
 
 
 def _weights(training: Training) -> list[float]:
-    """Those of the forest, the extra trees and boosting. For regression they leave room for the linear member."""
-    shares = [0.35, 0.4, 0.25] if _is_boosted(training) else [0.5, 0.5] if training.n_classes else [0.4, 0.6]
-    whole = 1.0 if training.n_classes else 0.9 - 0.2 * (24 / (24 + len(training)))
-    return [share * whole for share in shares]
+    """Those of the forest, the extra trees and boosting."""
+    return [0.35, 0.4, 0.25] if _is_boosted(training) else [0.5, 0.5] if training.n_classes == 2 else [0.35, 0.65]
 
 
 def _floor(training: Training) -> float:
