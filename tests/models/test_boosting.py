@@ -148,12 +148,12 @@ def test_feature_selection_turns_away_from_noise():
     assert share_on_noise(True) < share_on_noise(False) - 0.1
 
 
-def test_by_default_a_leaf_steps_as_if_it_held_twenty_more_rows_whatever_the_weights():
+def test_by_default_a_leaf_steps_as_if_it_held_ten_more_rows_whatever_the_weights():
     training = replace(numeric(0, 300), weights=np.full(300, 1e-3))
     trees = fit_boosting(training, BoostingSettings(rounds=1, max_depth=2, shrinkage=1), 0, 1).trees[0]
     residuals = training.targets - training.targets.mean()
     for at, rows in naive_visits(trees, 0, training.codes):
-        assert trees.values[at, 0] == pytest.approx(residuals[rows].sum() / (len(rows) + 20))
+        assert trees.values[at, 0] == pytest.approx(residuals[rows].sum() / (len(rows) + 10))
 
 
 def test_by_default_nodes_draw_their_columns_and_the_seed_plays_no_part():

@@ -95,7 +95,7 @@ class GradientBoostingRegressor(_Regressor, _GradientBoosting):
         learning_rate: The share of each tree's step that is taken, above 0 and at most 1.
         max_depth: Of each tree. None sets no limit.
         min_samples_leaf: The fewest rows in a leaf.
-        l2_regularization: Added to a leaf's curvature, which shrinks the steps of small leaves. None adds that of 20
+        l2_regularization: Added to a leaf's curvature, which shrinks the steps of small leaves. None adds that of 10
             average rows.
         subsample: The share of the rows that each round draws.
         max_surrogates: Stand-in splits that a node keeps for rows with a gap, 0 to 5.

@@ -22,7 +22,7 @@ from queryforest.models.losses import derivatives, link, loss, start
 
 _LEAST_CURVATURE = 1e-3  # Of a leaf, for rows of weight 1. Below it a Newton step is mostly rounding.
 _LEAST_DRAWS = 4  # Of fewer columns, a node could too often find none to split.
-_PRIOR_ROWS = 20  # Without a given `l2`, a leaf steps as if it also held this many average rows that ask for no step.
+_PRIOR_ROWS = 10  # Without a given `l2`, a leaf steps as if it also held this many average rows that ask for no step.
 
 
 @dataclass(frozen=True)
