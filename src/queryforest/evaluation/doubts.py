@@ -71,9 +71,11 @@ def _held_out(snapshot: Snapshot) -> Floats:
     """The mean out-of-bag outputs of Breiman's forest and of extremely randomised trees on `auto`'s components."""
     training = snapshot.training
     with_components = snapshot.survey.embedding.with_components(training)
-    settings, outputs = ForestSettings(_TREES, min_leaf=2 if len(training) >= 50 else 1), []
-    for own, extra in ((training, False), (with_components, True)):
+    settings = ForestSettings(_TREES, min_leaf=2 if len(training) >= 50 else 1)
+
+    def outputs(own: Training, extra: bool) -> Floats:
         key, rules = make_key(snapshot.seed, "doubts", extra), settings.rules(own)._replace(random_cuts=extra)
         forest = Forest(grow_trees(own, rules, _TREES, key, snapshot.n_jobs))
-        outputs.append(out_of_bag_outputs(forest, own, settings, key, snapshot.n_jobs))
-    return np.asarray(np.mean(outputs, axis=0))
+        return out_of_bag_outputs(forest, own, settings, key, snapshot.n_jobs)
+
+    return (outputs(training, False) + outputs(with_components, True)) / 2
