@@ -63,7 +63,7 @@ def test_sparse_codes_index_as_their_array_does():
         ("DecisionTreeClassifier", "three", {"pruning": "mdl"}),
         ("DecisionTreeRegressor", "number", {}),
         ("GradientBoostingClassifier", "three", {"n_estimators": 10, "min_samples_leaf": 3, "subsample": 0.7}),
-        ("GradientBoostingRegressor", "number", {"n_estimators": 10, "kinds": {"x2": "nominal"}}),
+        ("GradientBoostingRegressor", "number", {"n_estimators": 30, "kinds": {"x2": "nominal"}}),
     ],
 )
 def test_an_estimator_predicts_as_on_the_dense_form(name, task, settings):
