@@ -1,6 +1,10 @@
+import os
+
 import pytest
 
 from queryforest.cli import main
+from queryforest.errors import QueryForestError
+from queryforest.table.language.text_model import TextModel
 
 collect_ignore = ["benchmarks"]  # They need the peers, and their modules' names are those of folders here.
 
@@ -16,6 +20,16 @@ def run(capsys, tmp_path, monkeypatch):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def default_text_model():
+    """The folder of the real one, which is downloaded once."""
+    try:
+        return TextModel.named("default").folder()
+    except QueryForestError as error:
+        stop = pytest.fail if os.environ.get("QUERYFOREST_NEEDS_TEXT_MODEL") else pytest.skip
+        stop(f"The meaning of text is not tested. {error}")
 
 
 def pytest_make_parametrize_id(val, argname):

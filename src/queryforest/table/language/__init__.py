@@ -1,0 +1,1 @@
+"""Pretrained text models: their files, running them, and keeping the vectors that they give."""
