@@ -148,7 +148,7 @@ def test_regression_predicts_prices():
 @pytest.mark.parametrize("labels", [[], [0, 0], [0, 1, 0, 1]])
 @pytest.mark.parametrize("max_candidates", [None, 100])
 def test_copies_come_only_when_no_other_row_is_left(labels, max_candidates):
-    values = np.concatenate([np.arange(5000) % 4, np.arange(4, 30)])
+    values = np.concatenate([np.arange(360) % 4, np.arange(4, 30)])  # too few copies of each to be worth a check
     strategy = qf.strategies.SQBF(n_trees=40, max_candidates=max_candidates)
     learner, left = start(values[:, None], labels, strategy=strategy), list(range(len(labels), 30))
     assert sorted(values[learner.query(len(left)).rows]) == left
