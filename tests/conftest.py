@@ -16,7 +16,7 @@ def run(capsys, tmp_path, monkeypatch):
 
     def run(command):
         with pytest.raises(SystemExit) as stop:
-            main(command.split())
+            main(command.split() if isinstance(command, str) else command)
         return stop.value.code, *capsys.readouterr()
 
     return run

@@ -25,7 +25,7 @@ from sklearn.pipeline import make_pipeline
 
 import queryforest as qf
 from queryforest.learner.snapshot import snapshot_of
-from queryforest.strategies import BY_NAME, SQBF, Margin, sqbf
+from queryforest.strategies import BY_NAME, SQBF, Margin, doubt, sqbf
 from queryforest.table import limits
 from queryforest.table.coding import inference
 from queryforest.table.remote import cluster, dask_pool
@@ -152,7 +152,10 @@ def test_a_learner_on_a_cluster_says_that_it_cannot_be_pickled(pair):
         pickle.dumps(pair[1])
 
 
-def test_what_a_round_sends_does_not_grow_with_the_rows(client, monkeypatch):
+@pytest.mark.parametrize("strategy", ["sqbf", "auto"])
+def test_what_a_round_sends_does_not_grow_with_the_rows(client, monkeypatch, strategy):
+    monkeypatch.setattr(doubt, "_MOST_ROWS", 0)
+    monkeypatch.setattr(doubt, "_FEWEST_ROWS", 1000)  # So that both pools have more rows than it looks at.
     monkeypatch.setattr(dask_pool.DaskPool, "map", None)  # Only this brings back a result for each part.
     gather, sizes = Cluster.gather, []
 
@@ -163,7 +166,8 @@ def test_what_a_round_sends_does_not_grow_with_the_rows(client, monkeypatch):
 
     totals = []
     for rows, partitions in ((ROWS, 2), (10 * ROWS, 10)):
-        learner = taught(dd.from_pandas(table(rows)[["a", "b"]], npartitions=partitions), id_column=None)
+        frame = dd.from_pandas(table(rows)[["a", "b"]], npartitions=partitions)
+        learner = taught(frame, id_column=None, strategy=strategy)
         with monkeypatch.context() as patch:
             patch.setattr(Cluster, "gather", measured)
             learner.query(20)
@@ -301,7 +305,7 @@ def test_a_worker_without_this_version_is_named(client, found, message):
 
 
 def test_a_worker_killed_during_a_round_changes_nothing_and_its_successor_takes_over(client, pair, monkeypatch):
-    here, there = pair
+    here, there = (changed(learner, strategy="sqbf") for learner in pair)
     expected, find, share = here.query(20), sqbf.kth_highest, snapshot_of(there).pool.shares[0]
     victim, pids = share.home, client.run(os.getpid)
 

@@ -1,6 +1,7 @@
-"""Pieces of the messages that several layers write."""
+"""Pieces of the messages that several layers write, and names as people type them."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -24,3 +25,15 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if close := get_close_matches(name.casefold(), folded, n=1):
         return f'Did you mean "{folded[close[0]]}"?'
     return f"Choose from: {', '.join(list(folded.values())[:12])}{', ...' if len(folded) > 12 else '.'}"
+
+
+def folded(name: str) -> str:
+    """What `Loan amount` and `loan_amount` have in common."""
+    return re.sub(r"[\s_-]+(?=.)", "", name.casefold())
+
+
+def find_name(wanted: str, names: Collection[str], fold: Callable[[str], str] = folded) -> str | None:
+    """This name, or the only one that differs from it in letter case or spaces."""
+    key = fold(wanted)
+    near = [wanted] if wanted in names else [name for name in names if fold(name) == key]
+    return near[0] if len(near) == 1 else None

@@ -23,6 +23,7 @@ TINY = {
     "choice": "--data . --sets adult splice abalone --strategies auto --seeds 2 --budget 24",
     "cluster": "--rows 2000 4000 --columns 5 --partition-rows 1000 --rounds 1 --tasks 10 --no-kill",
     "faults": "",
+    "hints": "--data . --sets adult --seeds 1 --budget 12",
     "keypress": "--rows 2000 --paces 8 --seconds 1",
     "labels": "--data . --sets hiva_agnostic --seeds 2 --budget 12",
     "large": "--rows 2000 --patience 0 --steps init round",

@@ -173,3 +173,9 @@ except SystemExit as stop:
     print(stop.code, {heavy!r} in sys.modules)"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines()[-1] == "0 False"
+
+
+def test_where_takes_the_language_of_hints_and_warns_of_an_unknown_level(run, job):
+    said = run(["query", "job", "-o", "b.csv", "--where", "age<2 or region contains SOU and age>24 or region=nort"])[2]
+    assert ids("b.csv") == [0, 1, 25, 28]
+    assert 'Did you mean "north"' in said

@@ -16,6 +16,7 @@ from queryforest.cli import (
     estimate,
     explain,
     export,
+    hint,
     history,
     init,
     inspect,
@@ -46,6 +47,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command(epilog=demo.EXAMPLE, rich_help_panel=_LOOK)(demo.demo)
 app.command(epilog=inspect.EXAMPLE, rich_help_panel=_LOOK)(inspect.inspect)
 app.command(epilog=init.EXAMPLE, rich_help_panel=_LOOP)(init.init)
+app.command(epilog=hint.EXAMPLE, rich_help_panel=_LOOP)(hint.hint)
 app.command(epilog=serve.EXAMPLE, rich_help_panel=_LOOP)(serve.serve)
 app.command(epilog=query.EXAMPLE, rich_help_panel=_LOOP)(query.query)
 app.command(epilog=teach.EXAMPLE, rich_help_panel=_LOOP)(teach.teach)

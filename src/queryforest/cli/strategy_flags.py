@@ -30,7 +30,11 @@ _SETTINGS: dict[str, tuple[str, type, str]] = {
         "uncertainty, margin, entropy, qbc: favour crowded regions. Default: 0.",
     ),
     "power": ("--power", float, "power: the higher, the more it keeps to doubtful rows. Default: 4."),
-    "explore": ("--explore", float, "rare: the share of a batch for regions without labels. Default: 0.1."),
+    "explore": (
+        "--explore",
+        float,
+        "rare: the share of a batch for regions without labels. Default: more when the finds run out.",
+    ),
 }
 
 

@@ -15,7 +15,7 @@ from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.labels.answers import Answers, Drawn
 from queryforest.labels.classes import TASKS, Classes, as_array, class_text
 from queryforest.labels.odd import warn_of_odd
-from queryforest.learner import holding
+from queryforest.learner import hinting, holding
 from queryforest.learner.auditing import draw_audit, preview_audit
 from queryforest.learner.batch import Batch
 from queryforest.learner.pairing import labels_in_order
@@ -150,6 +150,26 @@ class ActiveLearner:
             now = self._snapshot
             answers = now.answers.updated(dict.fromkeys(positions), now.regression, self._queried)
             self._snapshot = replace(now, answers=answers)
+
+    def hint(self, condition: str, label: Any) -> int:
+        """Say that rows which meet a condition tend to be of a class, or "high" or "low". Returns the hint's number.
+
+        A condition is like "amount > 1000 and country != DE". The hint shapes the model "auto" and the choice of rows
+        at once, and labels overrule it if it is wrong.
+        """
+        with _CHANGING:
+            hints, number = hinting.with_hint(self._snapshot, condition, label)
+            self._snapshot = hinting.recoded(self._snapshot, hints)
+        return number
+
+    def hints(self) -> list[dict[str, Any]]:
+        """Each hint with the "rows" that it covers, how many of them are "labelled" and "agree", and if it "counts"."""
+        return hinting.described_hints(self._snapshot)
+
+    def drop_hint(self, number: int) -> None:
+        """Take back the hint with this number."""
+        with _CHANGING:
+            self._snapshot = hinting.recoded(self._snapshot, hinting.without_hint(self._snapshot.answers.hints, number))
 
     def audit(self, n: int, *, stratify: Any = None, exclude: Any = ()) -> Batch:
         """Draw at most n rows at random, to measure the model. They are never trained on, and never queried.

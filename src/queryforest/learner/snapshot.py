@@ -14,10 +14,12 @@ from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import Action, QueryForestError, Remedy
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import checked_labels
+from queryforest.labels.hints import SIDES
 from queryforest.learner.batch import Batch
 from queryforest.learner.pairing import pairable
 from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
+from queryforest.models.auto.member import Material
 from queryforest.models.fitted import Fitted
 from queryforest.models.foreign import Foreign, fit_foreign
 from queryforest.strategies.copies import with_checks
@@ -29,6 +31,7 @@ from queryforest.table.schema import Schema
 
 if TYPE_CHECKING:
     from queryforest.models.auto.blend import Blend
+    from queryforest.models.auto.hint_member import HintMember
 
 _NO_ROWS = np.zeros(0, np.int64)
 
@@ -81,6 +84,23 @@ class Snapshot:
         targets = labels if self.regression else np.searchsorted(self.taught, answers.classes.numbers(labels))
         codes, numbers = self.pool.take(answers.rows), np.array(targets, np.float64)
         return Training(codes, schema.nominal, schema.n_codes, numbers, len(self.taught), crowd=schema.crowd)
+
+    @cached_property
+    def examples(self) -> Training | None:
+        """A row for each class that describes itself, with the class's place as its target."""
+        return None
+
+    @property
+    def has_prior(self) -> bool:
+        """Whether our own predictor tells classes apart without a label."""
+        return len(self.answers.classes.names) > 1 and (bool(self.answers.hints) or self.examples is not None)
+
+    @cached_property
+    def hinted(self) -> "HintMember | None":
+        """The hints, as far as the labels bear them out."""
+        from queryforest.models.auto.hint_member import HintMember
+
+        return HintMember.judged(self._material(0)[0]) if self.answers.hints else None
 
     def teach(self, rows: Sequence[int], labels: Sequence[Any], queried: Collection[int] = ()) -> "Snapshot":
         """The next snapshot, if every label is sound. `queried` has the rows that a query handed out."""
@@ -142,10 +162,10 @@ class Snapshot:
     @cached_property
     def _model(self) -> Fitted | Foreign:
         answers = self.answers
-        if not answers.labels:
+        if not (answers.labels or (self.has_prior and self.model_choice == "auto")):
             raise QueryForestError("There are no labels to predict from yet. Label some rows first.")
         last = self._last_auto_fit if self.model_choice == "auto" else self._last_fit
-        return last.of((self.seed, self.model_choice, answers.classes, answers.labels), self._fit)
+        return last.of((self.seed, self.model_choice, answers.classes, answers.hints, answers.labels), self._fit)
 
     def _fit(self) -> Fitted | Foreign:
         answers, choice, names = self.answers, self.model_choice, (self.target, self.finder.id_column)
@@ -153,10 +173,24 @@ class Snapshot:
         if not isinstance(choice, str):
             labelled = self.table.subset(answers.rows)
             return fit_foreign(choice, self.schema, labelled, answers.values, classes, key, *names)
-        predictor, outputs = choices.fit_by_name(
-            choice, self.training, self.taught, len(classes), self.survey, key, self.n_jobs
-        )
-        return Fitted(self.schema, predictor, classes, outputs, *names, self.n_jobs)
+        material, outputs = self._material(key) if choice == "auto" else (self._plain_material(key), self.taught)
+        return Fitted(self.schema, choices.fit_by_name(choice, material), classes, outputs, *names, self.n_jobs)
+
+    def _plain_material(self, key: int) -> Material:
+        return Material(self.training, self.survey, key, self.n_jobs)
+
+    def _material(self, key: int) -> tuple[Material, tuple[int, ...]]:
+        """What our own predictor is fitted from, and the places of the classes that it speaks for."""
+        material, classes, hints = self._plain_material(key), self.answers.classes, self.answers.hints
+        said = [SIDES[hint.label] if self.regression else classes.names.index(hint.label) for hint in hints]
+        hints = tuple(replace(hint, label=number) for hint, number in zip(hints, said, strict=True))
+        material = replace(material, hints=hints, examples=self.examples)
+        if self.regression or not (len(self.taught) == 1 or hints or material.examples is not None):
+            return material, self.taught
+        # It ranks rows from one class alone, or from none, so it speaks for the others too.
+        targets = classes.numbers(self.answers.values).astype(np.float64)
+        training = replace(self.training, targets=targets, n_classes=len(classes.names))
+        return replace(material, training=training), (*range(training.n_classes),)
 
 
 def snapshot_of(job: Any) -> Snapshot:

@@ -1,7 +1,7 @@
 """Changing a project's rows and settings. The long work is done first, and one short transaction makes it count."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
@@ -13,6 +13,9 @@ import polars as pl
 from queryforest import checks
 from queryforest.errors import Action, LabelError, Option, ProjectError, QueryForestWarning, Remedy, StorageError
 from queryforest.labels.classes import Classes, label_key, warn_of_skip_class
+from queryforest.labels.hints import Hint
+from queryforest.learner.hinting import hinted_schema
+from queryforest.learner.snapshot import Snapshot
 from queryforest.models.choices import NAMES
 from queryforest.project.db import files, handouts, log, stored
 from queryforest.project.db.database import Database
@@ -84,6 +87,17 @@ def configure(
     _in_turn(workspace, change)
 
 
+def change_hints(workspace: Workspace, change: Callable[[Snapshot], tuple[Sequence[Hint], Result]]) -> Result:
+    """`change` gives the new hints, and what is to be returned."""
+
+    def changed(state: State) -> Result:
+        hints, result = change(workspace.snapshot())
+        _configure(workspace.database, state, replace(state.settings, hints=[*map(asdict, hints)]), {}, False)
+        return result
+
+    return _in_turn(workspace, changed)
+
+
 def _in_turn(workspace: Workspace, change: Callable[[State], Result]) -> Result:
     workspace.database.require_writable()
     while True:
@@ -132,6 +146,9 @@ def _configure(database: Database, state: State, settings: Settings, rename: Map
         check_ids(state.table.stream, settings.id_column)
     if relearn or (settings.ignore, settings.kinds, settings.id_column) != (old.ignore, old.kinds, old.id_column):
         schema = creation.schema_of(state.table, settings, state.n_jobs)
+    elif settings.hints != old.hints:
+        schema = hinted_schema(schema, state.table, settings.present_hints)
+    if schema is not state.schema:
         CodeCache(state.folder, schema).pool(state.table, state.n_jobs).map(lambda part: part.block().shape)
     with database.write() as db:
         if settings.id_column != old.id_column and handouts.open_batches(db):
@@ -162,11 +179,11 @@ def _with_classes(db: Connection, old: Settings, new: Settings, rename: Mapping[
         new = replace(new, classes=old.classes and list(dict.fromkeys(moves.get(name, name) for name in old.classes)))
     else:
         listed = Classes(tuple(new.classes or ()), fixed=True)
-        for name in set(log.tallies(db, old, None)) - {None}:
+        for name in log.classes_in_use(db, old):
             moved = moves.get(name, name)
             if label_key(moved) not in map(label_key, listed.names):
                 raise LabelError(
-                    f"Rows are labelled {name!r}, which the new classes lack.",
+                    f"Labels or hints have the class {name!r}, which the new classes lack.",
                     Remedy("Keep it, or rename it to one of them with {}.", Option("rename")),
                     "Nothing was changed.",
                 )

@@ -209,6 +209,26 @@ class Project:
         """Never ask for these rows again, and do not train on them."""
         return self._record(Lesson(skips=self._workspace.state().ids.find(which, rows, ids).tolist()), person)
 
+    def hint(self, condition: str, label: Any) -> int:
+        """As `ActiveLearner.hint`."""
+        from queryforest.learner.hinting import with_hint
+        from queryforest.project.changes import change_hints
+
+        return change_hints(self._workspace, lambda now: with_hint(now, condition, label))
+
+    def hints(self) -> list[dict[str, Any]]:
+        """As `ActiveLearner.hints`."""
+        from queryforest.learner.hinting import described_hints
+
+        return described_hints(self._workspace.snapshot())
+
+    def drop_hint(self, number: int) -> None:
+        """Take back the hint with this number."""
+        from queryforest.learner.hinting import without_hint
+        from queryforest.project.changes import change_hints
+
+        change_hints(self._workspace, lambda now: (without_hint(now.answers.hints, number), None))
+
     def undo(self, number: int | None = None, *, person: str | None = None) -> int:
         """Take back the last `teach` or `skip`, or the one with this number, and return its number."""
         with self._workspace.writing() as (db, state):

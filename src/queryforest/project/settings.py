@@ -1,7 +1,9 @@
 """What a project is for and how it learns, as stored in its database."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from queryforest.labels.hints import Hint
 
 FIRST_LABELS = "table"  # the person of the labels that came with the rows
 
@@ -23,6 +25,12 @@ class Settings:
     model: str = "auto"
     reading: dict[str, str] = field(default_factory=dict)  # `decimal` and `date_order`, if the schema has no `Reading`
     sparse_columns: int = 0  # of a sparse matrix. `columns` then names only the text that people see of a row.
+    hints: list[dict[str, Any]] = field(default_factory=list)  # the fields of each `Hint`
+
+    @property
+    def present_hints(self) -> tuple[Hint, ...]:
+        """Under their classes' present names."""
+        return tuple(replace(hint, label=self.present_name(hint.label)) for hint in map(Hint.from_plain, self.hints))
 
     @property
     def regression(self) -> bool:

@@ -37,24 +37,42 @@ class Doubted(NamedTuple):
 
 
 def doubted_rows(round: Round) -> Doubted:
-    training = round.training
+    training, n_classes = round.training, _n_classes(round)
     width = len(training.codes.dense if isinstance(training.codes, SparseCodes) else training.codes)
-    most = min(_MOST_ROWS, _MOST_CELLS // max(width, 1), _MOST_OUTPUTS // max(training.n_classes, 1))
+    most = min(_MOST_ROWS, _MOST_CELLS // max(width, 1), _MOST_OUTPUTS // max(n_classes, 1))
     size = max(most, _FEWEST_ROWS)
-    if round.n_open > size and round.can_learn and training.n_classes:
+    if round.n_open > size and n_classes:
         rows, stands_for = _screened(round, size)
     else:
         rows = np.sort(round.sample_open(size, "candidates"))
         stands_for = np.ones(len(rows))
     codes = round.pool.take(rows)
-    if not round.can_learn:
-        return Doubted(rows, codes, stands_for, np.ones(len(rows)), np.ones(len(training)))
-    doubt = _doubt(round, joined([codes, training.codes]), stands_for)
-    return Doubted(rows, codes, stands_for, doubt[: len(rows)], doubt[len(rows) :])
+    doubt = np.ones(len(rows) + len(training))
+    if round.can_learn or n_classes:
+        doubt = _doubt(round, joined([codes, training.codes]), stands_for)
+    return _testing_hints(round, Doubted(rows, codes, stands_for, doubt[: len(rows)], doubt[len(rows) :]))
+
+
+def _n_classes(round: Round) -> int:
+    """Those that our own predictor tells apart."""
+    return len(round.job.answers.classes.names) if round.job.has_prior else round.training.n_classes * round.can_learn
+
+
+def _testing_hints(round: Round, found: Doubted) -> Doubted:
+    """Only labels of the rows that meet a hint can overrule it, and the predictor is sure of those very rows.
+
+    So until a hint has a few, its rows are in doubt, and those of all hints weigh as much as all the others.
+    """
+    if (hinted := round.job.hinted) is None:
+        return found
+    met, untested = hinted.met(found.codes), 1 / (1 + hinted.met(round.training.codes).sum(axis=1) / 4) ** 2
+    doubt = np.maximum(found.doubt, (met * untested[:, None]).max(axis=0))
+    extra = (untested / np.maximum(met @ found.stands_for, 1)) @ met * (doubt @ found.stands_for) / len(met)
+    return found._replace(doubt=doubt, stands_for=found.stands_for * np.maximum(extra / doubt, 1))
 
 
 def _doubt(round: Round, codes: Block, stands_for: Floats) -> Floats:
-    n_classes = round.training.n_classes
+    n_classes = _n_classes(round)
     if not n_classes:
         return _spread(round, codes)
     if n_classes == 2:  # Halfway to equal priors, which serves the AUC of a rare class.
@@ -76,7 +94,7 @@ def _spread(round: Round, codes: Block) -> Floats:
 
 def _outputs(round: Round, codes: Block, summary: Callable[[Floats], Floats]) -> Floats:
     """A `summary` of the predictor's outputs, which are never all held."""
-    blend, step = round.job.blend(), max(_BLOCK_OUTPUTS // round.training.n_classes, 512)
+    blend, step = round.job.blend(), max(_BLOCK_OUTPUTS // _n_classes(round), 512)
     blocks = [codes[:, start:stop] for start, stop in spans(codes.shape[1], step)]
     return np.concatenate(thread_map(lambda block: summary(blend.predict(block)), blocks, round.pool.n_jobs))
 
@@ -108,9 +126,10 @@ def _screened(round: Round, size: int) -> tuple[Rows, Floats]:
 def _rarity(round: Round, sample: Block) -> LeafSums:
     """Trees that guess how rare a row's class is, learned from the labels and from the predictor's view of a sample."""
     labelled, chances = round.training, _outputs(round, sample, lambda own: own)
-    shares = np.bincount(chances.argmax(axis=1), minlength=labelled.n_classes) + 1.0
+    shares = np.bincount(chances.argmax(axis=1), minlength=chances.shape[1]) + 1.0
     of_class = shares.min() / shares
-    targets = np.append(of_class[labelled.targets.astype(np.int64)], chances @ of_class)
+    of_taught = of_class[list(round.job.taught)] if round.job.has_prior else of_class
+    targets = np.append(of_taught[labelled.targets.astype(np.int64)], chances @ of_class)
     training = Training(joined([labelled.codes, sample]), labelled.nominal, labelled.n_codes, targets, 0)
     rules = Rules(
         max_depth=_SCREEN_DEPTH, node_columns=2 * math.isqrt(len(sample)), bag_rows=len(training), replace=True

@@ -28,8 +28,11 @@ _WEAK_ROWS = 1000
 _FEWEST_WEAK_ROWS = 100
 _WEAK_WEIGHT = 0.1  # of an unlabelled row that stands for "not wanted", where a labelled one has 1
 _MOST_EXPLORED = 0.5  # of a batch, unless a share is given
+_LEAST_SHARE = 0.01  # so that a hint ranks the rows that no label speaks for
 _ROWS_TO_BOUND = 10
 _FEWEST_DRAWN = 5  # Fewer rows of a uniform draw may well be of the rare class alone.
+
+Scorer = Callable[[Codes], Floats]
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Rare(Strategy):
     """Takes the rows likeliest to be of one class. Known rows of that class alone are enough to start.
 
     Args:
-        wanted: The class to find. By default the one that the first labels show to be rarest.
+        wanted: The class to find. By default that of the hints, or the one that the first labels show to be rarest.
         explore: The share of each batch that goes to regions without labels, where another cluster may lie.
             By default it shrinks while the search finds rows, and grows when the finds run out.
     """
@@ -59,11 +62,15 @@ class Rare(Strategy):
 
     def pick(self, round: Round, n: int) -> Picks:
         wanted = self.wanted_labels(round)
-        if not len(wanted):
+        hinted = _hint_factor(round, self._hinted_class(round, wanted))
+        if not (len(wanted) or hinted):
             return take_any(round, n)
-        scores = round.score(_likeness(round, wanted))
+        wanted = np.pad(wanted, (0, len(round.training) - len(wanted)))
+        scores = round.score(_favoured(_likeness(round, wanted) if wanted.any() or not hinted else None, hinted))
         share = _share_that_pays(round.job.answers, wanted) if self.explore is None else self.explore
-        if not wanted.any():  # All scores tie, so the rest is a uniform draw, which also reaches the crowded regions.
+        if not (
+            wanted.any() or hinted
+        ):  # All scores tie, so the rest is a uniform draw, which also reaches the crowded regions.
             share = max(share, _MOST_EXPLORED)
         rows = _interleaved(round, take_first(round, n, scores, [by_score]).rows, share)
         return Picks(rows, round.gather(scores, rows))
@@ -76,10 +83,10 @@ class Rare(Strategy):
         training, answers = round.training, round.job.answers
         if not len(training):
             return np.zeros(0, np.bool_)
-        if self.wanted is not None:
+        if (named := self._named(round)) is not None:
             names = [answers.classes.names[place] for place in round.job.taught]
-            exact = [name == self.wanted for name in names]
-            matches = exact if any(exact) else [label_key(name) == label_key(self.wanted) for name in names]
+            exact = [name == named for name in names]
+            matches = exact if any(exact) else [label_key(name) == label_key(named) for name in names]
             return np.isin(training.targets, np.flatnonzero(matches))
         first = list(answers.first)
         if answers.first_queried and len(first) < _FEWEST_DRAWN:  # The uniform draw goes on.
@@ -92,6 +99,43 @@ class Rare(Strategy):
             return np.asarray(training.targets == _rarest(cold, opening))
         # One class. Rows that our first, uniform draw found are of the common one. Rows that a user brought are wanted.
         return np.asarray((training.targets == seen[0]) != answers.first_queried)
+
+    def _named(self, round: Round) -> Any:
+        """The wanted class, if it was given. Else that of the hints, if all have one and few rows meet them."""
+        hinted, said = round.job.hinted, {hint.label for hint in round.job.answers.hints}
+        if self.wanted is None and hinted and len(said) == 1:
+            return said.pop() if hinted.met(round.job.survey.sample).mean() < 0.5 else None
+        return self.wanted
+
+    def _hinted_class(self, round: Round, wanted: NDArray[np.bool_]) -> int | None:
+        """The place of the wanted class among the job's, if it is known."""
+        classes, named = round.job.answers.classes, self._named(round)
+        if wanted.any():
+            return round.job.taught[int(round.training.targets[wanted][0])]
+        return classes.names.index(classes.named(named)) if named is not None and classes.knows(named) else None
+
+
+def _hint_factor(round: Round, place: int | None) -> Scorer | None:
+    """By how much the hints raise a row's odds of that class. None if none of them counts."""
+    hinted, embedding = round.job.hinted, round.job.survey.embedding
+    if hinted is None or place is None or not hinted.trust.any():
+        return None
+    weight = hinted.weight(len(round.training))
+
+    def factor(codes: Codes) -> Floats:
+        scores = hinted.alone(embedding, codes)
+        others = (scores.sum(axis=1) - scores[:, place]) / max(scores.shape[1] - 1, 1)
+        return np.asarray(np.exp(np.clip(weight * (scores[:, place] - others), -30, 30)))
+
+    return factor
+
+
+def _favoured(likeness: Scorer | None, hinted: Scorer | None) -> Scorer:
+    def score(codes: Codes) -> Floats:
+        shares = likeness(codes) if likeness else np.zeros(codes.shape[1])
+        return (shares + _LEAST_SHARE) * hinted(codes) if hinted else shares
+
+    return score
 
 
 def _share_that_pays(answers: Answers, wanted: NDArray[np.bool_]) -> float:
@@ -137,7 +181,7 @@ def _rarest(cold: Round, labelled: Training) -> int:
     return int(seen[shares[seen].argmin()])
 
 
-def _likeness(round: Round, wanted: NDArray[np.bool_]) -> Callable[[Codes], Floats]:
+def _likeness(round: Round, wanted: NDArray[np.bool_]) -> Scorer:
     """The wanted class's share in two forests that take some unlabelled rows as weak examples of the others.
 
     One has the best cuts and one random cuts. Both also see the pool's main directions, along which no column runs.

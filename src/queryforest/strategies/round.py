@@ -21,6 +21,7 @@ from queryforest.table.schema import Schema
 
 if TYPE_CHECKING:
     from queryforest.models.auto.blend import Blend  # It loads SciPy, which is slow.
+    from queryforest.models.auto.hint_member import HintMember
 
 Rows = NDArray[np.int64]
 PerRow = Sized  # One array beside each part of the pool. Only the pool's own methods can reach them.
@@ -53,11 +54,19 @@ class Background(Protocol):
     def taught(self) -> tuple[int, ...]:
         """The place among the job's classes of each of the training set's."""
 
+    @property
+    def has_prior(self) -> bool:
+        """Whether our own predictor tells classes apart without a label."""
+
+    @property
+    def hinted(self) -> "HintMember | None":
+        """The hints, as far as the labels bear them out."""
+
     def predictor(self) -> Callable[[Codes, Rows], Floats]:
         """A function from some rows' codes and positions to the outputs of the learner's model."""
 
     def blend(self) -> "Blend":
-        """Our own predictor, with its outputs and leaves, whatever the learner's model is. It needs a label."""
+        """Our own predictor, with its outputs and leaves, whatever the learner's model is."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ class Cells(ABC):
 
     name: str
     form: Form
+    zone: str | None = None  # of its times
 
     @abstractmethod
     def original(self, rows: Rows) -> NDArray[Any]:
@@ -117,6 +118,7 @@ class PandasCells(Cells):
         self.name, self._array = name, array
         self._categorical = array.dtype.name == "category"
         self.form = "category" if self._categorical else _ARRAY_FORMS.get(array.dtype.kind, "loose")
+        self.zone = str(array.dtype.tz) if hasattr(array.dtype, "tz") else None
 
     def original(self, rows: Rows) -> NDArray[Any]:
         array = self._array[rows]
@@ -156,7 +158,7 @@ class PolarsCells(Cells):
         if dtype.is_numeric() or dtype in (pl.Duration, pl.Time):
             self.form = "integer" if dtype.is_integer() else "number"
         elif dtype.is_temporal():
-            self.form = "date"
+            self.form, self.zone = "date", getattr(dtype, "time_zone", None)
         else:
             self.form = "category" if dtype in (pl.Boolean, pl.Categorical, pl.Enum) else "loose"
 
@@ -224,7 +226,7 @@ class ArrowCells(Cells):
         elif types.is_floating(dtype) or types.is_duration(dtype):
             self.form = "number"
         elif types.is_timestamp(dtype) or types.is_date(dtype):
-            self.form = "date"
+            self.form, self.zone = "date", getattr(dtype, "tz", None)
         else:
             self.form = "category" if self._dictionary or types.is_boolean(dtype) else "loose"
 

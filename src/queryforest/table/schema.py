@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import TableError
+from queryforest.table.comparison import ROLE, Comparison
 from queryforest.table.kind_names import KINDS
 from queryforest.table.limits import MAX_SPARSE_COLUMNS
 from queryforest.table.numbered import Numbered, Positions, column_name
 from queryforest.table.origin import Reading
 
 MEASURES = ("length", "digits", "capitals")  # of a text
-FORMAT = 3  # Format 2 has no reading, and format 1 no derived inputs or width. The oldest that will do is written.
+# Format 2 has no reading or comparisons, and format 1 no derived inputs or width. The oldest that will do is written.
+FORMAT = 3
 _ROLES = {"measure": "text", "word": "text", "hashed": "text", "place": "vector"}  # with the kind of their column
 _DERIVED = ("source", "role", "part")
 
@@ -48,7 +50,8 @@ class Input:
 
     A text or vector column is the `source` of many numeric inputs. Such an input's `role` says what its `part` names:
     a "measure" of the text, a "word" in it, the number that some rare words are "hashed" to, or a "place" in the
-    vector. The kind "text" is that of format 1, where whole cells were levels.
+    vector. Any column may also be the source of a hint's "comparison", which is a flag like a word's. The kind "text"
+    is that of format 1, where whole cells were levels.
     """
 
     name: str
@@ -130,7 +133,13 @@ class Schema:
     @property
     def input_kinds(self) -> dict[str, str]:
         """A file of new rows is read with these, whatever its columns look like there."""
-        return {each.column: _ROLES.get(each.role, each.kind) for each in self.inputs}
+        return {each.column: _ROLES.get(each.role, each.kind) for each in self.inputs if each.role != ROLE}
+
+    @cached_property
+    def comparisons(self) -> dict[Comparison, int]:
+        """The place of each input that tells whether a row meets one."""
+        inputs = enumerate(self.inputs)
+        return {Comparison.from_part(each.source, each.part): place for place, each in inputs if each.role == ROLE}
 
     def __eq__(self, other: object) -> bool:
         """Equal schemas code rows alike, however those were read."""
@@ -146,6 +155,7 @@ class Schema:
         width = {"width": len(self.columns)} if len(columns) < len(self.columns) else {}
         newer = width or any(each.role for each in self.inputs) or any(column.kind == "vector" for column in columns)
         stored = {"format": 2 if newer else 1, "columns": [*map(vars, columns)], "inputs": inputs, **width}
+        stored["format"] = 3 if self.comparisons else stored["format"]
         reading = {"format": 3, "reading": vars(self.reading)} if with_reading and self.reading else {}
         return json.dumps({**stored, **reading, "named": self.named}, allow_nan=False, default=np.ndarray.tolist)
 
@@ -161,7 +171,10 @@ class Schema:
                 _check_names(columns, inputs)
                 width = _typed(stored.get("width", 0), int)
                 _require(0 <= width <= MAX_SPARSE_COLUMNS, "its width is out of range")
-                named, reading = _typed(stored["named"], bool), Reading(**stored["reading"]) if version > 2 else None
+                named, reading = (
+                    _typed(stored["named"], bool),
+                    Reading(**stored["reading"]) if "reading" in stored else None,
+                )
                 schema = cls(among_empty(columns, width) if width else columns, inputs, named, reading)
                 _check_derived(schema)
                 return schema
@@ -220,8 +233,11 @@ def _check_names(columns: tuple[Column, ...], inputs: tuple[Input, ...]) -> None
 
 
 def _check_derived(schema: Schema) -> None:
+    for flag in (schema.inputs[place] for place in schema.comparisons.values()):
+        _require(flag.cuts.tolist() == [0.5] and flag.column in schema.input_kinds, f'"{flag.name}" is no comparison')
     for column in schema.listed_columns:
         inputs = [schema.inputs[place] for place in schema.by_column.get(column.name, ())]
+        inputs = [each for each in inputs if each.role != ROLE]
         if not any(each.role for each in inputs):
             continue
         fits = all(_ROLES.get(each.role) == column.kind and each.kind == "numeric" for each in inputs)

@@ -10,6 +10,7 @@ from queryforest.engine.sparse import Block
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Floats, Integers
 from queryforest.models.auto.embedding import Embedding
+from queryforest.models.auto.hint_member import HintMember
 from queryforest.models.auto.kernel_members import KernelMember, NeighbourMember
 from queryforest.models.auto.member import Joining, Material, Member
 from queryforest.models.auto.ridge import RidgeMember
@@ -28,6 +29,7 @@ MEMBERS: list[type[Member]] = [
     BoostingMember,
     NeighbourMember,
     KernelMember,
+    HintMember,
 ]
 
 _LABELS_TO_WEIGH = 30  # With fewer, held-out predictions are more wrong than the members' own weights.
@@ -71,7 +73,7 @@ class Blend:
 
 
 def fit_blend(material: Material) -> Blend:
-    """Every class needs a label, except that one class alone is enough: its rows are then ranked against the pool."""
+    """Labels of one class alone are enough: its rows are then ranked against the pool. So are hints or examples."""
     training = material.training
     if not training.n_classes:
         return _fit_number(material)
@@ -106,7 +108,7 @@ def _fit_number(material: Material) -> Blend:
 def _join(material: Material) -> list[Joining]:
     joined = []
     for kind in MEMBERS:
-        if joining := kind.fit(material):
+        if (len(material.training) or not kind.needs_labels) and (joining := kind.fit(material)):
             joined.append(joining)
             material = joining.material or material
     return joined

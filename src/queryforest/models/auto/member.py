@@ -10,6 +10,7 @@ import numpy as np
 from queryforest.engine.grower import Training
 from queryforest.engine.sparse import Block
 from queryforest.engine.trees import Floats, Integers
+from queryforest.labels.hints import Hint
 from queryforest.models.auto.embedding import Embedding, Survey
 from queryforest.table.schema import Schema
 
@@ -18,15 +19,17 @@ from queryforest.table.schema import Schema
 class Material:
     """What members are fitted from."""
 
-    training: Training
+    training: Training  # With hints or examples, it may have no rows, and some classes may have none.
     survey: Survey
     key: int
     n_jobs: int | None
     slopes: Floats | None = None  # for regression, each feature's coefficient in the linear member
+    hints: tuple[Hint, ...] = ()  # Each has its class's number as the label, or 1 for "high" and -1 for "low".
+    examples: Training | None = None  # a row for each class that describes itself
 
     @property
     def one_class(self) -> bool:
-        return bool(self.training.n_classes and np.ptp(self.training.targets) == 0)
+        return bool(self.training.n_classes and len(np.unique(self.training.targets)) == 1)
 
 
 class Joining(NamedTuple):
@@ -44,6 +47,7 @@ class Member(ABC):
     """A frozen dataclass of scalars, arrays, forests and boosting. Model files hold its `kind` and its fields."""
 
     kind: ClassVar[str]
+    needs_labels: ClassVar[bool] = True
 
     @classmethod
     @abstractmethod

@@ -9,7 +9,7 @@ from queryforest.errors import Action, Option, Remedy, TableError
 from queryforest.project.settings import Settings
 from queryforest.reading.formats import TextTable
 from queryforest.table.writing import restored
-from queryforest.wording import suggestion
+from queryforest.wording import find_name, folded, suggestion
 
 REVIEWED = "label_under_review"  # A review's lines carry the label that they went out with, so an edit can be told.
 _NOTE_NAMES = ("note", "notes", "note_")
@@ -19,9 +19,7 @@ _MISREAD_MARK = "\ufeff".encode().decode("latin-1")  # A spreadsheet that took o
 
 
 def find_column(wanted: str, names: Sequence[str]) -> str | None:
-    """The column of this name, or the only one that differs from it in letter case or spaces."""
-    near = [wanted] if wanted in names else [name for name in names if _folded(name) == _folded(wanted)]
-    return near[0] if len(near) == 1 else None
+    return find_name(wanted, names, _folded)
 
 
 def own_columns(settings: Settings, frame: pl.DataFrame, besides: Sequence[str]) -> dict[str, str]:
@@ -69,4 +67,4 @@ def stray_columns(settings: Settings, others: pl.DataFrame, note_name: str | Non
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+(?=.)", "", restored(name.removeprefix(_MISREAD_MARK)).casefold())
+    return folded(restored(name.removeprefix(_MISREAD_MARK)))

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -121,11 +122,14 @@ def tallies(db: Connection, settings: Settings, purpose: str | None = "training"
 
 
 def classes(db: Connection, settings: Settings) -> Classes:
-    seen = (
-        () if settings.classes or settings.regression else Classes.of(set(tallies(db, settings, None)) - {None}).names
-    )
+    seen = () if settings.classes or settings.regression else Classes.of(classes_in_use(db, settings)).names
     renamed = tuple((old, new) for old, new in settings.renamed)
     return Classes(tuple(settings.classes or seen), bool(settings.classes), renamed)
+
+
+def classes_in_use(db: Connection, settings: Settings) -> set[Any]:
+    """Those that a label or a hint names."""
+    return {*tallies(db, settings, None), *(hint.label for hint in settings.present_hints)} - {None}
 
 
 def answers(db: Connection, settings: Settings) -> Answers:
@@ -146,7 +150,7 @@ def answers(db: Connection, settings: Settings) -> Answers:
     known = Answers(
         classes(db, settings), labels, skipped, drawn=handouts.drawn(db), audited=audited, confirmed=confirmed
     )
-    return known.starting_with(first, handouts.handed(db))
+    return replace(known, hints=settings.present_hints).starting_with(first, handouts.handed(db))
 
 
 def entries(db: Connection, settings: Settings, rows: Sequence[int] | None = None) -> list[Entry]:

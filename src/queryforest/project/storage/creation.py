@@ -18,6 +18,7 @@ from queryforest.atomic import sync_folder
 from queryforest.engine.threads import thread_map
 from queryforest.errors import Action, ProjectError, Remedy, StorageError
 from queryforest.labels.classes import warn_of_skip_class
+from queryforest.learner.hinting import hinted_schema
 from queryforest.project.db import database, files, log, stored
 from queryforest.project.settings import Settings
 from queryforest.project.storage import cache, store, workers
@@ -81,7 +82,8 @@ def arriving(
 
 def schema_of(table: Table, settings: Settings, n_jobs: int | None) -> Schema:
     ids = {} if settings.id_column is None else {settings.id_column: "identifier"}  # Judging it would parse every id.
-    return learn_schema(table, ignore=[*settings.ignore, *ids], kinds=settings.kinds | ids, n_jobs=n_jobs)
+    schema = learn_schema(table, ignore=[*settings.ignore, *ids], kinds=settings.kinds | ids, n_jobs=n_jobs)
+    return hinted_schema(schema, table, settings.present_hints) if settings.hints else schema
 
 
 def store_rows(folder: Path, rows: Stream, schema: Schema, n_jobs: int | None) -> list[PartFile]:

@@ -110,16 +110,16 @@ class _Coder:
         self._matrix = table.data if plain else None
         self._matrix_inputs = np.full(len(table.names), -1, np.int64)
         self._columns: list[tuple[int, Cells, LevelCodes | None]] = []
-        derived: dict[str, list[int]] = {}
+        derived: dict[tuple[str, str], list[int]] = {}
         for index, (each, name) in enumerate(zip(self._inputs, compress(names, ~in_sparse), strict=True)):
             if each.role:
-                derived.setdefault(name, []).append(index)
+                derived.setdefault((name, each.role), []).append(index)
             elif plain and each.kind == "numeric":
                 self._matrix_inputs[table.position(name)] = index
             else:
                 cells = table.column(name)
                 self._columns.append((index, cells, _level_codes(each, cells) if each.nominal else None))
-        self._derived = [(table.column(name), np.array(own, np.int64)) for name, own in derived.items()]
+        self._derived = [(table.column(name), np.array(own, np.int64)) for (name, _), own in derived.items()]
 
     def code(self, start: int, stop: int, n_jobs: int | None) -> Block:
         out = np.empty((len(self._inputs), stop - start), self._dtype)
