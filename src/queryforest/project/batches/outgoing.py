@@ -8,7 +8,7 @@ from typing import Any
 
 from queryforest.errors import Action, Option, ProjectError, Remedy, TableError
 from queryforest.project import outputs
-from queryforest.project.batches import conditions
+from queryforest.project.batches.allowed import allowed_rows
 from queryforest.project.batches.file_columns import find_column
 from queryforest.project.batches.form import write_form
 from queryforest.project.batches.label_studio.tasks import config_path, write_tasks
@@ -57,7 +57,7 @@ class BatchFile:
                 f"{self._path} cannot be written: it lists the rows to choose from. Choose another path."
             )
         with self._workspace.reading() as (db, state):
-            allowed = conditions.allowed_rows(db, state, where, only, options)
+            allowed = allowed_rows(db, state, where, only, options)
         number, batch = hand_out(self._workspace, n, person, seed=seed, allowed=allowed)
         if number is None:
             raise self._none_left(limited=allowed is not None)
