@@ -37,3 +37,12 @@ def find_name(wanted: str, names: Collection[str], fold: Callable[[str], str] = 
     key = fold(wanted)
     near = [wanted] if wanted in names else [name for name in names if fold(name) == key]
     return near[0] if len(near) == 1 else None
+
+
+def text_model_offer(columns: list[str], how: str) -> str:
+    """`how` is the front's way to ask for one."""
+    names = listed([f'"{name}"' for name in columns], 3)
+    return (
+        f"Only the words of {names} count. A text model adds their meaning, which often saves most of the labels, "
+        f"for a download of 90 MB: {how}"
+    )

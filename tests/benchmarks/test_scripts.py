@@ -22,6 +22,7 @@ TINY = {
     " --scenarios stratified classes regression several",
     "choice": "--data . --sets adult splice abalone --strategies auto --seeds 2 --budget 24",
     "cluster": "--rows 2000 4000 --columns 5 --partition-rows 1000 --rounds 1 --tasks 10 --no-kill",
+    "embedding": "--texts 20 --repeats 1",
     "faults": "",
     "hints": "--data . --sets adult --seeds 1 --budget 12",
     "keypress": "--rows 2000 --paces 8 --seconds 1",
@@ -78,7 +79,9 @@ def test_every_script_has_a_tiny_size():
 
 @pytest.mark.usefixtures("public_sets")
 @pytest.mark.parametrize("script", TINY)
-def test_a_script_runs_to_its_figures(script, monkeypatch, capsys):
+def test_a_script_runs_to_its_figures(script, monkeypatch, capsys, request):
+    if script == "embedding":
+        request.getfixturevalue("default_text_model")
     monkeypatch.syspath_prepend(FOLDER)
     monkeypatch.setattr("harness.ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
     for trial in TRIALS:

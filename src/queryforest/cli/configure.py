@@ -28,6 +28,11 @@ def configure(
         list[str] | None, options.learner_flag("--use", "COLUMN", "Stop ignoring a column. Can be repeated.")
     ] = None,
     kind: options.Kinds = None,
+    text_model: Annotated[
+        str | None,
+        options.learner_flag("--text-model", "NAME", "default, a Hugging Face model (downloaded), a folder, or none."),
+    ] = None,
+    describe: options.Describe = None,
     model: Annotated[
         str | None, options.learner_flag("--model", "NAME", f"The predictor: {', '.join(options.MODELS)}.")
     ] = None,
@@ -50,6 +55,8 @@ def configure(
         "id_column": id_column,
         "ignore": _ignored(old, ignore or [], use or []) if ignore or use else None,
         "kinds": old["kinds"] | options.parse_kinds(kind) if kind else None,
+        "text_model": text_model,
+        "descriptions": old["descriptions"] | options.parse_descriptions(describe, present) if describe else None,
         "random_state": seed,
     }
     if relearn or any(value is not None for value in changes.values()):
@@ -71,15 +78,11 @@ def _strategy(old: dict[str, Any], name: str | None, settings: dict[str, Any], w
 
 
 def _renaming(pairs: list[str], present: list[Any]) -> dict[str, Any]:
-    """A class may itself hold an equals sign, as `<=50K` does."""
-    from queryforest.labels.classes import label_key, natural
+    from queryforest.labels.classes import natural
 
-    known, moves = set(map(label_key, present)), {}
+    moves = {}
     for pair in pairs:
-        splits = [(pair[:at].strip(), pair[at + 1 :].strip()) for at, sign in enumerate(pair) if sign == "="]
-        if not splits:
-            raise QueryForestError(f'--rename takes OLD=NEW, such as bad=default, and was given "{pair}".')
-        old, new = next((split for split in splits if label_key(split[0]) in known), splits[0])
+        old, new = options.split_at_class(pair, present, "--rename takes OLD=NEW, such as bad=default")
         moves[old] = natural([new])[0] if all(isinstance(name, int) for name in present) else new
     return moves
 
@@ -113,3 +116,7 @@ def _show(project: "qf.Project") -> None:
     for name, text in lines.items():
         if not (name == "classes" and settings["task"] == "regression"):
             show(f"{name:<10}{text.strip()}")
+    if project.schema.text_model:
+        show(f"{'text':<10}{project.schema.text_model}")
+    for name, text in settings["descriptions"].items():
+        show(f"{'describe':<10}{name}: {text}")

@@ -9,7 +9,7 @@ from queryforest.errors import Action, Option, Voice
 
 # Where a command or a command's parameter is not named as in Python.
 _COMMANDS = {"create": "init", "save_model": "save-model", "hints": "hint"}
-_PARAMETERS = {"kinds": "kind", "n_jobs": "jobs", "random_state": "seed", "person": "by"}
+_PARAMETERS = {"descriptions": "describe", "kinds": "kind", "n_jobs": "jobs", "random_state": "seed", "person": "by"}
 
 
 def voice_of(group: Any, running: str | None) -> Voice:

@@ -10,7 +10,7 @@ from queryforest.cli import options, steps, strategy_flags
 from queryforest.cli.status import show_counts
 from queryforest.cli.terminal import tell
 from queryforest.reading.read_options import ReadOptions
-from queryforest.wording import counted, listed
+from queryforest.wording import counted, listed, text_model_offer
 
 EXAMPLE = "Example: queryforest init job loans.csv --target Status --classes good,bad"
 
@@ -31,6 +31,8 @@ def init(
     id_column: options.Id = None,
     ignore: options.Ignore = None,
     kind: options.Kinds = None,
+    text_model: options.TextModel = None,
+    describe: options.Describe = None,
     model: options.Model = "auto",
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -54,6 +56,8 @@ def init(
             id_column=id_column,
             ignore=ignore or (),
             kinds=options.parse_kinds(kind),
+            text_model=text_model,
+            descriptions=options.parse_descriptions(describe, options.parse_classes(classes)),
             random_state=seed,
             n_jobs=jobs,
             scheduler=scheduler,
@@ -67,4 +71,6 @@ def init(
     names = [f'"{each.name}"' for each in project.schema.listed_columns if each.kind == "constant" and not each.ignored]
     if names and project.schema.named:  # A matrix keeps its constant columns.
         tell(f"Left out as constant: {listed(names, _SHOWN)}.")
+    if unread := project.schema.texts_without_meaning:
+        tell(text_model_offer(unread, steps.command("configure", folder, "--text-model", "default")))
     steps.tell_next(folder, status)

@@ -9,7 +9,7 @@ from queryforest.cli import options, steps
 from queryforest.cli.flag_voice import voice_of
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.reading.read_options import ReadOptions
-from queryforest.wording import counted
+from queryforest.wording import counted, text_model_offer
 
 EXAMPLE = "Example: queryforest inspect loans.csv --kind Time=nominal"
 
@@ -56,6 +56,8 @@ def inspect(
             show(f"and {more:,} more, which --json lists.")
     for message in found["warnings"]:
         tell(f"Warning: {message}")
+    if texts := [each["name"] for each in found["columns"] if each["kind"] == "text"]:
+        tell(text_model_offer(texts, "init --text-model default"))
     flags = {f"--{name.replace('_', '-')}": value for name, value in options.reading_flags(reading).items() if value}
     typed = [word for pair in (*flags.items(), *(("--kind", each) for each in kind or ())) for word in pair]
     start = steps.command("init", steps.unused("job", ""), data, "--target", "label", *typed)

@@ -53,6 +53,15 @@ Ignore = Annotated[list[str] | None, learner_flag("--ignore", "COLUMN", "A colum
 Kinds = Annotated[
     list[str] | None, learner_flag("--kind", "NAME=KIND", "Set a column's kind, as in zip=nominal. Can be repeated.")
 ]
+TextModel = Annotated[
+    str | None,
+    learner_flag(
+        "--text-model", "NAME", "Learn from what texts mean: default, a Hugging Face model (downloaded) or a folder."
+    ),
+]
+Describe = Annotated[
+    list[str] | None, learner_flag("--describe", "CLASS=TEXT", "Say what a class means. Can be repeated.")
+]
 Id = Annotated[str | None, learner_flag("--id", "COLUMN", "The column that identifies a row. It is no input.")]
 Model = Annotated[str, learner_flag("--model", "NAME", f"The predictor: {', '.join(MODELS)}.")]
 Seed = Annotated[int, learner_flag("--seed", "N", "The same seed gives the same result.")]
@@ -99,6 +108,27 @@ def parse_classes(listed: str | None) -> list[Any] | None:
         return None
     names = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True), [])
     return natural([name.strip() for name in names if name.strip()])
+
+
+def split_at_class(pair: str, classes: list[Any], usage: str) -> tuple[str, str]:
+    """The two sides of CLASS=VALUE. A class may itself hold an equals sign, as `<=50K` does."""
+    from queryforest.labels.classes import label_key
+
+    splits = [(pair[:at].strip(), pair[at + 1 :].strip()) for at, sign in enumerate(pair) if sign == "="]
+    if not splits:
+        raise QueryForestError(f'{usage}, and was given "{pair}".')
+    known = set(map(label_key, classes))
+    return min(splits, key=lambda split: (label_key(split[0]) not in known, split[0].endswith(("<", ">"))))
+
+
+def parse_descriptions(pairs: list[str] | None, classes: list[Any] | None) -> dict[Any, str]:
+    """The values of `--describe`, under the spellings of the classes that are known."""
+    from queryforest.labels.classes import Classes, natural
+
+    usage, known = '--describe takes CLASS=TEXT, such as "billing=Invoices and refunds"', tuple(classes or ())
+    splits = [split_at_class(pair, list(known), usage) for pair in pairs or ()]
+    names = Classes(known).spell(natural([name for name, _ in splits]))
+    return {name: text for name, (_, text) in zip(names, splits, strict=True)}
 
 
 def parse_kinds(pairs: list[str] | None) -> dict[str, str]:

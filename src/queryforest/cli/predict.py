@@ -35,6 +35,10 @@ def predict(
     id_column: Annotated[
         str | None, typer.Option("--id", metavar="COLUMN", help="The column that names a row. Default: as in training.")
     ] = None,
+    text_model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A model file's text model: its name, to download it, or a folder with it."),
+    ] = None,
     force: steps.Force = False,
     jobs: handing.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -45,6 +49,8 @@ def predict(
     from queryforest import checks
     from queryforest.project.predictions import PredictionFile
 
+    if text_model is not None and source.is_dir():
+        raise QueryForestError("A project keeps its text model. Name it with `configure --text-model`.")
     with steps.working("Predicting"):
         if source.is_dir():
             project = qf.Project.open(source, n_jobs=jobs, scheduler=scheduler)
@@ -54,7 +60,7 @@ def predict(
             file = PredictionFile(output, data, id_column, force, scheduler)
             if not source.exists():
                 raise QueryForestError(f"There is no project or model file {source}. Check the path.")
-            n_rows = file.of_saved_model(source, reading, checks.jobs(jobs))
+            n_rows = file.of_saved_model(source, reading, checks.jobs(jobs), text_model)
     tell(f"The predictions for {n_rows:,} rows are in {output}")
     if source.is_dir():
         tell(f"Next, to keep this model: {steps.command('save-model', source, '-o', steps.unused('model', '.qf'))}")

@@ -61,6 +61,8 @@ def simulate(
     model: options.Model = "auto",
     ignore: options.Ignore = None,
     kind: options.Kinds = None,
+    text_model: options.TextModel = None,
+    describe: options.Describe = None,
     id_column: options.Id = None,
     force: steps.Force = False,
     seed: options.Seed = 0,
@@ -103,6 +105,8 @@ def simulate(
         ignore=ignore or (),
         kinds=kinds,
         id_column=id_column,
+        text_model=text_model,
+        descriptions=options.parse_descriptions(describe, None),
         random_state=seed,
         n_jobs=jobs,
     )

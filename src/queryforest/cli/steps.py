@@ -2,17 +2,16 @@
 
 import shlex
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from queryforest.cli.terminal import tell
+from queryforest.progress_bar import progress_bar
 
 Folder = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
 OUTPUT = typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
@@ -50,13 +49,6 @@ def tell_next(folder: Path, status: Mapping[str, Any]) -> None:
         tell(f"Next: {command('predict', folder, '-o', unused('predictions', '.csv'))}")
 
 
-@contextmanager
-def working(text: str) -> Iterator[None]:
+def working(text: str) -> AbstractContextManager[object]:
     """On a terminal, show what is being done and for how long."""
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-    if not sys.stderr.isatty():
-        yield
-        return
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        progress.add_task(text, total=None)
-        yield
+    return progress_bar(text, wanted=sys.stderr.isatty())

@@ -1,5 +1,6 @@
 """`queryforest train`."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -63,6 +64,7 @@ def train(
     pruning: Annotated[str | None, _growing("NAME", "Tree: mdl, or reduced_error on a third of the rows.")] = None,
     ignore: options.Ignore = None,
     kind: options.Kinds = None,
+    text_model: options.TextModel = None,
     id_column: options.Id = None,
     force: steps.Force = False,
     seed: options.Seed = 0,
@@ -76,6 +78,7 @@ def train(
     from queryforest.evaluation.assessment import assess
     from queryforest.labels.target import Target
     from queryforest.models.fitting import prepare
+    from queryforest.table.language.text_model import TextModel
 
     flags = {
         "--max-depth": max_depth,
@@ -90,6 +93,11 @@ def train(
     settings = _settings(checks.one_of("--model", model, _FLAGS), flags)
     key, kinds = make_key(checks.seed(seed), "model"), options.parse_kinds(kind)
     _check_files(data, output, draw, model)
+    if text_model is not None and model == "tree":
+        raise QueryForestError(
+            "A single tree is made to be read, and nobody can read a split on a text's meaning.",
+            "Leave out --text-model, or give --model forest or boosting.",
+        )
     check_replaceable(output, force, lambda: qf.load_model(output))
     table, task = open_labelled(data, target, task, id_column, replace(reading, kinds=kinds))
     regression = task == "regression"
@@ -104,6 +112,7 @@ def train(
         max_bins=None if model == "tree" else 255,
         ignore=[*(ignore or ()), *([id_column] if id_column else []), *([target] if target in table.names else [])],
         kinds=kinds,
+        text_model=None if text_model is None else TextModel.named(text_model),
         target=target,
         n_jobs=checks.jobs(jobs),
     )
@@ -204,8 +213,11 @@ def _show_importance(model: "Fitted") -> None:
     show()
     if lines := largest(model.schema.column_sums(shares)):
         show_table(["Column", "Importance"], lines)
-        pairs = zip(model.schema.inputs, shares, strict=True)
-        if lines := largest({each.name: share for each, share in pairs if each.role not in ("", "place")}):
+        within: dict[str, float] = defaultdict(float)
+        for each, share in zip(model.schema.inputs, shares, strict=True):
+            if each.role not in ("", "place"):
+                within[f"meaning of {each.column}" if each.role == "meaning" else each.name] += share
+        if lines := largest(within):
             show()
             show_table(["Within the text", "Importance"], lines)
     else:

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from queryforest.display.cards import bars, card, counts, grid, note, picture
 from queryforest.table.schema import Schema
-from queryforest.wording import listed
+from queryforest.wording import listed, text_model_offer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,6 +28,7 @@ def job_card(title: str, status: dict[str, Any], schema: Schema) -> str:
         counts(shown),
         bars("Class", status["classes"]),
         _columns(schema),
+        *map(note, _of_text(schema)),
         *map(note, status.get("hints", [])),
     ]
     return card(title, *parts)
@@ -70,6 +71,12 @@ def _columns(schema: Schema) -> Markup:
     kinds["empty"] = len(schema.columns) - len(schema.listed_columns)
     tally = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common() if count)
     return note(f"Columns: {tally or 'none'}." + (f" Not used: {_some(unused)}." if unused else ""))
+
+
+def _of_text(schema: Schema) -> list[str]:
+    if unread := schema.texts_without_meaning:
+        return [text_model_offer(unread, 'text_model="default"')]
+    return [f"Text model: {schema.text_model}"] if schema.text_model else []
 
 
 def _some(names: list[str]) -> str:

@@ -73,7 +73,8 @@ def _by_column(found: Iterable[tuple[Input, str]]) -> dict[str, str]:
     """A text or vector is many inputs, but only the whole column can be ignored."""
     columns: dict[str, str] = {}
     for each, evidence in found:
-        columns.setdefault(each.column, f"judged by {each.name}, {evidence}" if each.role else evidence)
+        if each.role != "meaning":  # A text whose meaning tells the class is what everyone hopes for.
+            columns.setdefault(each.column, f"judged by {each.name}, {evidence}" if each.role else evidence)
     return columns
 
 

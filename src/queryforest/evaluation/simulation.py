@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
-from rich.console import Console
-from rich.progress import Progress
 
 from queryforest import checks
 from queryforest.checks import as_list
@@ -21,6 +20,7 @@ from queryforest.labels.classes import TASKS
 from queryforest.labels.target import Target, read_labelled
 from queryforest.learner.active import ActiveLearner
 from queryforest.learner.snapshot import Snapshot, snapshot_of
+from queryforest.progress_bar import progress_bar
 from queryforest.reading.read_options import ReadOptions
 from queryforest.strategies import Rare, resolve
 from queryforest.table.coding.inference import learn_schema
@@ -57,6 +57,8 @@ def simulate(
     ignore: Iterable[str] = (),
     kinds: Mapping[str, str] | None = None,
     id_column: str | None = None,
+    text_model: str | PathLike[str] | None = None,
+    descriptions: Mapping[Any, str] | None = None,
     random_state: int | None = None,
     n_jobs: int | None = None,
     progress: bool = True,
@@ -104,14 +106,14 @@ def simulate(
     test_rows = oracle.test_rows(share)
     schedule = _schedule(rows - test_rows, budget, batch_size, sizes, search)
     options = {"task": task, "classes": list(classes) or None, "model": model, "n_jobs": n_jobs}
+    options |= {"text_model": text_model, "descriptions": descriptions}
     options |= _column_roles(inputs, known.name, ignore, kinds, id_column)
 
     scores, unskilled = {name: np.empty((repeats, len(schedule))) for name in named}, []
     finals: dict[str, dict[str, list[float]]] = {
         each: defaultdict(list) for each in CLASS_METRICS if metric in CLASS_METRICS
     }
-    with _progress_bar(progress) as bar:
-        steps = bar.add_task("Simulating", total=len(named) * repeats * len(schedule))
+    with progress_bar("Simulating", len(named) * repeats * len(schedule), wanted=progress) as advance:
         for repeat in range(repeats):
             generator = np.random.default_rng([seed, repeat])
             split, learner_seed = oracle.split(share, generator), int(generator.integers(2**31))
@@ -127,7 +129,7 @@ def simulate(
                 for point, now in enumerate(_label(start, oracle, split, schedule)):
                     measured = oracle.score(now, split, test, {metric, *(finals if point == len(schedule) - 1 else ())})
                     scores[name][repeat, point] = measured[metric]
-                    bar.advance(steps)
+                    advance(1)
                 for each, final in finals.items():
                     final[name].append(measured[each])
     return Simulation(
@@ -270,9 +272,3 @@ def _schedule(
     if max(totals, default=1) == 1 or totals != sorted(set(totals)):
         raise QueryForestError("sizes must be a rising list of numbers of labels, such as [10, 20, 40].")
     return given_schedule(totals, min(budget or pool_rows, pool_rows))
-
-
-def _progress_bar(wanted: bool) -> Progress:
-    console = Console(stderr=True)
-    shown = wanted and (console.is_terminal or console.is_jupyter)
-    return Progress(console=console, transient=True, redirect_stdout=False, disable=not shown)

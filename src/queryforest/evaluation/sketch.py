@@ -1,5 +1,6 @@
 """A tree of a job's labels that is small enough to read."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from queryforest.models.fitting import Labelled
 from queryforest.models.tree.branches import Branch, Reader
 from queryforest.models.tree.growing import TreeSettings, fit_tree
 from queryforest.models.tree.single import reader_of
+from queryforest.table.coding.meaning import only_inputs
+from queryforest.table.comparison import ROLE
 
 _DEPTH = 3
 _LEAST_LEAF = 3
@@ -21,7 +24,9 @@ def sketch(snapshot: Snapshot) -> dict[str, Any]:
     answers = snapshot.answers
     rows, classes = answers.rows, tuple(answers.classes.names[place] for place in snapshot.taught)
     table, kept = snapshot.table.subset(rows), np.ones(len(rows), np.bool_)
-    labelled = Labelled(table, snapshot.schema, snapshot.training, classes, kept)
+    shown = np.array([each.role not in ("meaning", ROLE) for each in snapshot.schema.inputs])
+    readable = only_inputs(snapshot.training.codes, shown)
+    labelled = Labelled(table, snapshot.schema, replace(snapshot.training, codes=readable), classes, kept)
     settings = TreeSettings(max_depth=_DEPTH, min_leaf=max(_LEAST_LEAF, len(rows) // 100))
     return _node(reader_of(fit_tree(labelled, settings, make_key(snapshot.seed, "sketch"))), Branch(0))
 

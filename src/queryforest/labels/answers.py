@@ -31,6 +31,7 @@ class Answers:
     drawn: dict[int, Drawn] = field(default_factory=dict)  # Audit rows, which are never among `labels` or `skipped`.
     audited: dict[int, Any] = field(default_factory=dict)  # their labels, with None for a skip
     confirmed: frozenset[int] = frozenset()  # rows of a project whose label was given twice, or in a review
+    descriptions: dict[Any, str] = field(default_factory=dict)  # what some of the classes mean
     hints: tuple[Hint, ...] = ()
 
     @property
@@ -52,7 +53,9 @@ class Answers:
         labels = {row: label for row, label in (self.labels | own).items() if label is not None}
         classes = self.classes
         if not (regression or classes.fixed):
-            classes = Classes.of({*labels.values(), *audited.values(), *(hint.label for hint in self.hints)} - {None})
+            classes = Classes.of(
+                {*labels.values(), *audited.values(), *self.descriptions, *(hint.label for hint in self.hints)} - {None}
+            )
         skipped = self.skipped.difference(own).union(row for row, label in own.items() if label is None)
         after = replace(self, classes=classes, labels=labels, skipped=skipped, audited=audited)
         if first := tuple(row for row in self.first if row in labels):

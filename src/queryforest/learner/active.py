@@ -14,6 +14,7 @@ from queryforest import checks, strategies
 from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.labels.answers import Answers, Drawn
 from queryforest.labels.classes import TASKS, Classes, as_array, class_text
+from queryforest.labels.descriptions import checked_descriptions
 from queryforest.labels.odd import warn_of_odd
 from queryforest.learner import hinting, holding
 from queryforest.learner.auditing import draw_audit, preview_audit
@@ -24,6 +25,7 @@ from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.lazy import lazy_predictions
 from queryforest.table.coding.inference import learn_schema
+from queryforest.table.language.text_model import TextModel
 from queryforest.table.schema import Schema
 
 _CHANGING = threading.Lock()  # One for all learners, so that a learner can be pickled.
@@ -47,6 +49,10 @@ class ActiveLearner:
         id_column: A column that names each row. It is never an input.
         ignore: Columns that people still see, but that are never inputs and are not needed to predict.
         kinds: Overrides of the columns' kinds, such as {"zip": "nominal"}.
+        text_model: "default", the name of a sentence encoder on the Hugging Face Hub, or a folder with one. Text
+            columns then also count by their meaning. It needs the extra `text`, and a name is downloaded once.
+        descriptions: What each class means, such as {"billing": "Invoices and refunds"}. With a text model, a class's
+            description, or else its name, is its first example.
         random_state: A seed. The same seed and labels give the same batch with any number of threads, partitions
             or workers.
         n_jobs: Threads. None uses every core that the process may use. A Dask worker uses its own.
@@ -63,6 +69,8 @@ class ActiveLearner:
         id_column: str | None = None,
         ignore: Collection[str] = (),
         kinds: Mapping[str, str] | None = None,
+        text_model: str | os.PathLike[str] | None = None,
+        descriptions: Mapping[Any, str] | None = None,
         random_state: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -71,6 +79,9 @@ class ActiveLearner:
             remedy = Remedy("Leave out either {} or {}.", Option("classes"), Option("task", "regression"))
             raise QueryForestError("Regression has no classes.", remedy)
         answers = Answers(Classes() if classes is None else Classes.given(classes))
+        if descriptions is not None:
+            described = checked_descriptions(descriptions, None if regression else answers.classes)
+            answers = replace(answers, descriptions=described).updated({}, regression)
         strategy, model = strategies.resolve(strategy), choices.check_model(model, regression)
         strategy.check(regression, answers.classes)
         seed, n_jobs = checks.seed(random_state), checks.jobs(n_jobs)
@@ -79,7 +90,10 @@ class ActiveLearner:
         finder = holding.finder_of(rows, ids[0] if ids else None)
         if kinds is None or isinstance(kinds, Mapping):  # Judging the ids would read them all once more.
             kinds = dict.fromkeys(ids, "identifier") | dict(kinds or {})
-        schema = learn_schema(rows, ignore=[*checks.names(ignore), *ids], kinds=kinds, n_jobs=n_jobs)
+        encoder = None if text_model is None else TextModel.named(text_model)
+        schema = learn_schema(
+            rows, ignore=[*checks.names(ignore), *ids], kinds=kinds, text_model=encoder, n_jobs=n_jobs
+        )
         pool = holding.pool_of(schema, rows, n_jobs)
         survey = Survey(pool, schema)
         self._snapshot = Snapshot(rows, finder, schema, pool, survey, answers, regression, strategy, model, seed)

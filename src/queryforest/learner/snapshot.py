@@ -16,6 +16,7 @@ from queryforest.labels.answers import Answers
 from queryforest.labels.classes import checked_labels
 from queryforest.labels.hints import SIDES
 from queryforest.learner.batch import Batch
+from queryforest.learner.examples import class_examples
 from queryforest.learner.pairing import pairable
 from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
@@ -88,7 +89,7 @@ class Snapshot:
     @cached_property
     def examples(self) -> Training | None:
         """A row for each class that describes itself, with the class's place as its target."""
-        return None
+        return class_examples(self.schema, self.answers, self.n_jobs)
 
     @property
     def has_prior(self) -> bool:
@@ -165,7 +166,8 @@ class Snapshot:
         if not (answers.labels or (self.has_prior and self.model_choice == "auto")):
             raise QueryForestError("There are no labels to predict from yet. Label some rows first.")
         last = self._last_auto_fit if self.model_choice == "auto" else self._last_fit
-        return last.of((self.seed, self.model_choice, answers.classes, answers.hints, answers.labels), self._fit)
+        source = (self.seed, self.model_choice, answers.classes, answers.hints, answers.descriptions, answers.labels)
+        return last.of(source, self._fit)
 
     def _fit(self) -> Fitted | Foreign:
         answers, choice, names = self.answers, self.model_choice, (self.target, self.finder.id_column)

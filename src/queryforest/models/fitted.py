@@ -9,6 +9,7 @@ import numpy as np
 from queryforest.engine.sparse import Block
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.engine.trees import Floats
+from queryforest.errors import ModelError, Option, Remedy
 from queryforest.models.model_file import read_model, write_model
 from queryforest.models.new_levels import warn_of_new_levels
 from queryforest.models.predicting import Predicting
@@ -56,5 +57,11 @@ class Fitted(Predicting):
         return np.concatenate(outputs)
 
 
-def read_fitted(path: str | PathLike[str]) -> Fitted:
-    return Fitted(**read_model(path))
+def read_fitted(path: str | PathLike[str], text_model: Any = None) -> Fitted:
+    """`text_model` says where to get the one that the file names."""
+    fitted = Fitted(**read_model(path))
+    if text_model is None:
+        return fitted
+    if (own := fitted.schema.text_model) is None:
+        raise ModelError(f"{path} was made without a text model.", Remedy("Leave out {}.", Option("text_model")))
+    return replace(fitted, schema=replace(fitted.schema, text_model=own.found_at(text_model)))

@@ -20,6 +20,7 @@ from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import code_block
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.frames import Table
+from queryforest.table.language.text_model import TextModel
 from queryforest.table.schema import Schema
 
 
@@ -51,6 +52,7 @@ def prepare(
     max_bins: int | None = 255,
     ignore: Collection[str] = (),
     kinds: Mapping[str, str] | None = None,
+    text_model: TextModel | None = None,
     keep_counters: bool = False,
     target: str | None = None,
     n_jobs: int | None = None,
@@ -74,6 +76,7 @@ def prepare(
         table,
         ignore=ignore,
         kinds=kinds,
+        text_model=text_model,
         max_bins=max_bins,
         keep_counters=keep_counters,
         allow_constant=True,

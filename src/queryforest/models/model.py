@@ -142,6 +142,10 @@ def public_model(fitted: Fitted) -> Model:
     return (TreeModel if isinstance(fitted.predictor, SingleTree) else Model)(fitted, fitted.n_jobs)
 
 
-def load_model(path: str | PathLike[str]) -> Model:
-    """Read a file that `save` or `queryforest train` wrote. It is checked throughout, and runs no code."""
-    return public_model(read_fitted(path))
+def load_model(path: str | PathLike[str], *, text_model: str | PathLike[str] | None = None) -> Model:
+    """Read a file that `save` or `queryforest train` wrote. It is checked throughout, and runs no code.
+
+    Nothing is downloaded. If the file names a text model that this machine lacks, give that name as `text_model` to
+    download it, or a folder with its files. Any other text model is refused.
+    """
+    return public_model(read_fitted(path, text_model))

@@ -13,13 +13,14 @@ import polars as pl
 from queryforest import checks
 from queryforest.errors import Action, LabelError, Option, ProjectError, QueryForestWarning, Remedy, StorageError
 from queryforest.labels.classes import Classes, label_key, warn_of_skip_class
+from queryforest.labels.descriptions import checked_descriptions
 from queryforest.labels.hints import Hint
 from queryforest.learner.hinting import hinted_schema
 from queryforest.learner.snapshot import Snapshot
 from queryforest.models.choices import NAMES
 from queryforest.project.db import files, handouts, log, stored
 from queryforest.project.db.database import Database
-from queryforest.project.settings import Settings
+from queryforest.project.settings import VECTORS, Settings
 from queryforest.project.state import State, stored_strategy
 from queryforest.project.storage import creation, store
 from queryforest.project.storage.alignment import aligned
@@ -32,6 +33,8 @@ from queryforest.project.workspace import Workspace
 from queryforest.reading.read_options import ReadOptions
 from queryforest.strategies import BY_NAME, resolve
 from queryforest.table import limits
+from queryforest.table.coding.meaning import embed_table
+from queryforest.table.language.text_model import TextModel
 from queryforest.table.schema import Schema
 from queryforest.table.streaming.stream import Stream
 
@@ -70,19 +73,31 @@ def with_learning(settings: Settings, strategy: Any, model: Any) -> Settings:
     return settings
 
 
+def with_descriptions(settings: Settings, descriptions: Any, classes: Classes) -> Settings:
+    described = checked_descriptions(descriptions, None if settings.regression else classes)
+    return replace(settings, descriptions=[[name, text] for name, text in described.items()])
+
+
 def add(workspace: Workspace, data: Any, reading: ReadOptions, relearn: bool) -> Added:
     return _in_turn(workspace, lambda state: _add(workspace.database, state, data, reading, relearn))
 
 
 def configure(
-    workspace: Workspace, given: Mapping[str, Any], strategy: Any, model: Any, rename: Mapping[Any, Any], relearn: bool
+    workspace: Workspace,
+    given: Mapping[str, Any],
+    strategy: Any,
+    model: Any,
+    rename: Mapping[Any, Any],
+    relearn: bool,
+    text_model: Any,
+    descriptions: Any,
 ) -> None:
     """`given` has the fields of `Settings` that change."""
 
     def change(state: State) -> None:
         settings = replace(state.settings, **given)
         settings = with_learning(settings, strategy, model) if strategy or model is not None else settings
-        _configure(workspace.database, state, settings, rename, relearn)
+        _configure(workspace.database, state, settings, rename, relearn, _text_model(state, text_model), descriptions)
 
     _in_turn(workspace, change)
 
@@ -92,10 +107,19 @@ def change_hints(workspace: Workspace, change: Callable[[Snapshot], tuple[Sequen
 
     def changed(state: State) -> Result:
         hints, result = change(workspace.snapshot())
-        _configure(workspace.database, state, replace(state.settings, hints=[*map(asdict, hints)]), {}, False)
+        settings = replace(state.settings, hints=[*map(asdict, hints)])
+        _configure(workspace.database, state, settings, {}, False, state.schema.text_model, None)
         return result
 
     return _in_turn(workspace, changed)
+
+
+def _text_model(state: State, given: Any) -> TextModel | None:
+    if given is None:
+        return state.schema.text_model
+    if given == "none":
+        return None
+    return replace(TextModel.named(given, state.schema.text_model), home=state.folder / VECTORS)
 
 
 def _in_turn(workspace: Workspace, change: Callable[[State], Result]) -> Result:
@@ -117,7 +141,9 @@ def _add(database: Database, state: State, data: Any, reading: ReadOptions, rele
         if relearn:
             new = intake.rows
             everything = new.after(state.table) if isinstance(new, MatrixRows) else state.table.stream.extended(new)
-            schema = creation.schema_of(everything.table(settings.named), settings, state.n_jobs)
+            schema = creation.schema_of(everything.table(settings.named), settings, schema.text_model, state.n_jobs)
+        if schema.meaning.any() and len(intake.rows):
+            embed_table(schema, intake.rows.table(settings.named), state.n_jobs)
         try:
             parts = creation.store_rows(state.folder, intake.rows, schema, state.n_jobs)
         except OSError as error:
@@ -137,15 +163,26 @@ def _add(database: Database, state: State, data: Any, reading: ReadOptions, rele
     return Added(len(intake.rows), len(whole.rows) - len(intake.rows), len(lesson.rows))
 
 
-def _configure(database: Database, state: State, settings: Settings, rename: Mapping[Any, Any], relearn: bool) -> None:
+def _configure(
+    database: Database,
+    state: State,
+    settings: Settings,
+    rename: Mapping[Any, Any],
+    relearn: bool,
+    text_model: TextModel | None,
+    descriptions: Any,
+) -> None:
     old, schema = state.settings, state.schema
+    if text_model is not schema.text_model:  # An equal one has the same files, which may be in another place.
+        schema, relearn = replace(schema, text_model=text_model), relearn or text_model != schema.text_model
     if settings.id_column != old.id_column and settings.id_column is not None:
         if settings.sparse_columns:
             refuse_ids(settings)
         state.table.position(settings.id_column)
         check_ids(state.table.stream, settings.id_column)
     if relearn or (settings.ignore, settings.kinds, settings.id_column) != (old.ignore, old.kinds, old.id_column):
-        schema = creation.schema_of(state.table, settings, state.n_jobs)
+        schema = creation.schema_of(state.table, settings, text_model, state.n_jobs)
+        embed_table(schema, state.table, state.n_jobs)
     elif settings.hints != old.hints:
         schema = hinted_schema(schema, state.table, settings.present_hints)
     if schema is not state.schema:
@@ -153,6 +190,11 @@ def _configure(database: Database, state: State, settings: Settings, rename: Map
     with database.write() as db:
         if settings.id_column != old.id_column and handouts.open_batches(db):
             raise ProjectError("Batches with the old ids are still out. Teach or release them before changing the id.")
+        if descriptions is not None:  # They may name a class as it is called before this change, or after it.
+            present = log.classes(db, old)
+            coming = [name for name in (*(settings.classes or ()), *rename.values()) if not present.knows(name)]
+            known = replace(present, names=(*present.names, *dict.fromkeys(coming)), fixed=bool(settings.classes))
+            settings = with_descriptions(settings, descriptions, known)
         _commit(db, state, with_learning(_with_classes(db, old, settings, rename), None, None), schema)
     CodeCache(state.folder, schema).drop_others()
 
@@ -195,7 +237,17 @@ def _with_classes(db: Connection, old: Settings, new: Settings, rename: Mapping[
     if new.classes:
         Classes.given(new.classes)
     warn_of_skip_class([name for name in (*moves.values(), *(new.classes or ())) if name not in present.names])
-    return replace(new, renamed=[[was, name] for was, name in renamed.items()])
+    pairs = [[was, name] for was, name in renamed.items()]
+    return replace(new, renamed=pairs, descriptions=_moved_descriptions(new, moves))
+
+
+def _moved_descriptions(settings: Settings, moves: Mapping[Any, Any]) -> list[list[Any]]:
+    """A class that others are merged into keeps its own, and one that is no longer listed loses it."""
+    listed, described = Classes(tuple(settings.classes or ())), dict[Any, str]()
+    for name, text in sorted(settings.described.items(), key=lambda pair: moves.get(pair[0], pair[0]) != pair[0]):
+        if listed.knows(moved := moves.get(name, name)) or not settings.classes:
+            described.setdefault(listed.spell([moved])[0], text)
+    return [[name, text] for name, text in described.items()]
 
 
 def _kinds_to_read(state: State) -> dict[str, str]:

@@ -57,10 +57,10 @@ class PredictionFile:
             with self._of_data(workspace.snapshot().model(), self._data, options) as predictions:
                 return self._write(predictions)
 
-    def of_saved_model(self, file: Path, options: ReadOptions, n_jobs: int | None) -> int:
+    def of_saved_model(self, file: Path, options: ReadOptions, n_jobs: int | None, text_model: str | None) -> int:
         if not self._as_folder:
             atomic.check_output(self._path, keep=[file])
-        model = replace(read_fitted(file), n_jobs=n_jobs)
+        model = replace(read_fitted(file, text_model), n_jobs=n_jobs)
         if self._data is None:
             raise QueryForestError(f"A model file holds no rows. Name the table to predict after {file}.")
         with self._of_data(model, self._data, options) as predictions:

@@ -69,6 +69,8 @@ class Project:
         id_column: str | None = None,
         ignore: Collection[str] = (),
         kinds: Mapping[str, str] | None = None,
+        text_model: Location | None = None,
+        descriptions: Mapping[Any, str] | None = None,
         random_state: int | None = None,
         n_jobs: int | None = None,
         scheduler: str | None = None,
@@ -101,8 +103,12 @@ class Project:
             kinds={name: kind for name, kind in options.kinds.items() if name != target},
             reading={name: reading[name] for name in ("decimal", "date_order") if reading.get(name)},
         )
+        if descriptions is not None:
+            settings = changes.with_descriptions(
+                settings, descriptions, Classes(tuple(settings.classes or ()), fixed=bool(settings.classes))
+            )
         settings = changes.with_learning(settings, strategy, model)
-        creation.create(_file(path).resolve(), table, settings, options, checks.jobs(n_jobs), scheduler)
+        creation.create(_file(path).resolve(), table, settings, options, checks.jobs(n_jobs), scheduler, text_model)
         _warn_of_leaks(Workspace(_file(path)))
         return cls(path, n_jobs=n_jobs, scheduler=scheduler)
 
@@ -132,9 +138,11 @@ class Project:
 
     def settings(self) -> dict[str, Any]:
         """What `create` and `configure` were given, as plain values. The strategy's own are "strategy_settings"."""
-        stored = asdict(self._workspace.state().settings)
+        state = self._workspace.state()
+        stored, text_model = asdict(state.settings), state.schema.text_model
         names = "target", "task", "classes", "id_column", "ignore", "kinds", "strategy", "strategy_settings", "model"
-        return {name: stored[name] for name in names} | {"random_state": stored["seed"]}
+        known = {"text_model": text_model and text_model.name, "descriptions": state.settings.described}
+        return {name: stored[name] for name in names} | known | {"random_state": stored["seed"]}
 
     def status(self, *, refresh: bool = False) -> dict[str, Any]:
         """The counts of rows, labels and classes, the settings, and what to do next, as plain values.
@@ -419,10 +427,16 @@ class Project:
         id_column: str | None = None,
         ignore: Collection[str] | None = None,
         kinds: Mapping[str, str] | None = None,
+        text_model: Location | None = None,
+        descriptions: Mapping[Any, str] | None = None,
         random_state: int | None = None,
         relearn: bool = False,
     ) -> None:
-        """Replace the settings that are given. The labels stay. `rename` gives classes new names, or merges them."""
+        """Replace the settings that are given. The labels stay. `rename` gives classes new names, or merges them.
+
+        Another `text_model` embeds every text afresh, and "none" takes it away. The project's own, by its name or in a
+        folder, only tells where its files are.
+        """
         from queryforest.project import changes
 
         target = self._workspace.state().settings.target
@@ -434,7 +448,7 @@ class Project:
             "seed": None if random_state is None else checks.seed(random_state),
         }
         changed = {name: value for name, value in given.items() if value is not None}
-        changes.configure(self._workspace, changed, strategy, model, rename or {}, relearn)
+        changes.configure(self._workspace, changed, strategy, model, rename or {}, relearn, text_model, descriptions)
 
     def _hand_out(self, n: int, person: str | None, **how: Any) -> Batch:
         from queryforest.project.dispatch import hand_out

@@ -6,6 +6,7 @@ from typing import Any
 from queryforest.labels.hints import Hint
 
 FIRST_LABELS = "table"  # the person of the labels that came with the rows
+VECTORS = "vectors"  # the folder of what the text model has embedded
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Settings:
     def present_hints(self) -> tuple[Hint, ...]:
         """Under their classes' present names."""
         return tuple(replace(hint, label=self.present_name(hint.label)) for hint in map(Hint.from_plain, self.hints))
+
+    descriptions: list[list[Any]] = field(default_factory=list)  # [class, text], under the classes' present names
+
+    @property
+    def described(self) -> dict[Any, str]:
+        return dict(map(tuple, self.descriptions))
 
     @property
     def regression(self) -> bool:

@@ -11,7 +11,7 @@ from queryforest.labels.answers import Answers
 from queryforest.labels.classes import Classes
 from queryforest.project.db import stored
 from queryforest.project.db.database import damaged
-from queryforest.project.settings import Settings
+from queryforest.project.settings import VECTORS, Settings
 from queryforest.table.origin import Reading
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ class State:
             schema = Schema.from_json(self.schema_text)
         except TableError as error:
             raise damaged("its schema cannot be read") from error
+        if schema.text_model:
+            schema = replace(schema, text_model=replace(schema.text_model, home=self.folder / VECTORS))
         given: dict[str, Any] = self.settings.reading
         return replace(schema, reading=Reading(**given)) if given and not schema.reading else schema
 

@@ -11,6 +11,7 @@ from queryforest.errors import Option, Remedy, TableError
 from queryforest.reading import layout, unpacking
 from queryforest.reading.grids import Grid, spool
 from queryforest.reading.numbers import EXACT_DIGITS
+from queryforest.table.writing import GUIDE_SHEET
 
 _CHOOSE = Remedy("Choose one with {}, by its name or its number from 1.", Option("sheet"))
 
@@ -55,7 +56,7 @@ def read_sheet(path: Path, file: str, sheet: str | int | None) -> Grid:
 def _only_sheet(book: fastexcel.ExcelReader, file: str) -> str:
     names = book.sheet_names
     if len(names) > 1:
-        sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
+        sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names if name != GUIDE_SHEET)
         names = [sheet.name for sheet in sheets if sheet.visible == "visible" and sheet.height > 1] or names[:1]
     if len(names) != 1:
         error = SeveralSheets(f"{file} has several sheets ({_listed(names)}).", _CHOOSE)

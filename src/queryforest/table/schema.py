@@ -12,14 +12,22 @@ from numpy.typing import NDArray
 from queryforest.errors import TableError
 from queryforest.table.comparison import ROLE, Comparison
 from queryforest.table.kind_names import KINDS
+from queryforest.table.language.text_model import TextModel
 from queryforest.table.limits import MAX_SPARSE_COLUMNS
 from queryforest.table.numbered import Numbered, Positions, column_name
 from queryforest.table.origin import Reading
 
 MEASURES = ("length", "digits", "capitals")  # of a text
-# Format 2 has no reading or comparisons, and format 1 no derived inputs or width. The oldest that will do is written.
+# Format 2 has no reading, comparisons or text model, and format 1 no derived inputs or width.
+# The oldest that will do is written.
 FORMAT = 3
-_ROLES = {"measure": "text", "word": "text", "hashed": "text", "place": "vector"}  # with the kind of their column
+_ROLES = {
+    "measure": "text",
+    "word": "text",
+    "hashed": "text",
+    "meaning": "text",
+    "place": "vector",
+}  # with the kind of their column
 _DERIVED = ("source", "role", "part")
 
 
@@ -49,9 +57,9 @@ class Input:
     1970. A nominal input has `levels`: level j has code j + 1, and with `has_other` all others share one last code.
 
     A text or vector column is the `source` of many numeric inputs. Such an input's `role` says what its `part` names:
-    a "measure" of the text, a "word" in it, the number that some rare words are "hashed" to, or a "place" in the
-    vector. Any column may also be the source of a hint's "comparison", which is a flag like a word's. The kind "text"
-    is that of format 1, where whole cells were levels.
+    a "measure" of the text, a "word" in it, the number that some rare words are "hashed" to, a place in the vector
+    of its "meaning", or a "place" in a vector column. Any column may also be the source of a hint's "comparison", which
+    is a flag like a word's. The kind "text" is that of format 1, where whole cells were levels.
     """
 
     name: str
@@ -91,6 +99,7 @@ class Schema:
     inputs: tuple[Input, ...]
     named: bool = True
     reading: Reading | None = None  # of the file that it was learned from
+    text_model: TextModel | None = None  # which gives the inputs with the role "meaning"
 
     @property
     def listed_columns(self) -> tuple[Column, ...]:
@@ -122,9 +131,23 @@ class Schema:
 
     @cached_property
     def crowd(self) -> NDArray[np.bool_] | None:
-        """Marks words and places of vectors, which would outnumber the other inputs. None if there are none."""
-        marks = np.array([each.is_word or each.role == "place" for each in self.inputs], np.bool_)
+        """Marks words and the places of meanings and vectors, which would outnumber the other inputs. Else None."""
+        marks = np.array([each.is_word or each.role in ("meaning", "place") for each in self.inputs], np.bool_)
         return marks if marks.any() else None
+
+    @cached_property
+    def meaning(self) -> NDArray[np.bool_]:
+        """Whether each input is a place of a text's meaning."""
+        return np.array([each.role == "meaning" for each in self.inputs], np.bool_)
+
+    @property
+    def texts_without_meaning(self) -> list[str]:
+        """The columns that a text model would add to, if there is none."""
+        return (
+            []
+            if self.text_model
+            else list(dict.fromkeys(each.column for each in self.inputs if each.role == "measure"))
+        )
 
     def column_sums(self, per_input: NDArray[np.float64]) -> dict[str, float]:
         """For each of `input_columns`, the sum over its inputs."""
@@ -157,7 +180,10 @@ class Schema:
         stored = {"format": 2 if newer else 1, "columns": [*map(vars, columns)], "inputs": inputs, **width}
         stored["format"] = 3 if self.comparisons else stored["format"]
         reading = {"format": 3, "reading": vars(self.reading)} if with_reading and self.reading else {}
-        return json.dumps({**stored, **reading, "named": self.named}, allow_nan=False, default=np.ndarray.tolist)
+        model = {"format": 3, "text_model": self.text_model.stored()} if self.text_model else {}
+        return json.dumps(
+            {**stored, **reading, **model, "named": self.named}, allow_nan=False, default=np.ndarray.tolist
+        )
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Schema":
@@ -175,7 +201,8 @@ class Schema:
                     _typed(stored["named"], bool),
                     Reading(**stored["reading"]) if "reading" in stored else None,
                 )
-                schema = cls(among_empty(columns, width) if width else columns, inputs, named, reading)
+                model = TextModel.from_stored(stored["text_model"]) if "text_model" in stored else None
+                schema = cls(among_empty(columns, width) if width else columns, inputs, named, reading, model)
                 _check_derived(schema)
                 return schema
         except KeyError as error:
@@ -242,6 +269,8 @@ def _check_derived(schema: Schema) -> None:
             continue
         fits = all(_ROLES.get(each.role) == column.kind and each.kind == "numeric" for each in inputs)
         fits &= len({(each.role, each.part) for each in inputs}) == len(inputs)
+        meant = [each.part for each in inputs if each.role == "meaning"]
+        fits &= meant == [*map(str, range(len(meant)))] and (schema.text_model is not None or not meant)
         for place, each in enumerate(inputs):
             known = {
                 "measure": each.part in MEASURES,

@@ -25,6 +25,7 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # Excel's 
 _SHEET_DIGITS = 10**15  # Excel rounds whole numbers from here on.
 _DEFUSED = re.compile(r"'(?=\s*[=+\-@])")
 _MEASURED_ROWS = 200
+GUIDE_SHEET = "What the classes mean"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Form:
     column: str
     choices: Sequence[str] = ()
     closed: bool = False  # whether nothing else may be typed
+    guide: Sequence[tuple[str, str]] = ()  # choices with what each means, for a sheet of their own
 
 
 def write_table(table: pl.DataFrame | Stream, path: str | PathLike[str], form: Form | None = None) -> None:
@@ -154,8 +156,20 @@ def _fill_workbook(workbook: Any, frame: pl.DataFrame, form: Form | None) -> Non
         for column, cell in enumerate(cells):
             if cell is not None:
                 _write_cell(sheet, row, column, cell)
+    if form and form.guide:
+        _write_guide(workbook, form)
     if form and form.choices:
         _offer_choices(workbook, sheet, frame, form)
+
+
+def _write_guide(workbook: Any, form: Form) -> None:
+    sheet = workbook.add_worksheet(GUIDE_SHEET)
+    wrapped = workbook.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
+    sheet.set_column(0, 0, 30, wrapped)
+    sheet.set_column(1, 1, 100, wrapped)
+    for row, (choice, meaning) in enumerate(form.guide):
+        _write_cell(sheet, row, 0, choice)
+        _write_cell(sheet, row, 1, meaning[:_SHEET_CELL])
 
 
 def _offer_choices(workbook: Any, sheet: Any, frame: pl.DataFrame, form: Form) -> None:

@@ -33,15 +33,17 @@ def place_thresholds(tree: Trees, schema: Schema, table: Table, split_point: str
     shown, strict = np.zeros(len(nodes)), np.zeros(len(nodes), np.bool_)
 
     @lru_cache(1)  # A column's inputs follow each other.
-    def derived(name: str) -> dict[int, Floats]:
-        places = [place for place in schema.by_column[name] if not schema.inputs[place].is_word]
+    def derived(name: str, role: str) -> dict[int, Floats]:
+        places = [place for place in schema.by_column[name] if schema.inputs[place].role == role]
         read = read_derived(table.column(name), slice(None), [schema.inputs[place] for place in places])
         return dict(zip(places, read, strict=True))
 
     def numbers(place: int) -> Floats:
         each = schema.inputs[place]
         return (
-            derived(each.column)[place] if each.role else read_ordered(table.column(each.name), slice(None), each.kind)
+            derived(each.column, each.role)[place]
+            if each.role
+            else read_ordered(table.column(each.name), slice(None), each.kind)
         )
 
     for column, each in enumerate(schema.inputs):

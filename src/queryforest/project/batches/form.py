@@ -45,7 +45,8 @@ def write_form(
         cells = [_cut_short(column) for column in cells]
     added = [column.alias(settings.spare_name(column.name)) for column in extra]
     choices = [*map(class_text, classes.names), skip_word(classes.names)] if classes.names else []
-    write_table(pl.DataFrame([ids, filled, *added, *cells]), path, Form(settings.target, choices, classes.fixed))
+    guide = [(class_text(name), settings.described[name]) for name in classes.names if name in settings.described]
+    write_table(pl.DataFrame([ids, filled, *added, *cells]), path, Form(settings.target, choices, classes.fixed, guide))
 
 
 def label_cells(settings: Settings, name: str, labels: Sequence[Any]) -> pl.Series:

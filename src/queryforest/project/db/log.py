@@ -122,7 +122,8 @@ def tallies(db: Connection, settings: Settings, purpose: str | None = "training"
 
 
 def classes(db: Connection, settings: Settings) -> Classes:
-    seen = () if settings.classes or settings.regression else Classes.of(classes_in_use(db, settings)).names
+    growing = not (settings.classes or settings.regression)
+    seen = Classes.of({*classes_in_use(db, settings), *settings.described}).names if growing else ()
     renamed = tuple((old, new) for old, new in settings.renamed)
     return Classes(tuple(settings.classes or seen), bool(settings.classes), renamed)
 
@@ -150,7 +151,8 @@ def answers(db: Connection, settings: Settings) -> Answers:
     known = Answers(
         classes(db, settings), labels, skipped, drawn=handouts.drawn(db), audited=audited, confirmed=confirmed
     )
-    return replace(known, hints=settings.present_hints).starting_with(first, handouts.handed(db))
+    known = replace(known, hints=settings.present_hints, descriptions=settings.described)
+    return known.starting_with(first, handouts.handed(db))
 
 
 def entries(db: Connection, settings: Settings, rows: Sequence[int] | None = None) -> list[Entry]:

@@ -20,7 +20,7 @@ from queryforest.errors import Action, ProjectError, Remedy, StorageError
 from queryforest.labels.classes import warn_of_skip_class
 from queryforest.learner.hinting import hinted_schema
 from queryforest.project.db import database, files, log, stored
-from queryforest.project.settings import Settings
+from queryforest.project.settings import VECTORS, Settings
 from queryforest.project.storage import cache, store, workers
 from queryforest.project.storage.intake import Intake, take_in
 from queryforest.project.storage.sparse_intake import MatrixRows, take_in_sparse
@@ -31,7 +31,9 @@ from queryforest.reading.matrix_files import is_sparse
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import code_block
 from queryforest.table.coding.inference import learn_schema
+from queryforest.table.coding.meaning import embed_table
 from queryforest.table.frames import Table, wrap_polars
+from queryforest.table.language.text_model import TextModel
 from queryforest.table.matrix import SparseTable
 from queryforest.table.pool import PART_ROWS
 from queryforest.table.remote.sections import SectionedTable, on_workers
@@ -45,9 +47,17 @@ _STAGING = ".unfinished-"
 
 
 def create(
-    folder: Path, data: Any, settings: Settings, reading: ReadOptions, n_jobs: int | None, scheduler: str | None = None
+    folder: Path,
+    data: Any,
+    settings: Settings,
+    reading: ReadOptions,
+    n_jobs: int | None,
+    scheduler: str | None,
+    text_model: Any,
 ) -> None:
     require_free(folder)
+    vectors = Path(f"{_prefix(folder)}{VECTORS}")  # Apart from the staging folder, so that a second try goes on.
+    model = None if text_model is None else replace(TextModel.named(text_model), home=vectors)
     cluster = None if scheduler is None else workers.connect(scheduler)
     with arriving(workers.shared_data(data, cluster) if cluster else data, settings, reading) as intake:
         sections = intake.file.sections() if cluster and intake.file else []
@@ -55,7 +65,11 @@ def create(
         width = len(table.names) if table.sparse else 0
         settings = replace(settings, columns=intake.rows.columns, named=intake.named, sparse_columns=width)
         settings = replace(settings, kinds=dict.fromkeys(intake.nominal, "nominal") | settings.kinds)
-        schema = replace(schema_of(table, settings, n_jobs), reading=intake.file.reading if intake.file else None)
+        schema = replace(
+            schema_of(table, settings, model, n_jobs), reading=intake.file.reading if intake.file else None
+        )
+        if not cluster:
+            embed_table(schema, table, n_jobs)
         del table  # It may hold a block of the rows.
         with _staged(folder) as staging, database.Database.create(staging).write() as db:
             lesson = intake.lesson(0, None if settings.regression else log.classes(db, settings))
@@ -68,6 +82,8 @@ def create(
                 parts = store_rows(staging, intake.rows, schema, n_jobs)
             register(db, parts, intake)
             record(db, settings, lesson)
+            if vectors.exists():
+                vectors.rename(staging / VECTORS)
     warn_of_skip_class(settings.classes or ())
 
 
@@ -80,9 +96,11 @@ def arriving(
     return take_in(data, settings.target, settings.regression, settings.id_column, reading)
 
 
-def schema_of(table: Table, settings: Settings, n_jobs: int | None) -> Schema:
+def schema_of(table: Table, settings: Settings, text_model: TextModel | None, n_jobs: int | None) -> Schema:
     ids = {} if settings.id_column is None else {settings.id_column: "identifier"}  # Judging it would parse every id.
-    schema = learn_schema(table, ignore=[*settings.ignore, *ids], kinds=settings.kinds | ids, n_jobs=n_jobs)
+    schema = learn_schema(
+        table, ignore=[*settings.ignore, *ids], kinds=settings.kinds | ids, text_model=text_model, n_jobs=n_jobs
+    )
     return hinted_schema(schema, table, settings.present_hints) if settings.hints else schema
 
 
@@ -164,10 +182,15 @@ def require_free(folder: Path) -> None:
         raise ProjectError(f"{folder} exists and is not an empty folder. Give the project a folder of its own.")
 
 
+def _prefix(folder: Path) -> Path:
+    """Of the names of what is not yet a project."""
+    return folder / _STAGING if folder.exists() else folder.with_name(f".{folder.name}{_STAGING}")
+
+
 @contextmanager
 def _staged(folder: Path) -> Iterator[Path]:
     inside = folder.exists()  # It may be someone's working folder or a mount, which cannot be replaced.
-    prefix = folder / _STAGING if inside else folder.with_name(f".{folder.name}{_STAGING}")
+    prefix = _prefix(folder)
     staging = Path(f"{prefix}{uuid4().hex[:8]}")
     try:
         staging.parent.mkdir(parents=True, exist_ok=True)

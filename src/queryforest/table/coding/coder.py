@@ -1,6 +1,7 @@
 """Applies a schema to a table, a block of rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -14,6 +15,7 @@ from queryforest.errors import TableError
 from queryforest.table.coding.derived import STEP_CELLS, read_derived
 from queryforest.table.coding.kinds import read_ordered, typed_kind
 from queryforest.table.coding.levels import LevelCodes
+from queryforest.table.coding.meaning import meanings_by_column
 from queryforest.table.coding.wide import Source, WideCoder, joined_cuts
 from queryforest.table.coding.words import WordFlags
 from queryforest.table.columns import Cells
@@ -36,12 +38,12 @@ def code_table(schema: Schema, table: Table, n_jobs: int | None = None) -> NDArr
 
 def code_block(schema: Schema, table: Table, n_jobs: int | None = None) -> Block:
     """As `code_table`, but what is sparse stays so."""
-    return _Coder(schema, table).code(0, len(table), n_jobs)
+    return _Coder(schema, table, n_jobs).code(0, len(table), n_jobs)
 
 
 def code_blocks(schema: Schema, table: Table, n_jobs: int | None = None) -> Iterator[Block]:
     """The codes of consecutive blocks of rows, each as from `code_block`, in memory that does not grow with them."""
-    coder = _Coder(schema, table)
+    coder = _Coder(schema, table, n_jobs)
     step = min(
         max(_BLOCK_CELLS // max(len(coder.dense_inputs), 1) // 256 * 256, 1024), PART_ROWS * thread_count(n_jobs)
     )
@@ -50,7 +52,7 @@ def code_blocks(schema: Schema, table: Table, n_jobs: int | None = None) -> Iter
 
 def build_pool(schema: Schema, table: Table, n_jobs: int | None = None) -> Pool:
     """The pool of a table. Each part is coded straight into its own array."""
-    coder = _Coder(schema, table)
+    coder = _Coder(schema, table, n_jobs)
     step = _part_rows(len(table), n_jobs)
     parts = thread_map(
         lambda span: Part(span[0], coder.code(*span, n_jobs=1)),
@@ -91,7 +93,7 @@ def match_columns(schema: Schema, table: Table, wanted: list[str]) -> list[str]:
 class _Coder:
     """A schema bound to the columns of one table."""
 
-    def __init__(self, schema: Schema, table: Table) -> None:
+    def __init__(self, schema: Schema, table: Table, n_jobs: int | None) -> None:
         names = match_columns(schema, table, [each.column for each in schema.inputs])
         self._dtype = np.uint8 if schema.n_codes.max() <= 256 else np.uint32
         in_matrix = np.array([table.sparse and each.kind == "numeric" and not each.role for each in schema.inputs])
@@ -119,7 +121,15 @@ class _Coder:
             else:
                 cells = table.column(name)
                 self._columns.append((index, cells, _level_codes(each, cells) if each.nominal else None))
-        self._derived = [(table.column(name), np.array(own, np.int64)) for (name, _), own in derived.items()]
+        meanings = meanings_by_column(schema)
+        self._derived: list[tuple[Callable[[slice], NDArray[np.float64]], NDArray[np.int64]]] = []
+        for (name, role), own in derived.items():
+            inputs = [self._inputs[at] for at in own]
+            read = partial(read_derived, table.column(name), inputs=inputs)
+            if role == "meaning":
+                meanings[inputs[0].column].prepare(table, name, n_jobs)
+                read = partial(meanings[inputs[0].column].read, table.column(name))
+            self._derived.append((read, np.array(own, np.int64)))
 
     def code(self, start: int, stop: int, n_jobs: int | None) -> Block:
         out = np.empty((len(self._inputs), stop - start), self._dtype)
@@ -138,10 +148,9 @@ class _Coder:
         if self._matrix is not None:
             for low, high in spans(stop - start, max(_TILE_CELLS // self._matrix.shape[1], 128)):
                 search(self._matrix[start + low : start + high].T, self._matrix_inputs, at + low)
-        for cells, own in self._derived:
+        for read, own in self._derived:
             for low, high in spans(stop - start, STEP_CELLS // len(own)):
-                numbers = read_derived(cells, slice(start + low, start + high), [self._inputs[at] for at in own])
-                search(numbers, own, at + low)
+                search(read(slice(start + low, start + high)), own, at + low)
         rows = slice(start, stop)
         for index, cells, levels in self._columns:
             if levels is None:

@@ -24,12 +24,14 @@ from queryforest.table.coding.kinds import (
     unordered_kind,
 )
 from queryforest.table.coding.levels import MAX_LEVELS, count_levels, count_values, frequent_levels
+from queryforest.table.coding.meaning import learn_meaning
 from queryforest.table.coding.vectors import holds_vectors, learn_vectors
 from queryforest.table.coding.wide import learn_columns
 from queryforest.table.coding.words import learn_text
 from queryforest.table.columns import Cells, Rows
 from queryforest.table.frames import Table
 from queryforest.table.kind_names import check_kinds
+from queryforest.table.language.text_model import TextModel
 from queryforest.table.numbered import Names
 from queryforest.table.schema import Column, Input, Schema, among_empty
 from queryforest.table.values import level_key
@@ -46,6 +48,7 @@ def learn_schema(
     *,
     ignore: Collection[str] = (),
     kinds: Mapping[str, str] | None = None,
+    text_model: TextModel | None = None,
     max_bins: int | None = 255,
     keep_counters: bool = False,
     allow_constant: bool = False,
@@ -100,6 +103,9 @@ def learn_schema(
             return "text", []  # People can still read what cannot be coded.
 
     learned = thread_map(learn, names, n_jobs if len(table) >= _THREADED_ROWS and not table.sparse else 1)
+    for name, (kind, own) in zip(names, learned, strict=True):
+        if text_model and kind == "text" and name not in ignored:
+            own += learn_meaning(sampled.column(name), sample.positions, text_model, max_bins, n_jobs)
     columns = tuple(Column(name, kind, name in ignored) for name, (kind, _) in zip(names, learned, strict=True))
     coded = [(kind, each) for kind, own in learned for each in own if each.column not in ignored]
     inputs = named_apart((each for kind, each in coded if not (kind == "constant" and table.named)), names)
@@ -115,7 +121,11 @@ def learn_schema(
         warnings.warn(stray, stacklevel=3)
     if report:
         _report(columns, inputs, given)
-    return Schema(among_empty(columns, len(table.names)) if very_wide else columns, inputs, table.named, table.reading)
+    if text_model and not any(each.role == "meaning" for each in inputs):
+        remedy = Remedy('If a column holds short texts, set it to "text" with {}.', Option("kinds"))
+        warnings.warn(QueryForestWarning("No input is a text, so the text model is not used.", remedy), stacklevel=3)
+    listed = among_empty(columns, len(table.names)) if very_wide else columns
+    return Schema(listed, inputs, table.named, table.reading, text_model)
 
 
 def _name(table: Table, name: object) -> str:
@@ -163,8 +173,8 @@ class _Sample:
         """A column's kind, and how to code it."""
         if given in ("identifier", "constant"):
             return given, []
-        if given == "vector" or (given is None and holds_vectors(cells, self._positions)):
-            return "vector", learn_vectors(cells, self._positions, self.max_bins)
+        if given == "vector" or (given is None and holds_vectors(cells, self.positions)):
+            return "vector", learn_vectors(cells, self.positions, self.max_bins)
         kind = given or typed_kind(cells)
         if kind in ("numeric", "date"):
             return self._ordered(cells, kind, given is None)
@@ -183,7 +193,7 @@ class _Sample:
         return self._unordered(cells, count_levels(values), given)
 
     @property
-    def _positions(self) -> NDArray[np.int64]:
+    def positions(self) -> NDArray[np.int64]:
         return np.arange(self.size) if isinstance(self.rows, slice) else self.rows
 
     def _ordered(self, cells: Cells, kind: str, inferred: bool) -> tuple[str, list[Input]]:
@@ -216,7 +226,7 @@ class _Sample:
                 return kind, []
             kind = "nominal"
         if kind == "text":
-            return kind, learn_text(cells, self._positions, self.max_bins)
+            return kind, learn_text(cells, self.positions, self.max_bins)
         levels = frequent_levels(seen, MAX_LEVELS)
         has_other = len(levels) < len(seen) or (
             n_seen < self.n_rows and whole.has_strangers(self.table, cells.name, levels)

@@ -61,7 +61,7 @@ def learn_text(cells: Cells, rows: NDArray[np.int64], max_bins: int | None) -> l
 
 def read_measures(cells: Cells, rows: Rows, parts: Sequence[str]) -> NDArray[np.float64]:
     """(parts, rows), with NaN for a gap."""
-    index, texts = _texts(cells, rows)
+    index, texts = distinct_texts(cells, rows)
     return _measured(texts, parts)[:, index]
 
 
@@ -76,7 +76,7 @@ class WordFlags:
     def __call__(self, rows: slice) -> Any:
         from scipy.sparse import vstack
 
-        index, texts = _texts(self._cells, rows)
+        index, texts = distinct_texts(self._cells, rows)
         return vstack([self._flags(lot) for lot in _lots(texts)], format="csr")[index].astype(np.uint8)
 
     def _flags(self, texts: list[str]) -> Any:
@@ -96,7 +96,7 @@ class WordFlags:
         return array("i", [place for place in places if place is not None]).tobytes()
 
 
-def _texts(cells: Cells, rows: Rows) -> tuple[NDArray[np.int64], list[str]]:
+def distinct_texts(cells: Cells, rows: Rows) -> tuple[NDArray[np.int64], list[str]]:
     """Each row's place among the distinct texts, so that a repeated cell is read once. A gap is the empty text."""
     index, values = cells.encode(rows)
     used, places = np.unique(index, return_inverse=True)
@@ -104,8 +104,8 @@ def _texts(cells: Cells, rows: Rows) -> tuple[NDArray[np.int64], list[str]]:
 
 
 def _sample(cells: Cells, rows: NDArray[np.int64]) -> tuple[NDArray[np.int64], list[str]]:
-    """`_texts` of a random part of the rows, which is the smaller the longer the texts are."""
-    index, texts = _texts(cells, rows)
+    """`distinct_texts` of a random part of the rows, which is the smaller the longer the texts are."""
+    index, texts = distinct_texts(cells, rows)
     index = generator(make_key("words")).permutation(index)
     lengths = _lengths(texts)[index]
     filled = np.cumsum(lengths > 0)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from queryforest.engine.sparse import Block, SparseCodes
 from queryforest.table.coding.coder import build_pool
+from queryforest.table.coding.meaning import embed_table
 from queryforest.table.frames import Table, by_part
 from queryforest.table.pool import Pool
 from queryforest.table.schema import Schema
@@ -28,6 +29,7 @@ def kept(rows: Stream) -> Table:
 
 def mapped_pool(schema: Schema, table: Table, n_jobs: int | None) -> Pool:
     """The pool of a streamed table, with its codes on disk."""
+    embed_table(schema, table, n_jobs)
     pools = table.pieces(lambda piece: build_pool(schema, piece, n_jobs))
     stored = spill(_arrays(part.block()) for pool in pools for part in pool.parts)
     blocks = [arrays[0] if len(arrays) == 1 else SparseCodes(*arrays) for arrays in stored]
