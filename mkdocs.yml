@@ -42,6 +42,7 @@ nav:
   - A labelling job:
       - projects.md
       - batches.md
+      - hints.md
       - page.md
       - audits.md
       - stopping.md

@@ -81,7 +81,7 @@ class Part:
 
 _ALPHAS = {"random": "random"} | {f"alpha {alpha:.2f}": qf.strategies.SQBF(alpha=alpha) for alpha in ALPHAS}
 PARTS = {
-    "paper": Part(on_papers_schedule(PAPER), SUITE, ("cv",), ("ALC",)),
+    "paper": Part(on_papers_schedule(("auto", *PAPER)), SUITE, ("cv",), ("ALC",)),
     "generated": Part(
         on_doubling_schedule({name: name for name in ALL}), (*GENERATED,), measures=("ALC", "last AUC", "positives")
     ),
