@@ -59,7 +59,7 @@ def _hints(status: dict[str, Any]) -> list[str]:
     seen = [name for name, count in status["classes"].items() if count]
     if len(seen) != 1 or status["strategy"] == "rare":
         return []
-    cause = f'All labels so far are "{seen[0]}", so rows are picked at random until another class turns up.'
+    cause = f'All labels so far are "{seen[0]}", so there is little to learn from until another class turns up.'
     return [f'{cause} To search for the few rows of one class from known positives alone, choose the strategy "rare".']
 
 
