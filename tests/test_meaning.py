@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import fastexcel
 import numpy as np
@@ -69,6 +70,21 @@ def test_each_distinct_text_is_embedded_once_and_an_empty_one_is_a_gap(embedded)
     meant = codes_of(learner)[learner.schema.meaning]
     assert meant[:, :-2].all()
     assert not meant[:, -2:].any()
+
+
+def test_a_terminal_shows_a_bar_while_texts_are_embedded(embedded, monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("queryforest.table.coding.meaning._FEWEST_SHOWN", 10)
+    for shown in (True, False):  # The second time, nothing is left to embed.
+        qf.ActiveLearner(FRAME[:12], text_model="default", kinds={"note": "text"})
+        assert ('Embedding "note"' in capsys.readouterr().err) == shown
+
+
+def test_a_stored_model_still_understands_new_texts(default_text_model):
+    """It was made by `train --text-model default --n-estimators 30` from the first 24 tickets."""
+    model = qf.load_model(Path(__file__).parent / "fixtures" / "forest-meaning.qf")
+    assert model.predict(NEW).tolist() == list(UNSEEN)
 
 
 def test_rows_on_disk_and_with_dask_get_the_same_codes(learner, tmp_path, monkeypatch):

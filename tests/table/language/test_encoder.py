@@ -93,8 +93,9 @@ def test_what_names_no_model_is_refused(tmp_path):
 
 def test_without_the_extra_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(QueryForestError, match=r"queryforest\[text\]"):
-        TextModel.named("default")
+    for use in (lambda: TextModel.named("default"), TextModel(DEFAULT, "0" * 40, "0" * 64).folder):
+        with pytest.raises(QueryForestError, match=r"queryforest\[text\]"):
+            use()
 
 
 def test_only_a_model_that_the_user_names_is_downloaded(monkeypatch):

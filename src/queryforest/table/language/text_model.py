@@ -130,7 +130,8 @@ def _snapshot(name: str, revision: str | None, *, local: bool) -> Path:
 
 
 def _cached(name: str, revision: str | None) -> Path | None:
-    with suppress(OSError):
+    library("huggingface_hub")
+    with suppress(OSError, ValueError):  # The second is for a name that the hub does not allow.
         folder = _snapshot(name, revision, local=True)
         if graph_of(folder) and (folder / TOKENIZER).is_file():
             return folder
@@ -138,7 +139,7 @@ def _cached(name: str, revision: str | None) -> Path | None:
 
 
 def _downloaded(name: str, revision: str | None) -> Path:
-    for needed in ("huggingface_hub", "onnxruntime", "tokenizers"):
+    for needed in ("onnxruntime", "tokenizers"):
         library(needed)
     try:
         return _snapshot(name, revision, local=False)
