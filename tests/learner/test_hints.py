@@ -154,3 +154,15 @@ def test_a_projects_hints_follow_its_changes(run, tmp_path):
     assert run("predict job -o all.csv")[0] == run("report job -o report.html")[0] == run("query job -o b.csv")[0] == 0
     assert (pd.read_csv("all.csv").label == "theft").tolist() == COVERED.tolist()
     assert "no hints" in run("hint job --drop 1")[1]
+
+
+def test_misses_overrule_a_hint_whose_class_has_no_label():
+    learner = qf.ActiveLearner(FRAME, classes=["fine", "fraud"])
+    learner.hint("a > 0", "fraud")
+    learner.teach(np.flatnonzero(~COVERED)[:150], ["fine"] * 150)
+    assert not learner.hints()[0]["counts"]
+
+
+def test_a_comparison_that_no_row_meets_is_pointed_out():
+    with pytest.warns(qf.QueryForestWarning, match='No row meets "country contains DE or FR"'):
+        qf.ActiveLearner(FRAME).hint("country contains DE or FR", "fraud")

@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, time
 
 import numpy as np
 import pandas as pd
@@ -73,6 +73,17 @@ def test_a_day_is_that_of_the_columns_time_zone(form):
     zoned = FRAME.assign(seen=FRAME.seen.dt.tz_localize("Asia/Tokyo"))
     assert rows("seen = 2024-01-31", form(zoned)) == [0, 1]
     assert rows(f"seen < {datetime(2024, 1, 30, 16).isoformat()}Z", form(zoned)) == [0, 4, 5]
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_a_number_of_single_precision_is_the_one_that_it_prints_as(form):
+    frame = form(pd.DataFrame({"x": np.float32([0.1, 0.2, 0.7])}))
+    assert [rows(text, frame) for text in ("x=0.1", "x>0.1", "x<0.7", "x>=0.7")] == [[0], [1, 2], [0, 1], [2]]
+
+
+def test_a_time_of_day_and_a_level_that_reads_like_a_condition():
+    frame = pl.DataFrame({"t": [time(9), time(10), time(11, 30)], "s": ["R&D or s=1", "R&D", "1"]})
+    assert [rows(text, frame) for text in ("t=10:00:00", "t>10:00", "s=R&D or s=1")] == [[1], [2], [0]]
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ with_settings = flag_group(
 
 def default_name(settings: Mapping[str, Any]) -> str:
     """The strategy where none is named. A flag of sqbf's alone, such as --trees, means sqbf."""
-    return "sqbf" if settings else "auto"
+    return "sqbf" if settings.keys() - {"explore"} else "auto"
 
 
 def build(names: Iterable[str], settings: Mapping[str, Any], wanted: str | None = None) -> list["Strategy"]:

@@ -1,18 +1,20 @@
 """Adding and dropping a job's hints, and telling what its labels say of them."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from queryforest.errors import Action, LabelError, QueryForestError, Remedy, TableError
+from queryforest.errors import Action, LabelError, QueryForestError, QueryForestWarning, Remedy, TableError
 from queryforest.labels.classes import label_key
 from queryforest.labels.hints import SIDES, Hint
 from queryforest.learner.holding import pool_of
 from queryforest.learner.snapshot import Snapshot
 from queryforest.models.auto.embedding import Survey
 from queryforest.reading.conditions import read_condition
+from queryforest.table.coding.comparisons import rows_meeting
 from queryforest.table.coding.derived import with_comparisons
 from queryforest.table.comparison import Comparison
 from queryforest.table.frames import Table
@@ -32,6 +34,9 @@ def with_hint(now: Snapshot, condition: str, label: Any) -> tuple[tuple[Hint, ..
             return hints, each.number
     if len(hints) >= MOST_HINTS:
         raise QueryForestError(f"There are {MOST_HINTS} hints, which is the limit.")
+    for name in [name for each, name in read.names.items() if not rows_meeting(each, now.table).any()]:
+        remedy = 'Check its spelling. Each side of an "and" or an "or" needs a column and a sign.'
+        warnings.warn(QueryForestWarning(f'No row meets "{name}".', remedy), stacklevel=3)
     number = max((each.number for each in hints), default=0) + 1
     return (*hints, Hint(number, condition.strip(), said, read.alternatives, tuple(read.names.items()))), number
 

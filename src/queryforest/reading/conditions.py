@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NoReturn
 
 from queryforest.errors import TableError
-from queryforest.reading.operands import compared, unknown_level
+from queryforest.reading.operands import compared, is_level, unknown_level
 from queryforest.table.comparison import Comparison
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
@@ -123,6 +123,7 @@ class _Parser:
         sign, start = _SPELLINGS.get(found[0], found[0].lower()), found.end()
         quoted = _QUOTED.match(self.text, start)
         end = quoted.end() if quoted and self._may_end(quoted.end()) else self._end_of_value(start, depth)
+        end = len(self.text) if is_level(self.schema, column, self.text[start:]) else end
         typed = self.text[start:end].strip()
         self.at = self.text.index(typed, start)
         try:

@@ -1,7 +1,8 @@
 """What a typed sign and value, such as `>= 31.01.2024`, ask of a column."""
 
 import math
-from datetime import UTC, datetime, timedelta, tzinfo
+from contextlib import suppress
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -32,11 +33,10 @@ def compared(table: Table, schema: Schema, column: str, sign: str, typed: str, v
     if kind not in ORDERED:
         if sign != "=" or kind == "vector":
             raise TableError(f'"{column}" holds neither numbers nor dates. Compare it with =, != or contains.')
-        known = {level.casefold() for each in schema.inputs if each.column == column for level in each.levels}
-        return Comparison(column, "is", level_key(typed if level_key(typed) in known else value))
+        return Comparison(column, "is", level_key(typed if is_level(schema, column, typed) else value))
     if sign == "=" and not value:
         return Comparison.between(column, kind, -math.inf, math.inf)._replace(negated=True)
-    if (span := _numbers(value) if kind == "numeric" else _moments(value, cells)) is None:
+    if (span := _numbers(value, cells) if kind == "numeric" else _moments(value, cells)) is None:
         raise TableError(f'"{value}" is no clear value for "{column}". Write it like {_EXAMPLES[kind]}.')
     first, last = span
     bounds = {
@@ -49,6 +49,11 @@ def compared(table: Table, schema: Schema, column: str, sign: str, typed: str, v
     return Comparison.between(column, kind, *bounds[sign])
 
 
+def is_level(schema: Schema, column: str, typed: str) -> bool:
+    inputs = (schema.inputs[place] for place in schema.by_column.get(column, ()))
+    return any(level_key(typed) in map(str.casefold, each.levels) for each in inputs)
+
+
 def unknown_level(schema: Schema, comparison: Comparison) -> str | None:
     """A message, if the schema lists all the levels of the column, and the value is none of them."""
     if comparison.test == "is" and comparison.value:
@@ -58,8 +63,11 @@ def unknown_level(schema: Schema, comparison: Comparison) -> str | None:
     return None
 
 
-def _numbers(value: str) -> tuple[float, float] | None:
+def _numbers(value: str, cells: Cells) -> tuple[float, float] | None:
+    """The least and the greatest number that stand for it. They differ where the column has single precision."""
     readings = {as_number(value)}
+    with suppress(ValueError):
+        readings = {as_number(time.fromisoformat(value))} if ":" in value else readings
     if None in readings:  # Only spellings such as 1,5 or $5 need the readers of files, and so polars.
         import polars as pl
 
@@ -68,7 +76,11 @@ def _numbers(value: str) -> tuple[float, float] | None:
         numbers = read_numbers(pl.Series([value]))
         readings = {numbers.point[0], numbers.comma[0] if "," in value else None}
     found = [float(each) for each in readings if each is not None and not math.isnan(each)]
-    return (found[0], found[0]) if len(found) == 1 else None
+    if len(found) != 1:
+        return None
+    if cells.original(slice(1)).dtype == np.float32 and abs(found[0]) <= np.finfo(np.float32).max:
+        found.append(float(np.float32(found[0])))
+    return min(found), max(found)
 
 
 def _moments(value: str, cells: Cells) -> tuple[float, float] | None:

@@ -19,6 +19,7 @@ from queryforest.table.schema import Schema
 _MET = 2  # the code of a comparison that a row meets
 _WEIGHT, _HALF_AT = 3.0, 12  # log odds for each unit of a signal, and the labels at which half of that is left
 _WEIGHT_FOR_NUMBERS = 0.15  # of that, in standard deviations of the labels
+_LEAST_HITS = 0.05  # the share of a true hint's rows that have its class, however rare that is
 # What a signal may be worth in log odds, and how likely each is before any label.
 _WORTHS, _ODDS = np.array([-1.5, 0.0, 1.5]), np.array([0.1, 0.1, 0.8])
 
@@ -127,9 +128,13 @@ def _trust(signals: Floats, effects: Floats, training: Training) -> Floats:
         outcomes = effects.T[training.targets.astype(np.int64)]
     else:
         outcomes = _ranks(training.targets)[:, None] * effects.T * 3**0.5  # as widely spread as two even classes
+    misses = (signals > 0.5).sum(axis=0) * ~outcomes.any(axis=0)  # The parabola is flat until the class has a label.
     signals, outcomes = signals - signals.mean(axis=0), outcomes - outcomes.mean(axis=0)
     slopes, curvatures = (signals * outcomes).sum(axis=0), (signals**2).sum(axis=0) * outcomes.var(axis=0)
-    chances = softmax(np.log(_ODDS) + np.outer(slopes, _WORTHS) - np.outer(curvatures, _WORTHS**2) / 2, axis=1)
+    logs = (
+        np.outer(slopes, _WORTHS) - np.outer(curvatures, _WORTHS**2) / 2 - np.outer(_LEAST_HITS * misses, _WORTHS > 0)
+    )
+    chances = softmax(np.log(_ODDS) + logs, axis=1)
     return np.asarray(np.clip(chances @ _WORTHS / (_ODDS @ _WORTHS), 0, 1))
 
 
