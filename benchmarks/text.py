@@ -1,16 +1,18 @@
 """Text columns: label efficiency beside TF-IDF and logistic regression with margin sampling, and the speed of coding.
 
-The splits, first rows and sizes are those of labels.py. A peer with labels of one class draws its rows at random.
+With two classes, the splits, first rows and sizes are those of labels.py. With more, a curve starts from no label.
+A peer with labels of one class draws its rows at random.
 """
 
 import argparse
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import add_seeds, doubling, load_set, print_machine, print_table, seeds_of, timed
+from harness import add_seeds, doubling, load_set, print_machine, print_table, read_set, seeds_of, timed
 from labels import draw_split, lead
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
@@ -22,10 +24,15 @@ import queryforest as qf
 from queryforest.evaluation.oracle import Oracle, Split
 from queryforest.evaluation.simulation import replay
 from queryforest.learner.snapshot import snapshot_of
+from queryforest.table.coding.meaning import meanings_by_column
 
 Target = NDArray[np.int64]
-PARTS = ("sms_spam", "topics", "mixed", "speed")
+PARTS = ("classes", "sms_spam", "topics", "mixed", "speed")
 OURS = "queryforest, defaults"
+WITH_MODEL = "queryforest, with the text model"
+SAME_VECTORS = "The same vectors, logistic regression, margin"
+MANY_CLASSES = ("banking77", "clinc_domains", "nlupp_banking")
+TEST_ROWS, POOL_ROWS = 2000, 5000
 PEERS = {
     "TF-IDF of words": {},
     "TF-IDF of 2 to 5 characters": {"analyzer": "char_wb", "ngram_range": (2, 5), "min_df": 2, "sublinear_tf": True},
@@ -55,25 +62,68 @@ def numbers(n_rows: int, seed: int) -> tuple[pd.DataFrame, Target]:
     return pd.DataFrame(x).add_prefix("x"), (score > 1).astype(np.int64)
 
 
-def peer_curve(
-    texts: pd.Series, target: Target, split: Split, seed: int, sizes: list[int], settings: dict
-) -> Iterator[float]:
-    vectorizer, generator = TfidfVectorizer(**settings), np.random.default_rng([seed, 1])
-    pool, labels = vectorizer.fit_transform(texts.take(split.pool)), target[split.pool]
-    test, taught, model = vectorizer.transform(texts.take(split.test)), np.array([split.first]), None
+def margin_models(pool: Any, labels: Any, first: list[int], seed: int, sizes: list[int], c: float) -> Iterator[Any]:
+    """Logistic regression at each size, or None while there is one class or none."""
+    generator, taught, model = np.random.default_rng([seed, 1]), np.array(first, np.int64), None
     for size in sizes:
         unasked = generator.permutation(np.setdiff1d(np.arange(len(labels)), taught))
         if model:
-            unasked = unasked[np.argsort(np.abs(model.decision_function(pool[unasked])), kind="stable")]
+            chances = np.sort(model.predict_proba(pool[unasked]), axis=1)
+            unasked = unasked[np.argsort(chances[:, -1] - chances[:, -2], kind="stable")]
         taught = np.append(taught, unasked[: size - len(taught)])
-        if np.ptp(labels[taught]):
-            model = LogisticRegression(C=10, class_weight="balanced").fit(pool[taught], labels[taught])
+        if len(set(labels[taught])) > 1:
+            model = LogisticRegression(C=c, class_weight="balanced", max_iter=300).fit(pool[taught], labels[taught])
+        yield model
+
+
+def peer_curve(
+    texts: pd.Series, target: Target, split: Split, seed: int, sizes: list[int], settings: dict
+) -> Iterator[float]:
+    vectorizer = TfidfVectorizer(**settings)
+    pool, test = vectorizer.fit_transform(texts.take(split.pool)), vectorizer.transform(texts.take(split.test))
+    for model in margin_models(pool, target[split.pool], [split.first], seed, sizes, 10):
         yield roc_auc_score(target[split.test], model.decision_function(test)) if model else 0.5
 
 
-def our_curve(frame: pd.DataFrame, target: Target, split: Split, seed: int, sizes: list[int]) -> list[float]:
-    learner = qf.ActiveLearner(frame.take(split.pool), classes=[0, 1], random_state=seed, n_jobs=1)
+def our_curve(
+    frame: pd.DataFrame, target: Target, split: Split, seed: int, sizes: list[int], text_model: str | None = None
+) -> list[float]:
+    pool = frame.take(split.pool)
+    learner = qf.ActiveLearner(pool, classes=[0, 1], text_model=text_model, random_state=seed, n_jobs=1)
     return list(replay(snapshot_of(learner), Oracle((0, 1), target, 1), split, frame.take(split.test), sizes))
+
+
+def accuracies(frame: pd.DataFrame, labels: Any, seed: int, sizes: list[int], text_model: str) -> dict[str, Any]:
+    """Each method's curve on one split. Only we, with the text model, make use of the classes' names."""
+    order, n_test = np.random.default_rng(seed).permutation(len(frame)), min(TEST_ROWS, len(frame) // 2)
+    test, pool = order[:n_test], order[n_test:][:POOL_ROWS]
+    curves: dict[str, list[float]] = {OURS: [], WITH_MODEL: []}
+    for name, model in ((OURS, None), (WITH_MODEL, text_model)):
+        classes = sorted(set(labels))
+        learner = qf.ActiveLearner(frame.take(pool), classes=classes, text_model=model, random_state=seed, n_jobs=1)
+        for before, size in zip([0, *sizes], sizes, strict=False):
+            if size:
+                rows = learner.query(size - before).rows
+                learner.teach(rows, labels[pool[rows]])
+            curves[name].append(np.mean(learner.predict(frame.take(test)) == labels[test]) if size or model else np.nan)
+    texts, (meanings,) = frame.iloc[:, 0], meanings_by_column(snapshot_of(learner).schema).values()
+    tf_idf = TfidfVectorizer().fit(texts.take(pool)).transform
+    for name, features, c in (("TF-IDF, logistic regression, margin", tf_idf, 10), (SAME_VECTORS, meanings.of, 30)):
+        tested, own = features(texts.take(test).tolist()), features(texts.take(pool).tolist())
+        models = margin_models(own, labels[pool], [], seed, sizes, c)
+        curves[name] = [model.score(tested, labels[test]) if model else np.nan for model in models]
+    return curves
+
+
+def many_classes(folder: Path, name: str, seeds: range, sizes: list[int], text_model: str) -> None:
+    frame, target = read_set(folder, name)
+    single = ~target.fillna(";").str.contains(";")  # Of a set with tags, the rows that have one.
+    frame, labels = frame[single], target[single].to_numpy(str)
+    sizes = [0, *(size for size in sizes if 24 <= size < len(frame) // 2)]
+    runs = [accuracies(frame, labels, seed, sizes, text_model) for seed in seeds]
+    means = {method: np.mean([run[method] for run in runs], axis=0) for method in runs[0]}
+    rows = [[method, *("" if np.isnan(x) else f"{x:.3f}" for x in own)] for method, own in means.items()]
+    print_table(f"{name}: mean test accuracy by the number of labels", ["", *map(str, sizes)], rows)
 
 
 def print_curves(title: str, curves: dict[str, list[list[float]]], sizes: list[int]) -> dict[str, NDArray[np.float64]]:
@@ -84,13 +134,17 @@ def print_curves(title: str, curves: dict[str, list[list[float]]], sizes: list[i
     return areas
 
 
-def beside_peers(title: str, frame: pd.DataFrame, target: Target, seeds: range, sizes: list[int]) -> None:
+def beside_peers(
+    title: str, frame: pd.DataFrame, target: Target, seeds: range, sizes: list[int], text_model: str | None = None
+) -> None:
     splits = {seed: draw_split(target, seed) for seed in seeds}
     curves = {
         name: [list(peer_curve(frame.iloc[:, 0], target, splits[seed], seed, sizes, settings)) for seed in seeds]
         for name, settings in PEERS.items()
     }
     curves[OURS] = [our_curve(frame, target, splits[seed], seed, sizes) for seed in seeds]
+    if text_model:
+        curves[WITH_MODEL] = [our_curve(frame, target, splits[seed], seed, sizes, text_model) for seed in seeds]
     areas = print_curves(title, curves, sizes)
     # One label gives a peer nothing to fit, so the lead is also given with that point at chance for all.
     later = np.array([qf.alc(sizes, [0.5, *curve[1:]]) for curve in curves[OURS]])
@@ -136,7 +190,8 @@ def speed(n_rows: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="the folder of public sets; without it, sms_spam is left out")
+    parser.add_argument("--data", type=Path, help="the folder of public sets; without it, they are left out")
+    parser.add_argument("--text-model", default="default", help="for the public sets")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     add_seeds(parser, 8)
     parser.add_argument("--budget", type=int, default=384)
@@ -147,8 +202,11 @@ def main() -> None:
     seeds = seeds_of(options)
     print_machine()
     with threadpool_limits(1):
+        if "classes" in options.parts and options.data:
+            for name in MANY_CLASSES:
+                many_classes(options.data, name, seeds, sizes, options.text_model)
         if "sms_spam" in options.parts and options.data:
-            beside_peers("sms_spam", *load_set(options.data, "sms_spam"), seeds, sizes)
+            beside_peers("sms_spam", *load_set(options.data, "sms_spam"), seeds, sizes, options.text_model)
         if "topics" in options.parts:
             beside_peers("Generated topics", *topics(options.rows, 0), seeds, sizes)
         if "mixed" in options.parts:

@@ -60,6 +60,12 @@ def test_texts_without_a_known_word_are_told_by_their_meaning(learner):
     assert learner.schema.crowd[learner.schema.meaning].sum() == 384
 
 
+def test_classes_that_describe_themselves_are_predicted_and_queried_without_a_label(default_text_model):
+    learner = qf.ActiveLearner(FRAME, classes=list(TOPICS), text_model="default", random_state=0)
+    assert np.mean(learner.predict() == np.array(LABELS)) > 0.7
+    assert len({LABELS[row] for row in learner.query(6).rows}) == len(TOPICS)
+
+
 def test_each_distinct_text_is_embedded_once_and_an_empty_one_is_a_gap(embedded):
     frame = pd.concat([FRAME, FRAME, pd.DataFrame({"note": [None, " "], "age": 1})], ignore_index=True)
     learner = qf.ActiveLearner(frame, text_model="default", kinds={"note": "text"})

@@ -86,11 +86,12 @@ def test_a_project_refits_about_the_model_that_it_did(job, said, new):
     assert (np.corrcoef(then, now)[0, 1] if then.dtype.kind == "f" else np.mean(then == now)) > 0.8
 
 
-def test_a_project_picks_the_rows_that_it_did(job, said):
-    """Nor is this: a better strategy may change it, as a better `rare` has."""
+def test_a_project_picks_the_rows_that_it_did(archive, job, said):
+    """Nor is this: a better strategy may change it, as a better `rare` and a better predictor for text have."""
     picked = stored.next_batch(job)
     assert len(set(picked)) == len(said["next batch"])
-    assert set(picked) == set(said["next batch"]) or qf.Project.open(job).status()["strategy"] == "rare"
+    bettered = archive.stem == "text" or qf.Project.open(job).status()["strategy"] == "rare"
+    assert set(picked) == set(said["next batch"]) or bettered
 
 
 def test_a_project_in_a_read_only_folder_is_read_and_left_as_it_is(job, said, new, tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from queryforest.engine.trees import Trees
 from queryforest.errors import ModelError
 from queryforest.models.archive import Members
 from queryforest.models.auto.blend import MEMBERS, Blend, check_blend
+from queryforest.models.auto.crowds import Crowd, Neighbours, Places, Words
 from queryforest.models.auto.embedding import Embedding
 from queryforest.models.auto.member import Member
 from queryforest.models.boosting import Boosting
@@ -45,6 +46,9 @@ _KINDS = {
 _PARTS: dict[str, type] = {
     "trees": Trees,
     "embedding": Embedding,
+    "words": Words,
+    "places": Places,
+    "neighbours": Neighbours,
     **{name: kind.predictor for name, kind in _KINDS.items()},
     **{member.kind: member for member in MEMBERS},
 }
@@ -104,8 +108,8 @@ def read_part(stored: Any, hint: Any, members: Members) -> Any:
 def _fits(part: Any, hint: Any) -> bool:
     if hint is Predictor:
         return _PART_NAMES.get(type(part)) in _KINDS
-    if hint is Member:
-        return isinstance(part, Member)
+    if hint in (Member, Crowd):
+        return isinstance(part, hint)
     if isinstance(hint, UnionType):
         return any(_fits(part, choice) for choice in get_args(hint))
     hint = getattr(get_origin(hint), "__value__", hint)  # NumPy's array hints are aliases.

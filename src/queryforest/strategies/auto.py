@@ -13,6 +13,7 @@ from queryforest.engine.fingerprints import fingerprints
 from queryforest.engine.randomness import uniform
 from queryforest.engine.sparse import joined
 from queryforest.engine.trees import Floats
+from queryforest.models.auto.member import Material
 from queryforest.strategies.doubt import Doubted, doubted_rows
 from queryforest.strategies.ranking import take_any
 from queryforest.strategies.round import Picks, Round, Rows, Strategy
@@ -74,4 +75,5 @@ def _greedy(round: Round, found: Doubted, candidates: Rows, mass: Floats, n: int
     scale = _NUMBER_NOISE if len(training) and not training.n_classes else _CLASS_NOISE
     noise = scale / np.maximum(np.append(found.doubt[candidates], found.of_labelled[latest]), _LEAST_DOUBT)
     noise[len(candidates) :] = np.minimum(noise[len(candidates) :], _MOST_KNOWN_NOISE)
-    return most_telling(kernel(round.job.survey.embedding, codes, leaves), noise, mass[candidates], n)
+    material = Material(training, round.job.survey, round.key("kernel"), round.pool.n_jobs)
+    return most_telling(kernel(material, codes, leaves), noise, mass[candidates], n)

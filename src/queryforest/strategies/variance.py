@@ -1,27 +1,35 @@
 """Rows as points of a Gaussian process, and the ones whose labels would most lower its variance."""
 
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import replace
 
-from queryforest.engine.sparse import Block, SparseCodes
+import numpy as np
+
+from queryforest.engine.sparse import Block
 from queryforest.engine.trees import Floats, Integers
 from queryforest.models.auto.embedding import Embedding
+from queryforest.models.auto.hearing import hear
+from queryforest.models.auto.likeness import Singles, nearness
+from queryforest.models.auto.member import Material
 from queryforest.strategies.round import Rows
 
-Singles = NDArray[np.float32]
 _TREES = 60
 _LEAF_SHARE = 0.7  # of the kernel
 
 
-def kernel(embedding: Embedding, codes: Block, leaves: Integers | None) -> Singles:
-    """How alike each two rows are: near each other in the embedding, and in the same `leaves`, as (trees, rows)."""
-    if isinstance(codes, SparseCodes):
-        products = embedding.sparse_features(codes).gram().astype(np.float32)
-    else:
-        features = embedding.features(codes)[:-1]
-        products = features.T @ features
-    halves = np.diag(products) / 2
-    smooth = np.asarray((np.exp(products - halves[:, None] - halves) + products / 2) / 1.5, np.float32)
+def kernel(material: Material, codes: Block, leaves: Integers | None) -> Singles:
+    """How alike each two rows are: by their ordinary inputs and by their texts and vectors, as far as each tells."""
+    survey = material.survey.plain
+    plain = _plain_kernel(survey.embedding, codes, leaves)
+    if not survey.views:
+        return plain
+    heard = hear(replace(material, survey=survey))
+    grams = [share * view.gram(codes) for view, share in zip(survey.views, heard.shares.tolist(), strict=True)]
+    return plain + heard.crowds / (heard.crowds + heard.plain) * (nearness(np.sum(grams, axis=0)) - plain)
+
+
+def _plain_kernel(embedding: Embedding, codes: Block, leaves: Integers | None) -> Singles:
+    """Near each other in the embedding, and in the same `leaves`, as (trees, rows)."""
+    smooth = embedding.likeness(codes)
     if leaves is None or not len(leaves):
         return smooth
     trees, shared = leaves[:: -(-len(leaves) // _TREES)], np.zeros(smooth.shape, np.uint8)

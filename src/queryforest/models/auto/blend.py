@@ -9,6 +9,7 @@ from queryforest.engine.randomness import generator
 from queryforest.engine.sparse import Block
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Floats, Integers
+from queryforest.models.auto.crowd_member import CrowdMember
 from queryforest.models.auto.embedding import Embedding
 from queryforest.models.auto.hint_member import HintMember
 from queryforest.models.auto.kernel_members import KernelMember, NeighbourMember
@@ -23,6 +24,7 @@ from queryforest.table.schema import Schema
 
 # They are fitted in this order.
 MEMBERS: list[type[Member]] = [
+    CrowdMember,
     RidgeMember,
     ForestMember,
     ExtraTreesMember,
@@ -74,7 +76,7 @@ class Blend:
 
 def fit_blend(material: Material) -> Blend:
     """Labels of one class alone are enough: its rows are then ranked against the pool. So are hints or examples."""
-    training = material.training
+    training, material = material.training, replace(material, survey=material.survey.plain)
     if not training.n_classes:
         return _fit_number(material)
     joined, numbers = _join(material), training.targets.astype(np.int64)
@@ -85,7 +87,9 @@ def fit_blend(material: Material) -> Blend:
     elif len(training) >= _LABELS_TO_WEIGH:
         rows = np.flatnonzero(counts[numbers] > 1)  # Held out, a class's only row says nothing.
         rows = np.sort(generator(material.key).permutation(rows)[: _MOST_SCORES // training.n_classes])
-        weights, bias = fit_weights(*_opinions(joined, training, rows), weights, False)
+        # Where crowds lead, their member has evened out many classes, and biases would undo that by chance.
+        say = min((each.material or material).say for each in joined) if training.n_classes > 2 else 1.0
+        weights, bias = fit_weights(*_opinions(joined, training, rows), weights, False, say**0.5)
     return Blend(material.survey.embedding, tuple(each.member for each in joined), weights, bias, training.n_classes)
 
 
@@ -109,7 +113,7 @@ def _join(material: Material) -> list[Joining]:
     joined = []
     for kind in MEMBERS:
         if (len(material.training) or not kind.needs_labels) and (joining := kind.fit(material)):
-            joined.append(joining)
+            joined.append(joining._replace(weight=joining.weight * material.say) if kind.needs_labels else joining)
             material = joining.material or material
     return joined
 

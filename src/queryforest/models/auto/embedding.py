@@ -12,7 +12,9 @@ from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.sparse import Block, SparseCodes, lines_of
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats, Integers
-from queryforest.models.auto.likeness import Singles
+from queryforest.models.auto.axes import main_axes, normal_scores
+from queryforest.models.auto.crowds import View, find_crowds, views_of
+from queryforest.models.auto.likeness import Singles, nearness
 from queryforest.models.auto.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from queryforest.table.pool import Pool
 from queryforest.table.schema import Schema
@@ -24,7 +26,7 @@ MOST_CELLS = 2**25  # of a feature matrix that is held whole
 _BLOCK_CELLS = 2**20
 _SPARSE_ROWS = 8192  # in a block
 _JITTER = 1e-8  # Equal rows would leave a Gram matrix without a Cholesky factor.
-_SAMPLE_ROWS = 3000
+_SAMPLE_ROWS, _VIEWED_ROWS = 3000, 6000
 _MOST_INPUTS = 20_000  # Of a wider table, those that most often leave their commonest code get features.
 _COMPONENTS = 10
 _NEIGHBOUR_AXES = 16
@@ -76,6 +78,13 @@ class Embedding:
         nominal, n_codes = np.pad(training.nominal, added), np.pad(training.n_codes, added, constant_values=256)
         return replace(training, codes=codes, nominal=nominal, n_codes=n_codes)
 
+    def likeness(self, codes: Block) -> Singles:
+        """How near each two rows are."""
+        if isinstance(codes, SparseCodes):
+            return nearness(self.sparse_features(codes).gram().astype(np.float32))
+        features = self.features(codes)[:-1]
+        return nearness(features.T @ features)
+
     def _products(self, codes: Codes, directions: Singles) -> Singles:
         blocks = spans(codes.shape[1], max(_BLOCK_CELLS // len(directions), 2048))
         # einsum, because BLAS would start threads of its own and round differently from block to block.
@@ -125,10 +134,7 @@ def _lookups(counts: Integers, nominal: bool) -> Floats:
     if nominal:
         levels = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
         return np.asarray(_LEVEL_SIZE * (levels[counts[levels] > 1, None] == np.arange(len(counts))))
-    from scipy.special import ndtri  # Slow to load, and not every query needs it.
-
-    known = counts[1:]
-    return np.append(0.0, ndtri((np.cumsum(known) - known / 2 + 0.5) / (known.sum() + 1)))[None]
+    return normal_scores(counts)[None]
 
 
 def _damping(schema: Schema, variances: Floats) -> Floats:
@@ -139,20 +145,6 @@ def _damping(schema: Schema, variances: Floats) -> Floats:
             own = np.array(places)[schema.crowd[places]]
             factors[own] = np.sqrt(_CROWD_SIZE / max(variances[own].sum(), _CROWD_SIZE))
     return factors
-
-
-def main_axes(times: Callable[[Any], Any], combined: Callable[[Any], Any], n_features: int, count: int) -> Singles:
-    """The first principal axes of a centred (rows, features) matrix, by subspace iteration.
-
-    `times` multiplies by the matrix, and `combined` by its transpose.
-    """
-    basis = generator(0).standard_normal((n_features, min(2 * count, n_features)), np.float32)
-    for _ in range(3):
-        basis = np.linalg.qr(combined(times(basis)))[0]
-    scores = times(basis)
-    variances, rotation = np.linalg.eigh(scores.T @ scores / len(scores))
-    kept = np.flatnonzero(variances > 1e-5)[::-1][:count]
-    return np.asarray(basis @ rotation[:, kept] / np.sqrt(variances[kept]), np.float32)
 
 
 def _code_counts(codes: Block, inputs: Integers, width: int) -> Integers:
@@ -172,21 +164,44 @@ def _code_counts(codes: Block, inputs: Integers, width: int) -> Integers:
 class Survey:
     """A bounded sample of the pool and its embedding. Neither depends on labels or seeds, so each is made once."""
 
-    def __init__(self, pool: Pool, schema: Schema) -> None:
+    def __init__(self, pool: Pool, schema: Schema, inputs: Integers | None = None) -> None:
+        """The embedding is of these `inputs`, or of all."""
         self._pool, self.schema = pool, schema
+        self.inputs = np.arange(len(schema.inputs)) if inputs is None else inputs
+
+    @cached_property
+    def plain(self) -> "Survey":
+        """With an embedding of the ordinary inputs, unless there are none. Texts and vectors have their `views`."""
+        ordinary = np.setdiff1d(self.inputs, np.concatenate([self.inputs[:0], *find_crowds(self.schema)]))
+        return Survey(self._pool, self.schema, ordinary) if 0 < len(ordinary) < len(self.inputs) else self
+
+    @property
+    def has_plain(self) -> bool:
+        return sum(map(len, find_crowds(self.schema))) < len(self.schema.inputs)
+
+    @cached_property
+    def views(self) -> list[View]:
+        if not (crowds := find_crowds(self.schema)):
+            return []
+        n_places = sum(len(own) for own in crowds if not self.schema.inputs[own[0]].is_word)
+        sample = self._drawn(_VIEWED_ROWS, n_places)
+        return [view for inputs in crowds for view in views_of(self.schema, inputs, sample)]
 
     @cached_property
     def sample(self) -> Block:
         n_features = np.where(self.schema.nominal, np.minimum(self.schema.n_codes, _MOST_LEVELS), 1).sum()
-        size = min(len(self._pool), _SAMPLE_ROWS, max(MOST_CELLS // int(n_features), 500))
+        return self._drawn(_SAMPLE_ROWS, int(n_features))
+
+    def _drawn(self, most: int, width: int) -> Block:
+        size = min(len(self._pool), most, max(MOST_CELLS // max(width, 1), 500))
         return self._pool.take(np.sort(generator(make_key("survey")).choice(len(self._pool), size, replace=False)))
 
     @cached_property
     def embedding(self) -> Embedding:
-        inputs = np.arange(len(self.schema.inputs))
+        inputs = self.inputs
         if len(inputs) > _MOST_INPUTS:
-            commonest = [each.counts.max() for each in self.schema.inputs]
-            inputs = np.sort(np.argsort(commonest, kind="stable")[:_MOST_INPUTS])
+            commonest = [self.schema.inputs[place].counts.max() for place in inputs]
+            inputs = np.sort(inputs[np.argsort(commonest, kind="stable")[:_MOST_INPUTS]])
         counts = _code_counts(self.sample, inputs, int(self.schema.n_codes.max()))
         lookups = [_lookups(own, nominal) for own, nominal in zip(counts, self.schema.nominal[inputs], strict=True)]
         places = np.repeat(np.arange(len(lookups)), [len(own) for own in lookups])

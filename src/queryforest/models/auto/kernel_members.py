@@ -8,7 +8,8 @@ import numpy as np
 from queryforest.engine.randomness import generator
 from queryforest.engine.sparse import Block, SparseCodes
 from queryforest.engine.trees import Floats
-from queryforest.models.auto.embedding import Embedding, main_axes
+from queryforest.models.auto.axes import main_axes
+from queryforest.models.auto.embedding import Embedding
 from queryforest.models.auto.likeness import likeness, weighted_sums
 from queryforest.models.auto.member import Joining, Material, Member
 from queryforest.models.auto.neighbourhoods import SQUARINGS, shares

@@ -63,3 +63,9 @@ def likeness(points: Floats, anchors: Floats, squarings: int = 0) -> Floats:
     for _ in range(squarings):
         weights *= weights
     return weights
+
+
+def nearness(products: Singles) -> Singles:
+    """A smooth kernel, from every two rows' product. It suits rows of about unit length."""
+    halves = np.diag(products) / 2
+    return np.asarray((np.exp(products - halves[:, None] - halves) + products / 2) / 1.5, np.float32)

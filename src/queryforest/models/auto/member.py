@@ -24,6 +24,7 @@ class Material:
     key: int
     n_jobs: int | None
     slopes: Floats | None = None  # for regression, each feature's coefficient in the linear member
+    say: float = 1.0  # A factor on the weights of the members that need labels. It is less where texts or vectors lead.
     hints: tuple[Hint, ...] = ()  # Each has its class's number as the label, or 1 for "high" and -1 for "low".
     examples: Training | None = None  # a row for each class that describes itself
 

@@ -36,14 +36,14 @@ class Neighbourhoods:
         return self.sizes @ values, float(np.sqrt(max(variance, 1e-8)))
 
 
-def shares(points: Floats, anchors: Floats) -> Floats:
-    weights = likeness(points, anchors, SQUARINGS)
+def shares(points: Floats, anchors: Floats, squarings: int = SQUARINGS) -> Floats:
+    weights = likeness(points, anchors, squarings)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 def find_neighbourhoods(points: Floats, directions: Floats) -> Neighbourhoods:
     """From a sample's points along these directions."""
-    anchors = _cluster_means(points, min(_ANCHORS, -(-len(points) // 4)))
+    anchors = cluster_means(points, min(_ANCHORS, -(-len(points) // 4)))
     unit = np.sqrt(max(squared_distances(points, anchors).min(axis=1).mean() / 4, 1e-4))
     own = shares(points / unit, anchors / unit)
     nearest, distances = _nearest(points)
@@ -57,7 +57,7 @@ def find_neighbourhoods(points: Floats, directions: Floats) -> Neighbourhoods:
     return Neighbourhoods(directions / unit, anchors / unit, own.mean(axis=0), overlap, kinship, means @ distances)
 
 
-def _cluster_means(points: Floats, count: int) -> Floats:
+def cluster_means(points: Floats, count: int) -> Floats:
     """A few steps of k-means."""
     means = points[generator(0).permutation(len(points))[:count]]
     for _ in range(_MEANS_STEPS):

@@ -1,7 +1,7 @@
 """The linear member of `auto`: ridge regression on the embedding, of the target or of the classes' indicators."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator
 from queryforest.engine.sparse import Block
 from queryforest.engine.trees import Floats
-from queryforest.models.auto.balances import balances, favour_a_crowd
 from queryforest.models.auto.embedding import MOST_CELLS, Embedding
 from queryforest.models.auto.member import Joining, Material, Member
 from queryforest.models.soundness import check_array
@@ -32,9 +31,7 @@ class RidgeMember(Member):
     @classmethod
     def fit(cls, material: Material) -> Joining:
         training, survey, embedding = material.training, material.survey, material.survey.embedding
-        coefficients, held_out, shares = _fit_ridge(training, embedding, balances(survey), material.key)
-        if favour_a_crowd(shares):  # The trees then draw a word or a place as often as any other input.
-            material = replace(material, training=replace(training, crowd=None))
+        coefficients, held_out = _fit_ridge(training, embedding, material.key)
         few, n_classes = 24 / (24 + len(training)), training.n_classes
         if not n_classes:
             level = float(embedding.project(training.codes, coefficients)[1].mean())
@@ -42,7 +39,7 @@ class RidgeMember(Member):
             return Joining(cls(coefficients), 0.5 * few + 0.17, lambda: held_out, level, material)
         spread = max(float(np.sqrt(np.mean(embedding.project(survey.sample[:, ::3], coefficients)[1] ** 2))), 1e-9)
         weight = 0.3 if material.one_class else (1.1 * few + 0.15) * (n_classes - 1) / n_classes
-        return Joining(cls(coefficients / spread), weight, lambda: held_out / spread, material=material)
+        return Joining(cls(coefficients / spread), weight, lambda: held_out / spread)
 
     def directions(self, embedding: Embedding) -> Floats:
         return self.coefficients
@@ -52,12 +49,6 @@ class RidgeMember(Member):
 
     def check(self, embedding: Embedding, schema: Schema, n_classes: int) -> None:
         check_array(self.coefficients, "coefficients", np.float64, len(embedding.columns) + 1, max(n_classes, 1))
-
-
-class _Fit(NamedTuple):
-    coefficients: Floats
-    held_out: Floats
-    evidence: float
 
 
 def solve_ridge(rows: Floats, targets: Floats, penalty: float) -> tuple[Floats, Floats]:
@@ -85,15 +76,7 @@ def class_targets(training: Training) -> tuple[Floats, Floats, Floats]:
     return centred, weights, np.zeros(len(counts))
 
 
-def _evidence(rows: Floats, targets: Floats, penalty: float) -> float:
-    """The log likelihood of the targets under the ridge's normal prior, at the best scale and up to a constant."""
-    n, width = rows.shape
-    left = np.sum(targets * (targets - rows @ solve_ridge(rows, targets, penalty)[0]))
-    volume = np.linalg.slogdet((rows @ rows.T if n < width else rows.T @ rows) / penalty + np.eye(min(n, width)))[1]
-    return float(-max(targets.shape[1] - 1, 1) * (n * np.log(max(left, 1e-300)) + volume) / 2)
-
-
-def _fit(rows: Floats, training: Training, judged: bool) -> _Fit:
+def _fit(rows: Floats, training: Training) -> tuple[Floats, Floats]:
     """`rows` has remoteness last."""
     rows[:, -1] *= _REMOTENESS_SIZE
     if training.n_classes:
@@ -112,26 +95,19 @@ def _fit(rows: Floats, training: Training, judged: bool) -> _Fit:
         coefficients, held_out = min(fits, key=lambda fit: float(np.sum((fit[1] - targets) ** 2)))
         held_out += centre @ coefficients
     coefficients[-1] *= _REMOTENESS_SIZE
-    return _Fit(coefficients, held_out, _evidence(rows, targets, _PENALTY) if judged else 0.0)
+    return coefficients, held_out
 
 
-def _fit_ridge(training: Training, embedding: Embedding, balances: Floats, key: int) -> tuple[Floats, Floats, Floats]:
-    """(features + 1, outputs) coefficients, each row's outputs by a fit without that row, and each balance's share.
-
-    A balance scales each feature. The fits are averaged by how likely each makes the labels. None has a level.
-    """
+def _fit_ridge(training: Training, embedding: Embedding, key: int) -> tuple[Floats, Floats]:
+    """(features + 1, outputs) coefficients, and each row's outputs by a fit without that row. Neither has a level."""
     most = max(MOST_CELLS // 4 // (len(embedding.columns) + 1), 1000)
     used = np.sort(generator(key).permutation(len(training))[:most])
-    fitted, fits = training.take(used), []
-    for factors in balances:
-        rows, lifted = embedding.coordinates(fitted.codes, factors)
-        fit = _fit(rows, fitted, len(balances) > 1)
-        fits.append(fit._replace(coefficients=lifted(fit.coefficients)))
-    all_coefficients, all_held_out, evidence = map(np.array, zip(*fits, strict=True))
-    shares = np.exp(evidence - np.logaddexp.reduce(evidence))
-    coefficients, held_out = (np.einsum("b,bik->ik", shares, each) for each in (all_coefficients, all_held_out))
+    fitted = training.take(used)
+    rows, lifted = embedding.coordinates(fitted.codes, np.ones(len(embedding.columns)))
+    coefficients, held_out = _fit(rows, fitted)
+    coefficients = lifted(coefficients)
     if len(used) == len(training):
-        return coefficients, held_out, shares
+        return coefficients, held_out
     outputs = embedding.project(training.codes, coefficients)[1]
     outputs[used] = held_out
-    return coefficients, outputs, shares
+    return coefficients, outputs

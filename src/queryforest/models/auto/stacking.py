@@ -14,11 +14,16 @@ _COMMON_SPREAD, _OWN_SPREAD, _BIAS_SPREAD = 0.3, 0.4, 0.5
 _OWN_SPREAD_FOR_NUMBERS = 0.8  # A number says more about a member than a class does.
 
 
-def fit_weights(opinions: Floats, targets: Floats, defaults: Floats, regression: bool) -> tuple[Floats, Floats]:
-    """Weights for (members, rows, outputs) `opinions`, and a bias for each output. Class scores go into a softmax."""
+def fit_weights(
+    opinions: Floats, targets: Floats, defaults: Floats, regression: bool, leeway: float = 1.0
+) -> tuple[Floats, Floats]:
+    """Weights for (members, rows, outputs) `opinions`, and a bias for each output. Class scores go into a softmax.
+
+    `leeway` scales how far the biases may go.
+    """
     n_members, _, n_outputs = opinions.shape
     own_spread = _OWN_SPREAD_FOR_NUMBERS if regression else _OWN_SPREAD
-    spreads = np.repeat([_COMMON_SPREAD, own_spread, _BIAS_SPREAD], [1, n_members, n_outputs])
+    spreads = np.repeat([_COMMON_SPREAD, own_spread, leeway * _BIAS_SPREAD], [1, n_members, n_outputs])
     truth = targets[:, None] if regression else targets[:, None] == np.arange(n_outputs)
     unit = 1.0
     if regression:  # In units of the default blend's error.
