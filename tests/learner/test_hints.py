@@ -166,3 +166,22 @@ def test_misses_overrule_a_hint_whose_class_has_no_label():
 def test_a_comparison_that_no_row_meets_is_pointed_out():
     with pytest.warns(qf.QueryForestWarning, match='No row meets "country contains DE or FR"'):
         qf.ActiveLearner(FRAME).hint("country contains DE or FR", "fraud")
+
+
+@pytest.mark.parametrize(("said", "labels"), [(1, COVERED), ("1", COVERED.astype(int))])
+def test_labels_come_back_as_given_however_a_hint_spelt_their_class(start, said, labels):
+    job = start()
+    job.hint(RULE, said)
+    job.teach(np.arange(100), labels[:100])
+    assert job.predict().dtype == labels.dtype
+    assert job.hints()[0]["agree"] == COVERED[:100].sum()
+
+
+def test_a_model_of_hints_alone_is_explained_and_audited(start):
+    job = start(classes=["fine", "fraud"])
+    job.hint(RULE, "fraud")
+    (reasons,) = qf.explain(job, rows=[COVERED.argmax()])
+    assert {name for name, share in reasons.contributions.items() if abs(share) > 1e-9} == {"amount", "country"}
+    audit = job.audit(100, stratify="fraud")
+    job.teach(audit, TRUTH[audit.rows])
+    assert qf.estimate(job)["accuracy"].value > 0.97

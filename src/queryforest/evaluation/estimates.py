@@ -161,8 +161,8 @@ class Audit:
         return float(1 - (first.table_rows - np.searchsorted(self.outside, first.table_rows)) / open_then)
 
     def predictor(self) -> Callable[[Codes, Rows], Floats]:
-        """Before any training label, a model that knows nothing."""
-        if self.answers.labels:
+        """Where there is no model yet, one that knows nothing."""
+        if self.snapshot.has_model:
             return self.snapshot.predictor()
         width = len(self.answers.classes.names)
         return lambda _, rows: np.full((len(rows), width), 0.5)
@@ -268,7 +268,7 @@ def _of_classes(audit: Audit, positive: Any) -> Findings:
     else:
         tallies = [strata.tally(truth == place) for place, strata in enumerate(by_class)]
         right = overall.tally(np.array([own.keys for own in by_class]).argmax(axis=0) == truth).present
-    found: Findings = {"accuracy": np.clip(right / total, 0, 1) if answers.labels else _UNTRAINED}
+    found: Findings = {"accuracy": np.clip(right / total, 0, 1) if audit.snapshot.has_model else _UNTRAINED}
     figures = [_of_class(audit, place, by_class[place], tallies[place], truth) for place in range(len(names))]
     if len(names) > 2 and not all(isinstance(_mean(figure, figures), str) for figure in ("recall", "precision")):
         shared = [strata.tally_for_mean(truth == place, len(names)) for place, strata in enumerate(by_class)]
@@ -289,7 +289,7 @@ def _of_classes(audit: Audit, positive: Any) -> Findings:
 
 def _of_class(audit: Audit, place: int, strata: Strata, tally: YesCounts, truth: Rows) -> Findings:
     names, total = audit.answers.classes.names, audit.population
-    if not audit.answers.labels:
+    if not audit.snapshot.has_model:
         return dict.fromkeys(("auc", "precision", "recall"), _UNTRAINED)
     text = class_text(names[place])
     few = _too_few(int(np.sum(truth == place)), tally.present.mean() / total, f'are "{text}"', audit)

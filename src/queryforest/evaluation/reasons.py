@@ -97,7 +97,7 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
 def important_columns(learner: Any) -> dict[str, float]:
     """Each used column's share of what a forest learns from the labels, largest first. Empty until labels differ."""
     snapshot = snapshot_of(learner)
-    return _importance(snapshot, _forest(snapshot)) if snapshot.answers.labels else {}
+    return _importance(snapshot, _forest(snapshot))
 
 
 def quick_reasons(model: Fitted, snapshot: Snapshot, row: int, order: Sequence[str]) -> tuple[Floats, dict[str, float]]:
@@ -232,17 +232,25 @@ def _asked(snapshot: Snapshot, rows: Any, ids: Any, new: Any) -> tuple[Table, Bl
     return table, codes, np.arange(len(table)), [None] * len(table)
 
 
-def _forest(snapshot: Snapshot) -> Forest:
-    return fit_forest(snapshot.training, make_key(snapshot.seed, "reasons"), snapshot.n_jobs)
+def _forest(snapshot: Snapshot) -> Forest | None:
+    key = make_key(snapshot.seed, "reasons")
+    return fit_forest(snapshot.training, key, snapshot.n_jobs) if snapshot.answers.labels else None
 
 
-def _importance(snapshot: Snapshot, forest: Forest) -> dict[str, float]:
+def _importance(snapshot: Snapshot, forest: Forest | None) -> dict[str, float]:
+    if forest is None:  # Only hints and descriptions speak.
+        told = [each.column for each in snapshot.schema.inputs if each.role in ("comparison", "meaning")]
+        return dict.fromkeys(told, 1 / len(set(told))) if snapshot.has_model else {}
     shares = snapshot.schema.column_sums(impurity_importance(forest, snapshot.schema))
     return {name: share for name, share in sorted(shares.items(), key=lambda pair: -pair[1]) if share > 0}
 
 
-def _similar(snapshot: Snapshot, forest: Forest, codes: Block, positions: Integers) -> list[tuple[Neighbour, ...]]:
+def _similar(
+    snapshot: Snapshot, forest: Forest | None, codes: Block, positions: Integers
+) -> list[tuple[Neighbour, ...]]:
     """Each row's nearest labelled rows, other than itself."""
+    if forest is None:
+        return [()] * len(positions)
     rows, labels = snapshot.answers.rows, snapshot.answers.values
     shares, places = nearest_rows(forest, snapshot.pool.take(rows), codes, _SIMILAR + 1, snapshot.n_jobs)
     ids = snapshot.finder.ids(rows).tolist()

@@ -53,14 +53,20 @@ class Answers:
         labels = {row: label for row, label in (self.labels | own).items() if label is not None}
         classes = self.classes
         if not (regression or classes.fixed):
-            classes = Classes.of(
-                {*labels.values(), *audited.values(), *self.descriptions, *(hint.label for hint in self.hints)} - {None}
-            )
+            classes = Classes.of({*labels.values(), *audited.values()} - {None})
         skipped = self.skipped.difference(own).union(row for row, label in own.items() if label is None)
         after = replace(self, classes=classes, labels=labels, skipped=skipped, audited=audited)
+        after = after if regression else after.with_named_classes()
         if first := tuple(row for row in self.first if row in labels):
             return replace(after, first=first)
         return after.starting_with(labels, queried)
+
+    def with_named_classes(self) -> "Answers":
+        """With the classes that the hints and descriptions name, and each of those spelt as its class is."""
+        classes = self.classes.expecting([*self.descriptions, *(hint.label for hint in self.hints)])
+        hints = tuple(replace(hint, label=classes.named(hint.label)) for hint in self.hints)
+        descriptions = {classes.named(name): text for name, text in self.descriptions.items()}
+        return replace(self, classes=classes, hints=hints, descriptions=descriptions)
 
     def starting_with(self, rows: Collection[int], queried: Collection[int]) -> "Answers":
         return replace(self, first=tuple(rows), first_queried=2 * sum(row in queried for row in rows) > len(rows))

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -106,6 +106,7 @@ class Classes:
     names: tuple[Any, ...] = ()
     fixed: bool = False
     renamed: tuple[tuple[Any, Any], ...] = ()  # former names, which a late batch may still use, each with the present
+    expected: tuple[Any, ...] = ()  # those that only a hint or a description has brought in
 
     @classmethod
     def given(cls, classes: Any) -> "Classes":
@@ -131,6 +132,17 @@ class Classes:
         return cls(
             tuple(sorted(names, key=lambda name: (0, name, "") if isinstance(name, Real) else (1, 0, str(name))))
         )
+
+    def expecting(self, names: Iterable[Any]) -> "Classes":
+        """With these too, unless the classes are fixed."""
+        new = () if self.fixed else tuple(dict.fromkeys(name for name in names if not self.knows(name)))
+        return replace(self, names=Classes.of([*self.names, *new]).names, expected=new) if new else self
+
+    def yielding_to(self, labels: Iterable[Any]) -> "Classes":
+        """The first label of a class sets its type: True, 1 or "1"."""
+        given = Classes(tuple(dict.fromkeys(labels if self.expected else ())))
+        retyped = [name for name in self.expected if given.knows(name) and type(given.named(name)) is not type(name)]
+        return replace(self, names=tuple(name for name in self.names if name not in retyped))
 
     @property
     def spellings(self) -> dict[Any, Any]:
@@ -186,7 +198,7 @@ def checked_labels(rows: Sequence[int], labels: Sequence[Any], classes: Classes 
     if any(label_key(label) is None for label in {id(label): label for label in labels}.values()):
         row = next(row for row, label in zip(rows, labels, strict=True) if label_key(label) is None)
         raise LabelError(f"The label of row {row} is missing. Leave it out, or skip it. Nothing was saved.")
-    spelt = [as_number(label) for label in labels] if classes is None else classes.spell(labels)
+    spelt = [as_number(label) for label in labels] if classes is None else classes.yielding_to(labels).spell(labels)
     checked: dict[int, Any] = {}
     for row, label in zip(rows, spelt, strict=True):
         if checked.setdefault(row, label) != label:

@@ -30,7 +30,7 @@ def _plan(snapshot: Snapshot, round: Round, n: int, stratify: Any) -> AuditPlan:
     classes, wanted = snapshot.answers.classes, None
     if snapshot.regression:
         raise QueryForestError("Regression has no classes, so its audits are uniform.")
-    if not snapshot.answers.labels:
+    if not snapshot.has_model:
         raise QueryForestError(
             "There are no labels yet, so no model can score the rows. Teach some first, or draw a uniform audit."
         )

@@ -96,6 +96,10 @@ class Snapshot:
         """Whether our own predictor tells classes apart without a label."""
         return len(self.answers.classes.names) > 1 and (bool(self.answers.hints) or self.examples is not None)
 
+    @property
+    def has_model(self) -> bool:
+        return bool(self.answers.labels) or (self.model_choice == "auto" and self.has_prior)
+
     @cached_property
     def hinted(self) -> "HintMember | None":
         """The hints, as far as the labels bear them out."""
@@ -163,7 +167,7 @@ class Snapshot:
     @cached_property
     def _model(self) -> Fitted | Foreign:
         answers = self.answers
-        if not (answers.labels or (self.has_prior and self.model_choice == "auto")):
+        if not self.has_model:
             raise QueryForestError("There are no labels to predict from yet. Label some rows first.")
         last = self._last_auto_fit if self.model_choice == "auto" else self._last_fit
         source = (self.seed, self.model_choice, answers.classes, answers.hints, answers.descriptions, answers.labels)

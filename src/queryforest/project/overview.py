@@ -83,7 +83,7 @@ def _baseline(snapshot: Snapshot, estimate: Mapping[str, Any] | None) -> dict[st
     A class's share counts the training rows too, and those may hold most of a rare class. So they are taken out.
     """
     answers = snapshot.answers
-    if not estimate or len(answers.classes.names) < 2 or not answers.labels:
+    if not estimate or len(answers.classes.names) < 2 or not snapshot.has_model:
         return None
     audit = Audit.of(snapshot)
     known = Counter(class_text(label) for row, label in answers.labels.items() if row < audit.reach)

@@ -27,13 +27,12 @@ class Settings:
     reading: dict[str, str] = field(default_factory=dict)  # `decimal` and `date_order`, if the schema has no `Reading`
     sparse_columns: int = 0  # of a sparse matrix. `columns` then names only the text that people see of a row.
     hints: list[dict[str, Any]] = field(default_factory=list)  # the fields of each `Hint`
+    descriptions: list[list[Any]] = field(default_factory=list)  # [class, text], under the classes' present names
 
     @property
     def present_hints(self) -> tuple[Hint, ...]:
         """Under their classes' present names."""
         return tuple(replace(hint, label=self.present_name(hint.label)) for hint in map(Hint.from_plain, self.hints))
-
-    descriptions: list[list[Any]] = field(default_factory=list)  # [class, text], under the classes' present names
 
     @property
     def described(self) -> dict[Any, str]:

@@ -123,9 +123,10 @@ def tallies(db: Connection, settings: Settings, purpose: str | None = "training"
 
 def classes(db: Connection, settings: Settings) -> Classes:
     growing = not (settings.classes or settings.regression)
-    seen = Classes.of({*classes_in_use(db, settings), *settings.described}).names if growing else ()
+    seen = Classes.of(set(tallies(db, settings, None)) - {None}).names if growing else ()
     renamed = tuple((old, new) for old, new in settings.renamed)
-    return Classes(tuple(settings.classes or seen), bool(settings.classes), renamed)
+    named = [*settings.described, *(hint.label for hint in settings.present_hints)] if growing else []
+    return Classes(tuple(settings.classes or seen), bool(settings.classes), renamed).expecting(named)
 
 
 def classes_in_use(db: Connection, settings: Settings) -> set[Any]:
@@ -152,7 +153,7 @@ def answers(db: Connection, settings: Settings) -> Answers:
         classes(db, settings), labels, skipped, drawn=handouts.drawn(db), audited=audited, confirmed=confirmed
     )
     known = replace(known, hints=settings.present_hints, descriptions=settings.described)
-    return known.starting_with(first, handouts.handed(db))
+    return (known if settings.regression else known.with_named_classes()).starting_with(first, handouts.handed(db))
 
 
 def entries(db: Connection, settings: Settings, rows: Sequence[int] | None = None) -> list[Entry]:

@@ -204,7 +204,7 @@ class Desk:
             if self._fit is not None and self._fit[:2] == (state, revision):
                 return
             snapshot = self.workspace.snapshot_in(db, state)
-        model = snapshot.model() if snapshot.answers.labels else None
+        model = snapshot.model() if snapshot.has_model else None
         same = self._fit is not None and self._fit[2] is model  # An audit label or a skip changes no model.
         self._fit = state, revision, model, self._fit[3] if self._fit and same else list(important_columns(snapshot))
 
