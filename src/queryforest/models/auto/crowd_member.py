@@ -23,7 +23,7 @@ from queryforest.table.schema import Schema
 
 _LOOSENESS = 15.0  # scikit-learn's C, for rows of unit length
 _WEIGHT = 2.0  # if the crowds surely tell something
-_EXAMPLE_WEIGHT = 2.0  # in labels, if it is trusted
+_EXAMPLE_WEIGHT = 1.5  # in labels, if it is trusted
 _LEAST_SAY, _LEAST_HEARD = 0.1, 0.02  # From there, many labels can still raise a weight.
 _LEAST_SHARE = 0.02  # Of the largest. A view with less is left out.
 _LABELS_FOR_TREES = 10  # for each class
@@ -136,7 +136,8 @@ def _for_others(material: Material, heard: Heard) -> Material:
     """Trees get the crowds if those tell something and labels are enough. Else the crowds are made constant."""
     training, say = material.training, max(heard.plain, _LEAST_SAY)
     if heard.crowds > 0.5 and len(training) >= _LABELS_FOR_TREES * max(training.n_classes, 2):
-        return replace(material, training=replace(training, crowd=None), say=max(say, _SAY_WITH_CROWDS))
+        crowd = training.crowd if heard.plain > 0.5 else None  # Without it, nodes draw all inputs alike.
+        return replace(material, training=replace(training, crowd=crowd), say=max(say, _SAY_WITH_CROWDS))
     if material.survey.has_plain:
         tables = [np.ones(256, np.int64)] * len(training.n_codes)
         for place in material.survey.inputs.tolist():

@@ -19,7 +19,8 @@ _NOISES = (0.03, 0.3, 1.5)
 # The odds, before any label, that only the ordinary inputs tell, that only the crowds do, and that both do.
 _ODDS, _ODDS_OF_MEASURES = (3.0, 1.0, 1.0), (0.2, 1.0, 0.5)  # the latter if they only measure a text
 _TRUST = 0.8  # before any label
-_NEIGHBOURS_LEAD, _HALF_AT = 8.0, 64  # over a column's other views, and the labels at which half of that is left
+_TRUST_POWER = 3  # on the evidence for the examples. A wrong one harms a classifier more than the process expects.
+_NEIGHBOURS_LEAD, _HALF_AT = 8.0, 32  # over a column's other views, and the labels at which half of that is left
 
 
 class Heard(NamedTuple):
@@ -41,9 +42,10 @@ def hear(material: Material) -> Heard:
     usual /= together @ usual
     shares = guesses * np.append(1, usual)
     shares /= shares.sum(axis=1, keepdims=True)
-    evidence = _evidence(material, shares)
-    chances = np.exp(evidence - evidence.max()) * prior[:, None, None] * [1 - _TRUST, _TRUST] + 1e-300
+    evidence, trusts = _evidence(material, shares), np.array([1 - _TRUST, _TRUST])
+    chances = np.exp(evidence - evidence.max()) * prior[:, None, None] * trusts + 1e-300
     chances /= chances.sum()
+    trusts = (chances.sum(axis=(0, 1)) / trusts) ** _TRUST_POWER * trusts
     of_guess = chances.sum(axis=(1, 2))
     told = of_guess @ shares[:, 1:]
     # With many classes, the evidence gives all to one of a column's views, which predicts worse than their mix.
@@ -54,7 +56,7 @@ def hear(material: Material) -> Heard:
         crowds=float(of_guess @ guesses[:, 1:].any(axis=1)),
         shares=told / told.sum(),
         crowds_share=float(told.sum()),
-        trust=float(chances[:, :, 1].sum()),
+        trust=float(trusts[1] / trusts.sum()),
         noise=float(np.exp(chances.sum(axis=(0, 2)) @ np.log(_NOISES))),
     )
 
