@@ -43,6 +43,7 @@ nav:
       - projects.md
       - batches.md
       - hints.md
+      - goals.md
       - page.md
       - audits.md
       - stopping.md

@@ -24,6 +24,7 @@ TINY = {
     "cluster": "--rows 2000 4000 --columns 5 --partition-rows 1000 --rounds 1 --tasks 10 --no-kill",
     "embedding": "--texts 20 --repeats 1",
     "faults": "",
+    "goals": "table false search --data . --sets adult --levels 0.8 --seeds 1 --runs 1",
     "hints": "--data . --sets adult --seeds 1 --budget 12",
     "keypress": "--rows 2000 --paces 8 --seconds 1",
     "labels": "--data . --sets hiva_agnostic --seeds 2 --budget 12",

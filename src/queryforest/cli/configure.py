@@ -33,6 +33,7 @@ def configure(
         options.learner_flag("--text-model", "NAME", "default, a Hugging Face model (downloaded), a folder, or none."),
     ] = None,
     describe: options.Describe = None,
+    goal: options.Goal = None,
     model: Annotated[
         str | None, options.learner_flag("--model", "NAME", f"The predictor: {', '.join(options.MODELS)}.")
     ] = None,
@@ -47,8 +48,9 @@ def configure(
     """Change the strategy, the model, the classes or the columns' roles, or show them. The labels stay."""
     project = qf.Project.open(folder, n_jobs=jobs)
     old, present = project.settings(), project.classes_.tolist()
+    aim = options.parse_goal(goal)
     changes: dict[str, Any] = {
-        "strategy": _strategy(old, strategy, settings, positive),
+        "strategy": _strategy(old, strategy, settings, positive, aim),
         "model": model,
         "classes": options.parse_classes(classes),
         "rename": _renaming(rename, present) if rename else None,
@@ -57,6 +59,7 @@ def configure(
         "kinds": old["kinds"] | options.parse_kinds(kind) if kind else None,
         "text_model": text_model,
         "descriptions": old["descriptions"] | options.parse_descriptions(describe, present) if describe else None,
+        "goal": aim,
         "random_state": seed,
     }
     if relearn or any(value is not None for value in changes.values()):
@@ -66,12 +69,14 @@ def configure(
     steps.tell_next(folder, project.status())
 
 
-def _strategy(old: dict[str, Any], name: str | None, settings: dict[str, Any], wanted: str | None) -> "Strategy | None":
+def _strategy(
+    old: dict[str, Any], name: str | None, settings: dict[str, Any], wanted: str | None, goal: dict[str, float] | None
+) -> "Strategy | None":
     """A strategy that stays keeps the settings that are not given again."""
     if name is None and wanted is None and not settings:
         return None
     if name is None:
-        name = strategy_flags.default_name(settings) if old["strategy"] == "auto" else old["strategy"]
+        name = strategy_flags.default_name(settings, goal) if old["strategy"] == "auto" else old["strategy"]
     kept = dict(old["strategy_settings"]) if name == old["strategy"] else {}
     wanted_before = kept.pop("wanted", None)
     return strategy_flags.build_one(name, kept | settings, wanted_before if wanted is None else wanted)
@@ -111,6 +116,7 @@ def _show(project: "qf.Project") -> None:
         "kinds": ", ".join(f"{name}={kind}" for name, kind in settings["kinds"].items()) or "by the cells",
         "strategy": settings["strategy"] + (f" ({tuning})" if tuning else ""),
         "model": settings["model"],
+        "goal": ", ".join(f"{name}={level}" for name, level in (settings["goal"] or {}).items()) or "none",
         "seed": str(settings["random_state"]),
     }
     for name, text in lines.items():

@@ -1,6 +1,7 @@
 """`queryforest export`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -20,11 +21,36 @@ def export(
     history: Annotated[
         bool, typer.Option("--history", help="Every label and skip ever given, even if corrected or undone.")
     ] = False,
+    all: Annotated[
+        bool, typer.Option("--all", help="Every row, with the model's label where no person gave one.")
+    ] = False,
     force: steps.Force = False,
 ) -> None:
-    """Write the labels, with who gave each and when."""
+    """Write the labels, with who gave each and when, or the whole table labelled."""
     project = qf.Project.open(folder)
     with steps.working("Writing the labels"):
-        n_rows = project.export(output, cells=cells, audit=audit, history=history, force=force)
+        n_rows = project.export(output, cells=cells, audit=audit, history=history, all=all, force=force)
     tell(f"Wrote {counted(n_rows, 'row')} to {output}")
-    steps.tell_next(folder, project.status())
+    status = project.status()
+    if all:
+        tell(_quality(folder, status))
+    if not (all and status["next"] == "export"):
+        steps.tell_next(folder, status)
+
+
+def _quality(folder: Path, status: dict[str, Any]) -> str:
+    """What is known of the model's labels."""
+    goal, estimate = status["goal"], status["estimate"]
+    if goal and goal["stage"] == "proved":
+        rest = "" if goal["measure"] == "accuracy" else " That is of people's labels, and not of the model's."
+        return f"{goal['headline']}{rest}"
+    figures = estimate["figures"] if estimate and estimate["current"] else {}
+    if own := figures.get("accuracy"):
+        return f"By the audit, {own['low']:.1%} to {own['high']:.1%} of the model's labels are right."
+    if own := figures.get("mae"):
+        return f"By the audit, the model's numbers are off by {own['low']:.4g} to {own['high']:.4g} on average."
+    if status["audited"]:
+        return f"To learn how good the model's labels are: {steps.command('estimate', folder)}"
+    proof = f", and {steps.command('configure', folder, '--goal', 'accuracy=0.95')} works toward a proof"
+    wanted = proof * (status["task"] != "regression" and not goal)
+    return f"Nothing is known yet of how good the model's labels are. An audit measures that{wanted}."

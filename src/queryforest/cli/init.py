@@ -33,6 +33,7 @@ def init(
     kind: options.Kinds = None,
     text_model: options.TextModel = None,
     describe: options.Describe = None,
+    goal: options.Goal = None,
     model: options.Model = "auto",
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -44,6 +45,8 @@ def init(
     reading: ReadOptions,
 ) -> None:
     """Start a labelling job in a new folder, with a copy of a table's rows."""
+    aim = options.parse_goal(goal)
+    name = strategy or strategy_flags.default_name(settings, aim)
     with steps.working("Reading and coding the table"):
         project = qf.Project.create(
             folder,
@@ -51,13 +54,14 @@ def init(
             target,
             task=task,
             classes=options.parse_classes(classes),
-            strategy=strategy_flags.build_one(strategy or strategy_flags.default_name(settings), settings, positive),
+            strategy=strategy_flags.build_one(name, settings, positive),
             model=model,
             id_column=id_column,
             ignore=ignore or (),
             kinds=options.parse_kinds(kind),
             text_model=text_model,
             descriptions=options.parse_descriptions(describe, options.parse_classes(classes)),
+            goal=aim,
             random_state=seed,
             n_jobs=jobs,
             scheduler=scheduler,

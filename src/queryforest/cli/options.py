@@ -62,6 +62,12 @@ TextModel = Annotated[
 Describe = Annotated[
     list[str] | None, learner_flag("--describe", "CLASS=TEXT", "Say what a class means. Can be repeated.")
 ]
+Goal = Annotated[
+    str | None,
+    learner_flag(
+        "--goal", "MEASURE=LEVEL", "What to reach and prove: accuracy=0.98 for the whole table, or recall=0.9."
+    ),
+]
 Id = Annotated[str | None, learner_flag("--id", "COLUMN", "The column that identifies a row. It is no input.")]
 Model = Annotated[str, learner_flag("--model", "NAME", f"The predictor: {', '.join(MODELS)}.")]
 Seed = Annotated[int, learner_flag("--seed", "N", "The same seed gives the same result.")]
@@ -108,6 +114,17 @@ def parse_classes(listed: str | None) -> list[Any] | None:
         return None
     names = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True), [])
     return natural([name.strip() for name in names if name.strip()])
+
+
+def parse_goal(text: str | None) -> dict[str, float] | None:
+    """`accuracy=0.98`, `accuracy=98%` or `none`."""
+    if text is None or text.strip().lower() == "none":
+        return None if text is None else {}
+    measure, _, level = text.lower().replace(",", ".").partition("=")
+    try:
+        return {measure.strip(): float(level.strip().replace("%", "e-2").replace(" ", ""))}
+    except ValueError:
+        raise QueryForestError(f'--goal takes accuracy=0.98, recall=0.9 or none, and was given "{text}".') from None
 
 
 def split_at_class(pair: str, classes: list[Any], usage: str) -> tuple[str, str]:

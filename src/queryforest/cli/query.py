@@ -57,8 +57,11 @@ def query(
             force=force,
             **options.reading_flags(reading),
         )
+    goal = project.status()["goal"]
+    for line in [goal["headline"], *goal["reasons"]] if goal else []:
+        tell(line)
     if again is None and written.rows < n:
-        tell("No more rows than these are left to choose from.")
+        tell("No more rows than these are needed now." if goal else "No more rows than these are left to choose from.")
     tell(f"Batch {written.batch}, with {counted(written.rows, 'row')}, is in {output}")
     if written.advice and written.advice["verdict"] == "done":
         tell(f"{written.advice['headline']} For the reasons: {steps.command('status', folder)}")

@@ -48,7 +48,7 @@ def status(
             show()
             show_table(["On the page", "Pending"], [[name, f"{count:,}"] for name, count in found["on_page"].items()])
         _show_figures(folder, found)
-    steps.tell_next(folder, found)
+    steps.tell_next(folder, found | {"goal": None})
 
 
 def show_counts(status: Mapping[str, Any]) -> None:
@@ -67,6 +67,9 @@ def _show_figures(folder: Path, status: Mapping[str, Any]) -> None:
                 show(f"  {caption}: {estimate['withheld'][name]}")
         for note in estimate["notes"]:
             show(f"  {note}")
+    if goal := status["goal"]:  # It is always up to date, and says all that the advice would.
+        show("\n".join([f"\n{goal['headline']}", *(f"  {reason}" for reason in goal["reasons"])]))
+        return
     if advice:
         show(f"\nAdvice ({_age(advice)}): {advice['headline']}")
         for reason in advice["reasons"]:

@@ -36,7 +36,11 @@ def tell_next(folder: Path, status: Mapping[str, Any]) -> None:
     """End a command with the job's hints and its next step."""
     for hint in status["hints"]:
         tell(hint)
-    if files := [Path(each["file"]) for each in status["batches"] if each["file"]]:
+    if status["goal"]:
+        tell(status["goal"]["headline"])
+    if status["next"] == "export":
+        tell(f"Next: {command('export', folder, '--all', '-o', unused('labelled', '.csv'))}")
+    elif files := [Path(each["file"]) for each in status["batches"] if each["file"]]:
         if (file := files[-1]).suffix.lower() == ".json":
             tell(f"Next, once {file} is labelled in Label Studio: {command('teach', folder, 'EXPORT.json')}")
         else:

@@ -62,8 +62,10 @@ with_settings = flag_group(
 )
 
 
-def default_name(settings: Mapping[str, Any]) -> str:
+def default_name(settings: Mapping[str, Any], goal: Mapping[str, float] | None = None) -> str:
     """The strategy where none is named. A flag of sqbf's alone, such as --trees, means sqbf."""
+    if goal and "recall" in goal:
+        return "rare"
     return "sqbf" if settings.keys() - {"explore"} else "auto"
 
 

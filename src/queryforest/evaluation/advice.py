@@ -10,6 +10,9 @@ from queryforest.engine.trees import Floats
 from queryforest.evaluation import progress
 from queryforest.evaluation.estimates import LEAST_ROWS, Audit, estimate
 from queryforest.labels.classes import class_text
+from queryforest.labels.goal import Pursuit
+from queryforest.learner.goals.outlook import outlook_of
+from queryforest.learner.goals.reporting import goal_report
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.strategies import Rare
 from queryforest.strategies.copies import unsettled_rows
@@ -56,9 +59,12 @@ def advise(learner: Any) -> Advice:
 
     It compares the model with that of the first half of the labels, on a fixed sample of the pool and on the audit
     rows. For the strategy "rare" it says what share of the sought class has been found, which takes an audit.
+    With a goal it says how far that is, and "done" once it is proved.
     """
     snapshot = snapshot_of(learner)
     answers = snapshot.answers
+    if snapshot.pursuit is not None:
+        return _of_goal(snapshot, snapshot.pursuit)
     if len(answers.labels) + len(answers.skipped) + len(answers.audited) == len(snapshot.pool):
         return Advice("done", "Every row is labelled or skipped.")
     if len(answers.labels) + len(answers.skipped) + len(answers.drawn) == len(snapshot.pool):
@@ -72,7 +78,17 @@ def advise(learner: Any) -> Advice:
 
 def is_quick(snapshot: Snapshot) -> bool:
     """Whether `advise` needs no pass over the pool."""
-    return not (isinstance(snapshot.strategy, Rare) and progress.has_audit(snapshot))
+    return snapshot.pursuit is None and not (isinstance(snapshot.strategy, Rare) and progress.has_audit(snapshot))
+
+
+def _of_goal(snapshot: Snapshot, pursuit: Pursuit) -> Advice:
+    renewed = outlook_of(snapshot, pursuit).pursuit
+    report = goal_report(renewed, snapshot.answers, len(snapshot.pool))
+    figures = {
+        name: report[name] for name in ("progress", "labels_left", "checks", "wrong") if report[name] is not None
+    }
+    verdict = "done" if report["stage"] == "proved" else "continue"
+    return Advice(verdict, report["headline"], tuple(report["reasons"]), figures)
 
 
 def _too_early(reason: str) -> Advice:
@@ -189,11 +205,8 @@ def _audited(snapshot: Snapshot, half: Snapshot) -> _Sign:
 
 def _of_search(snapshot: Snapshot, strategy: Rare) -> Advice:
     answers = snapshot.answers
-    sought = np.flatnonzero(strategy.wanted_labels(snapshot.round()))
-    if not len(sought):
+    if (wanted := strategy.sought(snapshot.round())) is None:
         return _too_early("No training row of the sought class is known yet.")
-    values = answers.values
-    ((wanted, _),) = Counter(values[place] for place in sought).most_common(1)
     text, given = class_text(wanted), list(answers.labels.values())
     found = [row for row, label in (answers.labels | answers.audited).items() if label == wanted]
     latest = given[len(given) * 3 // 4 :]

@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,13 @@ from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.labels.answers import Answers, Drawn
 from queryforest.labels.classes import TASKS, Classes, as_array, class_text
 from queryforest.labels.descriptions import checked_descriptions
+from queryforest.labels.goal import Goal, Pursuit
 from queryforest.labels.odd import warn_of_odd
 from queryforest.learner import hinting, holding
 from queryforest.learner.auditing import draw_audit, preview_audit
 from queryforest.learner.batch import Batch
+from queryforest.learner.goals.reporting import goal_report, watching
+from queryforest.learner.goals.steering import next_rows, strategy_for
 from queryforest.learner.pairing import labels_in_order
 from queryforest.learner.snapshot import Snapshot
 from queryforest.models import choices
@@ -27,6 +30,9 @@ from queryforest.models.lazy import lazy_predictions
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.language.text_model import TextModel
 from queryforest.table.schema import Schema
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _CHANGING = threading.Lock()  # One for all learners, so that a learner can be pickled.
 if hasattr(os, "register_at_fork"):  # Else a child forked while another thread teaches would wait for ever.
@@ -53,6 +59,8 @@ class ActiveLearner:
             columns then also count by their meaning. It needs the extra `text`, and a name is downloaded once.
         descriptions: What each class means, such as {"billing": "Invoices and refunds"}. With a text model, a class's
             description, or else its name, is its first example.
+        goal: {"accuracy": 0.98} to get the whole table labelled that well, or {"recall": 0.9} to find that share of a
+            rare class. `query` then works toward it, and gives an empty batch once it is proved with 95% confidence.
         random_state: A seed. The same seed and labels give the same batch with any number of threads, partitions
             or workers.
         n_jobs: Threads. None uses every core that the process may use. A Dask worker uses its own.
@@ -71,6 +79,7 @@ class ActiveLearner:
         kinds: Mapping[str, str] | None = None,
         text_model: str | os.PathLike[str] | None = None,
         descriptions: Mapping[Any, str] | None = None,
+        goal: Mapping[str, float] | None = None,
         random_state: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -82,7 +91,8 @@ class ActiveLearner:
         if descriptions is not None:
             described = checked_descriptions(descriptions, None if regression else answers.classes)
             answers = replace(answers, descriptions=described).updated({}, regression)
-        strategy, model = strategies.resolve(strategy), choices.check_model(model, regression)
+        aim = None if goal is None else Goal.given(goal, regression)
+        strategy, model = strategy_for(aim, strategies.resolve(strategy)), choices.check_model(model, regression)
         strategy.check(regression, answers.classes)
         seed, n_jobs = checks.seed(random_state), checks.jobs(n_jobs)
         ids = [] if id_column is None else [str(id_column)]
@@ -96,7 +106,8 @@ class ActiveLearner:
         )
         pool = holding.pool_of(schema, rows, n_jobs)
         survey = Survey(pool, schema)
-        self._snapshot = Snapshot(rows, finder, schema, pool, survey, answers, regression, strategy, model, seed)
+        learning = answers, regression, strategy, model, seed
+        self._snapshot = Snapshot(rows, finder, schema, pool, survey, *learning, pursuit=aim and Pursuit(aim))
         self._queried: set[int] = set()  # the rows that a query has handed out
 
     def __snapshot__(self) -> Snapshot:
@@ -139,10 +150,15 @@ class ActiveLearner:
 
         `exclude` is a `Batch` or positions, such as rows that someone else is labelling.
         """
-        now = self._snapshot
-        picks = now.pick(checks.whole_number("n", n), now.finder.excluded(exclude))
-        self._queried.update(picks.rows.tolist())
-        return now.batch(picks)
+        while True:
+            now = self._snapshot
+            picks, pursuit, _ = next_rows(now, checks.whole_number("n", n), now.finder.excluded(exclude))
+            with _CHANGING:
+                if self._snapshot.pursuit is not now.pursuit:  # Another thread has drawn checks meanwhile.
+                    continue
+                self._snapshot = replace(self._snapshot, pursuit=pursuit) if pursuit else self._snapshot
+            self._queried.update(picks.rows.tolist())
+            return now.batch(picks)
 
     def teach(self, which: Any = None, /, labels: Any = None, *, rows: Any = None, ids: Any = None) -> None:
         """Take labels for a `Batch`, for positions or for `ids=`: all of them, or none if one is wrong.
@@ -152,7 +168,7 @@ class ActiveLearner:
         """
         positions = self._snapshot.finder.find(which, rows, ids).tolist()
         given = labels_in_order(next(each for each in (which, rows, ids) if each is not None), labels)
-        with _CHANGING:
+        with watching(self._goal_report), _CHANGING:
             now = self._snapshot = self._snapshot.teach(positions, given, self._queried)
         if now.regression:
             warn_of_odd(now.answers.labels, positions, now.finder.describe)
@@ -160,7 +176,7 @@ class ActiveLearner:
     def skip(self, which: Any = None, /, *, rows: Any = None, ids: Any = None) -> None:
         """Never ask for these rows again, and do not train on them. Teaching such a row later takes it back."""
         positions = self._snapshot.finder.find(which, rows, ids).tolist()
-        with _CHANGING:
+        with watching(self._goal_report), _CHANGING:
             now = self._snapshot
             answers = now.answers.updated(dict.fromkeys(positions), now.regression, self._queried)
             self._snapshot = replace(now, answers=answers)
@@ -212,6 +228,12 @@ class ActiveLearner:
         now = self._snapshot
         return now.table.take(now.answers.rows), as_array(now.answers.values)
 
+    def all_labels(self) -> "pl.DataFrame":
+        """Every row in order: its id, its "label", the "source" of that ("person" or "model") and a "confidence"."""
+        from queryforest.learner.goals.whole_table import all_labels
+
+        return all_labels(self._snapshot)
+
     def predict(self, new: Any = None) -> NDArray[Any]:
         """The likeliest class, or the predicted number, for each row of the pool or of `new`."""
         return self._snapshot.predict(new)
@@ -230,3 +252,7 @@ class ActiveLearner:
     def save_model(self, path: str | os.PathLike[str]) -> None:
         """Write the current predictor to a file that `load_model` reads. The file holds no rows and no labels."""
         self._snapshot.model().save(path)
+
+    def _goal_report(self) -> dict[str, Any] | None:
+        now = self._snapshot
+        return goal_report(now.pursuit, now.answers, len(now.pool)) if now.pursuit else None

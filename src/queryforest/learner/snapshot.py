@@ -14,6 +14,7 @@ from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import Action, QueryForestError, Remedy
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import checked_labels
+from queryforest.labels.goal import Pursuit
 from queryforest.labels.hints import SIDES
 from queryforest.learner.batch import Batch
 from queryforest.learner.examples import class_examples
@@ -65,6 +66,7 @@ class Snapshot:
     model_choice: Any  # a name, or a user's estimator
     seed: int
     target: str | None = None
+    pursuit: Pursuit | None = None  # of its goal
     _last_fit: _LastFit = field(default_factory=_LastFit)
     _last_auto_fit: _LastFit = field(default_factory=_LastFit)  # apart, since a strategy may use it beside the other
 

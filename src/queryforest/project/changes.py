@@ -14,7 +14,9 @@ from queryforest import checks
 from queryforest.errors import Action, LabelError, Option, ProjectError, QueryForestWarning, Remedy, StorageError
 from queryforest.labels.classes import Classes, label_key, warn_of_skip_class
 from queryforest.labels.descriptions import checked_descriptions
+from queryforest.labels.goal import Goal
 from queryforest.labels.hints import Hint
+from queryforest.learner.goals.steering import strategy_for
 from queryforest.learner.hinting import hinted_schema
 from queryforest.learner.snapshot import Snapshot
 from queryforest.models.choices import NAMES
@@ -68,9 +70,17 @@ def with_learning(settings: Settings, strategy: Any, model: Any) -> Settings:
     if settings.regression and settings.classes:
         raise ProjectError('Regression has no classes. Leave out either the classes or the task "regression".')
     classes = Classes(tuple(settings.classes or ()), fixed=bool(settings.classes))
+    goal = Goal.given(settings.goal, settings.regression) if settings.goal else None
+    if (serving := strategy_for(goal, stored_strategy(settings))).name != settings.strategy:
+        return with_learning(settings, serving, None)
     stored_strategy(settings).check(settings.regression, classes)
     stored.encoded(asdict(settings))
     return settings
+
+
+def stored_goal(goal: Any, regression: bool) -> dict[str, float]:
+    """An empty one takes the goal away."""
+    return {} if goal is None or goal == {} else dict([Goal.given(goal, regression)])
 
 
 def with_descriptions(settings: Settings, descriptions: Any, classes: Classes) -> Settings:

@@ -10,12 +10,16 @@ from queryforest.engine.randomness import generator, make_key
 from queryforest.errors import Action, ProjectError, Remedy
 from queryforest.learner.auditing import draw_audit
 from queryforest.learner.batch import Batch
-from queryforest.project.db import handouts, leases, log
+from queryforest.learner.goals.steering import Next, next_rows
+from queryforest.learner.snapshot import Snapshot
+from queryforest.project.db import handouts, leases, log, pursuits
 from queryforest.project.db.database import Database
 from queryforest.project.db.handouts import SECOND_OPINION
+from queryforest.project.state import State
 from queryforest.project.teaching import checked_person
 from queryforest.project.team import Team
 from queryforest.project.workspace import Workspace
+from queryforest.table.ids.finder import Rows
 
 
 def hand_out(
@@ -35,11 +39,12 @@ def hand_out(
     expire_leases(workspace.database)
     while True:
         with workspace.turn():
-            with workspace.reading() as (db, state):
-                out, snapshot = np.array(handouts.pending_rows(db), np.int64), workspace.snapshot_in(db, state)
-            snapshot = snapshot if seed is None else replace(snapshot, seed=checks.seed(seed))
-            barred, asked = np.concatenate([out, state.ids.excluded(exclude)]), n + spare
-            picks = draw_audit(snapshot, n, stratify, barred) if audit else snapshot.pick(asked, barred, allowed)
+            asked = n + spare
+            if audit:
+                state, snapshot, barred, _ = _view(workspace, exclude, seed)
+                picks = draw_audit(snapshot, n, stratify, barred)
+            else:
+                state, snapshot, (picks, *_) = choose(workspace, asked, exclude, seed, allowed)
             batch = snapshot.batch(picks)  # before anything is recorded, since the rows' files may be damaged
             if not (found := len(batch)):
                 return None, batch
@@ -54,6 +59,34 @@ def hand_out(
                 if audit:
                     return handouts.hand_out(db, scores, None, person, table_rows=state.n_rows), batch
                 return handouts.hand_out(db, scores, state.settings.strategy, person), batch
+
+
+def choose(
+    workspace: Workspace,
+    n: int,
+    exclude: object = (),
+    seed: int | None = None,
+    allowed: NDArray[np.bool_] | None = None,
+) -> tuple[State, Snapshot, Next]:
+    """The next rows, without handing them out. Checks that were drawn for a goal are on disk when it returns."""
+    while True:
+        state, snapshot, barred, version = _view(workspace, exclude, seed)
+        found = next_rows(snapshot, n, barred, allowed)
+        if found.pursuit is None:
+            return state, snapshot, found
+        with workspace.writing() as (db, today):
+            if today is state and pursuits.version(db) == version:
+                pursuits.save(db, found.pursuit, snapshot.pursuit)
+                return state, snapshot, found
+
+
+def _view(workspace: Workspace, exclude: object, seed: int | None) -> tuple[State, Snapshot, Rows, str | None]:
+    """With the rows that are pending or excluded, and the version of the work toward the goal."""
+    with workspace.reading() as (db, state):
+        out, snapshot = np.array(handouts.pending_rows(db), np.int64), workspace.snapshot_in(db, state)
+        version = pursuits.version(db)
+    snapshot = snapshot if seed is None else replace(snapshot, seed=checks.seed(seed))
+    return state, snapshot, np.concatenate([out, state.ids.excluded(exclude)]), version
 
 
 def hand_out_again(workspace: Workspace, n: int, person: str, seed: int | None) -> tuple[int, list[int]]:

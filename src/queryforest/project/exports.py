@@ -1,7 +1,7 @@
 """A project's labels as tables."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.errors import QueryForestWarning, TableError
 from queryforest.labels.classes import class_text
 from queryforest.project.db import log
@@ -16,6 +17,7 @@ from queryforest.project.state import State
 from queryforest.project.storage.store import DamagedRows
 from queryforest.project.workspace import Workspace
 from queryforest.reading.matrix_files import has_sparse_ending, write_sparse
+from queryforest.table.streaming.stream import Stream, only
 from queryforest.table.writing import check_table_ending, write_table
 
 _PROVENANCE = {
@@ -43,6 +45,35 @@ def write_labels(workspace: Workspace, path: Path, *, cells: bool, audit: bool, 
     else:
         write_sparse(stored.take(table.to_series(0).to_numpy()), np.array(table.to_series(1).to_list()), path)
     return len(table)
+
+
+def write_whole(workspace: Workspace, path: Path, cells: bool) -> int:
+    check_table_ending(path)
+    write_table(rows := whole_table(workspace, cells), path)
+    return len(rows)
+
+
+def whole_table(workspace: Workspace, cells: bool) -> Stream:
+    """Every row with its label, which is computed a few parts at a time."""
+    from queryforest.learner.goals.whole_table import WholeTable  # The labels alone need no kernels.
+
+    with workspace.reading() as (db, state):
+        snapshot = workspace.snapshot_in(db, state)
+    whole, settings, parts = WholeTable(snapshot), state.settings, state.pool.parts
+    names = [name for name in settings.columns if cells or name == settings.id_column]
+
+    def of_part(number: int) -> pl.DataFrame:
+        own = {column.name: column for column in state.table.of_part(number, names)} if names else {}
+        ids = own.pop(settings.id_column) if settings.id_column else pl.Series(settings.id_name, parts[number].rows)
+        return whole.frame(ids, whole.of_part(parts[number]), list(own.values()))
+
+    def frames() -> Iterator[pl.DataFrame]:
+        yield first
+        for a, b in spans(len(parts) - 1, 2 * thread_count(state.n_jobs)):
+            yield from (frame.cast(first.schema) for frame in thread_map(of_part, range(a + 1, b + 1), state.n_jobs))
+
+    first = of_part(0)
+    return Stream(first.schema, state.n_rows, lambda wanted: (only(frame, wanted) for frame in frames()))
 
 
 def labels_table(workspace: Workspace, *, cells: bool, audit: bool, everything: bool) -> pl.DataFrame:

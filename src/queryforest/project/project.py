@@ -4,6 +4,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,14 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest import checks
-from queryforest.errors import LabelError
+from queryforest.errors import LabelError, ProjectError
 from queryforest.labels.classes import TASKS, Classes, as_array, label_key
 from queryforest.learner.batch import Batch
+from queryforest.learner.goals.reporting import watching
 from queryforest.project import teaching
 from queryforest.project.db import handouts, log
 from queryforest.project.odd_check import check_outcome
 from queryforest.project.settings import Settings
-from queryforest.project.standing import status_of
+from queryforest.project.standing import goal_of, status_of
 from queryforest.project.teaching import Lesson, Outcome, Taught, checked_person
 from queryforest.project.workspace import Workspace
 from queryforest.reading.read_options import ReadOptions
@@ -71,6 +73,7 @@ class Project:
         kinds: Mapping[str, str] | None = None,
         text_model: Location | None = None,
         descriptions: Mapping[Any, str] | None = None,
+        goal: Mapping[str, float] | None = None,
         random_state: int | None = None,
         n_jobs: int | None = None,
         scheduler: str | None = None,
@@ -102,6 +105,7 @@ class Project:
             ignore=[name for name in checks.names(ignore) if name != target],
             kinds={name: kind for name, kind in options.kinds.items() if name != target},
             reading={name: reading[name] for name in ("decimal", "date_order") if reading.get(name)},
+            goal=changes.stored_goal(goal, task == "regression"),
         )
         if descriptions is not None:
             settings = changes.with_descriptions(
@@ -141,7 +145,8 @@ class Project:
         state = self._workspace.state()
         stored, text_model = asdict(state.settings), state.schema.text_model
         names = "target", "task", "classes", "id_column", "ignore", "kinds", "strategy", "strategy_settings", "model"
-        known = {"text_model": text_model and text_model.name, "descriptions": state.settings.described}
+        known: dict[str, Any] = {"text_model": text_model and text_model.name, "descriptions": state.settings.described}
+        known["goal"] = state.settings.goal or None
         return {name: stored[name] for name in names} | known | {"random_state": stored["seed"]}
 
     def status(self, *, refresh: bool = False) -> dict[str, Any]:
@@ -239,7 +244,7 @@ class Project:
 
     def undo(self, number: int | None = None, *, person: str | None = None) -> int:
         """Take back the last `teach` or `skip`, or the one with this number, and return its number."""
-        with self._workspace.writing() as (db, state):
+        with self._watching(), self._workspace.writing() as (db, state):
             return teaching.undo(db, state.settings, number, checked_person(person))
 
     def history(self) -> "pl.DataFrame":
@@ -259,6 +264,15 @@ class Project:
         with self._workspace.reading() as (db, state):
             answers = log.answers(db, state.settings)
         return state.table.take(answers.rows), as_array(answers.values)
+
+    def all_labels(self) -> "pl.DataFrame":
+        """As `ActiveLearner.all_labels`, with the target's name."""
+        import polars as pl
+
+        from queryforest.project.exports import whole_table
+
+        rows = whole_table(self._workspace, cells=False)
+        return pl.concat(rows.blocks(list(rows.types)))
 
     def predict(self, new: Any = None) -> NDArray[Any]:
         """The likeliest class, or the predicted number, for each row of the pool or of `new`."""
@@ -367,7 +381,8 @@ class Project:
 
         options = ReadOptions(**reading)
         allowed = Allowances(id_column, label_column, skip_unknown, average, new_class, ignore_cells, options.decimal)
-        taught = teach_file(self._workspace, _file(path), options, allowed, checked_person(person), again, dry_run)
+        with self._watching():
+            taught = teach_file(self._workspace, _file(path), options, allowed, checked_person(person), again, dry_run)
         if not dry_run:
             for _, outcome in taught.outcomes:
                 check_outcome(self._workspace, outcome)
@@ -375,16 +390,30 @@ class Project:
         return taught
 
     def export(
-        self, path: Location, *, cells: bool = False, audit: bool = False, history: bool = False, force: bool = False
+        self,
+        path: Location,
+        *,
+        cells: bool = False,
+        audit: bool = False,
+        history: bool = False,
+        all: bool = False,
+        force: bool = False,
     ) -> int:
         """Write the training labels, with who gave each and when. Returns the number of rows.
 
         `cells` adds each row's own columns, `audit` the audit rows, and `history` every answer ever given.
+        `all` writes `all_labels` instead, a block of rows at a time.
         """
-        from queryforest.project.exports import write_labels
+        from queryforest.project.exports import write_labels, write_whole
         from queryforest.project.outputs import output
 
         with output(self._workspace, _file(path), force):
+            if all and (audit or history):
+                raise ProjectError(
+                    "The whole table has the audit's labels already, and no history. Ask for one of them."
+                )
+            if all:
+                return write_whole(self._workspace, _file(path), cells)
             return write_labels(self._workspace, _file(path), cells=cells, audit=audit, everything=history)
 
     def write_predictions(
@@ -413,7 +442,8 @@ class Project:
         """Put more rows at the end of the pool, except those whose id it has. `relearn` learns the schema afresh."""
         from queryforest.project import changes
 
-        added = changes.add(self._workspace, table, ReadOptions(**reading), relearn)
+        with self._watching():
+            added = changes.add(self._workspace, table, ReadOptions(**reading), relearn)
         _warn_of_leaks(self._workspace)
         return added
 
@@ -429,26 +459,39 @@ class Project:
         kinds: Mapping[str, str] | None = None,
         text_model: Location | None = None,
         descriptions: Mapping[Any, str] | None = None,
+        goal: Mapping[str, float] | None = None,
         random_state: int | None = None,
         relearn: bool = False,
     ) -> None:
         """Replace the settings that are given. The labels stay. `rename` gives classes new names, or merges them.
 
         Another `text_model` embeds every text afresh, and "none" takes it away. The project's own, by its name or in a
-        folder, only tells where its files are.
+        folder, only tells where its files are. An empty `goal` takes the goal away.
         """
         from queryforest.project import changes
 
-        target = self._workspace.state().settings.target
+        old = self._workspace.state().settings
+        target = old.target
         given: dict[str, Any] = {
             "classes": None if classes is None else list(Classes.given(classes).names),
             "id_column": None if id_column is None else str(id_column),
             "ignore": None if ignore is None else [name for name in checks.names(ignore) if name != target],
             "kinds": None if kinds is None else {name: kind for name, kind in kinds.items() if name != target},
+            "goal": None if goal is None else changes.stored_goal(goal, old.regression),
             "seed": None if random_state is None else checks.seed(random_state),
         }
         changed = {name: value for name, value in given.items() if value is not None}
-        changes.configure(self._workspace, changed, strategy, model, rename or {}, relearn, text_model, descriptions)
+        with self._watching():
+            changes.configure(
+                self._workspace, changed, strategy, model, rename or {}, relearn, text_model, descriptions
+            )
+
+    def _watching(self) -> AbstractContextManager[None]:
+        def report() -> dict[str, Any] | None:
+            with self._workspace.reading() as (db, state):
+                return goal_of(db, state)
+
+        return watching(report)
 
     def _hand_out(self, n: int, person: str | None, **how: Any) -> Batch:
         from queryforest.project.dispatch import hand_out
@@ -461,7 +504,7 @@ class Project:
         return BatchFile(self._workspace, _file(path), checks.names(show), force)
 
     def _record(self, lesson: Lesson, person: str | None) -> Outcome:
-        with self._workspace.writing() as (db, state):
+        with self._watching(), self._workspace.writing() as (db, state):
             outcome = teaching.record(db, state.settings, replace(lesson, person=checked_person(person)))
         check_outcome(self._workspace, outcome)
         return outcome

@@ -28,6 +28,7 @@ class Settings:
     sparse_columns: int = 0  # of a sparse matrix. `columns` then names only the text that people see of a row.
     hints: list[dict[str, Any]] = field(default_factory=list)  # the fields of each `Hint`
     descriptions: list[list[Any]] = field(default_factory=list)  # [class, text], under the classes' present names
+    goal: dict[str, float] = field(default_factory=dict)
 
     @property
     def present_hints(self) -> tuple[Hint, ...]:

@@ -6,7 +6,8 @@ from sqlite3 import Connection
 from typing import Any
 
 from queryforest.labels.classes import class_text
-from queryforest.project.db import figures, files, handouts, log
+from queryforest.learner.goals.reporting import goal_report
+from queryforest.project.db import figures, files, handouts, log, pursuits
 from queryforest.project.db.handouts import OpenBatch
 from queryforest.project.state import State
 
@@ -34,10 +35,16 @@ def status_of(db: Connection, state: State) -> dict[str, Any]:
             batch._asdict() | {"file": _near_by(db, state, batch)} for batch in handouts.open_batches(db, on_page=False)
         ],
         "on_page": _on_page(db),
+        "goal": goal_of(db, state),
         "advice": figures.fetch(db, "advice"),
         "estimate": figures.fetch(db, "estimate") if audited else None,
     }
     return status | {"hints": _hints(status), "next": _next(status)}
+
+
+def goal_of(db: Connection, state: State) -> dict[str, Any] | None:
+    pursuit = pursuits.load(db, state.settings)
+    return goal_report(pursuit, log.answers(db, state.settings), state.n_rows) if pursuit else None
 
 
 def _near_by(db: Connection, state: State, batch: OpenBatch) -> str | None:
@@ -65,6 +72,8 @@ def _hints(status: dict[str, Any]) -> list[str]:
 
 def _next(status: dict[str, Any]) -> str:
     """The command to run next."""
+    if status["goal"] and status["goal"]["stage"] == "proved":
+        return "export"
     if status["batches"]:
         return "teach"
     return "query" if status["labelled"] + status["skipped"] + status["audit_rows"] < status["rows"] else "predict"

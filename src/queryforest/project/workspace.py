@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
-from queryforest.project.db import handouts, log, stored
+from queryforest.project.db import handouts, log, pursuits, stored
 from queryforest.project.db.database import Database
 from queryforest.project.state import State
 
@@ -55,9 +55,10 @@ class Workspace:
 
     def snapshot_in(self, db: Connection, state: State) -> "Snapshot":
         """As this transaction sees it."""
-        last, source = self._snapshot, (state, log.revision(db), handouts.audit_count(db))
+        last, source = self._snapshot, (state, log.revision(db), handouts.audit_count(db), pursuits.version(db))
         if last is None or last[0] != source:
-            last = self._snapshot = source, replace(state.blank, answers=log.answers(db, state.settings))
+            answers, pursuit = log.answers(db, state.settings), pursuits.load(db, state.settings)
+            last = self._snapshot = source, replace(state.blank, answers=answers, pursuit=pursuit)
         return last[1]
 
     def _state_in(self, db: Connection) -> State:

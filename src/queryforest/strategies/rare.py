@@ -75,6 +75,11 @@ class Rare(Strategy):
         rows = _interleaved(round, take_first(round, n, scores, [by_score]).rows, share)
         return Picks(rows, round.gather(scores, rows))
 
+    def sought(self, round: Round) -> Any:
+        """The wanted class, or the commonest of several, once one of its rows has a label. Else None."""
+        wanted = round.training.targets[np.flatnonzero(self.wanted_labels(round))].astype(np.int64)
+        return round.job.answers.classes.names[round.job.taught[np.bincount(wanted).argmax()]] if len(wanted) else None
+
     def wanted_labels(self, round: Round) -> NDArray[np.bool_]:
         """Which labels are of the wanted class, or an empty array while that cannot be told.
 

@@ -14,6 +14,7 @@ from queryforest.project.batches.form import write_form
 from queryforest.project.batches.label_studio.tasks import config_path, write_tasks
 from queryforest.project.db import files, handouts
 from queryforest.project.dispatch import hand_out, hand_out_again
+from queryforest.project.standing import goal_of
 from queryforest.project.state import State
 from queryforest.project.workspace import Workspace
 from queryforest.reading.read_options import ReadOptions
@@ -101,8 +102,11 @@ class BatchFile:
         return Written(batch, len(rows), self._config)
 
     def _none_left(self, limited: bool) -> ProjectError:
-        with self._workspace.reading() as (db, _):
-            pending = handouts.pending_rows(db)
+        with self._workspace.reading() as (db, state):
+            pending, goal = handouts.pending_rows(db), goal_of(db, state)
+        if goal and goal["stage"] == "proved":
+            remedy = Remedy("{} writes the labelled table.", Action("export", Option("all", True)))
+            return ProjectError(goal["headline"], remedy, "No batch was written.")
         remedy = Remedy("{} gives the results.", Action("predict"))
         if limited:
             remedy = Remedy("Widen {} or {}.", Option("where"), Option("only"))

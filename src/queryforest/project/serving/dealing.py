@@ -32,6 +32,8 @@ class Dealer:
         return rows
 
     def _next(self, place: int) -> int | None:
+        if self._queue.proved:
+            return self._second(place)
         ways = [self._ranked, self._unranked, self._second]
         if self._random.random() < self._team.audit_share:
             ways.insert(0, self._audit)

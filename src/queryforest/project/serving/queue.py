@@ -8,6 +8,7 @@ import numpy as np
 
 from queryforest.engine.randomness import make_key, uniform
 from queryforest.project.db import handouts, second_opinions
+from queryforest.project.dispatch import choose
 from queryforest.project.state import State
 from queryforest.project.team import Team
 from queryforest.project.workspace import Workspace
@@ -19,16 +20,16 @@ class Queue:
     ranked: deque[tuple[int, float]]  # rows with their scores, the best first
     size: int  # of `ranked` at first
     seconds: dict[str, deque[int]]  # the rows that are due for a second opinion, by who gave the first
+    proved: bool = False  # The job's goal is reached, so no more rows are needed.
 
     @classmethod
     def of(cls, workspace: Workspace, size: int) -> "Queue":
         """Run a round on the labels as they stand."""
         with workspace.reading() as (db, state):
-            out, snapshot = handouts.pending_rows(db), workspace.snapshot_in(db, state)
             seconds = {person: deque(rows) for person, rows in due_again(db, state).items()}
-        picks = snapshot.pick(size, np.array(out, np.int64))
+        state, _, (picks, _, proved) = choose(workspace, size)
         ranked = deque(zip(picks.rows.tolist(), np.nan_to_num(picks.scores).tolist(), strict=True))
-        return cls(state.settings.strategy, ranked, len(ranked), seconds)
+        return cls(state.settings.strategy, ranked, len(ranked), seconds, proved)
 
     @property
     def used(self) -> int:

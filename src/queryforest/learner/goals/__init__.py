@@ -1,0 +1,1 @@
+"""Working toward a stated accuracy or recall, and proving it."""

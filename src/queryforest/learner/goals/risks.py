@@ -1,0 +1,86 @@
+"""Each row's chance of being wrong or missed. It guides the work, and the proof does not rest on it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.threads import spans
+from queryforest.engine.trees import Floats
+from queryforest.labels.goal import Claim
+from queryforest.learner.snapshot import Snapshot
+from queryforest.table.pool import Part
+
+_MOST_OUTPUTS = 2**18
+_LEAST_DOUBT = 1e-3
+_MOST_FALL = 0.9  # of the finds, from one doubling of the labels to the next
+
+
+class Guesses(NamedTuple):
+    """For each row of the pool. A doubt is the best other class's share of its own and the guess's probabilities."""
+
+    places: NDArray[np.uint16]
+    confidences: NDArray[np.float16]
+    doubts: NDArray[np.float32]
+    frozen_doubts: NDArray[np.float32]  # of a claim's guesses
+
+
+def guesses_of(now: Snapshot, claim: Claim | None) -> Guesses:
+    """One pass of the model over the pool."""
+    predict, names = now.predictor(), now.answers.classes.names
+    step = max(_MOST_OUTPUTS // len(names), 256)
+    # A class that has lost its last label is given the column of zeros that is added below.
+    moved = np.array([names.index(name) if name in names else -1 for name in (claim.classes if claim else ())])
+    frozen = None if claim is None else claim.guesses
+
+    def in_block(codes: Any, rows: NDArray[np.int64]) -> Guesses:
+        chances = np.pad(predict(codes, rows), ((0, 0), (0, 1)))
+        second, first = np.partition(chances, -2, axis=1)[:, -2:].T
+        places = chances.argmax(axis=1)
+        then = places if frozen is None else moved[frozen[rows]]
+        own, other = chances[np.arange(len(rows)), then], np.where(then == places, second, first)
+        doubts = np.array([second / (first + second), other / (own + other)], np.float32)
+        return Guesses(places.astype(np.uint16), first.astype(np.float16), *doubts)
+
+    def in_part(part: Part) -> list[Guesses]:
+        codes, rows = part.block(), part.rows
+        return [in_block(codes[:, a:b], rows[a:b]) for a, b in spans(len(part), step)]
+
+    blocks = [block for own in now.pool.map(in_part) for block in own]
+    return Guesses(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def risks_of(doubts: NDArray[np.float32]) -> Floats:
+    """A model that has learned from its most doubted rows is far too unsure of the others."""
+    return np.where(doubts < 0.5, 4 * doubts**3, 1 - 4 * (1 - doubts) ** 3).astype(np.float64)
+
+
+def with_total(risks: Floats, doubts: NDArray[Any], total: float) -> Floats:
+    """The risks, moved to this sum. Errors that the model does not expect lie more evenly than those that it does."""
+    if total <= risks.sum():
+        return risks * (total / max(risks.sum(), 1e-12))
+    spread = doubts.astype(np.float64) + _LEAST_DOUBT
+    return np.asarray(np.minimum(risks + (total - risks.sum()) * spread / spread.sum(), 1))
+
+
+class Yield(NamedTuple):
+    """A search's finds in the later half of its labels, and in the quarter before."""
+
+    labels: int
+    earlier: int
+    later: int
+
+    @classmethod
+    def of(cls, found: list[bool]) -> "Yield":
+        n = len(found)
+        return cls(n, sum(found[n // 4 : n // 2]), sum(found[n // 2 :]))
+
+    @property
+    def is_falling(self) -> bool:
+        return self.later < _MOST_FALL * self.earlier or not self.later
+
+    def risks(self, n_open: int) -> Floats:
+        """For the rows in the search's order, if each doubling of the labels lowers the finds by the same factor."""
+        fall = min((self.later + 0.5) / (self.earlier + 1), _MOST_FALL)
+        doublings = np.floor(np.log2(1 + np.arange(n_open) / self.labels))
+        return np.asarray(np.minimum((self.later + 0.5) * fall * (fall / 2) ** doublings / self.labels, 1))

@@ -1,0 +1,93 @@
+"""Every row's label: a person's where there is one, and else the model's guess."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from queryforest.engine.threads import spans
+from queryforest.engine.trees import Codes, Floats
+from queryforest.labels.classes import Classes, of_one_type
+from queryforest.labels.goal import Claim
+from queryforest.learner.goals.proof import known_labels, standing
+from queryforest.learner.goals.reporting import live_claim
+from queryforest.learner.snapshot import Snapshot
+from queryforest.table.pool import Part
+
+_MOST_OUTPUTS = 2**20
+_SOURCES = pl.Series(["model", "person"])
+
+Guessed = tuple[NDArray[Any], Floats]  # numbers or places among the classes, and confidences
+
+
+class Labelled(NamedTuple):
+    labels: NDArray[Any]
+    by_person: NDArray[np.bool_]
+    confidences: Floats
+
+
+class WholeTable:
+    """`of_part` holds no rows, so that it can be sent to where a part is."""
+
+    def __init__(self, now: Snapshot) -> None:
+        known, claim = known_labels(now.answers), _proved_claim(now)
+        classes = Classes(tuple(dict.fromkeys([*now.answers.classes.names, *(claim.classes if claim else ())])))
+        self._target, self._classes = now.target or "label", pl.Series(of_one_type(classes.names))
+        self._rows = np.array(sorted(known), np.int64)
+        given = [known[row] for row in self._rows.tolist()]
+        self._labels = np.array(given, np.float64) if now.regression else classes.numbers(given)
+        self._guess = (
+            partial(_frozen, claim, classes) if claim else partial(_predicted, now.predictor(), len(classes.names))
+        )
+
+    def of_part(self, part: Part) -> Labelled:
+        labels, confidences = self._guess(part)
+        by_person, own = np.zeros(len(part), np.bool_), part.locate(self._rows)
+        labels[own] = self._labels[self._rows.searchsorted(own + part.start)]
+        by_person[own], confidences[own] = True, 1
+        return Labelled(labels, by_person, confidences)
+
+    def frame(self, ids: pl.Series, found: Labelled, cells: Sequence[pl.Series] = ()) -> pl.DataFrame:
+        """The user's columns keep their names, and ours give way."""
+        own = [
+            (self._target, self._classes.gather(found.labels) if len(self._classes) else pl.Series(found.labels)),
+            ("source", _SOURCES.gather(found.by_person.astype(np.int64))),
+            ("confidence", pl.Series(found.confidences.round(3), nan_to_null=True)),
+        ]
+        columns = [ids]
+        for name, column in own:
+            while name in (each.name for each in (*columns, *cells)):
+                name += "_"
+            columns.append(column.alias(name))
+        return pl.DataFrame([*columns, *cells])
+
+
+def all_labels(now: Snapshot) -> pl.DataFrame:
+    whole, ids = WholeTable(now), now.finder.ids(np.arange(len(now.pool)))
+    typed = pl.Series(now.finder.id_column or "row", of_one_type(ids.tolist()) if ids.dtype == object else ids)
+    return whole.frame(typed, Labelled(*map(np.concatenate, zip(*now.pool.map(whole.of_part), strict=True))))
+
+
+def _proved_claim(now: Snapshot) -> Claim | None:
+    """A proof is of the frozen guesses, and of no later model's, however much better that is."""
+    if now.pursuit is None or now.pursuit.goal.measure != "accuracy":
+        return None
+    claim = live_claim(now.pursuit, now.answers, len(now.pool))
+    return claim if claim and standing(now.pursuit.goal, claim, now.answers, len(now.pool)).proved else None
+
+
+def _frozen(claim: Claim, classes: Classes, part: Part) -> Guessed:
+    return classes.numbers(claim.classes)[claim.guesses[part.rows]], claim.confidences[part.rows].astype(np.float64)
+
+
+def _predicted(predict: Callable[[Codes, NDArray[np.int64]], Floats], n_classes: int, part: Part) -> Guessed:
+    """A number has no confidence."""
+    codes, rows, found = part.block(), part.rows, []
+    for a, b in spans(len(part), max(_MOST_OUTPUTS // max(n_classes, 1), 256)):
+        own = predict(codes[:, a:b], rows[a:b])
+        found.append((own.argmax(axis=1), own.max(axis=1)) if n_classes else (own[:, 0], np.full(b - a, np.nan)))
+    labels, confidences = map(np.concatenate, zip(*found, strict=True))
+    return labels, confidences
