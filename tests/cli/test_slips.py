@@ -4,8 +4,6 @@ from pathlib import Path
 
 import pytest
 
-import queryforest as qf
-
 pytestmark = pytest.mark.filterwarnings("default::queryforest.errors.QueryForestWarning")
 
 MINE = "id,y\n001,a\n"
@@ -34,13 +32,6 @@ def test_only_an_earlier_output_is_written_over_without_force(run, command):
     assert (status, "--force" in told, Path("mine.csv").read_text()) == (1, True, MINE)
     assert run(f"{command} -o mine.csv --force")[0] == 0
     assert run(f"{command} -o mine.csv")[0] == 0
-
-
-def test_predictions_are_not_taken_for_labels(run):
-    run("predict job -o p.csv")
-    assert "own predictions" in run("teach job p.csv")[2]
-    assert qf.Project.open("job").status()["labelled"] == 20
-    assert run("teach job p.csv --again")[0] == 0
 
 
 def test_the_next_step_names_the_file_of_a_pending_batch(run):

@@ -64,7 +64,7 @@ def test_a_models_answer_is_logged_and_counts_for_nothing(job):
     audited = job.audit(1).rows[0].item()
     labelled, open_row = [row for row in range(3) if row != audited][:2]
     job.teach(rows=[labelled], labels=["a"])
-    record(job, Lesson([labelled, open_row, audited], ["b"] * 3, source=log.MODEL))
+    record(job, Lesson(guesses=dict.fromkeys([labelled, open_row, audited], "b")))
     status = job.status()
     assert (status["classes"], status["audited"], status["pending"]) == ({"a": 1}, 0, 1)
     assert job.history()["source"].to_list() == ["person", "model", "model", "model"]

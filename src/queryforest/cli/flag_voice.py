@@ -8,7 +8,7 @@ from typing import Any
 from queryforest.errors import Action, Option, Voice
 
 # Where a command or a command's parameter is not named as in Python.
-_COMMANDS = {"create": "init", "save_model": "save-model", "hints": "hint"}
+_COMMANDS = {"create": "init", "save_model": "save-model", "hints": "hint", "teach_file": "teach"}
 _PARAMETERS = {"descriptions": "describe", "kinds": "kind", "n_jobs": "jobs", "random_state": "seed", "person": "by"}
 
 

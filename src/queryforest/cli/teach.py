@@ -40,9 +40,13 @@ def teach(
     ignore_cells: Annotated[
         bool, typer.Option("--ignore-cells", help="Do not compare the file's other cells with the project's rows.")
     ] = False,
-    again: Annotated[
-        bool, typer.Option("--again", help="Teach a file that was taught before, or predictions.")
+    from_model: Annotated[
+        bool, typer.Option("--from-model", help="The labels are a model's guesses: log them, and count them nowhere.")
     ] = False,
+    checked: Annotated[
+        bool, typer.Option("--checked", help="A person has checked every label in a file that a model wrote.")
+    ] = False,
+    again: Annotated[bool, typer.Option("--again", help="Teach a file that was taught before.")] = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -58,6 +62,8 @@ def teach(
             average=average,
             new_class=new_class,
             ignore_cells=ignore_cells,
+            from_model=from_model,
+            checked=checked,
             again=again,
             dry_run=dry_run,
             **options.reading_flags(reading),
@@ -94,6 +100,11 @@ def _show_rest(taught: "Taught", file: Path) -> None:
 def _show_outcome(taught: "Taught", outcome: "Outcome", file: Path, dry_run: bool, person: str | None) -> None:
     from queryforest.labels.classes import class_text
 
+    if outcome.guessed:
+        kept = "Would keep" if dry_run else "Kept"
+        show(f"{kept} as a model's guesses, which change no label: {counted(outcome.guessed, 'row')}.")
+        if not (outcome.new or outcome.changed or outcome.skipped or outcome.confirmed):
+            return
     if outcome.repeats:
         show(f"No change: {file.name} was taught before, as teaching {outcome.repeats}. To repeat that, give --again.")
         return

@@ -160,7 +160,7 @@ class Project:
 
             fresh = refresh_figures(self._workspace)
         with self._workspace.reading() as (db, state):
-            return status_of(db, state) | fresh
+            return status_of(db, state, **fresh)
 
     def refresh_estimate(self, positive: Any = None) -> dict[str, Any]:
         """`queryforest.estimate` as plain values, which are kept for `status`."""
@@ -360,6 +360,8 @@ class Project:
         average: bool = False,
         new_class: bool = False,
         ignore_cells: bool = False,
+        from_model: bool = False,
+        checked: bool = False,
         again: bool = False,
         dry_run: bool = False,
         **reading: Any,
@@ -374,6 +376,8 @@ class Project:
             average: Take the mean of an id's repeated numbers.
             new_class: Accept new classes that look like slips, or like no label.
             ignore_cells: Do not compare the file's other cells with the project's rows.
+            from_model: The labels are a model's guesses. They are logged, and count for nothing.
+            checked: A person has checked every label, though the file looks like a model's output.
             dry_run: Save nothing.
         """
         from queryforest.project.batches.incoming import teach_file
@@ -381,6 +385,7 @@ class Project:
 
         options = ReadOptions(**reading)
         allowed = Allowances(id_column, label_column, skip_unknown, average, new_class, ignore_cells, options.decimal)
+        allowed = replace(allowed, from_model=from_model, checked=checked)
         with self._watching():
             taught = teach_file(self._workspace, _file(path), options, allowed, checked_person(person), again, dry_run)
         if not dry_run:

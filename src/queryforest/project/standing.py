@@ -12,7 +12,8 @@ from queryforest.project.db.handouts import OpenBatch
 from queryforest.project.state import State
 
 
-def status_of(db: Connection, state: State) -> dict[str, Any]:
+def status_of(db: Connection, state: State, **fresh: Any) -> dict[str, Any]:
+    """`fresh` has figures that take the place of the stored ones."""
     settings = state.settings
     counts = log.tallies(db, settings)
     skipped = counts.pop(None, 0)
@@ -38,6 +39,7 @@ def status_of(db: Connection, state: State) -> dict[str, Any]:
         "goal": goal_of(db, state),
         "advice": figures.fetch(db, "advice"),
         "estimate": figures.fetch(db, "estimate") if audited else None,
+        **fresh,
     }
     return status | {"hints": _hints(status), "next": _next(status)}
 

@@ -3,7 +3,7 @@
 import getpass
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from sqlite3 import Connection
 from typing import Any
 
@@ -12,7 +12,7 @@ from queryforest.errors import Action, Option, ProjectError, Remedy
 from queryforest.labels.classes import Classes, checked_labels, members, warn_of_skip_class
 from queryforest.project.db import handouts, log
 from queryforest.project.db.handouts import Handout
-from queryforest.project.db.log import PASSED, PERSON, REVIEW, Entry, NewEntry
+from queryforest.project.db.log import MODEL, PASSED, REVIEW, Entry, NewEntry
 from queryforest.project.settings import Settings
 
 
@@ -25,7 +25,7 @@ class Lesson:
     skips: Sequence[int] = ()
     notes: Mapping[int, str] = field(default_factory=dict)
     person: str | None = None  # None is the batch's holder or the login name, and adds nothing by repeating a label.
-    source: str = PERSON  # A model's answers are logged, but replace no label, answer no audit and train nothing.
+    guesses: Mapping[int, Any] = field(default_factory=dict)  # a model's, which are logged and count for nothing
     file: str | None = None  # the name of the file that they came in
     key: str | None = None  # A lesson with a key is logged even if it adds nothing, so that it is known again.
     digest: str | None = None  # tells a repeat from another lesson with the same key
@@ -42,6 +42,15 @@ class Lesson:
     def answers(self) -> dict[int, Any]:
         return dict.fromkeys(self.skips) | dict(zip(self.rows, self.labels, strict=True))
 
+    def guessing(self, rows: Collection[int]) -> "Lesson":
+        """With the answers of these rows as a model's."""
+        if not rows:
+            return self
+        answers = self.answers
+        guesses = {row: label for row in rows if (label := answers.pop(row, None)) is not None}
+        own = Lesson.of(answers, self.notes)
+        return replace(self, rows=own.rows, labels=own.labels, skips=own.skips, guesses={**self.guesses, **guesses})
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -55,6 +64,7 @@ class Outcome:
     changed: tuple[tuple[int, Any, Any], ...] = ()  # each row's position, old label and new label (None for a skip)
     new_classes: tuple[Any, ...] = ()
     repeats: int | None = None  # the number of the teaching that gave these answers before
+    guessed: int = 0  # kept as a model's guesses
 
 
 @dataclass(frozen=True)
@@ -81,10 +91,8 @@ def record(
     answers = dict.fromkeys(lesson.skips) | labels
     out, past = handouts.of_rows(db, list(answers)), history_by_row(db, settings, list(answers))
     person = author(db, lesson, out, past)
-    if lesson.source != PERSON:
-        guesses = [NewEntry(row, label, "training", None, lesson.notes.get(row)) for row, label in answers.items()]
-        number = None if dry_run else log.append(db, settings, guesses, person, lesson.source, file=lesson.file)
-        return Outcome(number, unchanged=len(answers))
+    guesses = [] if dry_run else new_guesses(db, settings, lesson)
+    number = log.append(db, settings, guesses, person, MODEL, file=lesson.file) if guesses else None
     counts: Counter[str] = Counter()
     changed, fresh, answered = [], [], []
     for row, label in answers.items():
@@ -101,10 +109,19 @@ def record(
             batch = handout.batch if handout else None
             fresh.append(NewEntry(row, label, PASSED if effect == PASSED else purpose, batch, note))
             answered += [handout] if handout and waiting else []
-    number = _save(db, settings, lesson, person, fresh, answered) if (fresh or lesson.key) and not dry_run else None
+    if (fresh or lesson.key) and not dry_run:
+        number = _save(db, settings, lesson, person, fresh, answered)
     added = tuple(name for name in grown.names if name not in known.names)
     warn_of_skip_class(added)
-    return Outcome(number, changed=tuple(changed), new_classes=added, **counts)
+    return Outcome(number, changed=tuple(changed), new_classes=added, guessed=len(lesson.guesses), **counts)
+
+
+def new_guesses(db: Connection, settings: Settings, lesson: Lesson) -> list[NewEntry]:
+    """Those that the log does not hold yet."""
+    past = log.entries(db, settings, list(lesson.guesses)) if lesson.guesses else []
+    held = {(each.row, each.label) for each in past if each.source == MODEL and not each.undone}
+    fresh = (pair for pair in lesson.guesses.items() if pair not in held)
+    return [NewEntry(row, label, "training", None, lesson.notes.get(row)) for row, label in fresh]
 
 
 def undo(db: Connection, settings: Settings, number: int | None, person: str | None) -> int:

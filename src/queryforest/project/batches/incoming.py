@@ -8,6 +8,7 @@ from sqlite3 import Connection
 from queryforest.errors import LabelError, Option, ProjectError, QueryForestWarning, Remedy, TableError
 from queryforest.project import teaching
 from queryforest.project.batches import repeats
+from queryforest.project.batches.guesses import kept_as_guesses, sign_in_numbers
 from queryforest.project.batches.label_studio.annotations import is_export, refuse_as_table
 from queryforest.project.batches.label_studio.taking import teach_export
 from queryforest.project.batches.returned import Allowances, parse, read_text
@@ -29,6 +30,9 @@ def teach_file(
     again: bool,
     dry_run: bool,
 ) -> Taught:
+    if allowed.from_model and allowed.checked:
+        remedy = Remedy("Give {} or {}.", Option("from_model", True), Option("checked", True))
+        raise LabelError("Labels are either a model's or checked by a person.", remedy, "Nothing was saved.")
     if is_export(path):
         if allowed.id_column or allowed.label_column or allowed.average:
             raise LabelError("A Label Studio export has no columns to name or to average. Nothing was saved.")
@@ -36,20 +40,25 @@ def teach_file(
     table = read_text(workspace.state(), path, options)
     refuse_as_table(path.name, table.frame.columns)
     with workspace.reading() as (db, state):  # Finding the rows can take long, and must hold up no other writer.
-        if not again and files.has_content(db, files.PREDICTIONS, path):
-            raise LabelError(
-                f"{path.name} holds the model's own predictions, unchanged. Nothing was saved.",
-                Remedy("Give a filled-in batch or, to take the predictions as labels, {}.", Option("again", True)),
-            )
         returned = parse(db, state, table, allowed)
+        if not (returned.lesson.guesses or allowed.checked) and files.has_content(db, files.PREDICTIONS, path):
+            returned = returned.as_guesses("it holds the model's own predictions, unchanged")
+    if state.settings.regression and not (returned.lesson.guesses or allowed.checked or allowed.average):
+        numbers = dict(zip(returned.lesson.rows, returned.lesson.labels, strict=True))
+        if sign := sign_in_numbers(workspace, numbers, returned.bare):
+            returned = returned.as_guesses(sign)
     for remark in returned.remarks:
         warnings.warn(remark, QueryForestWarning, stacklevel=3)
-    if not returned.lesson.answers:
+    if not (returned.lesson.answers or returned.lesson.guesses):
         column = allowed.label_column or state.settings.target
         cause = f'{path.name} has no labels for this project in "{column}".'
         raise LabelError(cause, "Fill in that column and save the file. Nothing was saved.")
     with workspace.reading() if dry_run else workspace.writing() as (db, state):
         taught = _record(db, state, replace(returned.lesson, person=person), again, dry_run)
+    if returned.lesson.guesses and not allowed.from_model:
+        cause = kept_as_guesses(len(returned.lesson.guesses), path.name, returned.sign)
+        how = "If a person has really checked some of those rows, teach a file of only these with {}."
+        warnings.warn(QueryForestWarning(cause, Remedy(how, Option("checked", True))), stacklevel=3)
     return replace(taught, unanswered=returned.empty)
 
 
@@ -73,6 +82,8 @@ def is_spent_batch(db: Connection, state: State, path: Path) -> bool:
         standing = {row for row, history in past.items() if history[-1].label == lesson.answers[row]}
         if lesson.answers.keys() - standing - repeats.repeats_in(db, state.settings, lesson).keys():
             raise refusal
+        if teaching.new_guesses(db, state.settings, lesson):  # A person may have corrected some.
+            raise refusal
         noted = all(note in (entry.note for entry in past[row]) for row, note in lesson.notes.items())
         spent.append(returned.whole and noted)
     if not batches and files.has_path(db, files.BATCH, path):
@@ -86,9 +97,9 @@ def _record(db: Connection, state: State, lesson: Lesson, again: bool, dry_run: 
     repeated = {} if again else repeats.repeats_in(db, settings, lesson)
     person = teaching.author(db, lesson, handouts.of_rows(db, rows), teaching.history_by_row(db, settings, rows))
     outcome = teaching.record(db, settings, lesson, held_back=repeated, dry_run=dry_run)
-    if len(repeated) == len(rows):
+    if rows and len(repeated) == len(rows):
         outcome = replace(outcome, repeats=max(each.teaching for each in repeated.values()))
-    if not dry_run:
+    if rows and not dry_run:
         repeats.remember(db, lesson, person, outcome.number)
     changed = [row for row, _, _ in outcome.changed]
     return Taught(

@@ -15,6 +15,7 @@ from queryforest.labels.parsing import Manner, parse_labels
 from queryforest.project.batches import file_columns
 from queryforest.project.batches.cell_check import cross_check
 from queryforest.project.batches.file_columns import REVIEWED, find_column
+from queryforest.project.batches.guesses import marks_of_file
 from queryforest.project.batches.id_matching import Matches, match_ids
 from queryforest.project.batches.repeats import without_stale
 from queryforest.project.db import handouts, log
@@ -41,6 +42,8 @@ class Allowances:
     new_class: bool = False
     ignore_cells: bool = False
     decimal: str | None = None
+    from_model: bool = False
+    checked: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,11 @@ class Returned:
     empty: int  # lines without a label
     remarks: list[QueryForestWarning | str]  # what was decided, for the user to see
     whole: bool  # The lesson has all that the user wrote into the file.
+    sign: str  # by which the lesson's guesses were told
+    bare: bool  # The file has none of the table's cells.
+
+    def as_guesses(self, sign: str) -> "Returned":
+        return replace(self, lesson=self.lesson.guessing(list(self.lesson.answers)), sign=sign)
 
 
 def read_text(state: State, path: Path, options: ReadOptions) -> TextTable:
@@ -94,15 +102,27 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
             remarks.append(f"Unedited lines whose label has changed since the review began were left out ({stale:,}).")
     notes = _notes(table.frame[note_name].to_list(), {row: given[row] for row in answers}) if note_name else {}
     lesson = Lesson.of(answers, notes, file=table.file, review=bool(reviewed))
+    names = [] if classes is None else [*classes.names, *{*answers.values()} - {None}]
+    marks = marks_of_file(table.frame.select(others.columns), label_name, settings.target, names)
+    guessed = marks.guessed(table.frame).to_list()
+    if not allowed.checked:
+        lesson = lesson.guessing(
+            [row for row in answers if allowed.from_model or all(guessed[at] for at in given[row])]
+        )
     if lone_notes:
         remarks.append(f"Notes on lines without a label are not kept ({lone_notes:,}).")
     ours = bool(reviewed) or handouts.handed(db).issuperset(answers)
-    if strays := file_columns.stray_columns(settings, others, note_name) if ours else []:
+    if (
+        strays := file_columns.stray_columns(settings, others.drop(marks.columns, strict=False), note_name)
+        if ours
+        else []
+    ):
         remarks.append(_unkept(strays, settings.spare_name("note")))
     if "purpose" in others.columns:
         remarks += _audit_remarks(db, table.frame["purpose"], found, lesson)
     whole = ours and not strays and len(given) == n_lines
-    return Returned(lesson, n_lines - len(texts) - len(left_out) + sum(parsed.gaps.values()), remarks, whole)
+    empty = n_lines - len(texts) - len(left_out) + sum(parsed.gaps.values())
+    return Returned(lesson, empty, remarks, whole and not lesson.guesses, marks.sign, not own)
 
 
 def _manner(state: State, table: TextTable, allowed: Allowances) -> Manner:

@@ -64,6 +64,7 @@ def create(
         table = SectionedTable(intake.rows, sections, cluster) if cluster else intake.rows.table(intake.named)
         width = len(table.names) if table.sparse else 0
         settings = replace(settings, columns=intake.rows.columns, named=intake.named, sparse_columns=width)
+        settings = replace(settings, ignore=[name for name in settings.ignore if name not in intake.marks.columns])
         settings = replace(settings, kinds=dict.fromkeys(intake.nominal, "nominal") | settings.kinds)
         schema = replace(
             schema_of(table, settings, model, n_jobs), reading=intake.file.reading if intake.file else None

@@ -1,8 +1,9 @@
 """A file or a frame as a project takes it in: its rows as a stream, and the labels in its target column."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from queryforest.errors import LabelError, Option, Remedy, TableError
+from queryforest.errors import Action, LabelError, Option, QueryForestWarning, Remedy, TableError
 from queryforest.labels.classes import Classes
 from queryforest.labels.parsing import parse_target
+from queryforest.project.batches.guesses import Marks, kept_as_guesses, marks_of_table
 from queryforest.project.settings import FIRST_LABELS
 from queryforest.project.storage.frame_intake import stream_of
 from queryforest.project.storage.stored_ids import check_ids
@@ -23,7 +25,10 @@ from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
 from queryforest.table.streaming.census import tally
 from queryforest.table.streaming.stream import Stream, numbered
-from queryforest.wording import suggestion
+from queryforest.wording import listed, suggestion
+
+_SHOWN = 5
+_CHECKED = Option("checked", True)
 
 
 @dataclass(frozen=True)
@@ -34,12 +39,26 @@ class Intake:
     path: Path | None
     file: FileTable | None = None
     nominal: tuple[str, ...] = ()  # by the frame's types, which `rows` no longer show
+    marks: Marks = field(default_factory=Marks)  # of a model's output. They are among `cells`, and not `rows`.
 
     def keep(self, wanted: NDArray[np.bool_]) -> "Intake":
         return replace(self, rows=self.rows.keep(wanted), cells=None if self.cells is None else self.cells.keep(wanted))
 
     def lesson(self, start: int, classes: Classes | None) -> Lesson:
-        return Lesson() if self.cells is None else first_labels(self.cells, start, classes, self.path)
+        if self.cells is None:
+            return Lesson()
+        lesson = first_labels(self.cells.select(self.cells.columns[:1]), start, classes, self.path)
+        if not self.marks.columns:
+            return lesson
+        guessed = pl.concat(map(self.marks.guessed, self.cells))
+        lesson = lesson.guessing((guessed.arg_true().cast(pl.Int64) + start).to_list())
+        names = listed([f'"{name}"' for name in self.marks.columns], _SHOWN)
+        said = [f"Left out, as what a model adds to its output: {names}."]
+        if lesson.guesses:
+            said.insert(0, kept_as_guesses(len(lesson.guesses), lesson.file or "the table", self.marks.sign))
+        how = Remedy("If a person has really checked rows, give those to {}.", Action("teach_file", _CHECKED))
+        warnings.warn(QueryForestWarning(" ".join(said), how if lesson.guesses else None), stacklevel=2)
+        return lesson
 
 
 @contextmanager
@@ -50,13 +69,15 @@ def take_in(data: Any, target: str, regression: bool, id_column: str | None, rea
     kinds = {**reading.kinds, target: "numeric" if regression else "nominal"}
     with open_rows(data, replace(reading, kinds=kinds, as_text=() if id_column is None else (id_column,))) as table:
         if isinstance(table, FileTable):
-            yield replace(_checked(table.stream, True, Path(data).expanduser(), target, id_column), file=table)
+            yield replace(_checked(table.stream, True, Path(data).expanduser(), target, id_column, kinds), file=table)
             return
         for name in filter(None, (target, id_column)):
             table.refuse_index(name)
         rows, categories = stream_of(table, id_column)
-        intake = _checked(rows, table.named, None, target, id_column)
-        yield replace(intake, nominal=tuple(name for name in categories if name not in (target, id_column)))
+        intake = _checked(rows, table.named, None, target, id_column, kinds)
+        yield replace(
+            intake, nominal=tuple(name for name in categories if name in intake.rows.types and name != id_column)
+        )
 
 
 def first_labels(cells: Stream, start: int, classes: Classes | None, path: Path | None) -> Lesson:
@@ -75,7 +96,10 @@ def first_labels(cells: Stream, start: int, classes: Classes | None, path: Path 
     return Lesson(rows, labels, person=FIRST_LABELS, file=path.name if path else None)
 
 
-def _checked(rows: Stream, named: bool, path: Path | None, target: str, id_column: str | None) -> Intake:
+def _checked(
+    rows: Stream, named: bool, path: Path | None, target: str, id_column: str | None, inputs: Collection[str]
+) -> Intake:
+    """`inputs` are columns that have a kind already, and so are the table's own whatever they are called."""
     limits.check_rows(len(rows))
     if target not in rows.types and (near := [name for name in rows.types if _folded(name) == _folded(target)]):
         raise TableError(f'The table has no column "{target}", but one named "{near[0]}". Spell both the same way.')
@@ -83,8 +107,11 @@ def _checked(rows: Stream, named: bool, path: Path | None, target: str, id_colum
         if id_column not in rows.types:
             raise TableError(f'The table has no id column "{id_column}". {suggestion(id_column, rows.types)}')
         check_ids(rows, id_column)
-    cells = rows.select([target]) if target in rows.types else None
-    return Intake(rows.select(name for name in rows.types if name != target), named, cells, path)
+    if target not in rows.types:
+        return Intake(rows, named, None, path)
+    marks = marks_of_table(rows, target, [id_column, *inputs])
+    cells = rows.select([target, *marks.columns])
+    return Intake(rows.select(name for name in rows.types if name not in cells.types), named, cells, path, marks=marks)
 
 
 def _check_label_count(count: int, name: str) -> None:

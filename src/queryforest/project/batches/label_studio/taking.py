@@ -43,6 +43,9 @@ def teach_export(
             cause = f"{file} has {len(annotators)} annotators, so one name cannot stand for them."
             raise LabelError(cause, Remedy("Leave out {}.", Option("person")), "Nothing was saved.")
         counting = {vote.row: vote for vote in votes}
+        if allowed.from_model:
+            guesses = {row: vote.label for row, vote in counting.items() if vote.label is not None}
+            return Taught(((None, record(db, state.settings, Lesson(guesses=guesses, person=person, file=file))),))
         taken = {(line.row, line.origin): line.content for line in versions.of_rows(db, list(counting))}
         fresh = [vote for vote in votes if again or taken.get((vote.row, _origin(vote))) != _content(vote)]
         outcomes = []

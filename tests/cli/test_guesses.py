@@ -1,0 +1,140 @@
+"""A model's output, changed as users change it, is never taken for people's labels."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import queryforest as qf
+from queryforest.table.writing import write_table
+
+pytestmark = pytest.mark.filterwarnings("default::queryforest.errors.QueryForestWarning")
+
+RANDOM = np.random.default_rng(0)
+TABLE = pl.DataFrame({"id": [f"r{row}" for row in range(200)], "x": RANDOM.normal(size=200).round(3)})
+AMOUNT = TABLE["x"].to_numpy() + RANDOM.normal(size=200)
+CLASS = np.where(AMOUNT > 0, "yes", "no")
+
+
+def make(truth, table=TABLE, model="forest", **options):
+    """40 training rows, 30 audit rows with a label and 10 without."""
+    table.write_csv("data.csv")
+    job = qf.Project.create("job", "data.csv", "y", id_column="id", model=model, random_state=0, **options)
+    job.teach(rows=range(40), labels=truth[:40])
+    audit = job.audit(40).rows[:30]
+    job.teach(rows=audit, labels=truth[audit])
+    return job
+
+
+def answers(job):
+    return job.history().filter(source="person").rows(), job.status()["pending"]
+
+
+def guesses(job):
+    return job.history().filter(source="model")
+
+
+def change(name, to, how=lambda frame: frame):
+    write_table(how(pl.read_csv(name)[20:].reverse()), to)
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+@pytest.mark.parametrize("command", ["predict job", "predict m.qf data.csv"])
+@pytest.mark.parametrize(("truth", "task"), [(CLASS, "classification"), (AMOUNT.round(4), "regression")])
+def test_changed_predictions_are_kept_as_the_models(run, truth, task, command, ending):
+    job = make(truth, model="auto", task=task)
+    job.save_model("m.qf")
+    run(f"{command} -o p.csv")
+    job.teach(rows=[0], labels=truth[1:2])  # The model is no longer the one that predicted.
+    before = answers(job)
+    change("p.csv", f"mine.{ending}", lambda frame: frame.drop("p_no", strict=False))
+    for flags in ("", "--again"):
+        status, shown, told = run(f"teach job mine.{ending} {flags}")
+        assert (status, answers(job), len(guesses(job))) == (0, before, 180)
+        assert "180 rows" in shown
+        assert "--checked" in told
+
+
+@pytest.mark.parametrize("truth", [AMOUNT, AMOUNT.round(1)])
+def test_numbers_whose_digits_do_not_tell_are_compared_with_the_models(run, truth):
+    job = make(truth, task="regression")
+    run("predict job -o p.csv")
+    change("p.csv", "mine.xlsx")
+    assert "the numbers that the model predicts" in run("teach job mine.xlsx")[2]
+    TABLE.select("id", y=AMOUNT.round(4)).write_csv("lab.csv")
+    run("teach job lab.csv")
+    assert (job.status()["labelled"], len(guesses(job))) == (160, 180)
+
+
+@pytest.mark.parametrize("table", [TABLE, TABLE.with_columns(source=pl.lit("model"))])
+def test_a_whole_table_is_told_apart_line_by_line(run, table):
+    job = make(CLASS, table)
+    job.export("all.csv", all=True, cells=True)
+    whole, source = pl.read_csv("all.csv"), "source_" if "source" in table else "source"
+    row = whole[source].to_list().index("model")
+    whole[row, source] = "Person"
+    write_table(whole.reverse(), "mine.xlsx")
+    assert "1 new label" in run("teach job mine.xlsx")[1]
+    assert len(guesses(job)) == 129
+    assert job.status()["labelled"] + job.status()["audited"] == 71
+
+
+def test_a_batch_is_a_persons_whatever_the_tables_columns_are_called(run):
+    job = make(CLASS, TABLE.with_columns(source=pl.lit("model"), confidence=0.5, p_yes=0.5, p_no=0.5))
+    job.write_batch("b.csv", 5)
+    pl.read_csv("b.csv").with_columns(y=pl.lit("yes")).write_csv("b.csv")
+    assert "5 new labels" in run("teach job b.csv")[1]
+
+
+def test_the_user_can_say_whose_the_labels_are(run):
+    job = make(CLASS)
+    before = answers(job)
+    TABLE.select("id", y=pl.lit("yes")).write_csv("other.csv")
+    assert "Would keep" in run("teach job other.csv --from-model --dry-run")[1]
+    assert guesses(job).is_empty()
+    assert job.teach_file("other.csv", from_model=True).outcomes[0][1].guessed == 200
+    assert "--from-model or --checked" in run("teach job other.csv --from-model --checked")[2]
+    assert answers(job) == before
+    run("predict job -o p.csv")
+    run("teach job p.csv --checked")
+    assert (job.status()["labelled"], job.status()["audited"]) == (160, 40)
+
+
+def test_labels_beside_the_prediction_are_a_persons(run):
+    job = make(CLASS)
+    run("predict job -o p.csv")
+    pl.read_csv("p.csv").with_columns(seen=CLASS).write_csv("mine.csv")
+    run("teach job mine.csv --label-column seen")
+    assert (job.status()["labelled"], len(guesses(job))) == (160, 0)
+
+
+def test_changed_predictions_are_written_over_only_once_they_are_taught(run):
+    make(CLASS)
+    run("predict job -o p.csv")
+    change("p.csv", "p.csv")
+    assert run("predict job -o p.csv --force")[0] == 1
+    run("teach job p.csv")
+    assert [run(f"predict job -o p.csv {flag}")[0] for flag in ("", "--force")] == [1, 0]
+
+
+@pytest.mark.parametrize(("command", "people"), [("export job --all", 70), ("predict job", 0)])
+def test_first_labels_are_told_apart_too(run, command, people):
+    make(CLASS)
+    run(f"{command} -o out.csv")
+    whole = pl.read_csv("out.csv").join(TABLE, "id")
+    write_table(whole[:100], "first.xlsx")
+    write_table(whole[100:], "more.csv")
+    ignored = "--ignore confidence" if people else ""
+    for line in (f"init new first.xlsx --target y --id id {ignored}", "add new more.csv"):
+        status, _, told = run(line)
+        assert (status, "`teach --checked`" in told) == (0, True)
+    new = qf.Project.open("new")
+    assert (new.status()["labelled"], len(guesses(new))) == (people, 200 - people)
+    assert list(new.schema.input_columns) == ["x"]
+
+
+def test_true_labels_beside_some_models_scores_stay_labels(run):
+    chance = 1 / (1 + np.exp(-TABLE["x"].to_numpy()))
+    table = TABLE.with_columns(y=CLASS, p_no=1 - chance, p_yes=chance, source=np.resize(["model", "shop"], 200))
+    job = qf.Project.create("job", table, "y", id_column="id")
+    assert job.status()["labelled"] == 200
+    assert {"p_yes", "source"} <= set(job.schema.input_columns)
