@@ -5,6 +5,7 @@ A peer with labels of one class draws its rows at random.
 """
 
 import argparse
+import warnings
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
@@ -201,6 +202,7 @@ def main() -> None:
     sizes = doubling(options.budget)
     seeds = seeds_of(options)
     print_machine()
+    warnings.filterwarnings("ignore", "The number of unique classes")  # The peer has few labels of many classes.
     with threadpool_limits(1):
         if "classes" in options.parts and options.data:
             for name in MANY_CLASSES:

@@ -22,7 +22,7 @@ from queryforest.models.soundness import check_array, require
 from queryforest.table.schema import Schema
 
 _LOOSENESS = 15.0  # scikit-learn's C, for rows of unit length
-_WEIGHT = 2.0  # if the crowds surely tell something
+_WEIGHT = 2.0  # if only the crowds tell something
 _EXAMPLE_WEIGHT = 1.5  # in labels, if it is trusted
 _LEAST_SAY, _LEAST_HEARD = 0.1, 0.02  # From there, many labels can still raise a weight.
 _LEAST_SHARE = 0.02  # Of the largest. A view with less is left out.
@@ -87,7 +87,7 @@ class CrowdMember(Member):
 
         return Joining(
             cls._of(views, parts, duals),
-            _WEIGHT * max(heard.crowds, _LEAST_HEARD),
+            _WEIGHT * max(heard.crowds_share, _LEAST_HEARD),
             held_out,
             material=_for_others(material, heard),
         )

@@ -17,7 +17,7 @@ from queryforest.models.auto.member import Material
 _MOST_JUDGED = 256  # labels, and as many examples
 _NOISES = (0.03, 0.3, 1.5)
 # The odds, before any label, that only the ordinary inputs tell, that only the crowds do, and that both do.
-_ODDS, _ODDS_OF_MEASURES = (3.0, 1.0, 1.0), (0.2, 1.0, 0.5)  # the latter if they only measure a text
+_ODDS, _ODDS_OF_MEASURES = (8.0, 1.0, 1.0), (0.2, 1.0, 0.5)  # the latter if they only measure a text
 _TRUST = 0.8  # before any label
 _TRUST_POWER = 3  # on the evidence for the examples. A wrong one harms a classifier more than the process expects.
 _NEIGHBOURS_LEAD, _HALF_AT = 8.0, 32  # over a column's other views, and the labels at which half of that is left
