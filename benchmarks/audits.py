@@ -42,6 +42,9 @@ SCENARIOS = {
     "before": Scenario("Drawn before the queries", early=1),
     "several": Scenario("Half drawn before the queries, and half after", early=0.5),
     "rare": Scenario("Drawn before a `rare` search", early=1, strategy="rare"),
+    "several-rare": Scenario(
+        "Half drawn before a `rare` search, and half after", early=0.5, stratify=1, strategy="rare"
+    ),
     "after-rare": Scenario("Drawn after a `rare` search", strategy="rare"),
     "regression-before": Scenario("Regression, drawn before the queries", REGRESSION, early=1),
 }
@@ -65,6 +68,10 @@ class Kept(BaseEstimator):
         return self.predict_proba(inputs)[:, 0]
 
 
+def chosen(strategy: str) -> Any:
+    return qf.strategies.Rare(1) if strategy == "rare" else strategy
+
+
 def trained(folder: Path, name: str, strategy: str, halved: bool, labels: int, most: int, seed: int) -> dict[str, Any]:
     """One job's outputs, on shuffled rows. If `halved`, the later half is kept from the queries, for early audits."""
     inputs, target = (load_set if name in SUITE else read_set)(folder, name)
@@ -73,7 +80,7 @@ def trained(folder: Path, name: str, strategy: str, halved: bool, labels: int, m
     truth = truth.astype(float) if regression else np.unique(truth, return_inverse=True)[1]
     size = len(truth) // 2 if halved else len(truth)
     task = {"task": "regression"} if regression else {"classes": np.unique(truth)}
-    learner = qf.ActiveLearner(inputs, strategy=strategy, random_state=seed, n_jobs=1, **task)
+    learner = qf.ActiveLearner(inputs, strategy=chosen(strategy), random_state=seed, n_jobs=1, **task)
     rows = np.arange(2) if regression else np.unique(truth[:size], return_index=True)[1]
     learner.teach(rows, truth[rows])
     while len(rows) < labels:
@@ -139,7 +146,9 @@ def runs(job: dict[str, Any], scenario: Scenario, n: int, seeds: range) -> list[
     early, width, records = int(n * scenario.early), job["outputs"].shape[1], []
     size, asked = job["size"] + early, list(range(width < 3, width))
     task = {"task": "regression"} if width == 1 else {"classes": range(width)}
-    blank = qf.ActiveLearner(np.arange(size, dtype=float)[:, None], n_jobs=1, **task)
+    blank = qf.ActiveLearner(
+        np.arange(size, dtype=float)[:, None], strategy=chosen(scenario.strategy), n_jobs=1, **task
+    )
     folds = plain(job["truth"][job["rows"]], job["folds"]) if job["folds"].any() else {}
     true: dict[str, float] = {}
     for seed in seeds:

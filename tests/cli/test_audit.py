@@ -36,7 +36,7 @@ def test_an_audit_leads_to_figures_and_is_exported_only_when_asked(run, job):
     assert "queryforest estimate job" in told
     found = json.loads(run("estimate job --json")[1])
     share = found["figures"]["share_bad"]
-    assert share["low"] < np.mean(Y == "bad") < share["high"]
+    assert share["low"] <= np.mean(Y == "bad") < share["high"]
     assert (found["audited"], found["population"]) == (200, 1700)
     shown = run("estimate job --positive bad")[1]
     assert f"{share['value']:.1%}" in shown
@@ -95,3 +95,15 @@ def test_regression_is_audited_before_and_after_it_has_a_model(run):
     batch = project.query(30)
     project.teach(batch, X[batch.rows])
     assert "How far a prediction is off" in run("estimate job")[1]
+
+
+def test_of_many_classes_the_weakest_are_shown(run):
+    truth = np.digitize(X, np.quantile(X, np.linspace(0, 1, 26)[1:-1]))
+    project = qf.Project.create("job", pl.DataFrame({"x": X}), "y", model="forest", random_state=0)
+    project.teach(range(500), np.where(truth == 7, 8, truth)[:500])
+    batch = project.audit(400)
+    project.teach(batch, truth[batch.rows])
+    lines = run("estimate job")[1].splitlines()
+    assert len(lines) < 25
+    assert lines[2].split()[0] == "Accuracy"
+    assert lines[lines.index("The classes of which it misses the most rows:") + 3].split()[0] == "7"

@@ -91,7 +91,7 @@ def test_the_next_step_can_be_pasted(job, capsys):
     Path("job").rename("my $job's")
     with pytest.raises(SystemExit):
         main(["status", "my $job's"])
-    step = capsys.readouterr().err.removeprefix("Next: ")
+    step = capsys.readouterr().err.partition(": ")[2]
     assert shlex.split(step)[:3] == ["queryforest", "query", "my $job's"]
 
 

@@ -1,15 +1,19 @@
 import json
+import re
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
 import queryforest as qf
+from queryforest.display.report_page import sections
 from queryforest.project import refresh
 from queryforest.project.db.database import Database
+from queryforest.project.overview import overview_of
 
 X = np.random.default_rng(0).normal(size=(600, 2))
 Y = np.where(X[:, 0] > 0, "yes", "no")
@@ -104,3 +108,23 @@ def test_audit_rows_of_another_project_are_not_trained_on_unawares(run, job):
     run("export job --audit -o all.csv")
     assert "become training rows (60)" in "".join(run("teach other all.csv")[1:])
     assert "become training" not in "".join(run("teach job all.csv")[1:])
+
+
+def test_the_next_step_keeps_to_the_last_batch_and_follows_the_advice(run):
+    job = qf.Project.create("job", pl.DataFrame(X), "y", random_state=0)
+
+    def next_step():
+        job.write_report("report.html")
+        step = run("status job")[2].strip()
+        assert step in re.sub("<.*?>", "", Path("report.html").read_text("utf-8"))
+        assert step.partition(":")[0] in sections(overview_of(job._workspace), served=True)
+        return step.partition(": queryforest ")[2]
+
+    job.write_batch("monday.xlsx", 7)
+    assert next_step() == "teach job monday.xlsx"
+    job.teach(rows=(rows := job.pending().rows), labels=Y[rows])
+    assert next_step() == "query job -n 7 -o batch.xlsx"
+    job.teach(np.arange(200), Y[:200])
+    assert next_step() == "audit job -n 200 -o audit.xlsx"
+    audit(job)
+    assert next_step() == "export job --all -o labelled.csv"

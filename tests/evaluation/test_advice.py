@@ -37,8 +37,6 @@ def test_a_rule_that_is_half_learnt_is_not():
     [
         (np.arange(0), {}, "has 0"),
         (np.arange(99), {}, "has 99"),
-        (np.flatnonzero(EASY == "no")[:150], {}, "the same"),
-        (np.arange(200), {"classes": ["no", "yes", "odd"]}, '"odd" has 0'),
         (np.arange(0), {"strategy": "rare"}, "sought class"),
     ],
 )
@@ -46,6 +44,30 @@ def test_few_labels_are_too_early(rows, options, reason):
     advice = qf.advise(taught(EASY, rows, **options))
     assert advice.verdict == "too early"
     assert reason in advice.reasons[0]
+
+
+@pytest.mark.parametrize(("odd", "verdict"), [([], "done"), ([3, 8], "done"), ([3, 250, 280], "continue")])
+def test_a_tiny_class_is_waited_for_only_while_it_turns_up(odd, verdict):
+    target = np.where(np.isin(np.arange(len(X)), odd), "odd", EASY)
+    advice = qf.advise(taught(target, np.arange(300), classes=["no", "yes", "odd"]))
+    assert advice.verdict == verdict
+    assert any(f'"odd" has {len(odd)} labels' in reason for reason in advice.reasons)
+
+
+def test_labels_that_are_all_the_same_call_for_another():
+    advice = qf.advise(taught(EASY, np.flatnonzero(EASY == "no")[:150]))
+    assert (advice.verdict, "another answer" in advice.reasons[0]) == ("continue", True)
+
+
+def test_a_search_whose_finds_have_run_out_says_so_and_prices_a_proof():
+    target, order = np.where(X[:, 0] > 1.8, "hit", "miss"), np.argsort(-X[:, 0])
+    learner = taught(target, order[:50], strategy=qf.strategies.Rare("hit"))
+    assert qf.advise(learner).headline.startswith("Keep searching")
+    learner.teach(order[50:200], target[order[50:200]])
+    for advice in (qf.advise(learner), qf.advise(audited(learner, target, 50))):
+        assert advice.headline.startswith("Most have probably been found")
+        assert advice.figures["likely_left"] < 3
+        assert any("labels of random rows" in reason for reason in advice.reasons)
 
 
 def test_a_class_that_is_never_predicted_is_not_done():
@@ -67,7 +89,7 @@ def test_a_search_needs_an_audit_and_then_bounds_the_share_found():
     target = np.where(X[:, 0] > 1.3, "hit", "miss")
     hits, misses = np.flatnonzero(target == "hit"), np.flatnonzero(target == "miss")
     learner = taught(target, np.append(hits[:60], misses[:60]), strategy=qf.strategies.Rare("hit"))
-    assert "Without an audit" in qf.advise(learner).headline
+    assert "found_share_low" not in qf.advise(learner).figures
     advice = qf.advise(audited(learner, target, 200))
     found = 60 + list(snapshot_of(learner).answers.audited.values()).count("hit")
     assert (advice.verdict, advice.figures["found"]) == ("continue", found)

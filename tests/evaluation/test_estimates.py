@@ -178,3 +178,32 @@ def test_a_mean_over_classes_asks_for_the_rows_that_the_neediest_class_takes():
     labels = np.select([X[:, 0] > 1.9, X[:, 0] < -1.5], ["z", "a"], "m")
     withheld = qf.estimate(audited(labels, 40, taught=300)).withheld
     assert withheld["recall_a"] != withheld["recall_z"] == withheld["recall"]
+
+
+@pytest.mark.parametrize("n", [3, 20, 21])
+@pytest.mark.parametrize("cuts", [[0], [-1, 0, 1]])
+def test_an_audit_without_an_error_is_all_right_and_not_nearly_so(cuts, n):
+    learner = audited(np.digitize(X[:, 0], cuts), 1, taught=600)
+    batch, said = learner.audit(n), learner.predict()
+    rows = [*snapshot_of(learner).answers.audited, *batch.rows]
+    learner.teach(rows, said[rows])
+    assert qf.estimate(learner)["accuracy"].value == 1
+    assert qf.estimate(learner)["accuracy"].low < 0.95
+
+
+def test_precision_waits_for_an_audit_that_is_newer_than_the_search():
+    learner = audited(TWO, 200, strategy=qf.strategies.Rare("yes"))
+    assert "precision" in qf.estimate(learner)
+    batch = learner.query(300)
+    learner.teach(batch, TWO[batch.rows])
+    found = qf.estimate(learner)
+    assert "Draw a new one" in found.withheld["precision"]
+    assert "recall" in found
+    batch = learner.audit(4)
+    learner.teach(batch, TWO[batch.rows])
+    assert "drawn since the search" in qf.estimate(learner).withheld["precision"]
+    batch = learner.audit(200, stratify="yes")
+    learner.teach(batch, TWO[batch.rows])
+    said = np.setdiff1d(np.flatnonzero(learner.predict() == "yes"), snapshot_of(learner).answers.rows)
+    _, low, high = qf.estimate(learner)["precision"]
+    assert low < np.mean(TWO[said] == "yes") < high

@@ -12,6 +12,7 @@ from queryforest.cli.terminal import show, show_table
 
 EXAMPLE = "Example: queryforest estimate job"
 
+_FEW_CLASSES, _WEAKEST = 4, 5
 _OVERALL = {
     "accuracy": ("Accuracy", "The rows that the model gets right"),
     "auc": ("AUC", "How well it ranks rows: 0.5 is guessing and 1 is perfect"),
@@ -49,15 +50,15 @@ def _show(result: dict[str, Any], classes: list[str]) -> None:
     wording = dict(_OVERALL)
     if len(classes) > 2:
         wording |= {name: (name.title(), "The mean over the classes") for name in ("precision", "recall")}
-    for text in classes:
+    many = len(classes) > _FEW_CLASSES
+    for text in () if many else classes:
         wording |= {
             f"{name}_{text}": (f"{name.title()} of {text}", own.format(text)) for name, own in _OF_CLASS.items()
         }
     lines = []
     for name, (title, meaning) in wording.items():
         if figure := result["figures"].get(name):
-            value, low, high = map(_spelling(name), (figure["value"], figure["low"], figure["high"]))
-            lines.append([title, value, f"{low} to {high}", meaning])
+            lines.append([title, *_spelt(name, figure), meaning])
     if lines:
         show_table(["Figure", "Estimate", "95% interval", "Meaning"], lines, left=[3])
         show("\nAn interval holds the true value in about 95 of 100 audits. Four times the rows halve its width.")
@@ -67,8 +68,35 @@ def _show(result: dict[str, Any], classes: list[str]) -> None:
             reasons.setdefault(result["withheld"][name], []).append(title)
     for reason, titles in reasons.items():
         show(f"Not given: {', '.join(titles)}. {reason}")
+    if many:
+        _show_weakest(result["figures"], classes)
     for note in result["notes"]:
         show(note)
+
+
+def _show_weakest(figures: dict[str, Any], classes: list[str]) -> None:
+    """The classes of which the model misses the most rows."""
+    missed = {
+        text: figures[f"share_{text}"]["value"] * (1 - recall["value"])
+        for text in classes
+        if (recall := figures.get(f"recall_{text}"))
+    }
+    if weakest := sorted(filter(missed.get, missed), key=missed.__getitem__, reverse=True)[:_WEAKEST]:
+        show("\nThe classes of which it misses the most rows:")
+        lines = [[text, *(_cell(name, figures.get(f"{name}_{text}")) for name in _OF_CLASS)] for text in weakest]
+        show_table(["Class", "Share of all rows", "Right when it says so", "Found"], lines)
+    few = len(classes) - len(missed)
+    unjudged = f"{few:,} of the {len(classes):,} classes cannot be judged yet. " if few else ""
+    show(f"\n{unjudged}--json has every class's figures.")
+
+
+def _cell(name: str, figure: dict[str, float] | None) -> str:
+    return "{} ({})".format(*_spelt(name, figure)) if figure else "not given"
+
+
+def _spelt(name: str, figure: dict[str, float]) -> tuple[str, str]:
+    value, low, high = map(_spelling(name), (figure["value"], figure["low"], figure["high"]))
+    return value, f"{low} to {high}"
 
 
 def _spelling(name: str) -> Callable[[float], str]:
@@ -76,4 +104,4 @@ def _spelling(name: str) -> Callable[[float], str]:
         return lambda value: f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
     if name == "auc":
         return "{:.3f}".format
-    return lambda value: f"{100 * value:.2g}%" if 0 < value < 0.01 else f"{value:.1%}"
+    return lambda value: f"{100 * value:.2g}%" if 0 < value < 0.01 else f"{value:.{0 if value == 1 else 1}%}"

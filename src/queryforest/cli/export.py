@@ -34,7 +34,7 @@ def export(
     status = project.status()
     if all:
         tell(_quality(folder, status))
-    if not (all and status["next"] == "export"):
+    if not (all and status["step"]["command"] == "export"):
         steps.tell_next(folder, status)
 
 

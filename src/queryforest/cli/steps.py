@@ -1,5 +1,6 @@
 """What the commands on a project share: its argument, a sign of work, and the command to run next."""
 
+import os
 import shlex
 import sys
 from collections.abc import Mapping
@@ -38,19 +39,9 @@ def tell_next(folder: Path, status: Mapping[str, Any]) -> None:
         tell(hint)
     if status["goal"]:
         tell(status["goal"]["headline"])
-    if status["next"] == "export":
-        tell(f"Next: {command('export', folder, '--all', '-o', unused('labelled', '.csv'))}")
-    elif files := [Path(each["file"]) for each in status["batches"] if each["file"]]:
-        if (file := files[-1]).suffix.lower() == ".json":
-            tell(f"Next, once {file} is labelled in Label Studio: {command('teach', folder, 'EXPORT.json')}")
-        else:
-            tell(f"Next, once it is filled in: {command('teach', folder, file)}")
-    elif status["next"] == "teach":
-        tell(f"Next, with the name of a batch that is filled in: {command('teach', folder, 'FILE')}")
-    elif status["next"] == "query":
-        tell(f"Next: {command('query', folder, '-n', 20, '-o', unused('batch', '.csv'))}")
-    else:
-        tell(f"Next: {command('predict', folder, '-o', unused('predictions', '.csv'))}")
+    step = status["step"]
+    output = ["-o", unused(*os.path.splitext(step["output"]))] if step["output"] else []
+    tell(f"Next, {step['text']}: {command(step['command'], folder, *step['arguments'], *output)}")
 
 
 def working(text: str) -> AbstractContextManager[object]:

@@ -62,6 +62,7 @@ def _templates() -> Environment:
         counted=counted,
         moment=numbers.moment,
         along=charts.along,
+        shell_quoted=shlex.quote,
         shell_word=lambda name: shlex.quote(f"./{name}" if name.startswith("-") else name),
     )
     templates.globals.update(

@@ -9,14 +9,16 @@ import numpy as np
 from queryforest.engine.trees import Floats
 from queryforest.evaluation import progress
 from queryforest.evaluation.estimates import LEAST_ROWS, Audit, estimate
+from queryforest.evaluation.intervals import Flags
 from queryforest.labels.classes import class_text
-from queryforest.labels.goal import Pursuit
+from queryforest.labels.goal import Goal, Pursuit
 from queryforest.learner.goals.outlook import outlook_of
 from queryforest.learner.goals.reporting import goal_report
+from queryforest.learner.goals.risks import Yield
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.strategies import Rare
 from queryforest.strategies.copies import unsettled_rows
-from queryforest.wording import listed
+from queryforest.wording import counted, listed
 
 _LEAST_LABELS = 100
 _LEAST_OF_CLASS = 20
@@ -26,6 +28,7 @@ _MEDIAN_TO_RMSE = 1.48  # for normal errors
 _GUESSING_AUC = 0.6
 _MOST_FOUND = 0.9
 _NAMED_CLASSES = 5
+_TURNING_UP = 0.25  # of a small class's labels, in the later half of all labels
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +61,7 @@ def advise(learner: Any) -> Advice:
     """Say whether a learner or a project needs more labels, and why. It changes no state.
 
     It compares the model with that of the first half of the labels, on a fixed sample of the pool and on the audit
-    rows. For the strategy "rare" it says what share of the sought class has been found, which takes an audit.
+    rows. For the strategy "rare" it says what share of the sought class has probably been found.
     With a goal it says how far that is, and "done" once it is proved.
     """
     snapshot = snapshot_of(learner)
@@ -71,8 +74,11 @@ def advise(learner: Any) -> Advice:
         return Advice("done", "No row is left to ask for. Only audit rows still lack a label.")
     if isinstance(snapshot.strategy, Rare):
         return _of_search(snapshot, snapshot.strategy)
-    if lack := _lack(snapshot):
-        return _too_early(lack)
+    if (n := len(answers.labels)) < _LEAST_LABELS:
+        return _too_early(f"Advice starts at {_LEAST_LABELS} training labels, and the job has {n}.")
+    if len(set(answers.labels.values())) == 1:
+        remedy = "If you know a row with another answer, teach it. Else label random rows, until one turns up."
+        return Advice("continue", "All labels so far are the same, so the model has nothing to learn from.", (remedy,))
     return _of_model(snapshot)
 
 
@@ -95,17 +101,6 @@ def _too_early(reason: str) -> Advice:
     return Advice("too early", "It is too early to tell. Keep labelling.", (reason,))
 
 
-def _lack(snapshot: Snapshot) -> str | None:
-    """What the labels lack for any advice."""
-    counts = Counter(snapshot.answers.labels.values())
-    if counts.total() < _LEAST_LABELS:
-        return f"Advice starts at {_LEAST_LABELS} training labels, and the job has {counts.total()}."
-    if few := [name for name in snapshot.answers.classes.names if counts[name] < _LEAST_OF_CLASS]:
-        counted = listed([f'"{class_text(name)}" has {counts[name]}' for name in few], _NAMED_CLASSES)
-        return f"Advice takes {_LEAST_OF_CLASS} training labels of each class: {counted}."
-    return "All labels so far are the same." if len(counts) == 1 else None
-
-
 def _of_model(snapshot: Snapshot) -> Advice:
     if not len(rows := progress.fixed_sample(snapshot)):
         return Advice("done", "Hardly any rows are left to label.")
@@ -114,7 +109,8 @@ def _of_model(snapshot: Snapshot) -> Advice:
     if snapshot.regression:
         signs = [_moved(snapshot, half, before, after)]
     else:
-        signs = [_reordered(half, before, after), *_blind_spots(snapshot, after)]
+        judged, small = _small_classes(snapshot, half)
+        signs = [_reordered(half, before, after, judged), *_blind_spots(snapshot, after, judged), *small]
     signs += [*_unchecked(snapshot), _audited(snapshot, half)]
     reasons = tuple(sign.reason for sign in signs)
     figures = {name: value for sign in signs for name, value in sign.figures.items()}
@@ -123,31 +119,48 @@ def _of_model(snapshot: Snapshot) -> Advice:
     return Advice("done", "You can stop: twice the labels would probably gain little.", reasons, figures)
 
 
+def _small_classes(snapshot: Snapshot, half: Snapshot) -> tuple[Flags, list[_Sign]]:
+    """The classes to judge by. One with few labels is waited for only as long as more of it turn up."""
+    names = snapshot.answers.classes.names
+    now, then = (Counter(each.answers.labels.values()) for each in (snapshot, half))
+    few = [name for name in names if now[name] < _LEAST_OF_CLASS]
+    coming = [name for name in few if now[name] - then[name] > _TURNING_UP * now[name]]
+    dry = [name for name in few if name not in coming]
+    signs = []
+    for own, reason in (
+        (coming, "Small classes are still turning up, and need more labels: {}."),
+        (dry, "Classes that hardly turn up are left out of this advice: {}. If they matter, teach rows of them."),
+    ):
+        if counts := [f'"{class_text(name)}" has {counted(now[name], "label")}' for name in own]:
+            signs.append(_Sign(reason.format(listed(counts, _NAMED_CLASSES)), own is coming, {}))
+    return np.array([name not in dry or len(dry) == len(names) for name in names]), signs
+
+
 def _settling(half: Snapshot, goes_on: bool) -> str:
     state = "are still changing" if goes_on else "have settled"
     return f"Predictions {state}. Since the first {len(half.answers.labels):,} labels,"
 
 
-def _reordered(half: Snapshot, before: Floats, after: Floats) -> _Sign:
+def _reordered(half: Snapshot, before: Floats, after: Floats, judged: Flags) -> _Sign:
     """Today's probabilities stand in for the labels. Unlike a count of changed classes, this sees a rare class."""
-    gain, change = progress.auc_gain(before, after, after, np.ones(len(after))), progress.change(before, after)
+    gain, change = progress.auc_gain(before, after, after * judged, np.ones(len(after))), progress.change(before, after)
     goes_on = gain >= _SMALL_AUC
     reason = (
-        f"{_settling(half, goes_on)} {change:.1%} of a fixed sample of rows changed class, and by the model's own "
-        f"reckoning the AUC rose by {gain:.3f}. Under {_SMALL_AUC} counts as settled."
+        f"{_settling(half, goes_on)} {change:.1%} of the rows got another class, and the model seems to have become "
+        f"{'clearly' if goes_on else 'hardly any'} better at telling the classes apart."
     )
     return _Sign(reason, goes_on, {"change": change, "expected_gain": gain})
 
 
-def _blind_spots(snapshot: Snapshot, chances: Floats) -> list[_Sign]:
+def _blind_spots(snapshot: Snapshot, chances: Floats, judged: Flags) -> list[_Sign]:
     """A model can stand still because it has not begun to learn."""
     names = snapshot.answers.classes.names
-    unsaid = np.setdiff1d(np.arange(len(names)), chances.argmax(axis=1))
+    unsaid = np.setdiff1d(np.flatnonzero(judged), chances.argmax(axis=1))
     reasons = []
     if len(unsaid):
         never = listed([f'"{class_text(names[place])}"' for place in unsaid], _NAMED_CLASSES)
-        reasons.append(f"No row of the sample is predicted as {never}, so steady predictions prove little.")
-    if 0.5 + progress.auc_gain(np.zeros_like(chances), chances, chances, np.ones(len(chances))) < _GUESSING_AUC:
+        reasons.append(f"Hardly any row is predicted as {never}. Teach more rows of it, if you know any.")
+    if 0.5 + progress.auc_gain(0 * chances, chances, chances * judged, np.ones(len(chances))) < _GUESSING_AUC:
         reasons.append(
             "The model can hardly tell the classes apart. If that lasts, the columns may not hold the answer."
         )
@@ -171,8 +184,8 @@ def _moved(snapshot: Snapshot, half: Snapshot, before: Floats, after: Floats) ->
     errors = progress.outputs(half, later)[:, 0] - [labels[row] for row in later.tolist()]
     change, limit = progress.change(before, after), _SETTLED_MOVE * _MEDIAN_TO_RMSE * float(np.median(np.abs(errors)))
     reason = (
-        f"{_settling(half, change > limit)} those for a fixed sample of rows typically moved by {_short(change)}. "
-        f"Beside the model's errors, under {_short(limit)} counts as settled."
+        f"{_settling(half, change > limit)} they typically moved by {_short(change)}. "
+        f"Beside the model's errors, a move of under {_short(limit)} is too small to matter."
     )
     return _Sign(reason, change > limit, {"change": change, "settled_change": limit})
 
@@ -184,7 +197,7 @@ def _short(number: float) -> str:
 def _audited(snapshot: Snapshot, half: Snapshot) -> _Sign:
     """An audit of a few hundred rows can prove a large gain, but seldom a small one. So it only ever objects."""
     if not progress.has_audit(snapshot):
-        return _Sign("No audit has labels, so nothing measures the gain or how good the model is.", False, {})
+        return _Sign("How good the model is has not been measured. That takes an audit of random rows.", False, {})
     audit = Audit.of(snapshot)
     counts = Counter(audit.labels)
     if counts.total() < 2 * LEAST_ROWS or not (
@@ -193,12 +206,12 @@ def _audited(snapshot: Snapshot, half: Snapshot) -> _Sign:
         lacking = "rows" if snapshot.regression else "rows of each class"
         return _Sign(f"The audit has too few {lacking} to measure the gain.", False, {})
     gain = progress.audited_gain(audit, progress.outputs(half, audit.rows), progress.outputs(snapshot, audit.rows))
-    small, name, form = (_SMALL_RMSE, "RMSE", "+.1%") if snapshot.regression else (_SMALL_AUC, "AUC", "+.3f")
-    value, low, high = gain if name == "AUC" else (-gain.value, -gain.high, -gain.low)
-    meaning = "a clear gain" if gain.low > small else "a small gain at most" if gain.high < small else "not conclusive"
+    small = _SMALL_RMSE if snapshot.regression else _SMALL_AUC
+    meaning = "a clear gain" if gain.low > small else "a small gain at most" if gain.high < small else None
     reason = (
-        f"On the {len(audit.rows):,} audit rows, the later half of the labels changed the {name} by {value:{form}} "
-        f"(95%: {low:{form}} to {high:{form}}), which is {meaning}."
+        f"The {len(audit.rows):,} audit rows show that the later half of the labels brought {meaning}."
+        if meaning
+        else f"The {len(audit.rows):,} audit rows are too few to tell what the later half of the labels brought."
     )
     return _Sign(reason, gain.low > small, {"gain": gain.value, "gain_low": gain.low, "gain_high": gain.high})
 
@@ -207,28 +220,40 @@ def _of_search(snapshot: Snapshot, strategy: Rare) -> Advice:
     answers = snapshot.answers
     if (wanted := strategy.sought(snapshot.round())) is None:
         return _too_early("No training row of the sought class is known yet.")
-    text, given = class_text(wanted), list(answers.labels.values())
+    text = class_text(wanted)
     found = [row for row, label in (answers.labels | answers.audited).items() if label == wanted]
-    latest = given[len(given) * 3 // 4 :]
-    pace = f'Rows of "{text}" found: {len(found):,}, with {latest.count(wanted):,} in the last {len(latest):,} labels.'
+    remarks = outlook_of(snapshot, Pursuit(Goal("recall", _MOST_FOUND))).pursuit.remarks
+    pace = Yield.of([label == wanted for label in answers.labels.values()])
+    figures: dict[str, float] = {"found": len(found)}
+    if pace.is_falling and len(remarks) > 1:
+        n_open = len(snapshot.pool) - len(answers.labels) - len(answers.skipped) - len(answers.audited)
+        figures["likely_left"] = float(pace.risks(n_open).sum())
+    running_out = len(found) >= _MOST_FOUND * (len(found) + figures.get("likely_left", np.inf))
     if not progress.has_audit(snapshot):
-        remedy = "Label the rows of an audit, stratified for that class, to learn what share has been found."
-        headline = "Without an audit, nothing tells how many rows are left to find."
-        return Advice("continue", headline, (pace, remedy), {"found": len(found)})
+        return _searching(running_out, remarks, figures)
     result, reach = estimate(snapshot), Audit.of(snapshot).reach
     # The audit's share is of the rows that the table had when it was drawn, less the skipped ones.
     rows, within = result.population + int(np.sum(answers.rows < reach)), sum(row < reach for row in found)
-    total, _, most = (max(share * rows, within, 1) for share in result[f"share_{text}"])
-    figures = {"found": len(found), "total": total, "found_share": within / total, "found_share_low": within / most}
+    total, least, most = (max(share * rows, within, 1) for share in result[f"share_{text}"])
+    figures |= {"total": total, "found_share": within / total, "found_share_low": within / most}
     share = (
-        f"By the audit there are about {total:,.0f} in all, and at most {most:,.0f}. So about {within / total:.0%} "
-        f"have been found, and at least {np.floor(100 * within / most):.0f}% (with 95% confidence)."
+        f"By the audit alone there are about {total:,.0f} in all. It is large enough to prove that at least "
+        f"{np.floor(100 * within / most):.0f}% have been found (with 95% confidence)."
     )
     later = len(snapshot.pool) - reach
     notes = (f"{later:,} rows were added after the last answered audit, and are not counted.",) if later else ()
     if within / most >= _MOST_FOUND and not later:
-        return Advice("done", f"You can stop: at least {_MOST_FOUND:.0%} have been found.", (pace, share), figures)
-    if within / total >= _MOST_FOUND:
-        headline = "Most have probably been found, but it takes a larger audit to be sure."
-        return Advice("continue", headline, (pace, share, *notes), figures)
-    return Advice("continue", "Keep searching: more rows are probably left to find.", (pace, share, *notes), figures)
+        headline = f"You can stop: at least {_MOST_FOUND:.0%} have been found."
+        return Advice("done", headline, (remarks[0], share), figures)
+    # The audit overrules the yield once it shows rows that the search has missed.
+    running_out = within / total >= _MOST_FOUND or (running_out and within / least >= _MOST_FOUND)
+    return _searching(running_out, (*remarks, share, *notes), figures)
+
+
+def _searching(running_out: bool, reasons: tuple[str, ...], figures: dict[str, float]) -> Advice:
+    headline = (
+        f"Most have probably been found. You can stop, or set the goal of proving that {_MOST_FOUND:.0%} are."
+        if running_out
+        else "Keep searching: more rows are probably left to find."
+    )
+    return Advice("continue", headline, reasons, figures | {"running_out": float(running_out)})

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ from queryforest.table.pool import Part, total
 
 LEAST_ROWS = 5  # of a class in the audit, for the figures that are about its rows
 _NOTABLY_TAKEN = 0.05  # of the rows that an audit was drawn from
+_SEARCHED = 0.25  # of the labels. An audit that more of them followed was drawn before the search.
+_ONLY_ITSELF = 1e-6  # the weight of an audit row that is to stand for no other
 _MOST_OUTPUTS = 2**18
 
 # The model's outputs for some rows in, and for each question a key a row out, which orders the rows into strata.
@@ -87,7 +89,7 @@ def estimate(learner: Any, *, positive: Any = None) -> Estimate:
         positive = answers.classes.named(positive)
     elif len(names) == 2:
         positive = next((name for name in names if label_key(name) == label_key(sought)), names[-1])
-    found = _of_quantity(audit) if audit.snapshot.regression else _of_classes(audit, positive)
+    found = _of_quantity(audit) if audit.snapshot.regression else _of_job(audit, positive)
     figures = {name: Figure.of(draws) for name, draws in found.items() if not isinstance(draws, str)}
     withheld = {name: str(reason) for name, reason in found.items() if isinstance(reason, str)}
     return Estimate(figures, withheld, audit.notes(), len(audit.rows), audit.population, positive)
@@ -102,6 +104,7 @@ class Audit:
     weights: Floats
     outside: Rows  # sorted training and skipped rows
     reach: int  # Rows from here on were added after the last audit.
+    spent: intervals.Flags | np.bool_ = np.False_  # rows that stand only for themselves
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Audit":
@@ -154,11 +157,23 @@ class Audit:
             notes.append(f"{later:,} rows were added after the last answered audit, and no figure speaks for them.")
         return tuple(notes)
 
+    def before_search(self) -> intervals.Flags:
+        """The rows of audits that a search has followed. It took their like out of the pool, but not them."""
+        most = _SEARCHED * len(self.outside) if isinstance(self.snapshot.strategy, Rare) else math.inf
+        early = [audit for audit, (taken, _) in self._taken().items() if round(taken) > most]
+        return np.isin([self.answers.drawn[row].audit for row in self.rows.tolist()], early)
+
     def _taken_since(self) -> float:
-        drawn = self.answers.drawn.values()
-        first = min(drawn)
-        open_then = sum(each.weight for each in drawn if each.audit == first.audit)
-        return float(1 - (first.table_rows - np.searchsorted(self.outside, first.table_rows)) / open_then)
+        taken, open_then = min(self._taken().items())[1]
+        return taken / open_then
+
+    def _taken(self) -> dict[int, tuple[float, float]]:
+        """For each audit, the rows that were labelled or skipped since its draw, and those that it stood for."""
+        open_then, reaches = dict[int, float](), {}
+        for each in self.answers.drawn.values():
+            open_then[each.audit], reaches[each.audit] = open_then.get(each.audit, 0) + each.weight, each.table_rows
+        left = {audit: reach - int(np.searchsorted(self.outside, reach)) for audit, reach in reaches.items()}
+        return {audit: (then - left[audit], then) for audit, then in open_then.items()}
 
     def predictor(self) -> Callable[[Codes, Rows], Floats]:
         """Where there is no model yet, one that knows nothing."""
@@ -245,6 +260,10 @@ def _weights(answers: Answers, rows: list[int]) -> Floats:
 
 
 _UNTRAINED = "There is no model yet, since no training row has a label."
+_OUTRUN = (
+    "The audit was drawn before the search took the clearest cases away. "
+    "Draw a new one of about 200 rows, stratified for the sought class."
+)
 
 
 def _of_quantity(audit: Audit) -> Findings:
@@ -257,18 +276,31 @@ def _of_quantity(audit: Audit) -> Findings:
     return dict(zip(("mae", "rmse"), figures, strict=True))
 
 
+def _of_job(audit: Audit, positive: Any) -> Findings:
+    """Precision rests on the top scores, which a search takes away, so only later audits can speak for it."""
+    found, early = _of_classes(audit, positive), audit.before_search()
+    if not early.any() or len(audit.rows) == audit.population or not audit.snapshot.has_model:
+        return found
+    later = replace(audit, weights=np.where(early, _ONLY_ITSELF, 1) * audit.weights, spent=early)
+    precisions = dict.fromkeys(found, _OUTRUN) if early.all() else _of_classes(later, positive)
+    return found | {name: precisions[name] for name in found if name.startswith("precision")}
+
+
 def _of_classes(audit: Audit, positive: Any) -> Findings:
     answers, total = audit.answers, audit.population
     names, truth = answers.classes.names, answers.classes.numbers(audit.labels)
     *by_class, overall = audit.stratify(class_keys, intervals.chance_cuts)
+    said = np.array([own.keys for own in by_class]).argmax(axis=0)
     if len(names) == 2:  # One question answers both, so that their figures agree.
         yes = by_class[1].tally(truth == 1)
         tallies = [YesCounts(total - yes.present, by_class[0].said - (yes.present - yes.hits), yes.auc), yes]
         right = tallies[0].hits + yes.hits
     else:
         tallies = [strata.tally(truth == place) for place, strata in enumerate(by_class)]
-        right = overall.tally(np.array([own.keys for own in by_class]).argmax(axis=0) == truth).present
-    found: Findings = {"accuracy": np.clip(right / total, 0, 1) if audit.snapshot.has_model else _UNTRAINED}
+        right = overall.tally(said == truth).present
+    if (said == truth).all():  # Strata without audit rows have imagined errors, which belong in the interval alone.
+        right = np.append(total, right[1:])
+    found: Findings = {"accuracy": _share(right / total) if audit.snapshot.has_model else _UNTRAINED}
     figures = [_of_class(audit, place, by_class[place], tallies[place], truth) for place in range(len(names))]
     if len(names) > 2 and not all(isinstance(_mean(figure, figures), str) for figure in ("recall", "precision")):
         shared = [strata.tally_for_mean(truth == place, len(names)) for place, strata in enumerate(by_class)]
@@ -282,7 +314,7 @@ def _of_classes(audit: Audit, positive: Any) -> Findings:
     # Each class has strata of its own, so the shares need this to add up.
     scale = total / sum(tally.present[0] for tally in tallies)
     for name, tally, own in zip(names, tallies, figures, strict=True):
-        own["share"] = np.clip((scale * tally.present + known[name]) / (total + known.total()), 0, 1)
+        own["share"] = _share((scale * tally.present + known[name]) / (total + known.total()))
         found |= {f"{figure}_{class_text(name)}": own[figure] for figure in ("share", "precision", "recall")}
     return found
 
@@ -293,12 +325,18 @@ def _of_class(audit: Audit, place: int, strata: Strata, tally: YesCounts, truth:
         return dict.fromkeys(("auc", "precision", "recall"), _UNTRAINED)
     text = class_text(names[place])
     few = _too_few(int(np.sum(truth == place)), tally.present.mean() / total, f'are "{text}"', audit)
-    unsaid = _too_few(int(np.sum(strata.keys > 1.5)), strata.said / total, f'are predicted as "{text}"', audit)
+    what = f'are predicted as "{text}"{" and drawn since the search" if audit.spent.any() and strata.said else ""}'
+    unsaid = _too_few(int(np.sum((strata.keys > 1.5) & ~audit.spent)), strata.said / total, what, audit)
     return {
         "auc": few or (tally.auc if len(names) > 1 else "Only one class is known."),
-        "precision": unsaid or np.clip(tally.hits / strata.said, 0, 1),
-        "recall": few or np.clip(tally.hits / np.maximum(tally.present, 1e-9), 0, 1),
+        "precision": unsaid or _share(tally.hits / strata.said),
+        "recall": few or _share(tally.hits / np.maximum(tally.present, 1e-9)),
     }
+
+
+def _share(draws: Floats) -> Floats:
+    """Sums of weights miss 1 by a rounding error, which would read as "nearly all"."""
+    return np.clip(draws, 0, 1).round(12)
 
 
 def _mean(figure: str, classes: list[Findings]) -> Floats | str:

@@ -9,6 +9,7 @@ from queryforest.labels.classes import class_text
 from queryforest.learner.goals.reporting import goal_report
 from queryforest.project.db import figures, files, handouts, log, pursuits
 from queryforest.project.db.handouts import OpenBatch
+from queryforest.project.next_step import next_step
 from queryforest.project.state import State
 
 
@@ -41,7 +42,8 @@ def status_of(db: Connection, state: State, **fresh: Any) -> dict[str, Any]:
         "estimate": figures.fetch(db, "estimate") if audited else None,
         **fresh,
     }
-    return status | {"hints": _hints(status), "next": _next(status)}
+    status |= {"hints": _hints(status), "next": _next(status)}
+    return status | {"step": next_step(status, handouts.last_batch(db))._asdict()}
 
 
 def goal_of(db: Connection, state: State) -> dict[str, Any] | None:

@@ -32,6 +32,12 @@ class OpenBatch(NamedTuple):
     file: str | None  # the name under which it was last written
 
 
+class LastBatch(NamedTuple):
+    rows: int
+    file: str | None
+    on_page: bool
+
+
 _SELECT = f"""SELECT batch, row, score, purpose, person, teaching IS NULL AND NOT released, {ON_PAGE}
     FROM handouts JOIN batches ON number = batch"""
 _AUDITS = "FROM batches CROSS JOIN handouts ON batch = number WHERE purpose = 'audit'"
@@ -121,6 +127,14 @@ def open_batches(db: Connection, *, on_page: bool | None = None) -> list[OpenBat
     select = f"""SELECT number, purpose, person, time, count(*), file FROM pending JOIN batches ON number = batch
         WHERE coalesce(({ON_PAGE}) = ?, 1) GROUP BY batch ORDER BY batch"""
     return [OpenBatch(*each) for each in db.execute(select, [on_page])]
+
+
+def last_batch(db: Connection) -> LastBatch | None:
+    """The last one for training, which shows how people work."""
+    select = f"""SELECT (SELECT count(*) FROM handouts WHERE batch = number), file, {ON_PAGE} FROM batches
+        WHERE purpose = 'training' AND (file IS NOT NULL OR {ON_PAGE}) ORDER BY number DESC LIMIT 1"""
+    found = db.execute(select).fetchone()
+    return LastBatch(*found) if found else None
 
 
 def release(db: Connection, rows: Sequence[int] | None, batch: int | None) -> int:

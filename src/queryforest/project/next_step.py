@@ -1,0 +1,50 @@
+"""The one thing to do next, which the commands, the report and the page all show."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from queryforest.project.db.handouts import LastBatch
+
+_USUAL = LastBatch(20, "batch.csv", on_page=False)
+_AUDIT_ROWS = 200
+
+
+class Step(NamedTuple):
+    text: str  # follows "Next, "
+    command: str
+    arguments: list[str]  # that follow the project's folder
+    output: str | None = None  # a name for the file that it writes
+
+
+def next_step(status: Mapping[str, Any], last: LastBatch | None) -> Step:
+    """It follows the stored advice, and keeps to the page, or to the size and format of the last batch."""
+    last, advice = last or _USUAL, {} if status["goal"] else status["advice"] or {}
+    ending, done = Path(last.file or ".csv").suffix, advice.get("verdict") == "done"
+    if status["next"] == "teach":
+        return _teaching(status["batches"])
+    if status["next"] != "query" or (done and status["audited"]):
+        if not status["labelled"]:
+            return Step("take the labels", "export", ["--audit"], "labels.csv")
+        return Step("take the whole table with its labels", "export", ["--all"], "labelled.csv")
+    if done:
+        text = f"label about {_AUDIT_ROWS} random rows, to learn how good the model is"
+        return (
+            Step(text, "serve", []) if last.on_page else Step(text, "audit", ["-n", str(_AUDIT_ROWS)], f"audit{ending}")
+        )
+    if advice.get("figures", {}).get("running_out"):
+        return Step("if you need a proof, set that goal", "configure", ["--goal", "recall=0.9"])
+    if last.on_page:
+        return Step("label more rows", "serve", [])
+    # A goal sizes its own batches, so the last one's size is not the user's choice.
+    size = _USUAL.rows if status["goal"] else last.rows
+    return Step("label more rows", "query", ["-n", str(size)], f"batch{ending}")
+
+
+def _teaching(batches: list[dict[str, Any]]) -> Step:
+    file = next((each["file"] for each in reversed(batches) if each["file"]), None)
+    if file is None:
+        return Step("fill in the batch that is out, and hand it back", "teach", ["FILE"])
+    if file.lower().endswith(".json"):
+        return Step(f"label {file} in Label Studio, and hand its export back", "teach", ["EXPORT.json"])
+    return Step(f"fill in {file}, and hand it back", "teach", [f"./{file}" if file.startswith("-") else file])
