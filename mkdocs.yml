@@ -46,6 +46,7 @@ nav:
       - goals.md
       - page.md
       - audits.md
+      - answers.md
       - stopping.md
       - review.md
       - report.md

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from queryforest.evaluation.estimates import estimate
     from queryforest.evaluation.reasons import explain
     from queryforest.evaluation.simulation import simulate
+    from queryforest.evaluation.thresholds import threshold
     from queryforest.learner.active import ActiveLearner
     from queryforest.learner.batch import Batch
     from queryforest.models.model import load_model
@@ -43,6 +44,7 @@ __all__ = [
     "read_table",
     "simulate",
     "strategies",
+    "threshold",
 ]
 
 # Names load on first use, so that `queryforest --help` imports neither Numba nor scikit-learn.
@@ -64,6 +66,7 @@ _HOMES = {
     "load_model": "models.model",
     "read_table": "reading.formats",
     "simulate": "evaluation.simulation",
+    "threshold": "evaluation.thresholds",
 }
 
 

@@ -30,6 +30,7 @@ from queryforest.cli import (
     simulate,
     status,
     teach,
+    threshold,
     train,
     undo,
 )
@@ -54,6 +55,7 @@ app.command(epilog=teach.EXAMPLE, rich_help_panel=_LOOP)(teach.teach)
 app.command(epilog=status.EXAMPLE, rich_help_panel=_LOOP)(status.status)
 app.command(epilog=audit.EXAMPLE, rich_help_panel=_LOOP)(audit.audit)
 app.command(epilog=estimate.EXAMPLE, rich_help_panel=_LOOP)(estimate.estimate)
+app.command(epilog=threshold.EXAMPLE, rich_help_panel=_LOOP)(threshold.threshold)
 app.command(epilog=report.EXAMPLE, rich_help_panel=_LOOP)(report.report)
 app.command(epilog=predict.EXAMPLE, rich_help_panel=_LOOP)(predict.predict)
 app.command(epilog=explain.EXAMPLE, rich_help_panel=_LOOP)(explain.explain)

@@ -35,6 +35,11 @@ def predict(
     id_column: Annotated[
         str | None, typer.Option("--id", metavar="COLUMN", help="The column that names a row. Default: as in training.")
     ] = None,
+    interval: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Add `low` and `high`, which hold this share of true numbers, as in 0.9."),
+    ] = None,
+    confidence: Annotated[bool, typer.Option("--confidence", help="Add the predicted class's probability.")] = False,
     text_model: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="A model file's text model: its name, to download it, or a folder with it."),
@@ -47,7 +52,7 @@ def predict(
 ) -> None:
     """Write the prediction of a project or of a saved model for each row."""
     from queryforest import checks
-    from queryforest.project.predictions import PredictionFile
+    from queryforest.project.predictions import Extras, PredictionFile
 
     if text_model is not None and source.is_dir():
         raise QueryForestError("A project keeps its text model. Name it with `configure --text-model`.")
@@ -55,9 +60,11 @@ def predict(
         if source.is_dir():
             project = qf.Project.open(source, n_jobs=jobs, scheduler=scheduler)
             flags = options.reading_flags(reading)
-            n_rows = project.write_predictions(output, data, id_column=id_column, force=force, **flags)
+            n_rows = project.write_predictions(
+                output, data, id_column=id_column, interval=interval, confidence=confidence, force=force, **flags
+            )
         else:
-            file = PredictionFile(output, data, id_column, force, scheduler)
+            file = PredictionFile(output, data, id_column, force, scheduler, Extras(interval, confidence))
             if not source.exists():
                 raise QueryForestError(f"There is no project or model file {source}. Check the path.")
             n_rows = file.of_saved_model(source, reading, checks.jobs(jobs), text_model)

@@ -64,6 +64,17 @@ def curve_chart(points: Sequence[Mapping[str, Any]], as_percent: bool) -> Chart:
     return Chart(x.marks(), up, _path(line), _path([*high, *low[::-1]]), line)
 
 
+def tradeoff_chart(points: Sequence[Mapping[str, Any]]) -> Chart:
+    """Each point has the figures `precision`, which goes up, and `recall`, which goes across."""
+    axis = _Axis.over(0, 100)
+    line, low, high = (
+        [(axis.place(100 * each["recall"]["value"]), 100 - axis.place(100 * each["precision"][end])) for each in points]
+        for end in ("value", "low", "high")
+    )
+    across, up = ([(place, f"{text}%") for place, text in axis.marks(upwards)] for upwards in (False, True))
+    return Chart(across, up, _path(line), _path([*high, *low[::-1]]), line)
+
+
 def timeline_chart(points: Sequence[Mapping[str, Any]]) -> Chart:
     """Steps up to each point's `labels` at its `time`."""
     times = [datetime.fromisoformat(each["time"]).timestamp() for each in points]

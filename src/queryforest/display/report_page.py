@@ -66,7 +66,11 @@ def _templates() -> Environment:
         shell_word=lambda name: shlex.quote(f"./{name}" if name.startswith("-") else name),
     )
     templates.globals.update(
-        spellings, curve_chart=charts.curve_chart, timeline_chart=charts.timeline_chart, round_above=charts.round_above
+        spellings,
+        curve_chart=charts.curve_chart,
+        timeline_chart=charts.timeline_chart,
+        tradeoff_chart=charts.tradeoff_chart,
+        round_above=charts.round_above,
     )
     return templates
 

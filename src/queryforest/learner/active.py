@@ -23,10 +23,12 @@ from queryforest.learner.batch import Batch
 from queryforest.learner.goals.reporting import goal_report, watching
 from queryforest.learner.goals.steering import next_rows, strategy_for
 from queryforest.learner.pairing import labels_in_order
+from queryforest.learner.saving import save_model
 from queryforest.learner.snapshot import Snapshot
 from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.lazy import lazy_predictions
+from queryforest.models.spread import Interval
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.language.text_model import TextModel
 from queryforest.table.schema import Schema
@@ -242,6 +244,14 @@ class ActiveLearner:
         """Each class's probability for each row of the pool or of `new`. The columns follow `classes_`."""
         return self._snapshot.predict_proba(new)
 
+    def predict_interval(self, new: Any = None, coverage: float = 0.9) -> Interval:
+        """For regression, the arrays `low` and `high`, between which this share of the true numbers lie.
+
+        They are wider where the model errs more. With an audit they are conformal, and else it warns that they are
+        rough.
+        """
+        return self._snapshot.predict_interval(new, coverage)
+
     def predict_dask(self, frame: Any) -> Any:
         """A lazy Dask frame with the id, the prediction and `p_<class>` for each row of a Dask frame.
 
@@ -249,9 +259,12 @@ class ActiveLearner:
         """
         return lazy_predictions(self._snapshot.model(), frame)
 
-    def save_model(self, path: str | os.PathLike[str]) -> None:
-        """Write the current predictor to a file that `load_model` reads. The file holds no rows and no labels."""
-        self._snapshot.model().save(path)
+    def save_model(self, path: str | os.PathLike[str], *, threshold: Any = None) -> None:
+        """Write the current predictor to a file that `load_model` reads. The file holds no rows and no labels.
+
+        `threshold` is what `queryforest.threshold` found, or a class with a probability, such as {"fraud": 0.4}.
+        """
+        save_model(self._snapshot, path, threshold)
 
     def _goal_report(self) -> dict[str, Any] | None:
         now = self._snapshot

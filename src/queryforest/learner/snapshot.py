@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest import checks
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import make_key
 from queryforest.engine.trees import Codes, Floats
@@ -23,7 +24,9 @@ from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.auto.member import Material
 from queryforest.models.fitted import Fitted
+from queryforest.models.folds import assign_folds
 from queryforest.models.foreign import Foreign, fit_foreign
+from queryforest.models.spread import EVEN_SPREAD, LEAST_ERRORS, Interval, Spread, fit_spread
 from queryforest.strategies.copies import with_checks
 from queryforest.strategies.round import Picks, Round, Strategy
 from queryforest.table.frames import Table
@@ -36,6 +39,8 @@ if TYPE_CHECKING:
     from queryforest.models.auto.hint_member import HintMember
 
 _NO_ROWS = np.zeros(0, np.int64)
+_FOLDS = 5
+_ENOUGH_HELD_OUT = 1000  # rows, after which no further fold is fitted
 
 
 class _LastFit:
@@ -69,6 +74,7 @@ class Snapshot:
     pursuit: Pursuit | None = None  # of its goal
     _last_fit: _LastFit = field(default_factory=_LastFit)
     _last_auto_fit: _LastFit = field(default_factory=_LastFit)  # apart, since a strategy may use it beside the other
+    _last_spread_fit: _LastFit = field(default_factory=_LastFit)
 
     @property
     def n_jobs(self) -> int | None:
@@ -140,22 +146,29 @@ class Snapshot:
         """The model of these labels. It is fitted when it is first asked for."""
         return self._model
 
+    def model_with_spread(self) -> Fitted | Foreign:
+        """With what intervals need, if the job is one of numbers and has labels enough. That takes several fits."""
+        model = self.model()
+        if not self.regression:
+            return model
+        return self._last_spread_fit.of((model, self.answers.audited), lambda: replace(model, spread=self._spread()))
+
     def blend(self) -> "Blend":
         """The predictor of the model "auto", whichever was chosen. If that is the one, the two share a fit."""
         return cast("Blend", cast("Fitted", replace(self, model_choice="auto").model()).predictor)
 
-    def predictor(self) -> Callable[[Codes, Rows], Floats]:
-        """A function from some of the pool's codes and positions to the model's outputs."""
-        model = self.model()  # Only a user's estimator needs the table, which is costly to send to workers.
-        if isinstance(model, Foreign):
+    def predictor(self, model: Fitted | Foreign | None = None) -> Callable[[Codes, Rows], Floats]:
+        """A function from some of the pool's codes and positions to the outputs of the model, or of a variant of it."""
+        model = model or self.model()
+        if isinstance(model, Foreign):  # Only a user's estimator needs the table, which is costly to send to workers.
             return partial(model.of_pool, self.table)
         return lambda codes, _: model.of_codes(codes)
 
-    def outputs(self, new: Any = None) -> Floats:
+    def outputs(self, new: Any = None, model: Fitted | Foreign | None = None) -> Floats:
         """For each row of the pool or of `new`, each class's probability, or one number."""
         if new is not None:
-            return self.model().of_new(new)
-        predict = self.predictor()
+            return (model or self.model()).of_new(new)
+        predict = self.predictor(model)
         return np.concatenate(self.pool.map(lambda part: predict(part.block(), part.rows)))
 
     def predict(self, new: Any = None) -> NDArray[Any]:
@@ -165,6 +178,36 @@ class Snapshot:
         if self.regression:
             raise QueryForestError("Regression has no class probabilities.", Remedy("Use {}.", Action("predict")))
         return self.outputs(new)
+
+    def predict_interval(self, new: Any, coverage: float) -> Interval:
+        coverage = checks.share("The coverage", coverage)
+        return Interval(*self.outputs(new, self.model_with_spread().asked_for(coverage)).T[1:])
+
+    def _spread(self) -> Spread | None:
+        spread, key = None, make_key(self.seed, "spread", len(self.answers.labels))
+        if len(self.training) >= LEAST_ERRORS:
+            held_out = self._held_out(key)
+            judged = np.flatnonzero(~np.isnan(held_out))
+            spread = fit_spread(self.training.take(judged), held_out[judged], key, self.n_jobs)
+        audited = {row: label for row, label in sorted(self.answers.audited.items()) if label is not None}
+        if len(audited) < LEAST_ERRORS:
+            return spread
+        rows, labels = np.array([*audited], np.int64), np.array([*audited.values()], np.float64)
+        codes = self.pool.take(rows)
+        return (spread or EVEN_SPREAD).measured(codes, self.predictor()(codes, rows)[:, 0], labels)
+
+    def _held_out(self, key: int) -> Floats:
+        """Each training row's number by a model without its fold, or NaN once enough rows have one."""
+        answers, folds = self.answers, assign_folds(self.training, [1 / _FOLDS] * _FOLDS, key)
+        predicted = np.full(len(folds), np.nan)
+        for fold in range(_FOLDS):
+            rows = answers.rows[folds == fold]
+            kept = replace(answers, labels={row: answers.labels[row] for row in answers.rows[folds != fold].tolist()})
+            without = replace(self, answers=kept, _last_fit=_LastFit(), _last_auto_fit=_LastFit())
+            predicted[folds == fold] = without.predictor()(self.pool.take(rows), rows)[:, 0]
+            if np.count_nonzero(folds <= fold) >= _ENOUGH_HELD_OUT:
+                break
+        return predicted
 
     @cached_property
     def _model(self) -> Fitted | Foreign:

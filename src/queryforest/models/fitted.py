@@ -36,7 +36,7 @@ class Fitted(Predicting):
         write_model(self, path)
 
     def of_codes(self, codes: Block) -> Floats:
-        n_rows, width = codes.shape[1], max(len(self.classes), 1)
+        n_rows, width = codes.shape[1], self.no_outputs.shape[1]
         if n_rows * width <= _MOST_OUTPUTS:
             return self._of_few(codes)
         outputs = np.empty((n_rows, width))
@@ -46,7 +46,7 @@ class Fitted(Predicting):
 
     def _of_few(self, codes: Block) -> Floats:
         own = self.predictor.predict(codes)
-        return self._widened(own / own.sum(axis=1, keepdims=True) if self.classes else own)
+        return self._widened(own / own.sum(axis=1, keepdims=True)) if self.classes else self._with_ends(own, codes)
 
     def _of_memory(self, table: Table) -> Floats:
         outputs = []

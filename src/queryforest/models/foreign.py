@@ -9,7 +9,7 @@ from queryforest.errors import Action, ModelError, QueryForestError, Remedy
 from queryforest.labels.classes import as_array
 from queryforest.models.losses import link
 from queryforest.models.predicting import Predicting
-from queryforest.table.coding.coder import match_columns
+from queryforest.table.coding.coder import code_block, match_columns
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
 
@@ -51,7 +51,8 @@ class Foreign(Predicting):
         return self.outputs(table.subset(rows))
 
     def _of_memory(self, table: Table) -> Floats:
-        return self.of_inputs(self.inputs(table))
+        outputs = self.of_inputs(self.inputs(table))
+        return outputs if self.coverage is None else self._with_ends(outputs, code_block(self.schema, table, 1))
 
     def of_inputs(self, inputs: Any) -> Floats:
         name, n_rows = type(self.predictor).__name__, inputs.shape[0]

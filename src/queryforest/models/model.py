@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.checks import whole_number
+from queryforest import checks
 from queryforest.engine.rules import UNLIMITED
 from queryforest.errors import TableError
 from queryforest.labels.classes import as_array
 from queryforest.models.fitted import Fitted, read_fitted
 from queryforest.models.lazy import lazy_predictions
+from queryforest.models.spread import Interval
 from queryforest.models.tree.branches import Reader
 from queryforest.models.tree.printing import as_graphviz, as_path, as_rules, as_text
 from queryforest.models.tree.single import SingleTree, reader_of
@@ -64,13 +65,23 @@ class Model:
         """The classes, in the order of `predict_proba`'s columns. Empty for regression."""
         return as_array(self._fitted.classes)
 
+    @property
+    def threshold(self) -> dict[Any, float] | None:
+        """If it was saved with one, a class and the probability from which `predict` answers that class."""
+        cut = self._fitted.cut
+        return None if cut is None else {self._fitted.classes[cut.place]: cut.value}
+
     def predict(self, new: Any) -> NDArray[Any]:
-        """The likeliest class, or the predicted number, for each row of a file, frame or array."""
+        """For each row of a file, frame or array, the number, or the likeliest class unless `threshold` decides."""
         return self._fitted.decide(self._running.of_new(new))
 
     def predict_proba(self, new: Any) -> NDArray[np.float64]:
         """Each class's probability for each row of a file, frame or array."""
         return self._running.probabilities(new)
+
+    def predict_interval(self, new: Any, coverage: float = 0.9) -> Interval:
+        """As `ActiveLearner.predict_interval`, with the errors that were known when the model was saved."""
+        return Interval(*self._running.asked_for(checks.share("The coverage", coverage)).of_new(new).T[1:])
 
     def predict_dask(self, frame: Any) -> Any:
         """As `ActiveLearner.predict_dask`."""
@@ -135,7 +146,7 @@ class TreeModel(Model):
 
 
 def _depth(max_depth: int | None) -> int:
-    return UNLIMITED if max_depth is None else whole_number("max_depth", max_depth, least=0)
+    return UNLIMITED if max_depth is None else checks.whole_number("max_depth", max_depth, least=0)
 
 
 def public_model(fitted: Fitted) -> Model:

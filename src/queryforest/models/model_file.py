@@ -9,15 +9,16 @@ from decimal import Decimal
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, get_type_hints
 
 from queryforest.atomic import atomic_write
 from queryforest.errors import ModelError
 from queryforest.labels.classes import MOST_CLASSES
 from queryforest.models.archive import Members, write_archive
-from queryforest.models.predicting import Predicting
+from queryforest.models.predicting import Cut, Predicting
 from queryforest.models.predictor_parts import read_part, read_predictor, write_part
 from queryforest.models.soundness import require
+from queryforest.models.spread import Spread
 from queryforest.table.schema import Schema
 
 FORMAT = 2
@@ -50,6 +51,10 @@ def write_model(model: Predicting, path: str | PathLike[str]) -> None:
         "taught": model.taught,
         "predictor": write_part(model.predictor, "predictor", arrays),
     }
+    if model.cut is not None:
+        header["threshold"] = {"class": model.cut.place, "value": model.cut.value}
+    if model.spread is not None:
+        header["spread"] = {name: write_part(own, f"spread/{name}", arrays) for name, own in vars(model.spread).items()}
     texts = {
         "model.json": json.dumps(header, indent=1, allow_nan=False),
         "schema.json": model.schema.to_json(with_reading=True),
@@ -118,4 +123,16 @@ def _read_model(header: dict[str, Any], members: Members) -> dict[str, Any]:
     require(fitting, "its outputs do not fit its classes")
     predictor = read_predictor(header["predictor"], header["format"], members, schema, len(taught))
     names = {name: read_part(header[name], str | None, members) for name in ("target", "id_column")}
-    return {"schema": schema, "predictor": predictor, "classes": classes, "taught": taught, **names}
+    model = {"schema": schema, "predictor": predictor, "classes": classes, "taught": taught, **names}
+    if "threshold" in header:
+        stored = header["threshold"]
+        cut = model["cut"] = Cut(read_part(stored["class"], int, members), read_part(stored["value"], float, members))
+        require(0 <= cut.place < len(classes) and 0 <= cut.value <= 1, "its threshold does not fit its classes")
+    if "spread" in header:
+        require(not classes, "it has both classes and intervals")
+        parts = {
+            name: read_part(header["spread"][name], hint, members) for name, hint in get_type_hints(Spread).items()
+        }
+        model["spread"] = Spread(**parts)
+        model["spread"].check(schema)
+    return model

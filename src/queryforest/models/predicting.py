@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest import checks
+from queryforest.engine.sparse import Block
 from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import Action, Option, QueryForestError, Remedy, TableError
 from queryforest.labels.classes import as_array, of_one_type, prediction_columns
+from queryforest.models.spread import LEAST_ERRORS, Spread
 from queryforest.reading.opening import open_rows
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
@@ -21,6 +24,13 @@ from queryforest.table.schema import Schema
 class Predictor(Protocol):
     def predict(self, codes: Codes) -> Floats:
         """Probabilities as (rows, classes that had a label), or (rows, 1) for regression. It runs on one thread."""
+
+
+class Cut(NamedTuple):
+    """A class is the answer from this probability on, and never below it."""
+
+    place: int
+    value: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +44,28 @@ class Predicting(ABC):
     target: str | None = None  # the name of what it predicts
     id_column: str | None = None
     n_jobs: int | None = None
+    spread: Spread | None = None
+    cut: Cut | None = None
+    # What one caller asks for. Neither is saved.
+    coverage: float | None = None  # The two ends of an interval then follow each number in the outputs.
+    with_confidence: bool = False
+
+    def asked_for(self, coverage: float | None = None, confidence: bool = False) -> Self:
+        if confidence and not self.classes:
+            remedy = Remedy("Ask for {}.", Option("interval", 0.9))
+            raise QueryForestError("A predicted number has no confidence, but it can have an interval.", remedy)
+        if coverage is not None:
+            if checks.share("The coverage", coverage) == 1:
+                raise QueryForestError("No interval is sure to hold. Give a coverage below 1, such as 0.9.")
+            if self.classes:
+                raise QueryForestError("Only numbers have intervals. A class has a probability instead.")
+            if self.spread is None:
+                raise QueryForestError(
+                    f"This model has no intervals. They take a job with at least {LEAST_ERRORS} training labels or "
+                    "audit rows, and a model that is saved from it then."
+                )
+            self.spread.warn_if_rough(coverage)
+        return replace(self, coverage=coverage, with_confidence=confidence)
 
     @property
     @abstractmethod
@@ -76,10 +108,10 @@ class Predicting(ABC):
 
     @property
     def no_outputs(self) -> Floats:
-        return np.empty((0, max(len(self.classes), 1)))
+        return np.empty((0, max(len(self.classes), 1) if self.coverage is None else 3))
 
     def decide(self, outputs: Floats) -> NDArray[Any]:
-        return as_array(self.classes)[outputs.argmax(axis=1)] if self.classes else outputs[:, 0]
+        return as_array(self.classes)[self._places(outputs)] if self.classes else outputs[:, 0]
 
     def tabulate(
         self, outputs: Floats, ids: Sequence[Any], take: Callable[[list[Any], Integers], Any]
@@ -94,8 +126,29 @@ class Predicting(ABC):
                 f'Two columns of the predictions would be named "{twice[0]}".',
                 Remedy("Name another id with {}.", Option("id_column")),
             )
-        decided = [take(of_one_type(self.classes), outputs.argmax(axis=1))] if self.classes else []
-        return dict(zip(names, [*decided, *outputs.T], strict=True))
+        columns, added = [*outputs.T], [] if self.coverage is None else ["low", "high"]
+        if self.classes:
+            places = self._places(outputs)
+            columns.insert(0, take(of_one_type(self.classes), places))
+            if self.with_confidence:
+                columns.append(outputs[np.arange(len(places)), places])
+                added.append("confidence")
+        for name in added:
+            while name in (*ids, *names):  # The user's columns keep their names.
+                name += "_"
+            names.append(name)
+        return dict(zip(names, columns, strict=True))
+
+    def _places(self, outputs: Floats) -> Integers:
+        if self.cut is not None:
+            outputs = outputs.copy()
+            outputs[:, self.cut.place] = np.where(outputs[:, self.cut.place] >= self.cut.value, np.inf, -np.inf)
+        return np.asarray(outputs.argmax(axis=1))
+
+    def _with_ends(self, outputs: Floats, codes: Block) -> Floats:
+        if self.spread is None or self.coverage is None:
+            return outputs
+        return np.hstack([outputs, self.spread.ends(codes, outputs[:, 0], self.coverage)])
 
     def _widened(self, own: Floats) -> Floats:
         """The predictor's own outputs, with a column of zeros for each class that had no label."""

@@ -13,10 +13,11 @@ from queryforest.atomic import atomic_write
 from queryforest.display.report_page import page
 from queryforest.errors import QueryForestError
 from queryforest.evaluation.doubts import doubtful_labels
-from queryforest.evaluation.estimates import Audit
+from queryforest.evaluation.estimates import LEAST_ROWS, Audit
 from queryforest.evaluation.influence import influence
 from queryforest.evaluation.progress import learning_curve
 from queryforest.evaluation.sketch import sketch
+from queryforest.evaluation.thresholds import tradeoff_of
 from queryforest.labels.classes import class_text
 from queryforest.learner.snapshot import Snapshot
 from queryforest.project import outputs
@@ -34,6 +35,8 @@ _LEAST_LABELS = 20  # With fewer, columns, rules and doubts are mostly luck.
 _MOST_LISTED = 10
 _MOST_CLASSES = 40
 _MOST_MOMENTS = 300
+_RARE = 0.1  # of the table. Below it, accuracy says little of a class.
+_MOST_CUTS = 30
 _CELLS = 3  # of a doubted row
 _RANGES = 8  # of regression's labels
 
@@ -62,6 +65,7 @@ def overview_of(workspace: Workspace) -> dict[str, Any]:
         "advice": figures["advice"],
         "estimate": figures["estimate"],
         "baseline": _baseline(snapshot, figures["estimate"]),
+        "tradeoff": _tradeoff(snapshot, figures["estimate"]),
         "timeline": _timeline(standing),
         "people": _people(standing),
         "classes": _classes(status["classes"], figures["estimate"]),
@@ -93,6 +97,24 @@ def _baseline(snapshot: Snapshot, estimate: Mapping[str, Any] | None) -> dict[st
     }
     name = max(rest, key=rest.__getitem__)
     return {"name": name, "accuracy": min(rest[name] / audit.population, 1.0)}
+
+
+def _tradeoff(snapshot: Snapshot, estimate: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """Precision and recall at falling thresholds, if one of two classes is rare and the audit holds enough of it."""
+    names = [class_text(name) for name in snapshot.answers.classes.names]
+    if not estimate or len(names) != 2 or not snapshot.has_model:
+        return None
+    share, place = min((estimate["figures"][f"share_{name}"]["value"], place) for place, name in enumerate(names))
+    tradeoff = tradeoff_of(Audit.of(snapshot), place)
+    if share >= _RARE or len(cuts := tradeoff.cuts[::-1]) < 2 or tradeoff.truth.sum() < LEAST_ROWS:
+        return None
+    cuts = cuts[np.linspace(0, len(cuts) - 1, min(len(cuts), _MOST_CUTS)).round().astype(int)]
+    bands = tradeoff.bands(cuts)
+    points = [
+        {"threshold": cut} | {name: band.at(at)._asdict() for name, band in bands.items()}
+        for at, cut in enumerate(cuts.tolist())
+    ]
+    return {"name": names[place], "points": points}
 
 
 def _timeline(entries: Sequence[Entry]) -> list[dict[str, Any]]:

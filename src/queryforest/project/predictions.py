@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
 from queryforest import atomic
 from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.errors import Option, QueryForestError, QueryForestWarning, Remedy
-from queryforest.models.fitted import read_fitted
+from queryforest.learner.snapshot import Snapshot
+from queryforest.models.fitted import Fitted, read_fitted
+from queryforest.models.foreign import Foreign
 from queryforest.models.predicting import Predicting
 from queryforest.models.prediction_table import Predictions, as_frame, of_file, stream_of, types_of
 from queryforest.project import outputs
@@ -29,12 +32,32 @@ from queryforest.table.writing import check_table_ending, write_table
 _PARTS_AT_ONCE = 4  # for each thread
 
 
+class Extras(NamedTuple):
+    """The columns that are asked for beside the usual ones."""
+
+    coverage: float | None = None
+    confidence: bool = False
+
+    def model_of(self, snapshot: Snapshot) -> Fitted | Foreign:
+        return (snapshot.model() if self.coverage is None else snapshot.model_with_spread()).asked_for(*self)
+
+
+_PLAIN = Extras()
+
+
 class PredictionFile:
     """Where predictions are to go. With a scheduler, a name without an ending is a folder that the workers write."""
 
     def __init__(
-        self, path: Path, data: Path | None, id_column: str | None, force: bool, scheduler: str | None
+        self,
+        path: Path,
+        data: Path | None,
+        id_column: str | None,
+        force: bool,
+        scheduler: str | None,
+        extras: Extras = _PLAIN,
     ) -> None:
+        self._extras = extras
         self._path, self._data, self._id_column, self._force = path, data, id_column, force
         self._as_folder = scheduler is not None and not path.suffix
         if self._as_folder:
@@ -53,14 +76,14 @@ class PredictionFile:
             nullcontext() if self._as_folder else outputs.output(workspace, self._path, self._force, files.PREDICTIONS)
         ):
             if self._data is None:
-                return self._write(of_pool(workspace, self._id_column))
-            with self._of_data(workspace.snapshot().model(), self._data, options) as predictions:
+                return self._write(of_pool(workspace, self._id_column, self._extras))
+            with self._of_data(self._extras.model_of(workspace.snapshot()), self._data, options) as predictions:
                 return self._write(predictions)
 
     def of_saved_model(self, file: Path, options: ReadOptions, n_jobs: int | None, text_model: str | None) -> int:
         if not self._as_folder:
             atomic.check_output(self._path, keep=[file])
-        model = replace(read_fitted(file, text_model), n_jobs=n_jobs)
+        model = replace(read_fitted(file, text_model), n_jobs=n_jobs).asked_for(*self._extras)
         if self._data is None:
             raise QueryForestError(f"A model file holds no rows. Name the table to predict after {file}.")
         with self._of_data(model, self._data, options) as predictions:
@@ -79,7 +102,7 @@ class PredictionFile:
             yield predictions
 
     def _holds(self, predictions: Predictions) -> bool:
-        """Only the probabilities tell predictions from a person's labels, so a file of regression never counts."""
+        """Only probabilities or intervals tell predictions from a person's labels, so plain numbers never count."""
         return len(predictions.columns) > 2 and column_names(self._path)[1:] == predictions.columns[1:]
 
     def _write(self, predictions: Predictions) -> int:
@@ -90,11 +113,12 @@ class PredictionFile:
         return len(predictions)
 
 
-def of_pool(workspace: Workspace, id_column: str | None = None) -> Predictions:
+def of_pool(workspace: Workspace, id_column: str | None = None, extras: Extras = _PLAIN) -> Predictions:
     """For each of a project's own rows. They are named by the project's ids, unless another column is given."""
     with workspace.reading() as (db, state):
         snapshot = workspace.snapshot_in(db, state)
-    model, predict = snapshot.model(), snapshot.predictor()
+    model = extras.model_of(snapshot)
+    predict = snapshot.predictor(model)
     table, parts, name = state.table, state.pool.parts, id_column or state.settings.id_column
     ids = table.frame([name], []).to_series() if name else state.ids.series(state.settings.id_name, [])
     ids = ids.cast(table.stream.types[name]) if name else ids

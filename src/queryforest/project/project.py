@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from queryforest.learner.snapshot import Snapshot
+    from queryforest.models.spread import Interval
     from queryforest.project.batches.outgoing import BatchFile, Written
     from queryforest.project.batches.second_look import Review
     from queryforest.project.changes import Added
@@ -282,18 +283,23 @@ class Project:
         """Each class's probability for each row of the pool or of `new`."""
         return self._workspace.snapshot().predict_proba(new)
 
+    def predict_interval(self, new: Any = None, coverage: float = 0.9) -> "Interval":
+        """As `ActiveLearner.predict_interval`."""
+        return self._workspace.snapshot().predict_interval(new, coverage)
+
     def predict_dask(self, frame: Any) -> Any:
         """As `ActiveLearner.predict_dask`."""
         from queryforest.models.lazy import lazy_predictions
 
         return lazy_predictions(self._workspace.snapshot().model(), frame)
 
-    def save_model(self, path: Location, *, force: bool = True) -> None:
-        """Write the current predictor to a file that `load_model` reads."""
+    def save_model(self, path: Location, *, threshold: Any = None, force: bool = True) -> None:
+        """As `ActiveLearner.save_model`."""
+        from queryforest.learner.saving import save_model
         from queryforest.project.outputs import output
 
         with output(self._workspace, _file(path), force):
-            self._workspace.snapshot().model().save(_file(path))
+            save_model(self._workspace.snapshot(), _file(path), threshold)
 
     def write_batch(
         self,
@@ -427,14 +433,19 @@ class Project:
         new: Location | None = None,
         *,
         id_column: str | None = None,
+        interval: float | None = None,
+        confidence: bool = False,
         force: bool = False,
         **reading: Any,
     ) -> int:
-        """Write the id, the prediction and each probability for the pool or a file of `new` rows. Returns how many."""
-        from queryforest.project.predictions import PredictionFile
+        """Write the id, the prediction and each probability for the pool or a file of `new` rows. Returns how many.
 
-        scheduler = self._workspace.state().scheduler
-        file = PredictionFile(_file(path), None if new is None else _file(new), id_column, force, scheduler)
+        `interval` adds `low` and `high` with that coverage, and `confidence` the predicted class's probability.
+        """
+        from queryforest.project.predictions import Extras, PredictionFile
+
+        scheduler, extras = self._workspace.state().scheduler, Extras(interval, confidence)
+        file = PredictionFile(_file(path), None if new is None else _file(new), id_column, force, scheduler, extras)
         return file.of_project(self._workspace, ReadOptions(**reading))
 
     def write_report(self, path: Location, *, force: bool = False) -> None:
