@@ -56,7 +56,7 @@ class Spread:
     def warn_if_rough(self, coverage: float) -> None:
         needed = math.ceil(round(coverage / (1 - coverage), 6))
         if not self.audited:
-            cause = f"The intervals are rough: they come from training rows, and not from {LEAST_ERRORS} audit rows."
+            cause = f"The intervals are rough: with under {LEAST_ERRORS} audit rows, they come from training rows."
         elif self._rank(coverage) > len(self.errors):
             cause = f"The intervals are rough: this coverage takes {needed:,} audit rows, not {len(self.errors):,}."
         else:
