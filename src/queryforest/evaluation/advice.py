@@ -23,7 +23,7 @@ from queryforest.wording import counted, listed
 _LEAST_LABELS = 100
 _LEAST_OF_CLASS = 20
 _SMALL_AUC, _SMALL_RMSE = 0.01, 0.03  # gains that are not worth twice the labels
-_SETTLED_MOVE = 0.18  # of the error. A larger move is often followed by a gain of over 3% of the RMSE.
+_SETTLED_MOVE = 0.2  # of the error. A larger move is often followed by a gain of over 3% of the RMSE.
 _MEDIAN_TO_RMSE = 1.48  # for normal errors
 _GUESSING_AUC = 0.6
 _MOST_FOUND = 0.9
