@@ -267,3 +267,9 @@ def test_an_edited_config_is_not_written_over(job, run, tmp_path):
     (tmp_path / "tasks.xml").write_text("<View>mine</View>")
     assert "tasks.xml exists" in run("query job -n 2 -o tasks.json")[1]
     assert job.status()["pending"] == 4
+
+
+def test_an_export_can_be_declared_a_models(job, tmp_path):
+    export = exported(label_studio.tasks(job, job.query(2)), [annotation(job, "yes")])
+    job.teach_file(saved(job, export, tmp_path), from_model=True)
+    assert (job.history()["source"].to_list(), job.status()["pending"]) == (["model"], 2)
