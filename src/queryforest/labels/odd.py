@@ -50,5 +50,8 @@ def warn_of_odd(labels: Mapping[int, float], new_rows: Collection[int], name_of_
     named = listed([f"{labels[row]:.10g} for {name_of_row(row)}" for row in rows], _MOST_NAMED)
     head = "A label is" if len(rows) == 1 else f"{len(rows):,} labels are"
     cause = f"{head} far from the others, which lie from {values[~odd].min():.10g} to {values[~odd].max():.10g}"
-    remedy = "If that is a slip, teach the right value in its place."
+    remedy = (
+        "If that is a slip, teach the right value in its place. The default model believes such a label only where "
+        "similar rows have one too."
+    )
     warnings.warn(QueryForestWarning(f"{cause}: {named}.", remedy), stacklevel=2)

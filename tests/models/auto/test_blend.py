@@ -116,3 +116,12 @@ def test_a_file_of_format_1_still_predicts():
     """It was fitted to 300 rows that are "big" where size is above 5."""
     model = qf.load_model(Path(__file__).parents[2] / "fixtures" / "auto-format-1.qf")
     assert model.predict(pd.DataFrame({"size": [9, 1], "colour": ["red", "red"]})).tolist() == ["big", "small"]
+
+
+def test_a_few_high_labels_in_one_region_are_believed_and_as_many_slips_are_not():
+    table = np.random.default_rng(0).normal(size=(3000, 3))
+    high, slips = table[:, 0] > 2.4, np.arange(3000) % 200 == 7
+    for odd, expected in [(high, lambda median: median > 2500), (slips, lambda median: median < 20)]:
+        learner = qf.ActiveLearner(table, task="regression", random_state=0)
+        learner.teach(np.arange(1000), np.where(odd, 5000, 10 + table[:, 1])[:1000])
+        assert expected(np.median(learner.predict()[odd]))

@@ -75,7 +75,7 @@ def _obstacles(pursuit: Pursuit, answers: Answers, n_rows: int, stands: Standing
         yield f"Rows that are out or were undone count as wrong until they are labelled: {stands.lost - skipped:,}."
     if pursuit.expected and spent >= _LABELS_TO_JUDGE and pursuit.expected >= _MOST * n_rows:
         yield (
-            f"This goal may take labels for {min(pursuit.expected / n_rows, 1):.0%} of the rows or more, and save little. "
+            f"This goal may take labels for {min(pursuit.expected / n_rows, 1):.0%} of the rows, and so save little. "
             "A lower goal, or columns that tell more, would cost less."
         )
 

@@ -95,7 +95,7 @@ def fit_blend(material: Material) -> Blend:
 
 def _fit_number(material: Material) -> Blend:
     """The members are fitted on the target's own scale, and their weights apply to distances from its mean."""
-    labels = tamed(material.training.targets)
+    labels = tamed(material.training, material.key, material.n_jobs)
     scale = TargetScale.of(labels)
     training = replace(material.training, targets=scale.forward(labels))
     joined, mean = _join(replace(material, training=training)), training.targets.mean()

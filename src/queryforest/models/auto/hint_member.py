@@ -17,11 +17,11 @@ from queryforest.table.comparison import Flags
 from queryforest.table.schema import Schema
 
 _MET = 2  # the code of a comparison that a row meets
-_WEIGHT, _HALF_AT = 3.0, 12  # log odds for each unit of a signal, and the labels at which half of that is left
+_WEIGHT, _HALF_AT = 2.5, 12  # log odds for each unit of a signal, and the labels at which half of that is left
 _WEIGHT_FOR_NUMBERS = 0.15  # of that, in standard deviations of the labels
 _LEAST_HITS = 0.05  # the share of a true hint's rows that have its class, however rare that is
 # What a signal may be worth in log odds, and how likely each is before any label.
-_WORTHS, _ODDS = np.array([-1.5, 0.0, 1.5]), np.array([0.1, 0.1, 0.8])
+_WORTHS, _ODDS = np.array([-2.0, 0.0, 2.0]), np.array([0.15, 0.05, 0.8])
 
 
 @dataclass(frozen=True)

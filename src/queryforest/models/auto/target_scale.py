@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from queryforest.engine.grower import Training, grow_trees
+from queryforest.models.forest import Forest, ForestSettings
+from queryforest.models.out_of_bag import out_of_bag_outputs
 from queryforest.engine.trees import Floats
 from queryforest.labels.odd import find_odd
 
@@ -12,14 +15,19 @@ _CLUSTER_SKEW = 1.2  # More after a logarithm comes from a second cluster, such 
 _BENDS = [0.25 * 1.5**step for step in range(80)]
 _MOST_BEND = 20.0  # for the median label. More would only blow up the gaps between the smallest.
 _MARGIN = 0.25  # of the labels' range: how far predictions may leave it
+_TREES, _BORNE_OUT = 100, 0.15  # the share of odd labels among a row's neighbours in those trees
 _KNOTS = 257
 _RESIDUALS = 200
 
 
-def tamed(labels: Floats) -> Floats:
-    """With each odd label moved to the nearer end of the others."""
-    usual = labels[~find_odd(labels)]
-    return labels.clip(usual.min(), usual.max())
+def tamed(training: Training, key: int, n_jobs: int | None) -> Floats:
+    """The labels, with each odd one moved to the nearer end of the others, unless rows like its own are odd too."""
+    labels, odd = training.targets, find_odd(training.targets)
+    if odd.sum() > 1:
+        marked, settings = replace(training, targets=odd.astype(np.float64)), ForestSettings(_TREES)
+        forest = Forest(grow_trees(marked, settings.rules(marked), _TREES, key, n_jobs))
+        odd &= ~(out_of_bag_outputs(forest, marked, settings, key, 1)[:, 0] > _BORNE_OUT)
+    return labels.clip(labels[~odd].min(), labels[~odd].max())
 
 
 @dataclass(frozen=True)
