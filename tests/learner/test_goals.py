@@ -194,3 +194,31 @@ def test_a_stored_project_of_format_2_keeps_its_proof_hint_and_description(tmp_p
     assert project.all_labels()["label"].to_list() == ["low"] * 241 + ["high"] * 159
     assert project.hints()[0]["rows"] == 159
     assert project.settings()["descriptions"] == {"high": "Above 60"}
+
+
+def test_a_check_that_an_audit_took_and_that_was_skipped_holds_nothing_up():
+    learner = qf.ActiveLearner(FRAME, **GOAL)
+    learner.teach(np.arange(600), TRUTH[:600])
+    checks, audit = learner.query(60).rows, learner.audit(150).rows
+    skipped = next(row for row in checks if row in audit)
+    learner.teach(audit, TRUTH[audit])
+    learner.skip([skipped])
+    assert len(finish(learner)) < 300
+
+
+def test_listing_more_classes_or_seeking_another_ends_a_proof(tmp_path):
+    table = qf.Project.create(tmp_path / "table", FRAME, **GOAL)
+    table.teach(np.arange(600), TRUTH[:600])
+    finish(table)
+    with pytest.warns(qf.QueryForestWarning, match="classes were changed"):
+        table.configure(classes=["no", "yes", "maybe"])
+    search = qf.Project.create(tmp_path / "search", FRAME[:40], strategy=qf.strategies.Rare("no"), goal={"recall": 0.8})
+    search.teach(np.arange(37), TRUTH[:37])
+    assert not len(search.query(5))
+    assert search.status()["goal"]["stage"] == "proved"
+    search = qf.Project.create(
+        tmp_path / "longer", FRAME[:400], strategy=qf.strategies.Rare("yes"), goal={"recall": 0.8}
+    )
+    finish(search)
+    with pytest.warns(qf.QueryForestWarning, match="sought class was changed"):
+        search.configure(strategy=qf.strategies.Rare("no"))

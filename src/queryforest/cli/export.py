@@ -28,12 +28,13 @@ def export(
 ) -> None:
     """Write the labels, with who gave each and when, or the whole table labelled."""
     project = qf.Project.open(folder)
+    before = project.status()["goal"]
     with steps.working("Writing the labels"):
         n_rows = project.export(output, cells=cells, audit=audit, history=history, all=all, force=force)
     tell(f"Wrote {counted(n_rows, 'row')} to {output}")
     status = project.status()
-    if all:
-        tell(_quality(folder, status))
+    if all:  # A proof that someone finished meanwhile is not of this file.
+        tell(_quality(folder, status | {"goal": status["goal"] if before == status["goal"] else None}))
     if not (all and status["step"]["command"] == "export"):
         steps.tell_next(folder, status)
 

@@ -77,3 +77,4 @@ class Pursuit:
     claim: Claim | None = None  # the last, even if it has ended
     expected: int | None = None  # all the labels that the goal will have taken, as the last query saw it
     remarks: tuple[str, ...] = ()  # on that figure
+    sought: Any = None  # the class of a search, once it is known

@@ -11,7 +11,7 @@ from queryforest.engine.trees import Floats
 from queryforest.labels.classes import class_text
 from queryforest.labels.goal import Claim, Pursuit
 from queryforest.learner.goals.cost import Plan, cheapest
-from queryforest.learner.goals.proof import Standing, known_labels, needed_evidence, standing
+from queryforest.learner.goals.proof import Standing, known_labels, needed_evidence, skipped_rows, standing
 from queryforest.learner.goals.reporting import live_claim
 from queryforest.learner.goals.risks import Yield, guesses_of, risks_of, with_total
 from queryforest.learner.snapshot import Snapshot
@@ -38,6 +38,7 @@ def outlook_of(now: Snapshot, pursuit: Pursuit) -> Outlook:
     claim, sought = live_claim(pursuit, now.answers, len(now.pool)), None
     if pursuit.goal.measure == "recall":
         sought = claim.classes[0] if claim else _sought(now)
+        pursuit = replace(pursuit, sought=sought)
     stands = standing(pursuit.goal, claim, now.answers, len(now.pool), sought)
     if stands.proved:
         return Outlook(pursuit, stands, Plan(0, 0, 0.0), claim)
@@ -108,12 +109,12 @@ def _sought(now: Snapshot) -> Any:
 
 
 def _unanswered(now: Snapshot) -> NDArray[np.int64]:
-    return np.delete(np.arange(len(now.pool)), [*known_labels(now.answers), *now.answers.skipped])
+    return np.delete(np.arange(len(now.pool)), [*known_labels(now.answers), *skipped_rows(now.answers)])
 
 
 def _spare(now: Snapshot, stands: Standing) -> int:
     """A skipped row counts as wrong."""
-    return max(stands.allowed - len(now.answers.skipped), 0)
+    return max(stands.allowed - len(skipped_rows(now.answers)), 0)
 
 
 def _next_number(pursuit: Pursuit) -> int:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from queryforest.labels.answers import Answers
-from queryforest.labels.goal import Claim, Goal
+from queryforest.labels.classes import label_key
+from queryforest.labels.goal import Claim, Goal, Pursuit
 
 CONFIDENCE = 0.95
 _FIRST_SHARE = 0.8  # of the chance of a false proof. All later claims share the rest.
@@ -39,16 +40,21 @@ def known_labels(answers: Answers) -> dict[int, Any]:
     return {row: label for row, label in (answers.labels | answers.audited).items() if label is not None}
 
 
-def ending(claim: Claim, goal: Goal, answers: Answers, n_rows: int) -> str | None:
+def skipped_rows(answers: Answers) -> set[int]:
+    return {*answers.skipped, *(row for row, label in answers.audited.items() if label is None)}
+
+
+def ending(claim: Claim, pursuit: Pursuit, answers: Answers, n_rows: int) -> str | None:
     """What has ended the claim, if anything has. A class that only labels bring in just makes their guesses wrong."""
     names, classes = set(claim.classes), answers.classes
     if claim.n_rows != n_rows:
         return "Rows were added"
-    if claim.measure != goal.measure:
+    if claim.measure != pursuit.goal.measure:
         return "The goal was changed"
     if claim.measure == "recall":
-        return None if names <= set(classes.names) else "The classes were changed"
-    changed = len(names) < len(claim.classes) or (claim.listed and names != set(classes.names))
+        same = names <= set(classes.names) and label_key(pursuit.sought) in (None, label_key(claim.classes[0]))
+        return None if same else "The sought class was changed"
+    changed = len(names) < len(claim.classes) or ((claim.listed or classes.fixed) and names != set(classes.names))
     return "The classes were changed" if changed else None
 
 
@@ -60,7 +66,8 @@ def standing(goal: Goal, claim: Claim | None, answers: Answers, n_rows: int, sou
     by_hand = n_rows - len(labels) <= allowed
     if claim is None:
         return Standing(allowed, by_hand)
-    unanswered = {at for at, each in enumerate(claim.checks) if not (each.row in labels or each.row in answers.skipped)}
+    settled = {*labels, *answers.skipped, *answers.drawn}  # An audit's row is never handed out again.
+    unanswered = {at for at, each in enumerate(claim.checks) if each.row not in settled}
     checks = claim.checks[: min(unanswered, default=len(claim.checks))]
     wrong = np.array([each.row not in labels or claim.is_wrong(each.row, labels[each.row]) for each in checks], bool)
     _, populations, stakes = np.reshape(checks, (-1, 3)).T

@@ -9,7 +9,15 @@ from queryforest.errors import QueryForestWarning
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import class_text
 from queryforest.labels.goal import Claim, Pursuit
-from queryforest.learner.goals.proof import CONFIDENCE, Standing, ending, known_labels, needed_evidence, standing
+from queryforest.learner.goals.proof import (
+    CONFIDENCE,
+    Standing,
+    ending,
+    known_labels,
+    needed_evidence,
+    skipped_rows,
+    standing,
+)
 from queryforest.wording import counted
 
 _MOST = 0.5  # of the rows
@@ -18,13 +26,13 @@ _LABELS_TO_JUDGE = 100
 
 def live_claim(pursuit: Pursuit, answers: Answers, n_rows: int) -> Claim | None:
     claim = pursuit.claim
-    return None if claim is None or ending(claim, pursuit.goal, answers, n_rows) else claim
+    return None if claim is None or ending(claim, pursuit, answers, n_rows) else claim
 
 
 def goal_report(pursuit: Pursuit, answers: Answers, n_rows: int) -> dict[str, Any]:
     """Plain values. "stage" is "learning", "checking" or "proved", and "labels_left" may be None."""
     goal, claim, spent = pursuit.goal, live_claim(pursuit, answers, n_rows), len(known_labels(answers))
-    stands, wanted = standing(goal, claim, answers, n_rows), _wanted(pursuit, claim)
+    stands, wanted = standing(goal, claim, answers, n_rows, pursuit.sought), _wanted(pursuit, claim)
     share = min(max(stands.evidence / needed_evidence(claim.number), 0), 0.99) if claim else 0.0
     left = None if pursuit.expected is None else _rough(max(pursuit.expected - spent, stands.waiting, 1))
     if stands.proved:
@@ -64,8 +72,8 @@ def _checks(stands: Standing) -> list[str]:
 
 
 def _obstacles(pursuit: Pursuit, answers: Answers, n_rows: int, stands: Standing) -> Iterator[str]:
-    skipped, spent = len(answers.skipped), len(known_labels(answers))
-    if pursuit.claim and (cause := ending(pursuit.claim, pursuit.goal, answers, n_rows)):
+    skipped, spent = len(skipped_rows(answers)), len(known_labels(answers))
+    if pursuit.claim and (cause := ending(pursuit.claim, pursuit, answers, n_rows)):
         yield f"{cause}, which ended the earlier proof. Its labels still count, but a new one needs new checks."
     if stands.waiting:
         yield f"Checks count in the order in which they were drawn, and {stands.waiting:,} wait for an answer."

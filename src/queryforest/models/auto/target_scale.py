@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from queryforest.engine.grower import Training, grow_trees
-from queryforest.models.forest import Forest, ForestSettings
-from queryforest.models.out_of_bag import out_of_bag_outputs
 from queryforest.engine.trees import Floats
 from queryforest.labels.odd import find_odd
+from queryforest.models.forest import Forest, ForestSettings
+from queryforest.models.out_of_bag import out_of_bag_outputs
 
 _SKEW = 0.5  # Up to this, the labels stay as they are.
 _CLUSTER_SKEW = 1.2  # More after a logarithm comes from a second cluster, such as all that is not 0, and not a tail.

@@ -25,8 +25,9 @@ def load(db: Connection, settings: Settings) -> Pursuit | None:
     goal, own = Goal(*next(iter(settings.goal.items()))), stored.decoded(version(db) or "{}")
     try:
         claim = _claim(db, settings, **own["claim"]) if own.get("claim") else None
-        same = own.get("edition") == stored.edition(db)
-        return Pursuit(goal, claim, own["expected"], tuple(own["remarks"])) if same else Pursuit(goal, claim)
+        if own.get("edition") != stored.edition(db):
+            return Pursuit(goal, claim, sought=settings.present_name(settings.strategy_settings.get("wanted")))
+        return Pursuit(goal, claim, own["expected"], tuple(own["remarks"]), own.get("sought"))
     except (KeyError, TypeError, ValueError) as error:
         raise damaged("its proof cannot be read") from error
 
@@ -41,7 +42,7 @@ def save(db: Connection, pursuit: Pursuit, before: Pursuit | None) -> None:
             arrays = claim.guesses.astype("<u2").tobytes(), claim.confidences.astype("<f2").tobytes()
             db.execute("INSERT INTO guesses VALUES (?, ?)", arrays)
     own = {"claim": plain, "expected": pursuit.expected, "remarks": pursuit.remarks, "edition": stored.edition(db)}
-    stored.put(db, _NAME, stored.encoded(own))
+    stored.put(db, _NAME, stored.encoded(own | {"sought": pursuit.sought}))
 
 
 def _claim(
