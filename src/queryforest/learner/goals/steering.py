@@ -49,15 +49,16 @@ def next_rows(now: Snapshot, n: int, excluded: Rows, allowed: NDArray[np.bool_] 
         return Next(_learning(now, round, outlook, n, excluded, allowed), pursuit)
     rows = np.fromiter(claim.outside, np.int64)
     rows = rows[~np.isin(rows, round.closed)]  # They were drawn before, or the proof counts on their labels.
-    if len(rows := rows[:n]) < n:
-        plan, taken = outlook.plan, np.append(excluded, rows)
-        rest = now.round(taken, allowed)
-        if plan.mend >= (_FEWEST if allowed is None else 1):
-            more = _mending(now, rest, outlook, min(n - len(rows), plan.mend), taken, allowed)
-        else:
-            wanted = max(plan.checks - outlook.standing.waiting, 0 if len(rows) else _FEWEST)
-            more, claim = _drawn(rest, claim, min(wanted, n - len(rows)), plan.stake)
-        rows = np.append(rows, more)
+    rows, plan = rows[:n], outlook.plan
+    wanted = max(plan.checks - outlook.standing.waiting, 0 if len(rows) else _FEWEST)
+    if len(rows) < n and plan.mend >= (_FEWEST if allowed is None else 1):
+        # Half of the room stays for checks, since only they can show that mending is not needed after all.
+        room, taken = n - len(rows), np.append(excluded, rows)
+        wanted = min(plan.mend, room if allowed is not None else (room + 1) // 2)
+        rows = np.append(rows, _mending(now, now.round(taken, allowed), outlook, wanted, taken, allowed))
+    if allowed is None:
+        drawn, claim = _drawn(now.round(np.append(excluded, rows)), claim, min(wanted, n - len(rows)), plan.stake)
+        rows = np.append(rows, drawn)
     scores = outlook.doubts[rows] if len(outlook.doubts) else np.zeros(len(rows))
     return Next(Picks(rows, scores.astype(np.float64)), replace(pursuit, claim=claim))
 
