@@ -9,7 +9,7 @@ export function noRows() {
   if (!hand.exhausted) return empty("Choosing rows…", "The first ones of a large table take a moment.");
   return empty(
     "Nothing left to label",
-    "Every row has an answer, or is with someone else.",
+    "Every row has an answer or is with someone else, or the job's goal is proved.",
     el("a.button", { href: "#progress" }, "See the progress"),
   );
 }
