@@ -25,7 +25,7 @@ from sklearn.pipeline import make_pipeline
 
 import queryforest as qf
 from queryforest.learner.snapshot import snapshot_of
-from queryforest.strategies import BY_NAME, SQBF, Margin, doubt, sqbf
+from queryforest.strategies import BY_NAME, SQBF, Margin, copies, doubt, sqbf
 from queryforest.table import limits
 from queryforest.table.coding import inference
 from queryforest.table.remote import cluster, dask_pool
@@ -154,8 +154,8 @@ def test_a_learner_on_a_cluster_says_that_it_cannot_be_pickled(pair):
 
 @pytest.mark.parametrize("strategy", ["sqbf", "auto"])
 def test_what_a_round_sends_does_not_grow_with_the_rows(client, monkeypatch, strategy):
-    monkeypatch.setattr(doubt, "_MOST_ROWS", 0)
-    monkeypatch.setattr(doubt, "_FEWEST_ROWS", 1000)  # So that both pools have more rows than it looks at.
+    for module, name in [(doubt, "_MOST_ROWS"), (doubt, "_FEWEST_ROWS"), (copies, "_SAMPLE_ROWS")]:
+        monkeypatch.setattr(module, name, 1000)  # So that both pools have more rows than are sampled.
     monkeypatch.setattr(dask_pool.DaskPool, "map", None)  # Only this brings back a result for each part.
     gather, sizes = Cluster.gather, []
 

@@ -258,7 +258,7 @@ def test_the_commands_write_tasks_and_teach_the_export(job, run, tmp_path, comma
     assert "as JSON" in run(f"teach job {saved(job, export, tmp_path, 'csv')}")[1]
     assert "by checker: 2 new labels, 1 skipped" in run("teach job export.json --by checker")[1]
     assert "No change" in run("teach job export.json")[1]
-    assert "tasks.json is labelled in Label Studio: queryforest teach job EXPORT.json" in run("status job")[1]
+    assert "in Label Studio, and hand its export back: queryforest teach job EXPORT.json" in run("status job")[1]
     assert (job.status()[counted], job.status()["pending"]) == (2, 1)
 
 

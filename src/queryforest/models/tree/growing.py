@@ -17,7 +17,7 @@ from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled
 from queryforest.models.tree.pruning import class_errors, prune, squared_errors
 from queryforest.models.tree.single import SingleTree
-from queryforest.models.tree.thresholds import SPLIT_POINTS, place_thresholds
+from queryforest.models.tree.split_points import SPLIT_POINTS, place_thresholds
 from queryforest.table.coding.coder import code_blocks
 
 _CLASS_CRITERIA = {"gini": SQUARES, "entropy": ENTROPY, "gain_ratio": GAIN_RATIO}
