@@ -34,7 +34,10 @@ def goal_report(pursuit: Pursuit, answers: Answers, n_rows: int) -> dict[str, An
     goal, claim, spent = pursuit.goal, live_claim(pursuit, answers, n_rows), len(known_labels(answers))
     stands, wanted = standing(goal, claim, answers, n_rows, pursuit.sought), _wanted(pursuit, claim)
     share = min(max(stands.evidence / needed_evidence(claim.number), 0), 0.99) if claim else 0.0
-    left = None if pursuit.expected is None else _rough(max(pursuit.expected - spent, stands.waiting, 1))
+    # The last query's figure knows nothing of the misses since. Even checks without one would take so many.
+    checks = (needed_evidence(claim.number) - stands.evidence) * (n_rows - spent) / (stands.allowed + 1) if claim else 0
+    least = max(min(int(checks), n_rows - spent - stands.allowed), stands.waiting, 1)
+    left = None if pursuit.expected is None else _rough(max(pursuit.expected - spent, least))
     if stands.proved:
         stage, share, left = "proved", 1.0, 0
         headline = f"Proved, with {CONFIDENCE:.0%} confidence: {wanted}."
