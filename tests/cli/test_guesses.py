@@ -138,3 +138,27 @@ def test_true_labels_beside_some_models_scores_stay_labels(run):
     job = qf.Project.create("job", table, "y", id_column="id")
     assert job.status()["labelled"] == 200
     assert {"p_yes", "source"} <= set(job.schema.input_columns)
+
+
+def test_peoples_labels_that_only_resemble_a_models_stay_labels(run):
+    job = make(AMOUNT.round(1), task="regression")
+    rows = job.query(10).rows
+    TABLE.select("id", y=AMOUNT)[rows].write_csv("measured.csv")
+    assert "10 new labels" in run("teach job measured.csv")[1]
+    some = pl.Series("y", [*CLASS[:10], *[None] * 190])
+    scored = TABLE.with_columns(some, p_no=1.0 * (CLASS == "no"), p_yes=1.0 * (CLASS == "yes"))
+    rated = TABLE.with_columns(some, source=np.resize(["model", "shop"], 200), confidence=np.resize([1, 3, 5], 200))
+    for name, table in {"scored": scored, "rated": rated}.items():
+        assert qf.Project.create(name, table, "y", id_column="id").status()["labelled"] == 10
+
+
+def test_intervals_and_a_whole_table_beside_a_source_of_its_own_are_the_models(run):
+    job = make(AMOUNT, TABLE.with_columns(source=np.resize(["web", "shop"], 200)), task="regression")
+    run("predict job -o p.csv --interval 0.9")
+    run("export job --all -o all.csv")
+    job.teach(rows=[0], labels=[9.5])
+    before = answers(job)
+    for name in ("p.csv", "all.csv"):
+        change(name, "mine.csv")
+        assert (run("teach job mine.csv")[0], job.status()["labelled"]) == (0, 40)
+    assert answers(job)[1] == before[1]

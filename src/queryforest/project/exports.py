@@ -49,11 +49,11 @@ def write_labels(workspace: Workspace, path: Path, *, cells: bool, audit: bool, 
 
 def write_whole(workspace: Workspace, path: Path, cells: bool) -> int:
     check_table_ending(path)
-    write_table(rows := whole_table(workspace, cells), path)
+    write_table(rows := whole_table(workspace, cells, workspace.state().settings.columns), path)
     return len(rows)
 
 
-def whole_table(workspace: Workspace, cells: bool) -> Stream:
+def whole_table(workspace: Workspace, cells: bool, taken: Sequence[str] = ()) -> Stream:
     """Every row with its label, which is computed a few parts at a time."""
     from queryforest.learner.goals.whole_table import WholeTable  # The labels alone need no kernels.
 
@@ -65,7 +65,7 @@ def whole_table(workspace: Workspace, cells: bool) -> Stream:
     def of_part(number: int) -> pl.DataFrame:
         own = {column.name: column for column in state.table.of_part(number, names)} if names else {}
         ids = own.pop(settings.id_column) if settings.id_column else pl.Series(settings.id_name, parts[number].rows)
-        return whole.frame(ids, whole.of_part(parts[number]), list(own.values()))
+        return whole.frame(ids, whole.of_part(parts[number]), list(own.values()), taken)
 
     def frames() -> Iterator[pl.DataFrame]:
         yield first

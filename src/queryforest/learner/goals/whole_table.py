@@ -50,8 +50,10 @@ class WholeTable:
         by_person[own], confidences[own] = True, 1
         return Labelled(labels, by_person, confidences)
 
-    def frame(self, ids: pl.Series, found: Labelled, cells: Sequence[pl.Series] = ()) -> pl.DataFrame:
-        """The user's columns keep their names, and ours give way."""
+    def frame(
+        self, ids: pl.Series, found: Labelled, cells: Sequence[pl.Series] = (), taken: Sequence[str] = ()
+    ) -> pl.DataFrame:
+        """Our columns give way to the `taken` names, which are the user's."""
         own = [
             (self._target, self._classes.gather(found.labels) if len(self._classes) else pl.Series(found.labels)),
             ("source", _SOURCES.gather(found.by_person.astype(np.int64))),
@@ -59,7 +61,7 @@ class WholeTable:
         ]
         columns = [ids]
         for name, column in own:
-            while name in (each.name for each in (*columns, *cells)):
+            while name in (*taken, *(each.name for each in columns)):
                 name += "_"
             columns.append(column.alias(name))
         return pl.DataFrame([*columns, *cells])

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from queryforest.labels.classes import label_key, prediction_columns
-from queryforest.project.db import log
+from queryforest.project.db import handouts, log
 from queryforest.project.workspace import Workspace
 from queryforest.table.streaming.stream import Stream
 from queryforest.wording import counted, folded, listed
 
 (_UNNAMED,) = prediction_columns(None, ())
-_CHANCE = "p_"
+_CHANCE, _BOUNDS = "p_", ["low", "high"]
 _FOLLOWING = 0.98  # of a table's labels are the likeliest class. Fewer are true labels beside some model's scores.
 _LONG = 8  # digits. A spreadsheet keeps nine or more of a prediction's.
 _SHORT = 6
@@ -55,7 +55,10 @@ def marks_of_file(others: pl.DataFrame, label_name: str, target: str, classes: I
         return Marks()  # The prediction stands beside the labels, so someone has added those.
     if marks := _source(Stream.of(others), others.columns):
         return marks
-    return Marks(_chances(others.columns, classes) or ([label_name] if label_name == _UNNAMED != target else []))
+    bounds = _BOUNDS if set(_BOUNDS) <= set(others.columns) else []
+    return Marks(
+        _chances(others.columns, classes) or bounds or ([label_name] if label_name == _UNNAMED != target else [])
+    )
 
 
 def marks_of_table(rows: Stream, target: str, own: Collection[str | None]) -> Marks:
@@ -64,9 +67,10 @@ def marks_of_table(rows: Stream, target: str, own: Collection[str | None]) -> Ma
     if marks := _source(rows, names):
         return marks
     chances = [name for name in names if name.startswith(_CHANCE)]
-    labelled = (block.drop_nulls() for block in (rows.select([target, *chances]) if len(chances) > 1 else ()))
-    lines = next((block for block in labelled if len(block)), None)
-    return Marks(chances if lines is not None and _follow(lines[target], lines.select(chances)) else ())
+    lines = next(iter(rows.select([target, *chances])), None) if len(chances) > 1 else None
+    if lines is None or len(lines.drop_nulls()) < max(len(lines), 1):  # A model leaves no row without a label.
+        return Marks()
+    return Marks(chances if _follow(lines[target], lines.select(chances)) else ())
 
 
 def sign_in_numbers(workspace: Workspace, numbers: Mapping[int, float], bare: bool) -> str | None:
@@ -74,13 +78,15 @@ def sign_in_numbers(workspace: Workspace, numbers: Mapping[int, float], bare: bo
     numbers = dict(list(numbers.items())[:_COMPARED])
     with workspace.reading() as (db, state):
         known = log.some_labels(db, state.settings, _COMPARED / max(log.tallies(db, state.settings).total(), 1))
-    if not (known and numbers):
+        asked_for = numbers.keys() <= set(handouts.pending_rows(db))
+    if not (known and numbers and bare):
         return None
     digits, usual = np.array([*map(_digits, numbers.values())]), max(map(_digits, known.values()))
-    if min(len(known), len(numbers)) >= _ENOUGH and usual <= _SHORT and np.mean(digits >= _LONG) >= _MOSTLY:
+    longer = usual <= _SHORT and np.mean(digits >= _LONG) >= _MOSTLY
+    if longer and min(len(known), len(numbers)) >= _ENOUGH and not asked_for:
         return "like predictions, they have far more digits than the project's labels"
     rows = np.array(sorted(row for row, number in numbers.items() if known.get(row) != number), np.int64)
-    if not (bare and len(rows) and np.median(digits) > min(usual, _SHORT)):  # Only then is a fit worth its time.
+    if not (len(rows) and np.median(digits) > min(usual, _SHORT)):  # Only then is a fit worth its time.
         return None
     now = workspace.snapshot()
     predicted = now.predictor()(now.pool.take(rows), rows)[:, 0]
@@ -96,6 +102,8 @@ def _source(rows: Stream, names: Collection[str]) -> Marks | None:
     )
     if source is None:
         return None
+    if confidence and any((cells.cast(pl.Float64, strict=False) > 1).any() for cells in rows.column(confidence)):
+        confidence = None
     ours = guessed = others = False
     for cells in rows.column(source) if rows.types[source] in (pl.String, pl.Categorical, pl.Enum) else ():
         words = _words(cells.drop_nulls().unique())
