@@ -18,6 +18,7 @@ from queryforest.table.coding.comparisons import rows_meeting
 from queryforest.table.coding.derived import with_comparisons
 from queryforest.table.comparison import Comparison
 from queryforest.table.frames import Table
+from queryforest.table.pool import total
 from queryforest.table.schema import Schema
 
 MOST_HINTS = 200
@@ -74,7 +75,7 @@ def described_hints(now: Snapshot) -> list[dict[str, Any]]:
     """Only training labels count, so that an audit stays untouched. A number agrees by its side of the median."""
     if (member := now.hinted) is None:
         return []
-    covered = now.pool.reduce(lambda part: member.met(part.block()).sum(axis=1), lambda found: np.sum(found, axis=0))
+    covered = now.pool.reduce(lambda part: member.met(part.block()).sum(axis=1), total)
     labels, numbers, lines = now.answers.values, now.training.targets, []
     for hint, rows, met, trust in zip(
         now.answers.hints, covered, member.met(now.training.codes), member.trust, strict=True

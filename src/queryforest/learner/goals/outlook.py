@@ -35,21 +35,20 @@ class Outlook(NamedTuple):
 
 
 def outlook_of(now: Snapshot, pursuit: Pursuit) -> Outlook:
-    claim, sought = live_claim(pursuit, now.answers, len(now.pool)), None
+    claim = live_claim(pursuit, now.answers, len(now.pool))
     if pursuit.goal.measure == "recall":
-        sought = claim.classes[0] if claim else _sought(now)
-        pursuit = replace(pursuit, sought=sought)
-    stands = standing(pursuit.goal, claim, now.answers, len(now.pool), sought)
+        pursuit = replace(pursuit, sought=claim.classes[0] if claim else _sought(now))
+    stands = standing(pursuit.goal, claim, now.answers, len(now.pool), pursuit.sought)
     if stands.proved:
         return Outlook(pursuit, stands, Plan(0, 0, 0.0), claim)
-    found = (_of_table if pursuit.goal.measure == "accuracy" else _of_search)(now, pursuit, claim, stands, sought)
+    found = (_of_table if pursuit.goal.measure == "accuracy" else _of_search)(now, pursuit, claim, stands)
     if found.claim is not claim:
         found = found._replace(standing=Standing(stands.allowed, False))
     expected = len(known_labels(now.answers)) + found.plan.labels if found.plan.labels else None
     return found._replace(pursuit=replace(found.pursuit, expected=expected))
 
 
-def _of_table(now: Snapshot, pursuit: Pursuit, claim: Claim | None, stands: Standing, _: Any) -> Outlook:
+def _of_table(now: Snapshot, pursuit: Pursuit, claim: Claim | None, stands: Standing) -> Outlook:
     answers, rows, allowed = now.answers, _unanswered(now), _spare(now, stands)
     number, pursuit = _next_number(pursuit), replace(pursuit, remarks=())
     if not now.has_model:
@@ -72,7 +71,8 @@ def _of_table(now: Snapshot, pursuit: Pursuit, claim: Claim | None, stands: Stan
     return Outlook(pursuit, stands, fresh._replace(mend=0), new, guesses.doubts)
 
 
-def _of_search(now: Snapshot, pursuit: Pursuit, claim: Claim | None, stands: Standing, sought: Any) -> Outlook:
+def _of_search(now: Snapshot, pursuit: Pursuit, claim: Claim | None, stands: Standing) -> Outlook:
+    sought = pursuit.sought
     checked, n_open = {each.row for each in claim.checks} if claim else set(), len(_unanswered(now))
     finds = [label == sought for row, label in now.answers.labels.items() if row not in checked]
     found = Counter(known_labels(now.answers).values())[sought]
