@@ -38,40 +38,42 @@ plugins:
 
 nav:
   - index.md
-  - Tutorial: tutorial.md
-  - A labelling job:
-      - projects.md
-      - batches.md
-      - hints.md
-      - goals.md
-      - page.md
-      - audits.md
-      - answers.md
-      - stopping.md
-      - review.md
-      - report.md
-  - Tables:
-      - files.md
-      - columns.md
-      - text.md
-      - sparse.md
-      - large.md
-      - dask.md
-  - Active learning in Python:
-      - learner.md
-      - strategies.md
-      - study.md
-      - predictors.md
-      - simulation.md
-      - integrations.md
-  - Trees:
-      - guide.md
-      - Estimators and model files: models.md
-      - forests.md
-      - boosting.md
-  - Look-up:
-      - reference.md
-      - formats.md
-      - benchmarks.md
-      - sources.md
-      - code.md
+  - Guides:
+      - Tutorial: guides/tutorial.md
+      - guides/guide.md
+  - Reference:
+      - A labelling job:
+          - reference/projects.md
+          - reference/batches.md
+          - reference/hints.md
+          - reference/goals.md
+          - reference/page.md
+          - reference/audits.md
+          - reference/answers.md
+          - reference/stopping.md
+          - reference/review.md
+          - reference/report.md
+      - Tables:
+          - reference/files.md
+          - reference/columns.md
+          - reference/text.md
+          - reference/sparse.md
+          - reference/large.md
+          - reference/dask.md
+      - Active learning in Python:
+          - reference/learner.md
+          - reference/strategies.md
+          - reference/predictors.md
+          - reference/simulation.md
+          - reference/integrations.md
+      - Trees:
+          - Estimators and model files: reference/models.md
+          - reference/forests.md
+          - reference/boosting.md
+      - reference/python.md
+      - reference/formats.md
+  - Evidence:
+      - evidence/benchmarks.md
+      - evidence/study.md
+      - evidence/sources.md
+  - code.md

@@ -13,7 +13,7 @@ import queryforest as qf
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 # A ```text block straight after the code is what the code prints.
 BLOCK = re.compile(r"^```python\n((?:(?!```).*\n)*)```\n(?:\n```text\n((?:(?!```).*\n)*)```$)?", re.MULTILINE)
 
@@ -21,7 +21,7 @@ BLOCK = re.compile(r"^```python\n((?:(?!```).*\n)*)```\n(?:\n```text\n((?:(?!```
 @pytest.fixture
 def readers_folder(tmp_path, monkeypatch):
     """The files that pages take a reader to have."""
-    shutil.copy(ROOT / "docs" / "sailing.csv", tmp_path)
+    shutil.copy(ROOT / "docs/guides/sailing.csv", tmp_path)
     (tmp_path / "loans.csv").write_bytes(gzip.decompress((files(qf) / "cli/data/credit_data.csv.gz").read_bytes()))
     (tmp_path / "customers.csv").write_text("customer_id,spend\n007,12.5\n008,40\n")
     monkeypatch.chdir(tmp_path)
@@ -69,11 +69,11 @@ def test_links_and_pictures_lead_to_files():
 
 
 def test_the_table_of_sources_names_modules_that_exist():
-    modules = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/sources.md").read_text("utf-8"))
+    modules = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/evidence/sources.md").read_text("utf-8"))
     assert modules
     assert [name for name in modules if not (files(qf) / name).is_file()] == []
 
 
 def test_the_reference_has_every_public_name():
-    listed = re.findall(r"^::: queryforest\.(\w+)$", (ROOT / "docs/reference.md").read_text("utf-8"), re.MULTILINE)
+    listed = re.findall(r"^::: queryforest\.(\w+)$", (ROOT / "docs/reference/python.md").read_text("utf-8"), re.MULTILINE)
     assert sorted(listed) == sorted(qf.__all__)

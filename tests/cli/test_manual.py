@@ -15,14 +15,14 @@ COMMANDS = typer.main.get_command(app).commands
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_is_in_the_docs_and_its_example_uses_its_own_flags(name):
-    assert re.search(rf"`{name}[ `]", (DOCS / "projects.md").read_text("utf-8"))
+    assert re.search(rf"`{name}[ `]", (DOCS / "reference/projects.md").read_text("utf-8"))
     example, flags = COMMANDS[name].epilog, {flag for each in COMMANDS[name].params for flag in each.opts}
     assert example.startswith(f"Example: queryforest {name}")
     assert set(re.findall(r" (--?[a-z][\w-]*)", example)) <= flags
 
 
 def test_the_tutorial_leads_from_a_file_to_predictions(run):
-    text = (DOCS / "tutorial.md").read_text("utf-8")
+    text = (DOCS / "guides/tutorial.md").read_text("utf-8")
     exec(re.search(r"```py\n(.*?)```", text, re.DOTALL)[1], {})
     for command in re.findall(r"^queryforest (.*)", text, re.MULTILINE):
         if command.startswith("teach"):
