@@ -39,8 +39,13 @@ plugins:
 nav:
   - index.md
   - Guides:
-      - Tutorial: guides/tutorial.md
-      - guides/guide.md
+      - guides/whole-table.md
+      - guides/few-labels.md
+      - guides/rare-cases.md
+      - guides/measurements.md
+      - guides/texts.md
+      - guides/team.md
+      - guides/tree.md
   - Reference:
       - A labelling job:
           - reference/projects.md
@@ -68,6 +73,7 @@ nav:
           - reference/integrations.md
       - Trees:
           - Estimators and model files: reference/models.md
+          - reference/trees.md
           - reference/forests.md
           - reference/boosting.md
       - reference/python.md
