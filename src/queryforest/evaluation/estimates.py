@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from queryforest.engine.randomness import make_key
-from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import Action, QueryForestError, Remedy
 from queryforest.evaluation import intervals
@@ -25,7 +24,6 @@ LEAST_ROWS = 5  # of a class in the audit, for the figures that are about its ro
 _NOTABLY_TAKEN = 0.05  # of the rows that an audit was drawn from
 _SEARCHED = 0.25  # of the labels. An audit that more of them followed was drawn before the search.
 _ONLY_ITSELF = 1e-6  # the weight of an audit row that is to stand for no other
-_MOST_OUTPUTS = 2**18
 
 # The model's outputs for some rows in, and for each question a key a row out, which orders the rows into strata.
 Keys = Callable[[Floats], Floats]
@@ -190,11 +188,12 @@ class Audit:
         fine = [intervals.cell_bounds(*pair) for pair in zip(own, cuts, strict=True)]
 
         def in_part(part: Part) -> list[Floats]:
-            codes, rows, totals = part.block(), part.rows, [np.zeros((2, len(each) + 1)) for each in fine]
-            inside = rows < reach
-            inside[part.locate(outside)] = False
-            for a, b in spans(len(part), max(_MOST_OUTPUTS // len(cuts), 256)):
-                found = keys(predict(codes[:, a:b], rows[a:b]))[:, inside[a:b]]
+            totals, inside = (
+                [np.zeros((2, len(each) + 1)) for each in fine],
+                part.mark(part.rows < reach, outside, False),
+            )
+            for codes, rows in part.pieces(len(cuts)):
+                found = keys(predict(codes, rows))[:, inside[rows - part.start]]
                 for tally, values, bounds in zip(totals, found, fine, strict=True):
                     cells = np.searchsorted(bounds, values)
                     tally += [np.bincount(cells, each, len(bounds) + 1) for each in (None, values)]

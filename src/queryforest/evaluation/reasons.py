@@ -21,6 +21,7 @@ from queryforest.models.foreign import Foreign
 from queryforest.models.forest import Forest, fit_forest
 from queryforest.models.importance import impurity_importance
 from queryforest.models.proximity import nearest_rows
+from queryforest.table import comparison
 from queryforest.table.coding.coder import code_block, match_columns
 from queryforest.table.coding.vectors import cell_text
 from queryforest.table.frames import Table
@@ -239,7 +240,7 @@ def _forest(snapshot: Snapshot) -> Forest | None:
 
 def _importance(snapshot: Snapshot, forest: Forest | None) -> dict[str, float]:
     if forest is None:  # Only hints and descriptions speak.
-        told = [each.column for each in snapshot.schema.inputs if each.role in ("comparison", "meaning")]
+        told = [each.column for each in snapshot.schema.inputs if each.role in (comparison.ROLE, "meaning")]
         return dict.fromkeys(told, 1 / len(set(told))) if snapshot.has_model else {}
     shares = snapshot.schema.column_sums(impurity_importance(forest, snapshot.schema))
     return {name: share for name, share in sorted(shares.items(), key=lambda pair: -pair[1]) if share > 0}

@@ -2,9 +2,7 @@
 
 # Methods import what they need, so that `status` loads no polars and `teach` no kernels.
 
-import os
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest import checks
-from queryforest.errors import LabelError, ProjectError
+from queryforest.errors import LabelError
 from queryforest.labels.classes import TASKS, Classes, as_array, label_key
 from queryforest.learner.batch import Batch
-from queryforest.learner.goals.reporting import watching
 from queryforest.project import teaching
 from queryforest.project.db import handouts, log
+from queryforest.project.file_methods import FileMethods, Location, as_path
 from queryforest.project.odd_check import check_outcome
 from queryforest.project.settings import Settings
-from queryforest.project.standing import goal_of, status_of
-from queryforest.project.teaching import Lesson, Outcome, Taught, checked_person
+from queryforest.project.standing import status_of
+from queryforest.project.teaching import Lesson, Outcome, checked_person
 from queryforest.project.workspace import Workspace
 from queryforest.reading.read_options import ReadOptions
 
@@ -31,15 +29,11 @@ if TYPE_CHECKING:
 
     from queryforest.learner.snapshot import Snapshot
     from queryforest.models.spread import Interval
-    from queryforest.project.batches.outgoing import BatchFile, Written
-    from queryforest.project.batches.second_look import Review
     from queryforest.project.changes import Added
     from queryforest.table.schema import Schema
 
-Location = str | os.PathLike[str]
 
-
-class Project:
+class Project(FileMethods):
     """A labelling job in a folder. Make one with `create`, and come back to it with `open`.
 
     It has `ActiveLearner`'s methods, and each change is on disk when the call returns. Any number of threads and
@@ -93,6 +87,7 @@ class Project:
         The other arguments are `ActiveLearner`'s. A strategy or model of your own cannot be stored.
         """
         from queryforest.project import changes
+        from queryforest.project.leak_check import warn_of_leaks
         from queryforest.project.storage import creation
 
         target, options = checks.name("target", target), ReadOptions(kinds=kinds or {}, **reading)
@@ -113,8 +108,8 @@ class Project:
                 settings, descriptions, Classes(tuple(settings.classes or ()), fixed=bool(settings.classes))
             )
         settings = changes.with_learning(settings, strategy, model)
-        creation.create(_file(path).resolve(), table, settings, options, checks.jobs(n_jobs), scheduler, text_model)
-        _warn_of_leaks(Workspace(_file(path)))
+        creation.create(as_path(path).resolve(), table, settings, options, checks.jobs(n_jobs), scheduler, text_model)
+        warn_of_leaks(Workspace(as_path(path)))
         return cls(path, n_jobs=n_jobs, scheduler=scheduler)
 
     def __snapshot__(self) -> "Snapshot":
@@ -298,169 +293,17 @@ class Project:
         from queryforest.learner.saving import save_model
         from queryforest.project.outputs import output
 
-        with output(self._workspace, _file(path), force):
-            save_model(self._workspace.snapshot(), _file(path), threshold)
-
-    def write_batch(
-        self,
-        path: Location,
-        n: int = 20,
-        *,
-        where: Sequence[str] = (),
-        only: Location | None = None,
-        again: int | None = None,
-        show: Sequence[str] = (),
-        person: str | None = None,
-        random_state: int | None = None,
-        force: bool = False,
-        **reading: Any,
-    ) -> "Written":
-        """Hand out at most n rows in a file, to be filled in. A .json file holds tasks for Label Studio.
-
-        Only rows that meet each condition of `where`, and whose ids are in the file `only`, are chosen. `show` limits
-        the columns. `again` chooses none, and writes the pending rows of the batch with that number.
-        """
-        from queryforest.project.refresh import renew_advice
-
-        file = self._batch_file(path, show, force)
-        if again is not None:
-            return file.again(again)
-        listed = None if only is None else _file(only)
-        written = file.query(n, checks.names(where), listed, ReadOptions(**reading), person, random_state)
-        return replace(written, advice=renew_advice(self._workspace))
-
-    def write_audit(
-        self,
-        path: Location,
-        n: int = 200,
-        *,
-        stratify: Any = None,
-        show: Sequence[str] = (),
-        person: str | None = None,
-        random_state: int | None = None,
-        force: bool = False,
-    ) -> "Written":
-        """As `write_batch`, for the rows of an `audit`."""
-        return self._batch_file(path, show, force).audit(n, stratify, person, random_state)
-
-    def write_second_opinion(
-        self, path: Location, n: int = 20, *, person: str, random_state: int | None = None, force: bool = False
-    ) -> "Written":
-        """As `write_batch`, for random rows that only other people have labelled. Their labels are not shown."""
-        return self._batch_file(path, (), force).second_opinion(n, person, random_state)
-
-    def review(self, n: int = 20, path: Location | None = None, *, force: bool = False) -> "Review":
-        """The labels on which people differ and the n most doubted. With a `path`, also as a file to correct."""
-        from queryforest.project.batches.second_look import review
-
-        return review(self._workspace, n, None if path is None else _file(path), force)
-
-    def teach_file(
-        self,
-        path: Location,
-        *,
-        person: str | None = None,
-        id_column: str | None = None,
-        label_column: str | None = None,
-        skip_unknown: bool = False,
-        average: bool = False,
-        new_class: bool = False,
-        ignore_cells: bool = False,
-        from_model: bool = False,
-        checked: bool = False,
-        again: bool = False,
-        dry_run: bool = False,
-        **reading: Any,
-    ) -> Taught:
-        """Save the labels in a batch, any table of ids and labels, or Label Studio's export: all, or none.
-
-        Args:
-            path: The file. An answer that it gave before is left out, unless it is taught `again`.
-            person: Who labelled. By default the batch's holder, or the login name.
-            id_column: The file's column of ids, if it is not named as the project's. Likewise `label_column`.
-            skip_unknown: Leave out the lines with unknown ids.
-            average: Take the mean of an id's repeated numbers.
-            new_class: Accept new classes that look like slips, or like no label.
-            ignore_cells: Do not compare the file's other cells with the project's rows.
-            from_model: The labels are a model's guesses. They are logged, and count for nothing.
-            checked: A person has checked every label, though the file looks like a model's output.
-            dry_run: Save nothing.
-        """
-        from queryforest.project.batches.incoming import teach_file
-        from queryforest.project.batches.returned import Allowances
-
-        options = ReadOptions(**reading)
-        allowed = Allowances(id_column, label_column, skip_unknown, average, new_class, ignore_cells, options.decimal)
-        allowed = replace(allowed, from_model=from_model, checked=checked)
-        with self._watching():
-            taught = teach_file(self._workspace, _file(path), options, allowed, checked_person(person), again, dry_run)
-        if not dry_run:
-            for _, outcome in taught.outcomes:
-                check_outcome(self._workspace, outcome)
-            _warn_of_leaks(self._workspace)
-        return taught
-
-    def export(
-        self,
-        path: Location,
-        *,
-        cells: bool = False,
-        audit: bool = False,
-        history: bool = False,
-        all: bool = False,
-        force: bool = False,
-    ) -> int:
-        """Write the training labels, with who gave each and when. Returns the number of rows.
-
-        `cells` adds each row's own columns, `audit` the audit rows, and `history` every answer ever given.
-        `all` writes `all_labels` instead, a block of rows at a time.
-        """
-        from queryforest.project.exports import write_labels, write_whole
-        from queryforest.project.outputs import output
-
-        with output(self._workspace, _file(path), force):
-            if all and (audit or history):
-                raise ProjectError(
-                    "The whole table has the audit's labels already, and no history. Ask for one of them."
-                )
-            if all:
-                return write_whole(self._workspace, _file(path), cells)
-            return write_labels(self._workspace, _file(path), cells=cells, audit=audit, everything=history)
-
-    def write_predictions(
-        self,
-        path: Location,
-        new: Location | None = None,
-        *,
-        id_column: str | None = None,
-        interval: float | None = None,
-        confidence: bool = False,
-        force: bool = False,
-        **reading: Any,
-    ) -> int:
-        """Write the id, the prediction and each probability for the pool or a file of `new` rows. Returns how many.
-
-        `interval` adds `low` and `high` with that coverage, and `confidence` the predicted class's probability.
-        """
-        from queryforest.project.predictions import Extras, PredictionFile
-
-        scheduler, extras = self._workspace.state().scheduler, Extras(interval, confidence)
-        file = PredictionFile(_file(path), None if new is None else _file(new), id_column, force, scheduler, extras)
-        return file.of_project(self._workspace, ReadOptions(**reading))
-
-    def write_report(self, path: Location, *, force: bool = False) -> None:
-        """Write the state of the job as one web page."""
-        from queryforest.project.overview import write_report
-
-        write_report(self._workspace, _file(path), force)
+        with output(self._workspace, as_path(path), force):
+            save_model(self._workspace.snapshot(), as_path(path), threshold)
 
     def add(self, table: Any, *, relearn: bool = False, **reading: Any) -> "Added":
         """Put more rows at the end of the pool, except those whose id it has. `relearn` learns the schema afresh."""
         from queryforest.project import changes
+        from queryforest.project.leak_check import warn_of_leaks
 
         with self._watching():
             added = changes.add(self._workspace, table, ReadOptions(**reading), relearn)
-        _warn_of_leaks(self._workspace)
+        warn_of_leaks(self._workspace)
         return added
 
     def configure(
@@ -502,35 +345,13 @@ class Project:
                 self._workspace, changed, strategy, model, rename or {}, relearn, text_model, descriptions
             )
 
-    def _watching(self) -> AbstractContextManager[None]:
-        def report() -> dict[str, Any] | None:
-            with self._workspace.reading() as (db, state):
-                return goal_of(db, state)
-
-        return watching(report)
-
     def _hand_out(self, n: int, person: str | None, **how: Any) -> Batch:
         from queryforest.project.dispatch import hand_out
 
         return hand_out(self._workspace, n, person, **how)[1]
-
-    def _batch_file(self, path: Location, show: Sequence[str], force: bool) -> "BatchFile":
-        from queryforest.project.batches.outgoing import BatchFile
-
-        return BatchFile(self._workspace, _file(path), checks.names(show), force)
 
     def _record(self, lesson: Lesson, person: str | None) -> Outcome:
         with self._watching(), self._workspace.writing() as (db, state):
             outcome = teaching.record(db, state.settings, replace(lesson, person=checked_person(person)))
         check_outcome(self._workspace, outcome)
         return outcome
-
-
-def _warn_of_leaks(workspace: Workspace) -> None:
-    from queryforest.project.leak_check import warn_of_leaks
-
-    warn_of_leaks(workspace)
-
-
-def _file(path: Location) -> Path:
-    return Path(path).expanduser()

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator, make_key
-from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import Classes
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
 Rows = NDArray[np.int64]
 PerRow = Sized  # One array beside each part of the pool. Only the pool's own methods can reach them.
 CLOSED = -1.0  # in place of the score of a row that cannot be picked
-_MOST_OUTPUTS = 2**17
 
 
 class Picks(NamedTuple):
@@ -99,12 +97,12 @@ class Round:
 
     def score_predictions(self, summary: Callable[[Floats], Floats]) -> PerRow:
         """As `score`, for a function of the outputs of the learner's model."""
-        predict, step = self.job.predictor(), max(_MOST_OUTPUTS // max(self.training.n_classes, 1), 256)
-        closed, origin = self.closed, self.origin
+        predict, width, closed, origin = self.job.predictor(), self.training.n_classes, self.closed, self.origin
 
         def in_part(part: Part) -> NDArray[Any]:
-            codes, rows = part.block(), part.rows if origin is None else origin[part.rows]
-            scores = [summary(predict(codes[:, a:b], rows[a:b])) for a, b in spans(len(part), step)]
+            scores = [
+                summary(predict(codes, rows if origin is None else origin[rows])) for codes, rows in part.pieces(width)
+            ]
             return part.mark(np.concatenate(scores), closed, CLOSED)
 
         return self.pool.keep(in_part)

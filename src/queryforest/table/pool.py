@@ -1,6 +1,6 @@
 """The pool: a table's codes, one byte a cell, as a sequence of parts."""
 
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 # Enough work to hide a task's cost, and short enough for Ctrl-C. With a power of two, columns would share cache sets.
 PART_ROWS = 64_000
 _UNMERGED = 32  # results held for each thread
+_MOST_OUTPUTS = 2**18  # of a model, for one piece of a part
 
 
 class Part:
@@ -36,6 +37,12 @@ class Part:
     def block(self) -> Block:
         """The codes of all its rows, as (inputs, rows): an array, or `SparseCodes`."""
         return self._codes
+
+    def pieces(self, n_outputs: int) -> Iterator[tuple[Block, NDArray[np.int64]]]:
+        """The codes and positions of as many rows at a time as can hold so many of a model's outputs each."""
+        codes, rows = self.block(), self.rows
+        for start, stop in spans(len(self), max(_MOST_OUTPUTS // max(n_outputs, 1), 256)):
+            yield codes[:, start:stop], rows[start:stop]
 
     def take(self, rows: NDArray[np.int64]) -> Block:
         """The codes of some of its rows, given by their positions in the table."""

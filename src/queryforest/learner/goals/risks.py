@@ -5,13 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.engine.threads import spans
 from queryforest.engine.trees import Floats
 from queryforest.labels.goal import Claim
 from queryforest.learner.snapshot import Snapshot
-from queryforest.table.pool import Part
 
-_MOST_OUTPUTS = 2**18
 _LEAST_DOUBT = 1e-3
 _MOST_FALL = 0.9  # of the finds, from one doubling of the labels to the next
 
@@ -28,7 +25,6 @@ class Guesses(NamedTuple):
 def guesses_of(now: Snapshot, claim: Claim | None) -> Guesses:
     """One pass of the model over the pool."""
     predict, names = now.predictor(), now.answers.classes.names
-    step = max(_MOST_OUTPUTS // len(names), 256)
     # A class that has lost its last label is given the column of zeros that is added below.
     moved = np.array([names.index(name) if name in names else -1 for name in (claim.classes if claim else ())])
     frozen = None if claim is None else claim.guesses
@@ -42,11 +38,8 @@ def guesses_of(now: Snapshot, claim: Claim | None) -> Guesses:
         doubts = np.array([second / (first + second), other / (own + other)], np.float32)
         return Guesses(places.astype(np.uint16), first.astype(np.float16), *doubts)
 
-    def in_part(part: Part) -> list[Guesses]:
-        codes, rows = part.block(), part.rows
-        return [in_block(codes[:, a:b], rows[a:b]) for a, b in spans(len(part), step)]
-
-    blocks = [block for own in now.pool.map(in_part) for block in own]
+    parts = now.pool.map(lambda part: [in_block(*piece) for piece in part.pieces(len(names))])
+    blocks = [block for own in parts for block in own]
     return Guesses(*map(np.concatenate, zip(*blocks, strict=True)))
 
 

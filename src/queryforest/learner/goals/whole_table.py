@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Floats
 from queryforest.labels.classes import Classes, of_one_type
 from queryforest.labels.goal import Claim
@@ -17,7 +16,6 @@ from queryforest.learner.goals.reporting import live_claim
 from queryforest.learner.snapshot import Snapshot
 from queryforest.table.pool import Part
 
-_MOST_OUTPUTS = 2**20
 _SOURCES = pl.Series(["model", "person"])
 
 Guessed = tuple[NDArray[Any], Floats]  # numbers or places among the classes, and confidences
@@ -87,9 +85,9 @@ def _frozen(claim: Claim, classes: Classes, part: Part) -> Guessed:
 
 def _predicted(predict: Callable[[Codes, NDArray[np.int64]], Floats], n_classes: int, part: Part) -> Guessed:
     """A number has no confidence."""
-    codes, rows, found = part.block(), part.rows, []
-    for a, b in spans(len(part), max(_MOST_OUTPUTS // max(n_classes, 1), 256)):
-        own = predict(codes[:, a:b], rows[a:b])
-        found.append((own.argmax(axis=1), own.max(axis=1)) if n_classes else (own[:, 0], np.full(b - a, np.nan)))
+    found = []
+    for codes, rows in part.pieces(n_classes):
+        own = predict(codes, rows)
+        found.append((own.argmax(axis=1), own.max(axis=1)) if n_classes else (own[:, 0], np.full(len(own), np.nan)))
     labels, confidences = map(np.concatenate, zip(*found, strict=True))
     return labels, confidences

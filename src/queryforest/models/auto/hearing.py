@@ -13,6 +13,7 @@ from queryforest.engine.sparse import joined
 from queryforest.engine.trees import Floats
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.auto.member import Material
+from queryforest.table import comparison
 
 _MOST_JUDGED = 256  # labels, and as many examples
 _NOISES = (0.03, 0.3, 1.5)
@@ -67,7 +68,7 @@ def _guesses(survey: Survey) -> tuple[Floats, Floats]:
     guesses = np.unique(np.vstack([np.eye(parts), 1 - np.eye(parts), np.ones(parts)]), axis=0)
     guesses = np.pad(guesses[guesses.any(axis=1)], ((0, 0), (1 - survey.has_plain, 0)))
     kinds = (guesses[:, 0] + 2 * guesses[:, 1:].any(axis=1)).astype(np.int64) - 1
-    measures = all(survey.schema.inputs[place].role in ("measure", "comparison") for place in survey.inputs)
+    measures = all(survey.schema.inputs[place].role in ("measure", comparison.ROLE) for place in survey.inputs)
     return guesses, np.array(_ODDS_OF_MEASURES if measures else _ODDS)[kinds] / np.bincount(kinds)[kinds]
 
 
