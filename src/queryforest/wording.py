@@ -32,6 +32,13 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_-]+(?=.)", "", name.casefold())
 
 
+def spare_name(name: str, taken: Collection[str]) -> str:
+    """For a column that we add. The user's columns keep their names."""
+    while name in taken:
+        name += "_"
+    return name
+
+
 def find_name(wanted: str, names: Collection[str], fold: Callable[[str], str] = folded) -> str | None:
     """This name, or the only one that differs from it in letter case or spaces."""
     key = fold(wanted)

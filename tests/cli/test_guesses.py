@@ -162,3 +162,81 @@ def test_intervals_and_a_whole_table_beside_a_source_of_its_own_are_the_models(r
         change(name, "mine.csv")
         assert (run("teach job mine.csv")[0], job.status()["labelled"]) == (0, 40)
     assert answers(job)[1] == before[1]
+
+
+@pytest.mark.parametrize(
+    "command", ["predict job --confidence", "predict m.qf data.csv --confidence", "export job --all"]
+)
+def test_the_models_confidences_are_known_and_a_persons_are_not_taken_for_them(run, command):
+    job = make(CLASS)
+    if "m.qf" in command:
+        job.save_model("m.qf")
+    run(f"{command} -o p.csv")
+    job.teach(rows=[0], labels=["no" if CLASS[0] == "yes" else "yes"])
+    before = answers(job)
+    change("p.csv", "mine.xlsx", lambda frame: frame.select("id", "y", "confidence"))
+    told = run("teach job mine.xlsx")[2]
+    assert ("the model's confidences" in told, "is not the one" in told, answers(job)) == (True, False, before)
+    TABLE.select("id", y=CLASS, confidence=np.resize([0.8, 0.9, 1], 200)).write_csv("lab.csv")
+    run("teach job lab.csv")
+    assert job.status()["labelled"] == 160
+
+
+@pytest.mark.parametrize("command", ["predict job", "predict job data.csv", "export job --all"])
+def test_an_older_models_numbers_are_known_among_labels_of_many_digits(run, command):
+    job = make(AMOUNT, task="regression")
+    run(f"{command} -o p.csv")
+    job.teach(rows=[0], labels=[9.5])
+    run("predict job -o newer.csv")
+    before = answers(job)
+    change("p.csv", "mine.csv", lambda frame: frame.select("id", pl.col("y").round_sig_figs(9)))
+    assert "the numbers that the model predicts" in run("teach job mine.csv")[2]
+    assert answers(job) == before
+
+
+def test_measurements_of_many_digits_are_labels_though_nobody_asked_for_them(run):
+    job = make(AMOUNT.round(1), task="regression")
+    run("predict job -o p.csv")
+    TABLE.select("id", y=AMOUNT)[40:].write_csv("measured.csv")
+    run("teach job measured.csv")
+    assert (job.status()["labelled"], len(guesses(job))) == (160, 0)
+
+
+@pytest.mark.parametrize(("truth", "task"), [(CLASS, "classification"), (AMOUNT, "regression")])
+def test_a_corrected_guess_is_named_with_the_way_to_save_it(run, truth, task):
+    job = make(truth, task=task)
+    job.export("all.csv", all=True)
+    whole = pl.read_csv("all.csv")
+    row = whole["source"].to_list().index("model")
+    whole[row, "y"] = {"yes": "no", "no": "yes"}.get(whole[row, "y"], 7.5)
+    whole.write_csv("mine.csv")
+    told = " ".join(run("teach job mine.csv")[2].split())
+    assert "On 1 line of mine.csv" in told
+    assert f"gave: r{row}. " in told
+    assert 'write "person" in the column "source"' in told
+    whole[row, "source"] = "person"
+    whole.write_csv("mine.csv")
+    _, shown, told = run("teach job mine.csv")
+    assert ("1 new label" in shown, "is not the one" in told) == (True, False)
+
+
+def test_a_table_is_a_models_only_if_every_label_follows_real_probabilities(run):
+    chance = 1 / (1 + np.exp(-AMOUNT))
+    scored = TABLE.with_columns(y=CLASS, p_no=1 - chance, p_yes=chance)
+    scored.write_csv("scored.csv")
+    told = run("init scored scored.csv --target y --id id")[2]
+    assert ("200 labels in scored.csv came from a model" in told, "has no labels" in told) == (True, False)
+    spelt = scored.with_columns(pl.col("p_no", "p_yes").round())
+    scored[int(chance.argmax()), "y"] = "no"
+    for name, table in {"spelt": spelt, "nearly": scored}.items():
+        assert qf.Project.create(name, table, "y", id_column="id").status()["labelled"] == 200
+
+
+def test_labels_that_went_out_in_a_whole_table_can_be_undone_and_taught_again(run):
+    job = make(AMOUNT, task="regression")
+    TABLE.select("id", y=AMOUNT)[40:].write_csv("measured.csv")
+    job.teach_file("measured.csv")
+    job.export("all.csv", all=True)
+    job.undo()
+    job.teach_file("measured.csv", again=True)
+    assert (job.status()["labelled"], len(guesses(job))) == (160, 0)

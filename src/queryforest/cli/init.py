@@ -70,7 +70,7 @@ def init(
     status = project.status()
     show_counts(status)
     if not status["labelled"]:
-        tell(f'{data.name} has no labels in a column "{target}", so the job starts without any.')
+        tell(f'The job starts without labels: {data.name} has none from a person in a column "{target}".')
     tell(f"Learning from {counted(len(project.schema.input_columns), 'column')}.")
     names = [f'"{each.name}"' for each in project.schema.listed_columns if each.kind == "constant" and not each.ignored]
     if names and project.schema.named:  # A matrix keeps its constant columns.

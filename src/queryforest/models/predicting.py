@@ -19,6 +19,7 @@ from queryforest.models.spread import LEAST_ERRORS, Spread
 from queryforest.reading.opening import open_rows
 from queryforest.table.frames import Table
 from queryforest.table.schema import Schema
+from queryforest.wording import spare_name
 
 
 class Predictor(Protocol):
@@ -134,9 +135,7 @@ class Predicting(ABC):
                 columns.append(outputs[np.arange(len(places)), places])
                 added.append("confidence")
         for name in added:
-            while name in (*ids, *names):  # The user's columns keep their names.
-                name += "_"
-            names.append(name)
+            names.append(spare_name(name, (*ids, *names)))
         return dict(zip(names, columns, strict=True))
 
     def _places(self, outputs: Floats) -> Integers:

@@ -1,7 +1,7 @@
 """A project's labels as tables."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from queryforest.engine.threads import spans, thread_count, thread_map
 from queryforest.errors import QueryForestWarning, TableError
 from queryforest.labels.classes import class_text
+from queryforest.project.batches.own_guesses import Noted
 from queryforest.project.db import log
 from queryforest.project.state import State
 from queryforest.project.storage.store import DamagedRows
 from queryforest.project.workspace import Workspace
 from queryforest.reading.matrix_files import has_sparse_ending, write_sparse
-from queryforest.table.streaming.stream import Stream, only
+from queryforest.table.streaming.stream import Stream
 from queryforest.table.writing import check_table_ending, write_table
+from queryforest.wording import spare_name
 
 _PROVENANCE = {
     "labelled_by": ("person", pl.String),
@@ -49,31 +50,31 @@ def write_labels(workspace: Workspace, path: Path, *, cells: bool, audit: bool, 
 
 def write_whole(workspace: Workspace, path: Path, cells: bool) -> int:
     check_table_ending(path)
-    write_table(rows := whole_table(workspace, cells, workspace.state().settings.columns), path)
+    noted = Noted(workspace)
+    write_table(rows := whole_table(noted, cells, noted.state.settings.columns), path)
+    noted.save()
     return len(rows)
 
 
-def whole_table(workspace: Workspace, cells: bool, taken: Sequence[str] = ()) -> Stream:
+def whole_table(noted: Noted, cells: bool, taken: Sequence[str] = ()) -> Stream:
     """Every row with its label, which is computed a few parts at a time."""
     from queryforest.learner.goals.whole_table import WholeTable  # The labels alone need no kernels.
+    from queryforest.project.predictions import by_parts
 
-    with workspace.reading() as (db, state):
-        snapshot = workspace.snapshot_in(db, state)
-    whole, settings, parts = WholeTable(snapshot), state.settings, state.pool.parts
+    whole, state = WholeTable(noted.snapshot), noted.state
+    settings, parts = state.settings, state.pool.parts
     names = [name for name in settings.columns if cells or name == settings.id_column]
 
     def of_part(number: int) -> pl.DataFrame:
         own = {column.name: column for column in state.table.of_part(number, names)} if names else {}
         ids = own.pop(settings.id_column) if settings.id_column else pl.Series(settings.id_name, parts[number].rows)
-        return whole.frame(ids, whole.of_part(parts[number]), list(own.values()), taken)
-
-    def frames() -> Iterator[pl.DataFrame]:
-        yield first
-        for a, b in spans(len(parts) - 1, 2 * thread_count(state.n_jobs)):
-            yield from (frame.cast(first.schema) for frame in thread_map(of_part, range(a + 1, b + 1), state.n_jobs))
+        found = whole.of_part(parts[number])
+        noted.note(parts[number], whole.classes, found.labels, found.confidences)
+        return whole.frame(ids, found, list(own.values()), taken)
 
     first = of_part(0)
-    return Stream(first.schema, state.n_rows, lambda wanted: (only(frame, wanted) for frame in frames()))
+    types, every = first.schema, range(len(parts))
+    return by_parts(lambda at: of_part(at).cast(types) if at else first, types, state.table.starts, every, state.n_jobs)
 
 
 def labels_table(workspace: Workspace, *, cells: bool, audit: bool, everything: bool) -> pl.DataFrame:
@@ -88,9 +89,7 @@ def labels_table(workspace: Workspace, *, cells: bool, audit: bool, everything: 
     first = [ids, _label_column(settings.target, [each.label for each in entries])]
     taken = {column.name for column in (*first, *own)}
     for name, (field, dtype) in fields.items():
-        while name in taken:  # The user's columns keep their names.
-            name += "_"
-        first.append(pl.Series(name, [getattr(entry, field) for entry in entries], dtype))
+        first.append(pl.Series(spare_name(name, taken), [getattr(entry, field) for entry in entries], dtype))
     return pl.DataFrame([*first, *own])
 
 

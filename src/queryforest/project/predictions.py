@@ -1,9 +1,10 @@
 """Writing the predictions of a project or of a saved model, for the project's own rows or for a file's."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from queryforest.models.foreign import Foreign
 from queryforest.models.predicting import Predicting
 from queryforest.models.prediction_table import Predictions, as_frame, of_file, stream_of, types_of
 from queryforest.project import outputs
+from queryforest.project.batches.own_guesses import Noted
 from queryforest.project.db import files
 from queryforest.project.storage import workers
 from queryforest.project.workspace import Workspace
@@ -75,10 +77,15 @@ class PredictionFile:
         with (
             nullcontext() if self._as_folder else outputs.output(workspace, self._path, self._force, files.PREDICTIONS)
         ):
-            if self._data is None:
-                return self._write(of_pool(workspace, self._id_column, self._extras))
-            with self._of_data(self._extras.model_of(workspace.snapshot()), self._data, options) as predictions:
-                return self._write(predictions)
+            noted = Noted(workspace)
+            with (
+                self._of_data(self._extras.model_of(noted.snapshot), self._data, options)
+                if self._data
+                else nullcontext(of_pool(noted, self._id_column, self._extras))
+            ) as predictions:
+                count = self._write(predictions)
+        noted.save()
+        return count
 
     def of_saved_model(self, file: Path, options: ReadOptions, n_jobs: int | None, text_model: str | None) -> int:
         if not self._as_folder:
@@ -113,10 +120,9 @@ class PredictionFile:
         return len(predictions)
 
 
-def of_pool(workspace: Workspace, id_column: str | None = None, extras: Extras = _PLAIN) -> Predictions:
+def of_pool(noted: Noted, id_column: str | None = None, extras: Extras = _PLAIN) -> Predictions:
     """For each of a project's own rows. They are named by the project's ids, unless another column is given."""
-    with workspace.reading() as (db, state):
-        snapshot = workspace.snapshot_in(db, state)
+    snapshot, state = noted.snapshot, noted.state
     model = extras.model_of(snapshot)
     predict = snapshot.predictor(model)
     table, parts, name = state.table, state.pool.parts, id_column or state.settings.id_column
@@ -126,15 +132,25 @@ def of_pool(workspace: Workspace, id_column: str | None = None, extras: Extras =
     def of_part(number: int) -> pl.DataFrame:
         part = parts[number]
         own = table.of_part(number, [name]).to_series().cast(ids.dtype) if name else pl.Series(ids.name, part.rows)
-        return as_frame(model, own, predict(part.block(), part.rows))
+        outputs = predict(part.block(), part.rows)
+        if note:
+            note(part, outputs)
+        return as_frame(model, own, outputs)
 
-    def of_parts(low: int, high: int, n_jobs: int | None) -> Stream:
-        def frames() -> Iterator[pl.DataFrame]:
-            for a, b in spans(high - low, _PARTS_AT_ONCE * thread_count(n_jobs)):
-                yield pl.concat(thread_map(of_part, range(low + a, low + b), n_jobs))
+    types, note = types_of(model, ids), None if state.scheduler else noted.note_outputs  # Workers cannot note.
+    of_parts = partial(by_parts, of_part, types, table.starts)
+    sections = [range(*span) for span in spans(len(parts), max(limits.block_rows(len(types)) // PART_ROWS, 1))]
+    whole = of_parts(range(len(parts)), state.n_jobs)
+    return Predictions.of_sections(whole, lambda: [of_parts(section, 1) for section in sections])
 
-        return stream_of(types, table.starts[high] - table.starts[low], frames)
 
-    types, whole = types_of(model, ids), (0, len(parts), state.n_jobs)
-    sections = list(spans(len(parts), max(limits.block_rows(len(types)) // PART_ROWS, 1)))
-    return Predictions.of_sections(of_parts(*whole), lambda: [of_parts(*span, 1) for span in sections])
+def by_parts(
+    of_part: Callable[[int], pl.DataFrame], types: pl.Schema, starts: Sequence[int], numbers: range, n_jobs: int | None
+) -> Stream:
+    """The frames of some parts of a pool, computed a few at a time."""
+
+    def frames() -> Iterator[pl.DataFrame]:
+        for a, b in spans(len(numbers), _PARTS_AT_ONCE * thread_count(n_jobs)):
+            yield pl.concat(thread_map(of_part, numbers[a:b], n_jobs))
+
+    return stream_of(types, starts[numbers.stop] - starts[numbers.start], frames)

@@ -265,9 +265,10 @@ class Project(FileMethods):
         """As `ActiveLearner.all_labels`, with the target's name."""
         import polars as pl
 
+        from queryforest.project.batches.own_guesses import Noted
         from queryforest.project.exports import whole_table
 
-        rows = whole_table(self._workspace, cells=False)
+        rows = whole_table(Noted(self._workspace), cells=False)
         return pl.concat(rows.blocks(list(rows.types)))
 
     def predict(self, new: Any = None) -> NDArray[Any]:
@@ -291,10 +292,12 @@ class Project(FileMethods):
     def save_model(self, path: Location, *, threshold: Any = None, force: bool = True) -> None:
         """As `ActiveLearner.save_model`."""
         from queryforest.learner.saving import save_model
+        from queryforest.project.batches.own_guesses import Noted
         from queryforest.project.outputs import output
 
         with output(self._workspace, as_path(path), force):
-            save_model(self._workspace.snapshot(), as_path(path), threshold)
+            save_model((noted := Noted(self._workspace)).snapshot, as_path(path), threshold)
+        noted.save()
 
     def add(self, table: Any, *, relearn: bool = False, **reading: Any) -> "Added":
         """Put more rows at the end of the pool, except those whose id it has. `relearn` learns the schema afresh."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from queryforest.labels.hints import Hint
+from queryforest.wording import spare_name
 
 FIRST_LABELS = "table"  # the person of the labels that came with the rows
 VECTORS = "vectors"  # the folder of what the text model has embedded
@@ -53,9 +54,7 @@ class Settings:
 
     def spare_name(self, name: str) -> str:
         """A header for a column that a batch adds. The user's columns keep theirs."""
-        while name in (self.id_name, self.target, *self.columns):
-            name += "_"
-        return name
+        return spare_name(name, (self.id_name, self.target, *self.columns))
 
     def present_name(self, label: Any) -> Any:
         """A label as JSON gives it back, under its classes' present names. A list is a set of classes."""

@@ -15,6 +15,7 @@ from queryforest.learner.goals.proof import known_labels, standing
 from queryforest.learner.goals.reporting import live_claim
 from queryforest.learner.snapshot import Snapshot
 from queryforest.table.pool import Part
+from queryforest.wording import spare_name
 
 _SOURCES = pl.Series(["model", "person"])
 
@@ -34,6 +35,7 @@ class WholeTable:
         known, claim = known_labels(now.answers), _proved_claim(now)
         classes = Classes(tuple(dict.fromkeys([*now.answers.classes.names, *(claim.classes if claim else ())])))
         self._target, self._classes = now.target or "label", pl.Series(of_one_type(classes.names))
+        self.classes = classes.names
         self._rows = np.array(sorted(known), np.int64)
         given = [known[row] for row in self._rows.tolist()]
         self._labels = np.array(given, np.float64) if now.regression else classes.numbers(given)
@@ -59,9 +61,7 @@ class WholeTable:
         ]
         columns = [ids]
         for name, column in own:
-            while name in (*taken, *(each.name for each in columns)):
-                name += "_"
-            columns.append(column.alias(name))
+            columns.append(column.alias(spare_name(name, (*taken, *(each.name for each in columns)))))
         return pl.DataFrame([*columns, *cells])
 
 

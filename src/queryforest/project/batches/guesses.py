@@ -1,25 +1,18 @@
 """Telling a model's guesses from people's labels, in a file that `predict` or `export` wrote and a user has changed."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from queryforest.labels.classes import label_key, prediction_columns
-from queryforest.project.db import handouts, log
-from queryforest.project.workspace import Workspace
+from queryforest.project.db import log
 from queryforest.table.streaming.stream import Stream
 from queryforest.wording import counted, folded, listed
 
 (_UNNAMED,) = prediction_columns(None, ())
 _CHANCE, _BOUNDS = "p_", ["low", "high"]
-_FOLLOWING = 0.98  # of a table's labels are the likeliest class. Fewer are true labels beside some model's scores.
-_LONG = 8  # digits. A spreadsheet keeps nine or more of a prediction's.
-_SHORT = 6
-_MOSTLY = 0.9
-_ENOUGH = 5  # numbers, to go by their digits alone
-_COMPARED = 2000  # numbers
 
 
 class Marks(NamedTuple):
@@ -73,33 +66,20 @@ def marks_of_table(rows: Stream, target: str, own: Collection[str | None]) -> Ma
     return Marks(chances if _follow(lines[target], lines.select(chances)) else ())
 
 
-def sign_in_numbers(workspace: Workspace, numbers: Mapping[int, float], bare: bool) -> str | None:
-    """Why these look like predictions, which have no column of their own. A `bare` file has no cells of the rows."""
-    numbers = dict(list(numbers.items())[:_COMPARED])
-    with workspace.reading() as (db, state):
-        known = log.some_labels(db, state.settings, _COMPARED / max(log.tallies(db, state.settings).total(), 1))
-        asked_for = numbers.keys() <= set(handouts.pending_rows(db))
-    if not (known and numbers and bare):
-        return None
-    digits, usual = np.array([*map(_digits, numbers.values())]), max(map(_digits, known.values()))
-    longer = usual <= _SHORT and np.mean(digits >= _LONG) >= _MOSTLY
-    if longer and min(len(known), len(numbers)) >= _ENOUGH and not asked_for:
-        return "like predictions, they have far more digits than the project's labels"
-    rows = np.array(sorted(row for row, number in numbers.items() if known.get(row) != number), np.int64)
-    if not (len(rows) and np.median(digits) > min(usual, _SHORT)):  # Only then is a fit worth its time.
-        return None
-    now = workspace.snapshot()
-    predicted = now.predictor()(now.pool.take(rows), rows)[:, 0]
-    same = np.isclose([numbers[row] for row in rows.tolist()], predicted, rtol=1e-6, atol=0)
-    return "they are the numbers that the model predicts" if same.mean() > 0.5 else None
+def confidences_in(others: pl.DataFrame) -> pl.Series | None:
+    """A person can give a confidence too, so it marks nothing until it is found to be the model's."""
+    if name := _ours("confidence", others.columns):
+        return others[name].str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+    return None
+
+
+def _ours(wanted: str, names: Iterable[str]) -> str | None:
+    """Where a table has such a column of its own, ours has the longer name."""
+    return max((name for name in names if name.casefold().rstrip("_") == wanted), key=len, default=None)
 
 
 def _source(rows: Stream, names: Collection[str]) -> Marks | None:
-    """Where a table has such a column of its own, ours has the longer name."""
-    source, confidence = (
-        max((name for name in names if _plain(name) == wanted), key=len, default=None)
-        for wanted in ("source", "confidence")
-    )
+    source, confidence = _ours("source", names), _ours("confidence", names)
     if source is None:
         return None
     if confidence and any((cells.cast(pl.Float64, strict=False) > 1).any() for cells in rows.column(confidence)):
@@ -122,25 +102,17 @@ def _chances(names: Iterable[str], classes: Iterable[Any]) -> list[str]:
 
 
 def _follow(labels: pl.Series, columns: pl.DataFrame) -> bool:
-    """Whether the columns are each class's probability, and the labels the likeliest class or the sides of a cut."""
+    """Whether the columns are each class's probability, and all labels the likeliest class or the sides of a cut."""
     places = {label_key(name.removeprefix(_CHANCE)): place for place, name in enumerate(columns.columns)}
     meant = {label: places.get(label_key(label), -1) for label in labels.unique()}
     if not all(dtype.is_numeric() for dtype in columns.dtypes) or -1 in meant.values():
         return False
     chances, said = columns.to_numpy(), np.array([meant[label] for label in labels])
-    if not np.allclose(chances.sum(axis=1), 1, atol=0.05):
+    if not np.allclose(chances.sum(axis=1), 1, atol=0.05) or np.isin(chances, (0, 1)).all():  # Those spell the labels.
         return False
     cut = len(places) == len(meant) == 2 and chances[said == 0, 1].max() < chances[said == 1, 1].min()
-    return bool(cut or np.mean(chances[np.arange(len(said)), said] >= chances.max(axis=1)) >= _FOLLOWING)
+    return bool(cut or np.all(chances[np.arange(len(said)), said] >= chances.max(axis=1)))
 
 
 def _words(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String).str.strip_chars().str.to_lowercase()
-
-
-def _plain(name: str) -> str:
-    return name.casefold().rstrip("_")
-
-
-def _digits(number: float) -> int:
-    return len(f"{abs(number):.12e}".partition("e")[0].replace(".", "").rstrip("0"))

@@ -8,10 +8,11 @@ from sqlite3 import Connection
 from queryforest.errors import LabelError, Option, ProjectError, QueryForestWarning, Remedy, TableError
 from queryforest.project import teaching
 from queryforest.project.batches import repeats
-from queryforest.project.batches.guesses import kept_as_guesses, sign_in_numbers
+from queryforest.project.batches.guesses import kept_as_guesses
 from queryforest.project.batches.label_studio.annotations import is_export, refuse_as_table
 from queryforest.project.batches.label_studio.taking import teach_export
-from queryforest.project.batches.returned import Allowances, parse, read_text
+from queryforest.project.batches.own_guesses import Lines
+from queryforest.project.batches.returned import Allowances, Returned, parse, read_text
 from queryforest.project.db import files, handouts
 from queryforest.project.state import State
 from queryforest.project.teaching import Lesson, Taught
@@ -19,6 +20,9 @@ from queryforest.project.workspace import Workspace
 from queryforest.reading.formats import TextTable
 from queryforest.reading.read_options import ReadOptions
 from queryforest.reading.sheets import SeveralSheets
+from queryforest.wording import counted, listed
+
+_SHOWN = 5
 
 
 def teach_file(
@@ -43,10 +47,9 @@ def teach_file(
         returned = parse(db, state, table, allowed)
         if not (returned.lesson.guesses or allowed.checked) and files.has_content(db, files.PREDICTIONS, path):
             returned = returned.as_guesses("it holds the model's own predictions, unchanged")
-    if state.settings.regression and not (returned.lesson.guesses or allowed.checked or allowed.average):
-        numbers = dict(zip(returned.lesson.rows, returned.lesson.labels, strict=True))
-        if sign := sign_in_numbers(workspace, numbers, returned.bare):
-            returned = returned.as_guesses(sign)
+    changed: list[int] = []
+    if not (allowed.checked or allowed.from_model or allowed.average):
+        returned, changed = _beside_own_guesses(workspace, returned, state.settings.regression)
     for remark in returned.remarks:
         warnings.warn(remark, QueryForestWarning, stacklevel=3)
     if not (returned.lesson.answers or returned.lesson.guesses):
@@ -59,6 +62,8 @@ def teach_file(
         cause = kept_as_guesses(len(returned.lesson.guesses), path.name, returned.sign)
         how = "If a person has really checked some of those rows, teach a file of only these with {}."
         warnings.warn(QueryForestWarning(cause, Remedy(how, Option("checked", True))), stacklevel=3)
+    if changed:
+        warnings.warn(_of_changes(state.ids.texts(changed), path.name, returned.source), stacklevel=3)
     return replace(taught, unanswered=returned.empty)
 
 
@@ -90,6 +95,32 @@ def is_spent_batch(db: Connection, state: State, path: Path) -> bool:
         cause = f"{path} cannot be written: it was a batch, was changed since, and may hold labels."
         raise ProjectError(cause, "Delete it, or choose another path.")
     return spent == [True]
+
+
+def _beside_own_guesses(workspace: Workspace, returned: Returned, regression: bool) -> tuple[Returned, list[int]]:
+    """With the project's own guesses known as such, and the rows whose guesses were changed in the file."""
+    lesson = returned.lesson
+    if lesson.guesses:
+        return returned, Lines(workspace, lesson.guesses, returned.confidences).changed()
+    if not returned.source and (regression or returned.confidences):
+        lines = Lines(workspace, dict(zip(lesson.rows, lesson.labels, strict=True)), returned.confidences)
+        if lines.are_guesses(ask_model=returned.bare):
+            sign = "they are the numbers that the model predicts" if regression else "they have the model's confidences"
+            return returned.as_guesses(sign), lines.changed()
+    return returned, []
+
+
+def _of_changes(ids: list[str], file: str, source: str | None) -> QueryForestWarning:
+    """Another model may have written them, so they are named and not taken."""
+    cause = (
+        f"On {counted(len(ids), 'line')} of {file} the label is not the one that this project's model gave: "
+        f"{listed(ids, _SHOWN)}. Those are kept as guesses too."
+    )
+    if source:
+        how = f'If a person corrected them, write "person" in the column "{source}" there, and teach the file again.'
+        return QueryForestWarning(cause, how)
+    alone = Remedy("If a person corrected them, teach a file of only those lines with {}.", Option("checked", True))
+    return QueryForestWarning(cause, alone)
 
 
 def _record(db: Connection, state: State, lesson: Lesson, again: bool, dry_run: bool) -> Taught:

@@ -15,7 +15,7 @@ from queryforest.labels.parsing import Manner, parse_labels
 from queryforest.project.batches import file_columns
 from queryforest.project.batches.cell_check import cross_check
 from queryforest.project.batches.file_columns import REVIEWED, find_column
-from queryforest.project.batches.guesses import marks_of_file
+from queryforest.project.batches.guesses import confidences_in, marks_of_file
 from queryforest.project.batches.id_matching import Matches, match_ids
 from queryforest.project.batches.repeats import without_stale
 from queryforest.project.db import handouts, log
@@ -54,6 +54,8 @@ class Returned:
     whole: bool  # The lesson has all that the user wrote into the file.
     sign: str  # by which the lesson's guesses were told
     bare: bool  # The file has none of the table's cells.
+    source: str | None  # the column that says whose each line is
+    confidences: dict[int, float]  # by row
 
     def as_guesses(self, sign: str) -> "Returned":
         return replace(self, lesson=self.lesson.guessing(list(self.lesson.answers)), sign=sign)
@@ -122,7 +124,9 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
         remarks += _audit_remarks(db, table.frame["purpose"], found, lesson)
     whole = ours and not strays and len(given) == n_lines
     empty = n_lines - len(texts) - len(left_out) + sum(parsed.gaps.values())
-    return Returned(lesson, empty, remarks, whole and not lesson.guesses, marks.sign, not own)
+    stated = confidences_in(table.frame.select(others.columns))
+    sure = {} if stated is None else {row: stated[at] for at, row in found.rows.items() if stated[at] is not None}
+    return Returned(lesson, empty, remarks, whole and not lesson.guesses, marks.sign, not own, marks.source, sure)
 
 
 def _manner(state: State, table: TextTable, allowed: Allowances) -> Manner:

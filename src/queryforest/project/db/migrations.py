@@ -43,6 +43,7 @@ CREATE TABLE versions (number INTEGER PRIMARY KEY, person TEXT, teaching INTEGER
 CREATE TABLE lines (row INTEGER NOT NULL, version INTEGER NOT NULL, origin TEXT NOT NULL, said TEXT NOT NULL,
     PRIMARY KEY (row, version, origin)) WITHOUT ROWID;
 CREATE TABLE guesses (places BLOB NOT NULL, confidences BLOB NOT NULL);
+CREATE TABLE written (number INTEGER PRIMARY KEY, guesses BLOB NOT NULL);
 INSERT INTO versions SELECT number, person, number, size FROM teachings WHERE file IS NOT NULL AND person != 'table';
 INSERT INTO lines SELECT CAST(j.key AS INTEGER), number, 'annotation' || substr(j.key, instr(j.key, ' ')), j.value
     FROM versions JOIN settings s ON name = 'label studio ' || number, json_each(s.value) j;

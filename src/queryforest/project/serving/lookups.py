@@ -12,6 +12,7 @@ from queryforest.errors import ProjectError
 from queryforest.evaluation.reasons import quick_reasons
 from queryforest.labels.classes import class_text, label_text, rounded
 from queryforest.models.fitted import Fitted
+from queryforest.project.batches.own_guesses import Noted
 from queryforest.project.db import handouts, log, second_opinions
 from queryforest.project.db.search import Filter, Page, page_of
 from queryforest.project.exports import write_labels
@@ -96,7 +97,8 @@ class Lookups:
         write_labels(self._workspace, path, cells=cells, audit=True, everything=False)
 
     def write_predictions(self, path: Path) -> None:
-        write_table(of_pool(self._workspace), path)
+        write_table(of_pool(noted := Noted(self._workspace)), path)
+        noted.save()
 
     def _present_profiles(self) -> Profiles:
         """Of the present rows and settings, which a command may have changed."""
