@@ -12,7 +12,6 @@ from queryforest.project.db import log, written
 from queryforest.project.workspace import Workspace
 
 if TYPE_CHECKING:
-    from queryforest.learner.snapshot import Snapshot
     from queryforest.table.pool import Part
 
 Guesses = NDArray[np.void]
@@ -24,7 +23,7 @@ _SHORT = 6  # digits, which a measurement can share with a prediction by chance
 
 
 class Noted:
-    """The guesses for the pool's first rows. Those that are not noted on their way to a file are computed."""
+    """The guesses for the pool's first rows. If they are not noted on their way to a file, they are computed."""
 
     def __init__(self, workspace: Workspace) -> None:
         with workspace.reading() as (db, self.state):
@@ -38,20 +37,22 @@ class Noted:
 
     def note_outputs(self, part: "Part", outputs: NDArray[Any]) -> None:
         if part.start < _MOST_ROWS:
-            self._parts[part.start] = _of_outputs(self.snapshot, outputs)
+            self._parts[part.start] = _of_outputs(self.snapshot.model().classes, outputs)
 
     def save(self) -> None:
-        from queryforest.engine.threads import thread_map
+        if not self._workspace.database.writable:
+            return
+        parts = [self._parts[start] for start in sorted(self._parts)] or self._computed()
+        with self._workspace.database.write() as db:
+            written.remember(db, np.concatenate(parts)[:_MOST_ROWS].tobytes())
 
-        def compute(part: "Part") -> None:
-            if part.start not in self._parts:
-                self.note_outputs(part, self.snapshot.predictor()(part.block(), part.rows))
-
-        if self._workspace.database.writable:
-            parts = [part for part in self.state.pool.parts if part.start < _MOST_ROWS]
-            list(thread_map(compute, parts, self.state.n_jobs))
-            with self._workspace.database.write() as db:
-                written.remember(db, np.concatenate([self._parts[part.start] for part in parts])[:_MOST_ROWS].tobytes())
+    def _computed(self) -> list[Guesses]:
+        """Where the parts are, which may be on workers."""
+        predict, classes = self.snapshot.predictor(), self.snapshot.model().classes
+        found = self.snapshot.pool.map(
+            lambda part: _of_outputs(classes, predict(part.block(), part.rows)) if part.start < _MOST_ROWS else None
+        )
+        return [each for each in found if each is not None]
 
 
 class Lines:
@@ -78,7 +79,7 @@ class Lines:
             return found
         if not (now := self._workspace.snapshot()).has_model:
             return False
-        self._given.insert(0, _of_outputs(now, now.predictor()(now.pool.take(self._rows), self._rows)))
+        self._given.insert(0, _of_outputs(now.model().classes, now.predictor()(now.pool.take(self._rows), self._rows)))
         return self._repeat(self._given[0])
 
     def changed(self) -> list[int]:
@@ -106,10 +107,10 @@ def _guesses(labels: NDArray[Any], confidences: Any) -> Guesses:
     return guesses
 
 
-def _of_outputs(snapshot: "Snapshot", outputs: NDArray[Any]) -> Guesses:
-    if snapshot.regression:
+def _of_outputs(classes: Sequence[Any], outputs: NDArray[Any]) -> Guesses:
+    if not classes:
         return _guesses(outputs[:, 0], np.nan)
-    return _guesses(_checksums(snapshot.model().classes)[outputs.argmax(axis=1)], outputs.max(axis=1))
+    return _guesses(_checksums(classes)[outputs.argmax(axis=1)], outputs.max(axis=1))
 
 
 def _at(guesses: Guesses, rows: NDArray[np.int64]) -> Guesses:
