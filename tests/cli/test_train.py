@@ -37,6 +37,21 @@ def test_a_trained_model_is_scored_and_predicts_by_id(run, days, model):
     np.testing.assert_allclose(out.select("p_No", "p_Yes"), qf.load_model("m.qf").predict_proba("new.csv"))
 
 
+@pytest.mark.parametrize("model", ["tree --min-samples-leaf 20", "forest", "boosting"])
+def test_a_trained_model_of_numbers_has_rough_intervals_that_widen_with_the_noise(run, model):
+    random = np.random.default_rng(0)
+    x = random.uniform(size=3000)
+    frame = pl.DataFrame({"x": x, "price": 10 * x + random.normal(0, 0.1 + x)})
+    frame[:1500].write_csv("old.csv")
+    frame[1500:].write_csv("new.csv")
+    assert run(f"train old.csv --target price -o m.qf --model {model}")[0] == 0
+    assert "rough" in run("predict m.qf new.csv -o out.csv --interval 0.9")[2]
+    out = pl.read_csv("out.csv")
+    assert 0.86 < frame["price"][1500:].is_between(out["low"], out["high"]).mean() < 0.94
+    widths = (out["high"] - out["low"]).to_numpy()
+    assert widths[x[1500:] > 0.7].mean() > 1.5 * widths[x[1500:] < 0.3].mean()
+
+
 def test_levels_that_training_never_saw_are_counted_in_a_warning(run, days):
     run("train days.csv --target sail --id day -o m.qf --model tree")
     assert "Warning" not in run("predict m.qf days.csv -o out.csv")[2]

@@ -124,7 +124,8 @@ def train(
     leaks.warn(found, lambda name: Remedy("Leave it out with: {}", Option("ignore", [name])))
     with steps.working("Fitting and scoring"):
         assessment = assess(labelled, settings, key)
-    replace(assessment.model, id_column=id_column).save(output)
+        fitted = assessment.model_with_spread(make_key(key, "spread"))
+    replace(fitted, id_column=id_column).save(output)
     _show_scores(assessment)
     _show_importance(assessment.model)
     tell(f"The model is in {output}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.engine.randomness import make_key
+from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.trees import Floats, Integers
 from queryforest.models.boosting import BoostingSettings, fit_boosting
 from queryforest.models.fitted import Fitted
@@ -15,10 +15,12 @@ from queryforest.models.folds import assign_folds
 from queryforest.models.forest import ForestSettings, grow_forest
 from queryforest.models.losses import merit
 from queryforest.models.out_of_bag import judged_rows, out_of_bag_outputs
+from queryforest.models.spread import LEAST_ERRORS, fit_spread
 from queryforest.models.tree.growing import TreeSettings, fit_tree
 
 _HELD_OUT = 1 / 4
 _PRUNING = 1 / 3
+_MOST_ERRORS = 2_000  # More would enlarge the file, and hardly change an interval.
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,16 @@ class Assessment:
         errors = self.outputs[:, 0] - judged.targets
         scores = {"RMSE": float(np.sqrt(np.mean(errors**2))), "MAE": float(np.mean(np.abs(errors)))}
         return scores | ({"R2": 1 - scores["RMSE"] ** 2 / judged.targets.var()} if np.ptp(judged.targets) else {})
+
+    def model_with_spread(self, key: int) -> Fitted:
+        """With what rough intervals need, if it is a model of numbers and enough rows were judged."""
+        if self.labelled.classes or len(self.rows) < LEAST_ERRORS:
+            return self.model
+        some = np.sort(generator(key).permutation(len(self.rows))[:_MOST_ERRORS])
+        judged = self.labelled.training.take(self.rows[some])
+        same_codes = self.model.schema is self.labelled.schema  # A single tree keeps only the cuts that it uses.
+        spread = fit_spread(judged, self.outputs[some, 0], key, self.labelled.n_jobs, by_cells=same_codes)
+        return replace(self.model, spread=spread)
 
     def confusion(self) -> NDArray[np.int64]:
         """Counts, as (true class, predicted class)."""

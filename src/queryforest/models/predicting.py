@@ -62,8 +62,8 @@ class Predicting(ABC):
                 raise QueryForestError("Only numbers have intervals. A class has a probability instead.")
             if self.spread is None:
                 raise QueryForestError(
-                    f"This model has no intervals. They take a job with at least {LEAST_ERRORS} training labels or "
-                    "audit rows, and a model that is saved from it then."
+                    f"This model has no intervals. They take its errors on at least {LEAST_ERRORS} rows that it did "
+                    "not learn from. Save it from a job with more labels, or train it on more rows."
                 )
             self.spread.warn_if_rough(coverage)
         return replace(self, coverage=coverage, with_confidence=confidence)

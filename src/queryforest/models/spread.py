@@ -56,12 +56,13 @@ class Spread:
     def warn_if_rough(self, coverage: float) -> None:
         needed = math.ceil(round(coverage / (1 - coverage), 6))
         if not self.audited:
-            cause = f"The intervals are rough: with under {LEAST_ERRORS} audit rows, they come from training rows."
+            cause = "The intervals are rough: they come from held-out training rows, and no audit has checked them."
         elif self._rank(coverage) > len(self.errors):
             cause = f"The intervals are rough: this coverage takes {needed:,} audit rows, not {len(self.errors):,}."
         else:
             return
-        remedy = Remedy("For intervals that hold, label about {} rows from {}.", max(2 * needed, 200), Action("audit"))
+        rows = max(2 * needed, 200)
+        remedy = Remedy("For intervals that hold, label about {} rows from a job's {}.", rows, Action("audit"))
         warnings.warn(QueryForestWarning(cause, remedy), stacklevel=5)
 
     def check(self, schema: Schema) -> None:
@@ -80,8 +81,11 @@ class Spread:
 EVEN_SPREAD = Spread(np.array([[0.0], [1.0]]), None, np.zeros(0), False)  # It has yet to be measured.
 
 
-def fit_spread(training: Training, held_out: Floats, key: int, n_jobs: int | None) -> Spread:
-    """`held_out` has each row's prediction by a model that was fitted without it."""
+def fit_spread(training: Training, held_out: Floats, key: int, n_jobs: int | None, by_cells: bool = True) -> Spread:
+    """`held_out` has each row's prediction by a model that was fitted without it.
+
+    Without `by_cells`, a scale depends on the prediction alone.
+    """
     errors = np.abs(training.targets - held_out)
     if not errors.any():
         return replace(EVEN_SPREAD, errors=errors)
@@ -89,6 +93,8 @@ def fit_spread(training: Training, held_out: Floats, key: int, n_jobs: int | Non
     usual = [(errors[rows].sum() + _IMAGINED_ROWS * errors.mean()) / (len(rows) + _IMAGINED_ROWS) for rows in groups]
     knots = np.array([[np.median(held_out[rows]) for rows in groups], usual])
     factors = replace(training, targets=errors / np.interp(held_out, *knots))
+    if not by_cells:
+        return Spread(knots, None, np.sort(factors.targets), False)
     forest = grow_forest(factors, _FOREST, key, n_jobs)
     unseen = np.nan_to_num(out_of_bag_outputs(forest, factors, _FOREST, key, n_jobs)[:, 0], nan=1.0)
     return Spread(knots, forest, np.sort(factors.targets / _evened(unseen)), False)
