@@ -80,6 +80,17 @@ def test_predictions_and_a_users_estimator_need_no_cluster():
     np.testing.assert_allclose(there.predict_dask(cut(FRAME, 0, 9)).compute()["p_yes"], here.predict_proba()[:, 1])
 
 
+@pytest.mark.parametrize("goal", [{"accuracy": 0.95}, {"recall": 0.5}])
+def test_a_goal_is_proved_with_the_same_rows(goal):
+    here, there = (taught(each, goal=goal) for each in (FRAME, cut(FRAME, 0, 1000)))
+    while len(batch := here.query(300)):
+        assert_same(batch, there.query(300))
+        for learner in (here, there):
+            learner.teach(rows=batch.rows, labels=TRUTH[batch.rows])
+    assert qf.advise(there).headline.startswith("Proved")
+    np.testing.assert_array_equal(there.all_labels()["label"], here.all_labels()["label"])
+
+
 def test_regression_is_predicted_lazily():
     learner = qf.ActiveLearner(FRAME, task="regression", id_column="id", model="forest", random_state=0)
     learner.teach(rows=range(40), labels=FRAME.a[:40])

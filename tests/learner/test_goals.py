@@ -138,9 +138,13 @@ def test_a_search_estimates_what_is_left_and_then_proves_it():
     rare = (FRAME.a > 1.5).to_numpy()
     learner = qf.ActiveLearner(FRAME, goal={"recall": 0.9}, random_state=0)
     learner.teach(np.flatnonzero(rare)[:3], [True] * 3)
+    headlines = []
     for _ in range(6):
         batch = learner.query(40)
         learner.teach(batch, rare[batch.rows])
+        headlines.append(qf.advise(learner).headline)
+    assert headlines[1].endswith('the rows of "true" are found. The model is still learning.')  # and no price yet
+    assert "to go" in headlines[-1]
     assert "best estimate" in str(qf.advise(learner))
     finish(learner, rare)
     assert "Proved" in qf.advise(learner).headline

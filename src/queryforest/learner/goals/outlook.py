@@ -84,21 +84,32 @@ def _of_search(now: Snapshot, pursuit: Pursuit, claim: Claim | None, stands: Sta
     risks = with_total(risks, np.sqrt(risks), _left(risks.sum(), stands, n_open))
     number = _next_number(pursuit)
     plan = cheapest(risks, _spare(now, stands), _missing(claim, stands) if claim else needed_evidence(number))
-    pursuit = replace(pursuit, remarks=_search_remarks(class_text(sought), found, pace, risks.sum(), plan))
-    if claim is None and pace.is_falling and _is_ripe(now, plan, least=0):
+    remarks = _search_remarks(class_text(sought), len(known_labels(now.answers)), found, pace, risks.sum(), plan)
+    pursuit = replace(pursuit, remarks=remarks)
+    if claim is None and not pace.is_falling:  # Such a pace foretells nearly every row, however good the search is.
+        return Outlook(pursuit, stands, Plan(0, 0, 0.0), None)
+    if claim is None and _is_ripe(now, plan, least=0):
         nothing = np.zeros(0, np.uint16), np.zeros(0, np.float16)
         claim, plan = Claim(number, "recall", len(now.pool), (sought,), False, *nothing), plan._replace(mend=0)
     return Outlook(pursuit, stands, plan, claim)
 
 
-def _search_remarks(name: str, found: int, pace: Yield, left: float, plan: Plan) -> tuple[str, ...]:
-    tally = f'{counted(found, "row")} of "{name}" are found, {pace.later:,} of them in the later half of the search.'
+def _search_remarks(name: str, spent: int, found: int, pace: Yield, left: float, plan: Plan) -> tuple[str, ...]:
+    tally = (  # It is stored and shown after later labels too, so it says which it has counted.
+        f'The first {counted(spent, "label")} found {counted(found, "row")} of "{name}", '
+        f"{pace.later:,} of them in the later half of the search."
+    )
     if not pace.is_falling:
-        return tally, "The finds have not begun to run out, so the labels that are left are only a guess."
+        return (
+            tally,
+            "The finds have not begun to run out, so it is too early to say how many are left, or what a proof costs. "
+            "For a rare class it can take labels for much of the table.",
+        )
+    share = min(found / (found + left), 0.99)
     return (
         tally,
-        f"The best estimate is that about {left:,.0f} are left, and {found / (found + left):.0%} are found. It assumes "
-        "that the finds keep falling as they have, and that no kind of case is unlike all those found.",
+        f"The best estimate is that {share:.0%} are found, which leaves about {counted(round(left), 'row')}. "
+        "It assumes that the finds keep falling as they have, and that no kind of case is unlike all those found.",
         f"Proving the goal takes about {plan.checks:,} labels of random rows, which will find little. "
         "If the estimate is enough for you, stop before them.",
     )

@@ -65,8 +65,9 @@ def _wanted(pursuit: Pursuit, claim: Claim | None) -> str:
     level = f"at least {100 * pursuit.goal.level:.10g}% of"
     if pursuit.goal.measure == "accuracy":
         return f"{level} the table's labels are right"
-    sought = f'the rows of "{class_text(claim.classes[0])}"' if claim else "the sought rows"
-    return f"{level} {sought} are found"
+    sought = claim.classes[0] if claim else pursuit.sought
+    rows = "the sought rows" if sought is None else f'the rows of "{class_text(sought)}"'
+    return f"{level} {rows} are found"
 
 
 def _checks(stands: Standing) -> list[str]:
