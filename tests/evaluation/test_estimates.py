@@ -191,6 +191,17 @@ def test_an_audit_without_an_error_is_all_right_and_not_nearly_so(cuts, n):
     assert qf.estimate(learner)["accuracy"].low < 0.95
 
 
+def test_labels_that_follow_an_audit_raise_only_the_upper_end_of_a_precision(monkeypatch):
+    learner = audited(TWO, 200, strategy="margin")
+    batch = learner.query(200)
+    learner.teach(batch, TWO[batch.rows])
+    found = qf.estimate(learner)["precision"]
+    monkeypatch.setattr("queryforest.evaluation.estimates._MOST_RAISED", 0)
+    plain = qf.estimate(learner)["precision"]
+    assert found[:2] == plain[:2]
+    assert found.high > plain.high
+
+
 def test_precision_waits_for_an_audit_that_is_newer_than_the_search():
     learner = audited(TWO, 200, strategy=qf.strategies.Rare("yes"))
     assert "precision" in qf.estimate(learner)

@@ -35,7 +35,8 @@ def taught(job=None, truth=TRUTH):
 def test_with_equal_weights_the_bounds_are_clopper_and_pearson_s():
     scores = np.linspace(0, 1, 200)
     truth = np.random.default_rng(0).uniform(size=200) < scores
-    bands, hits = Tradeoff(scores, truth, np.full(200, 7.0)).bands(np.array([0.6])), int(truth[scores >= 0.6].sum())
+    weights, hits = np.full(200, 7.0), int(truth[scores >= 0.6].sum())
+    bands = Tradeoff(scores, truth, weights, weights).bands(np.array([0.6]))
     for name, n, level in (("precision", int(np.sum(scores >= 0.6)), 0.98), ("recall", int(truth.sum()), 0.95)):
         assert bands[name].at(0) == pytest.approx((hits / n, *binomtest(hits, n).proportion_ci(level)))
 
@@ -43,8 +44,9 @@ def test_with_equal_weights_the_bounds_are_clopper_and_pearson_s():
 @pytest.mark.parametrize("heaviest", [1, 10])
 def test_a_precision_just_under_the_aim_at_every_cut_is_seldom_taken_for_it(heaviest):
     random, scores, fooled = np.random.default_rng(0), np.linspace(0, 1, 300), 0
+    weights = np.where(scores < 0.3, heaviest, 1.0)
     for _ in range(500):
-        tradeoff = Tradeoff(scores, random.uniform(size=300) < 0.895, np.where(scores < 0.3, heaviest, 1.0))
+        tradeoff = Tradeoff(scores, random.uniform(size=300) < 0.895, weights, weights)
         fooled += tradeoff.bands(tradeoff.cuts)["precision"].low.max() >= 0.9
     assert fooled <= 35  # 5% of the runs, and two standard errors
 
@@ -71,8 +73,49 @@ def test_a_small_audit_says_what_to_draw_and_that_is_enough():
         qf.threshold(learner, "fraud", recall=0.9)
     more = int(re.search(r"about (\d+) more", str(refusal.value))[1])
     assert 30 <= more < 200  # It takes 36 rows of a class that is 30% of the table.
-    audit(learner, more + 30)
+    audit(learner, more)
     assert qf.threshold(learner, "fraud", recall=0.9).recall.low >= 0.9
+
+
+def test_the_command_that_a_refusal_names_leads_to_a_threshold_for_a_rare_class(run):
+    table, truth = rows(12_000, 4, edge=0.9)
+    project = qf.Project.create("job", table, model="forest", random_state=0)
+    project.teach(rows=range(1000), labels=truth[:1000])
+    audit(project, 100, truth)
+    told = " ".join(run("threshold job fraud --precision 0.8")[2].split())
+    more, command = re.search(r"about ([\d,]+) more rows with `audit (.*?)`", told).groups()
+    assert run(f"audit job {command} -n {int(more.replace(',', ''))} -o audit.csv")[0] == 0
+    drawn = pl.read_csv("audit.csv")["row"].to_numpy()
+    project.teach(rows=drawn, labels=truth[drawn])
+    assert len(drawn) == 600
+    assert qf.threshold(project, "fraud", precision=0.8).precision.low >= 0.8
+
+
+def test_no_more_rows_are_advised_than_the_table_has():
+    learner = taught(qf.ActiveLearner(TABLE[:260], random_state=0))
+    audit(learner, 60)
+    with pytest.raises(qf.QueryForestError, match="All the rows that are left would probably not be enough"):
+        qf.threshold(learner, "fraud", recall=0.97)
+
+
+def test_audits_from_before_and_after_a_search_are_kept_apart(run):
+    table, truth = rows(3000, 5, edge=0.93)
+    project = qf.Project.create("job", table, strategy=qf.strategies.Rare("fraud"), model="forest", random_state=0)
+    audit(taught(project, truth), 300, truth)
+    batch = project.query(200)
+    project.teach(batch, truth[batch.rows])
+    before = qf.threshold(project, "fraud", at=0.5)
+    assert "the figures are for new rows" in repr(before)
+    with pytest.raises(qf.QueryForestError, match=r"more rows cannot add to it.*`add"):
+        qf.threshold(project, "fraud", recall=0.95)
+    audit(project, 100, truth)
+    after = qf.threshold(project, "fraud", at=0.5)
+    assert after.recall == pytest.approx(before.recall)
+    assert "100 audit rows from after the search are left out" in repr(after)
+    assert run("report job -o report.html")[0] == 0
+    page = Path("report.html").read_text("utf-8")
+    assert "the curve is for new rows" in page
+    assert "threshold job fraud --precision 0.9" in page
 
 
 @pytest.mark.parametrize(

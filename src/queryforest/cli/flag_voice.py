@@ -10,6 +10,7 @@ from queryforest.errors import Action, Option, Voice
 # Where a command or a command's parameter is not named as in Python.
 _COMMANDS = {"create": "init", "save_model": "save-model", "hints": "hint", "teach_file": "teach"}
 _PARAMETERS = {"descriptions": "describe", "kinds": "kind", "n_jobs": "jobs", "random_state": "seed", "person": "by"}
+_VALUE_FLAGS = {"stratify": "--positive"}  # for arguments whose own flag takes no value
 
 
 def voice_of(group: Any, running: str | None) -> Voice:
@@ -30,6 +31,8 @@ def _flag(command: Any, option: Option) -> str | None:
     flag = next((each.opts[0] for each in command.params if each.name in wanted), None) if command else None
     if flag is None or option.value is None or option.value is True:
         return flag
+    if option.name in _VALUE_FLAGS:
+        flag += f" {_VALUE_FLAGS[option.name]}"
     if isinstance(option.value, dict):
         values = [f"{name}={value}" for name, value in option.value.items()]
     else:

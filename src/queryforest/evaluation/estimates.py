@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ LEAST_ROWS = 5  # of a class in the audit, for the figures that are about its ro
 _NOTABLY_TAKEN = 0.05  # of the rows that an audit was drawn from
 _SEARCHED = 0.25  # of the labels. An audit that more of them followed was drawn before the search.
 _ONLY_ITSELF = 1e-6  # the weight of an audit row that is to stand for no other
+_MOST_RAISED = 2  # times the upper half of a precision's interval, which is added to it
+_TOP = 0.1  # of an audit's rows
 
 # The model's outputs for some rows in, and for each question a key a row out, which orders the rows into strata.
 Keys = Callable[[Floats], Floats]
@@ -132,6 +135,16 @@ class Audit:
     def labels(self) -> list[Any]:
         return [self.answers.audited[row] for row in self.rows.tolist()]
 
+    def weights_near_top(self, scores: Floats) -> Floats:
+        """Each audit counts by how densely it holds the high scores, so that a uniform one drowns no stratified one."""
+        drawn = [self.answers.drawn[row] for row in self.rows.tolist()]
+        audits, own = np.array([each.audit for each in drawn]), np.array([each.weight for each in drawn])
+        boosts = np.ones(len(own))
+        for audit in np.unique(audits):
+            its = audits == audit
+            boosts[its] = own[its].mean() / own[its & (scores >= np.quantile(scores[its], 1 - _TOP))].mean()
+        return _weights(self.answers, self.rows.tolist(), boosts)
+
     def notes(self) -> tuple[str, ...]:
         answers, later = self.answers, len(self.snapshot.pool) - self.reach
         skipped, unanswered = len(answers.audited) - len(self.rows), len(answers.drawn) - len(answers.audited)
@@ -160,6 +173,11 @@ class Audit:
         most = _SEARCHED * len(self.outside) if isinstance(self.snapshot.strategy, Rare) else math.inf
         early = [audit for audit, (taken, _) in self._taken().items() if round(taken) > most]
         return np.isin([self.answers.drawn[row].audit for row in self.rows.tolist()], early)
+
+    def labelled_since(self, name: Any) -> int:
+        """The training labels of a class that came after the first audit."""
+        taken, _ = min(self._taken().items())[1]
+        return sum(label == name for label in islice(reversed(self.answers.labels.values()), max(round(taken), 0)))
 
     def _taken_since(self) -> float:
         taken, open_then = min(self._taken().items())[1]
@@ -244,7 +262,7 @@ def class_keys(chances: Floats) -> Floats:
     return np.vstack([chances.T + 2 * said, chances.max(axis=1) + 2])
 
 
-def _weights(answers: Answers, rows: list[int]) -> Floats:
+def _weights(answers: Answers, rows: list[int], boosts: Floats | float = 1) -> Floats:
     """Each audit counts by its size. Rows that were added later could be drawn by fewer audits, and so weigh more."""
     counts: Counter[int] = Counter()
     totals: dict[int, float] = {}
@@ -252,7 +270,7 @@ def _weights(answers: Answers, rows: list[int]) -> Floats:
         totals[each.audit] = totals.get(each.audit, 0) + each.weight
         counts[each.audit] += 1
     drawn = [answers.drawn[row] for row in rows]
-    rates = np.array([1 / totals[each.audit] for each in drawn])
+    rates = boosts / np.array([totals[each.audit] for each in drawn])
     reaches, which = np.unique([each.table_rows for each in drawn], return_inverse=True)
     chances = np.cumsum(np.bincount(which, rates)[::-1])[::-1][np.searchsorted(reaches, rows, side="right")]
     return np.asarray(np.array([each.weight * counts[each.audit] for each in drawn]) * rates / chances)
@@ -328,9 +346,14 @@ def _of_class(audit: Audit, place: int, strata: Strata, tally: YesCounts, truth:
     unsaid = _too_few(int(np.sum((strata.keys > 1.5) & ~audit.spent)), strata.said / total, what, audit)
     return {
         "auc": few or (tally.auc if len(names) > 1 else "Only one class is known."),
-        "precision": unsaid or _share(tally.hits / strata.said),
+        "precision": unsaid or _share(_raised(tally.hits, audit.labelled_since(names[place]), strata) / strata.said),
         "recall": few or _share(tally.hits / np.maximum(tally.present, 1e-9)),
     }
+
+
+def _raised(hits: Floats, taken: int, strata: Strata) -> Floats:
+    """Queries take doubtful rows out of the pool and leave them in the audit, so the truth can be higher."""
+    return np.asarray(hits + min(taken / strata.said, _MOST_RAISED) * np.maximum(hits - hits[0], 0))
 
 
 def _share(draws: Floats) -> Floats:

@@ -12,6 +12,7 @@ from queryforest.evaluation.estimates import Audit
 from queryforest.evaluation.intervals import Figure
 from queryforest.evaluation.tradeoff import Tradeoff
 from queryforest.labels.classes import class_text
+from queryforest.learner.auditing import preview_audit
 from queryforest.learner.saving import checked_cut, place_to_flag
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.models.predicting import Cut
@@ -19,7 +20,9 @@ from queryforest.table.pool import Part
 
 _LARGER = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)  # audits that are tried, as multiples of the present one
 _NOTABLY_TAKEN = 0.2  # of a class's rows
-_RARE = 0.25  # Below this share, a stratified audit holds clearly more of the flagged rows.
+_FIRST_STEP = 600  # rows to draw, where a small audit foretells a far larger one
+# An audit that is just large enough fails every other time, and the best of many cuts looks better than it is.
+_MARGINS = {"precision": 2.0, "recall": 1.3}
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,7 +91,7 @@ def threshold(
             f'None of the {len(tradeoff.truth):,} audit rows{among} is "{class_text(name)}".',
             Remedy("Draw about 200 with {}, and label and teach them.", _stratified(name)),
         )
-    cut = checked_cut(snapshot, name, _chosen(tradeoff, name, *wanted.popitem()) if wanted else at)
+    cut = checked_cut(snapshot, name, _chosen(snapshot, tradeoff, name, first, *wanted.popitem()) if wanted else at)
     if not (tradeoff.scores >= cut.value).any():
         remedy = Remedy("Lower it, or draw more rows with {}.", _stratified(name))
         raise QueryForestError(f"A threshold of {cut.value} flags no audit row, so it cannot be measured.", remedy)
@@ -98,35 +101,63 @@ def threshold(
 
 
 def tradeoff_of(audit: Audit, place: int, first: int = 0) -> Tradeoff:
-    """For the class with this place, from the audit rows at the position `first` or later."""
-    snapshot, kept = audit.snapshot, audit.rows >= first
+    """For the class with this place, from the audit rows at the position `first` or later.
+
+    Audits from before and after a search together would speak for no rows at all, so it takes those with more finds.
+    """
+    snapshot, early = audit.snapshot, audit.before_search()
     scores = snapshot.predictor()(snapshot.pool.take(audit.rows), audit.rows)[:, place]
-    truth = audit.answers.classes.numbers(audit.labels) == place
-    return Tradeoff(scores[kept], truth[kept], audit.weights[kept])
+    truth, within = audit.answers.classes.numbers(audit.labels) == place, audit.rows >= first
+    outrun = bool(np.sum(truth & within & early) > np.sum(truth & within & ~early))
+    kept = within & (early == outrun)
+    return Tradeoff(scores[kept], truth[kept], audit.weights[kept], audit.weights_near_top(scores)[kept], outrun)
 
 
-def _chosen(tradeoff: Tradeoff, name: Any, measure: str, wanted: float) -> float:
+def _chosen(snapshot: Snapshot, tradeoff: Tradeoff, name: Any, first: int, measure: str, wanted: float) -> float:
     if checks.share(measure, wanted) == 1:
         raise QueryForestError(f"No audit can show a {measure} of 100%. Ask for less, such as 0.95.")
-    cuts, n = tradeoff.cuts, len(tradeoff.truth)
+    cuts = tradeoff.cuts
     band = tradeoff.bands(cuts)[measure]
     if len(sure := cuts[band.low >= wanted]):
         return float(sure.min() if measure == "precision" else sure.max())
     shown = f"The most that it shows is {math.floor(100 * band.low.max())}%."
-    times = next((each for each in _LARGER if tradeoff.bands(cuts, each)[measure].low.max() >= wanted), None)
+    less = Remedy("Ask for less, or improve the model with more labels from {}.", Action("query"))
     if band.value.max() <= wanted:
-        raise QueryForestError(
-            f"On the audit, no threshold has a {measure} above {100 * wanted:g}%. {shown}",
-            Remedy("Ask for less, or improve the model with more labels from {}.", Action("query")),
-        )
-    more = f"over {(_LARGER[-1] - 1) * n:,}" if times is None else f"about {10 * math.ceil((times - 1) * n / 10):,}"
-    remedies = [Remedy("Ask for less, or draw {} more rows with {}, in the same way.", more, Action("audit"))]
-    if measure == "precision" and np.allclose(tradeoff.weights, tradeoff.weights[0]) and tradeoff.truth.mean() < _RARE:
-        remedies.append(Remedy("It takes fewer with {}.", _stratified(name)))
-    found = f'{n:,} rows, {tradeoff.truth.sum():,} of them "{class_text(name)}"'
-    raise QueryForestError(
-        f"The audit ({found}) is too small to show a {measure} of {100 * wanted:g}%. {shown}", *remedies
-    )
+        raise QueryForestError(f"On the audit, no threshold has a {measure} above {100 * wanted:g}%. {shown}", less)
+    found = f'{len(tradeoff.truth):,} rows, {tradeoff.truth.sum():,} of them "{class_text(name)}"'
+    cause = f"The audit ({found}) is too small to show a {measure} of {100 * wanted:g}%. {shown}"
+    draw = _stratified(name) if measure == "precision" else Action("audit")
+    if tradeoff.outrun:
+        steps = Action("add"), draw, Option("last")
+        remedy = Remedy("Ask for less, or {} new rows, draw an audit with {}, and give their number as {}.", *steps)
+        raise QueryForestError(f"{cause} The search has since taken its like, so more rows cannot add to it.", remedy)
+    if (more := _rows_to_draw(snapshot, tradeoff, name, first, measure, wanted)) is None:
+        raise QueryForestError(f"{cause} All the rows that are left would probably not be enough.", less)
+    if more > 2 * (step := max(_FIRST_STEP, 10 * math.ceil(len(tradeoff.truth) / 10))):
+        more, outcome = step, f"Then ask again: it may take {more:,}, but so few rows cannot tell."
+    else:
+        outcome = "That is enough if the model is as good as it looks."
+    remedy = Remedy("Ask for less, or draw about {} more rows with {}.", f"{more:,}", draw)
+    raise QueryForestError(cause, remedy, outcome)
+
+
+def _rows_to_draw(
+    snapshot: Snapshot, tradeoff: Tradeoff, name: Any, first: int, measure: str, wanted: float
+) -> int | None:
+    """For a uniform audit of recall, or a stratified one of precision. None if the table has too few."""
+    times = next((each for each in _LARGER if tradeoff.bands(tradeoff.cuts, each)[measure].low.max() >= wanted), None)
+    n_open, n_rows, truth = snapshot.round().n_open, len(snapshot.pool), tradeoff.truth
+    # The uniform audit of the whole table that tells as much as the present one.
+    worth = truth.sum() / np.average(truth, weights=tradeoff.weights) if measure == "precision" else len(truth)
+    worth *= n_rows / (n_rows - first)
+    if times is None or worth * (times - 1) > n_open:
+        return None
+    more = uniform = worth * (_MARGINS[measure] * times - 1)
+    if measure == "precision":
+        for _ in range(2):  # What stratifying gains depends on the audit's size.
+            stratified, plain = (preview_audit(snapshot, math.ceil(more), how)[name] for how in (name, False))
+            more = uniform * plain / stratified if stratified > plain > 0 else uniform
+    return min(10 * math.ceil(more / 10), n_open)
 
 
 def _stratified(name: Any) -> Action:
@@ -158,13 +189,21 @@ def _notes(audit: Audit, tradeoff: Tradeoff, name: Any, first: int) -> tuple[str
     ]
     taken = sum(label == name for row, label in answers.labels.items() if row >= first)
     others = audit.reach - first - np.count_nonzero(audit.outside >= first)
-    if taken > _NOTABLY_TAKEN * (taken + others * np.average(tradeoff.truth, weights=tradeoff.weights)):
+    if tradeoff.outrun:
+        notes.append(
+            "These audit rows were drawn before the search, so the figures are for new rows. They do not hold for the "
+            "rows that are left here, from which the search has taken the clearest cases."
+        )
+    elif taken > _NOTABLY_TAKEN * (taken + others * np.average(tradeoff.truth, weights=tradeoff.weights)):
         notes.append(
             f'The training labels hold {taken:,} of the "{text}" rows, so the rows that are left are unlike new ones. '
             "An audit from before those labels speaks for new rows, and a later one for the rows that are left. "
             "To be sure of new rows, add them, audit again, and use only the last rows."
         )
-    if missing := sum(row >= first for row in answers.drawn) - len(tradeoff.truth):
+    answered = np.count_nonzero(audit.rows >= first)
+    if unused := answered - len(tradeoff.truth):
+        notes.append(f"{unused:,} audit rows from {'after' if tradeoff.outrun else 'before'} the search are left out.")
+    if missing := sum(row >= first for row in answers.drawn) - answered:
         notes.append(f"{missing:,} audit rows have no label. If those are the harder ones, the figures are biased.")
     if later := len(audit.snapshot.pool) - audit.reach:
         notes.append(f"{later:,} rows were added after the last answered audit, and no figure speaks for them.")

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from queryforest.engine.trees import Integers
 from queryforest.evaluation.intervals import Figure, Flags, Floats
 
 # Each bound's risk. Recall only falls as the cut rises, so choosing a cut by its bound adds none. Precision can pass at
@@ -47,6 +46,8 @@ class Tradeoff:
     scores: Floats
     truth: Flags
     weights: Floats
+    top_weights: Floats  # for the precision, which rests on the high scores alone
+    outrun: bool = False  # The rows were drawn before a search, and so are like new rows, not like those that are left.
 
     @property
     def cuts(self) -> Floats:
@@ -56,17 +57,19 @@ class Tradeoff:
     def bands(self, cuts: Floats, times: float = 1) -> dict[str, Band]:
         """As if each row were there so many `times`. Precision is 0 to 1 at a cut that flags no audit row."""
         order = np.argsort(self.scores)
-        weights, truth, under = self.weights[order], self.truth[order], np.searchsorted(self.scores[order], cuts)
+        truth, under = self.truth[order], np.searchsorted(self.scores[order], cuts)
 
-        def sums(rows: Flags, step: int, count: Integers) -> _Sums:
-            own = (weights * rows)[::step]
-            heaviest = np.append(weights.max(), np.maximum.accumulate(weights[::step]))
+        def sums(weights: Floats, rows: Flags, step: int) -> _Sums:
+            own, count = (weights[order] * rows)[::step], under if step > 0 else len(order) - under
+            heaviest = np.append(weights.max(), np.maximum.accumulate(weights[order][::step]))
             total, squares = (times * np.append(0, np.cumsum(each))[count] for each in (own, own**2))
             return _Sums(total, squares, heaviest[count])
 
-        over = len(order) - under
-        hits, faults = sums(truth, -1, over), {"precision": sums(~truth, -1, over), "recall": sums(truth, 1, under)}
-        return {name: _share(hits, own, _TAILS[name]) for name, own in faults.items()}
+        sides = {
+            "precision": (sums(self.top_weights, truth, -1), sums(self.top_weights, ~truth, -1)),
+            "recall": (sums(self.weights, truth, -1), sums(self.weights, truth, 1)),
+        }
+        return {name: _share(*own, _TAILS[name]) for name, own in sides.items()}
 
 
 def _share(yes: _Sums, no: _Sums, tail: float) -> Band:

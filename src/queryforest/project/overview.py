@@ -114,7 +114,7 @@ def _tradeoff(snapshot: Snapshot, estimate: Mapping[str, Any] | None) -> dict[st
         {"threshold": cut} | {name: band.at(at)._asdict() for name, band in bands.items()}
         for at, cut in enumerate(cuts.tolist())
     ]
-    return {"name": names[place], "points": points}
+    return {"name": names[place], "points": points, "outrun": tradeoff.outrun}
 
 
 def _timeline(entries: Sequence[Entry]) -> list[dict[str, Any]]:
