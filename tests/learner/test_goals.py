@@ -184,6 +184,14 @@ def test_the_commands_lead_to_the_labelled_table(run):
     assert "Nothing is known" in run("export job --all -o all.csv")[2]
 
 
+def test_the_report_of_a_goal_asks_for_no_audit(project, tmp_path):
+    project.teach(rows=range(30), labels=TRUTH[:30])
+    project.write_report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "the goal does not need it" in page
+    assert "queryforest audit" not in page
+
+
 def test_the_whole_table_of_numbers_has_ids_and_no_confidence():
     learner = qf.ActiveLearner(FRAME.assign(key=[f"k{at}" for at in FRAME.index]), task="regression", id_column="key")
     learner.teach(ids=["k1", "k2"], labels=[1.5, 2.5])
