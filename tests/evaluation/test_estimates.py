@@ -158,6 +158,13 @@ def test_a_class_that_only_the_audit_has_seen_is_never_found():
     assert found.withheld["precision_new"] == 'No rows are predicted as "new".'
 
 
+def test_means_leave_out_a_class_that_is_never_used():
+    plain, found = (qf.estimate(audited(THREE, 300, classes=range(n))) for n in (3, 4))
+    for name in ("auc", "precision", "recall"):
+        assert found[name].value == pytest.approx(plain[name].value, abs=0.02)
+    assert any('no row is labelled as: "3"' in note for note in found.notes)
+
+
 def test_the_shares_of_many_classes_add_up_to_one():
     found = qf.estimate(audited(np.digitize(AMOUNT, np.linspace(-2, 2, 11)), 200))
     assert sum(found[f"share_{name}"].value for name in range(12)) == pytest.approx(1)

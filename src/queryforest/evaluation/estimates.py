@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -20,6 +21,7 @@ from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.strategies import Rare
 from queryforest.table.ids.finder import Rows
 from queryforest.table.pool import Part, total
+from queryforest.wording import listed
 
 LEAST_ROWS = 5  # of a class in the audit, for the figures that are about its rows
 _NOTABLY_TAKEN = 0.05  # of the rows that an audit was drawn from
@@ -127,6 +129,12 @@ class Audit:
     def answers(self) -> Answers:
         return self.snapshot.answers
 
+    @cached_property
+    def unused(self) -> list[Any]:
+        """The classes without any label, as long as two others have some."""
+        seen = {*self.answers.labels.values(), *self.labels}
+        return [name for name in self.answers.classes.names if name not in seen] if len(seen) > 1 else []
+
     @property
     def population(self) -> int:
         return self.reach - len(self.outside)
@@ -154,6 +162,8 @@ class Audit:
         ]
         if answers.classes.names and answers.labels:
             notes.append("The shares are of the whole pool, training labels included and skipped rows left out.")
+        if unused := [f'"{class_text(name)}"' for name in self.unused]:
+            notes.append(f"Means over the classes leave out those that no row is labelled as: {listed(unused, 5)}.")
         if skipped or unanswered:
             notes.append(
                 f"Of {len(answers.drawn):,} audit rows, {skipped:,} were skipped and {unanswered:,} are unanswered. "
@@ -319,11 +329,11 @@ def _of_classes(audit: Audit, positive: Any) -> Findings:
         right = np.append(total, right[1:])
     found: Findings = {"accuracy": _share(right / total) if audit.snapshot.has_model else _UNTRAINED}
     figures = [_of_class(audit, place, by_class[place], tallies[place], truth) for place in range(len(names))]
-    if len(names) > 2 and not all(isinstance(_mean(figure, figures), str) for figure in ("recall", "precision")):
-        shared = [strata.tally_for_mean(truth == place, len(names)) for place, strata in enumerate(by_class)]
-        averaged = [_of_class(audit, place, by_class[place], shared[place], truth) for place in range(len(names))]
-    else:
-        averaged = figures
+    used = [place for place, name in enumerate(names) if name not in audit.unused]
+    averaged = [figures[place] for place in used]
+    if len(names) > 2 and not all(isinstance(_mean(figure, averaged), str) for figure in ("recall", "precision")):
+        shared = {place: by_class[place].tally_for_mean(truth == place, len(used)) for place in used}
+        averaged = [_of_class(audit, place, by_class[place], shared[place], truth) for place in used]
     for figure in ("auc", "precision", "recall"):
         one = len(names) == 2 and figure != "auc"
         found[figure] = figures[names.index(positive)][figure] if one else _mean(figure, averaged)
