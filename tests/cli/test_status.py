@@ -37,6 +37,8 @@ def test_status_says_how_to_get_advice_and_then_shows_it_with_its_age(run, job, 
     shown = run("status job --refresh")[1]
     assert "Advice (computed at 120 labels, just now): You can stop" in shown
     assert "Estimate from 60 audit rows" in shown
+    accuracy = job.status()["estimate"]["figures"]["accuracy"]
+    assert f"% (95%: {accuracy['low']:.1%} to " in shown
     assert "--refresh" not in shown
     monkeypatch.setattr(refresh, "now", lambda: (datetime.now(UTC) - timedelta(hours=50)).isoformat())
     job.status(refresh=True)

@@ -58,7 +58,7 @@ def _show(result: dict[str, Any], classes: list[str]) -> None:
     lines = []
     for name, (title, meaning) in wording.items():
         if figure := result["figures"].get(name):
-            lines.append([title, *_spelt(name, figure), meaning])
+            lines.append([title, *spelt(name, figure), meaning])
     if lines:
         show_table(["Figure", "Estimate", "95% interval", "Meaning"], lines, left=[3])
         show("\nAn interval holds the true value in about 95 of 100 audits. Four times the rows halve its width.")
@@ -91,10 +91,10 @@ def _show_weakest(figures: dict[str, Any], classes: list[str]) -> None:
 
 
 def _cell(name: str, figure: dict[str, float] | None) -> str:
-    return "{} ({})".format(*_spelt(name, figure)) if figure else "not given"
+    return "{} ({})".format(*spelt(name, figure)) if figure else "not given"
 
 
-def _spelt(name: str, figure: dict[str, float]) -> tuple[str, str]:
+def spelt(name: str, figure: dict[str, float]) -> tuple[str, str]:
     value, low, high = map(_spelling(name), (figure["value"], figure["low"], figure["high"]))
     return value, f"{low} to {high}"
 

@@ -11,6 +11,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import steps
+from queryforest.cli.estimate import spelt
 from queryforest.cli.terminal import show, show_table
 from queryforest.wording import counted
 
@@ -62,7 +63,7 @@ def _show_figures(folder: Path, status: Mapping[str, Any]) -> None:
         show(f"\nEstimate from {counted(estimate['audited'], 'audit row')} ({_age(estimate)})")
         for name, caption in _MAIN_FIGURES.items():
             if own := estimate["figures"].get(name):
-                show(f"  {caption} {own['value']:.4g} (95%: {own['low']:.4g} to {own['high']:.4g})")
+                show("  {} {} (95%: {})".format(caption, *spelt(name, own)))
             elif name in estimate["withheld"]:
                 show(f"  {caption}: {estimate['withheld'][name]}")
         for note in estimate["notes"]:
