@@ -1,15 +1,20 @@
 """How far the stopping advice can be trusted, by simulation where every label is known.
 
-Labels grow from 25 by a factor of √2. At each step the advice is asked for, with and without an audit of 200 rows, and
-the model is scored on held-out rows. For `rare`, the bound on the share found is compared with the true share.
+Labels grow as 25, 35, 50, 70 and so on. Each step's model is scored on held-out rows, and its outputs for the pool are
+recorded. The advice is then asked for at each step, with and without an audit of 200 rows, and reads those outputs in
+place of fitting. So with `--records`, a changed rule is judged without a fit. For `rare`, the bound on the share found
+is compared with the true share.
 """
 
 import argparse
+import pickle
 import warnings
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -29,17 +34,36 @@ from learners import changed
 from threadpoolctl import threadpool_limits
 
 import queryforest as qf
+from queryforest.evaluation import progress
 from queryforest.evaluation.metrics import auc, rmse
+from queryforest.labels.answers import Answers
 from queryforest.learner.snapshot import snapshot_of
 
 NOISY = "+noise"  # Most regression sets improve for as long as they have rows. With noise in the target they flatten.
-SETS = (*SUITE, *CLASSES, *REGRESSION, *(name + NOISY for name in REGRESSION))
+# The rule's limits were chosen on the first group of sets alone.
+TUNING = (
+    *("ada_agnostic", "adult", "mammography", "ozone_8hr", "phoneme", "spambase"),
+    *("letter", "pendigits", "segment", "shuttle"),
+    *("abalone", "abalone+noise", "concrete", "concrete+noise"),
+)
+OTHERS = (
+    *("bank_small", "coil2000", "covertype_50k", "magic", "mushroom", "sick"),
+    *("satimage", "splice"),
+    *("california_housing", "california_housing+noise", "diamonds", "diamonds+noise"),
+)
 SEARCHES = ("mammography", "coil2000", "ozone_8hr", "sick")
-POOL_ROWS, TEST_ROWS, AUDIT_ROWS = 12_000, 8000, 200
+POOL_ROWS, TEST_ROWS, AUDIT_ROWS = 4000, 4000, 200
 DOUBLING = 2  # steps
 
 
+class Record(NamedTuple):
+    answers: Answers  # at the end
+    outputs: dict[int, np.ndarray]  # for the pool, by the number of labels
+    scores: list[float]  # on held-out rows
+
+
 class Run(NamedTuple):
+    name: str
     kind: str
     small: list[bool]  # for each step that has a later doubling, whether that gained little
     done: list[int | None]  # the first step with that advice, without and with the audit
@@ -57,38 +81,51 @@ def labelled_set(folder: Path, name: str, generator: np.random.Generator) -> tup
     if name in CLASSES:
         return "More classes", frame, pd.factorize(target, sort=True)[0]
     values = target.to_numpy(float)
-    if name in REGRESSION:
-        return "Regression", frame, values
-    return "Regression, noise added", frame, values + generator.normal(0, 0.7 * values.std(), len(values))
+    if name not in REGRESSION:
+        values = values + generator.normal(0, 0.7 * values.std(), len(values))
+    return "Regression", frame, values
 
 
-def follow(folder: Path, name: str, seed: int, budget: int) -> Run:
+def record(learner: qf.ActiveLearner, labels: np.ndarray, test: pd.DataFrame, truth: np.ndarray, budget: int) -> Record:
+    sizes = sorted(first * 2**step for first in (25, 35) for step in range(15))
+    outputs, scores = {}, []
+    audit = learner.audit(AUDIT_ROWS)
+    learner.teach(audit, labels[audit.rows])
+    for size in (size for size in sizes if size <= min(budget, 0.9 * (len(labels) - AUDIT_ROWS))):
+        batch = learner.query(size - max(outputs, default=0))
+        learner.teach(batch, labels[batch.rows])
+        snapshot = snapshot_of(learner)
+        outputs[size] = snapshot.outputs()
+        scores.append(rmse(truth, learner.predict(test)) if snapshot.regression else auc(truth, snapshot.outputs(test)))
+    return Record(snapshot_of(learner).answers, outputs, scores)
+
+
+def first_done(learner: qf.ActiveLearner, answers: Answers, outputs: dict[int, np.ndarray]) -> int | None:
+    with patch.object(progress, "outputs", lambda snapshot, rows: outputs[len(snapshot.answers.labels)][rows]):
+        verdicts = (qf.advise(changed(learner, answers=answers.earlier(size))).verdict for size in outputs)
+        return next((step for step, verdict in enumerate(verdicts) if verdict == "done"), None)
+
+
+def follow(folder: Path, name: str, seed: int, budget: int, records: Path | None) -> Run:
     warnings.simplefilter("ignore", qf.QueryForestWarning)
     generator = np.random.default_rng(seed)
     kind, frame, target = labelled_set(folder, name, generator)
     pool, test = np.split(generator.permutation(len(target)), [min(len(target) * 2 // 3, POOL_ROWS)])
-    regression, test = kind.startswith("Regression"), test[:TEST_ROWS]
+    regression, test = kind == "Regression", test[:TEST_ROWS]
     task = {"task": "regression"} if regression else {"classes": np.unique(target)}
     learner = qf.ActiveLearner(frame.iloc[pool], random_state=seed, n_jobs=1, **task)
-    sizes = [round(25 * 2 ** (step / DOUBLING)) for step in range(30)]
-    sizes = [size for size in sizes if size <= min(budget, 0.9 * (len(pool) - AUDIT_ROWS))]
-    scores, done = [], [None, None]
+    file = records and records / f"{name}-{seed}-{budget}.pickle"
     with threadpool_limits(1):
-        audit = learner.audit(AUDIT_ROWS)
-        learner.teach(audit, target[pool[audit.rows]])
-        for step, n in enumerate(np.diff([0, *sizes])):
-            batch = learner.query(n)
-            learner.teach(batch, target[pool[batch.rows]])
-            if regression:
-                scores.append(rmse(target[test], learner.predict(frame.iloc[test])))
-            else:
-                scores.append(auc(target[test], learner.predict_proba(frame.iloc[test])))
-            unaudited = changed(learner, answers=replace(snapshot_of(learner).answers, audited={}))
-            for place, each in enumerate((unaudited, learner)):
-                if done[place] is None and qf.advise(each).verdict == "done":
-                    done[place] = step
+        if file and file.exists():
+            answers, outputs, scores = pickle.loads(file.read_bytes())
+        else:
+            answers, outputs, scores = record(learner, target[pool], frame.iloc[test], target[test], budget)
+            if file:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(pickle.dumps((answers, outputs, scores)))
+        done = [first_done(learner, own, outputs) for own in (replace(answers, audited={}), answers)]
     before, after = np.array(scores[:-DOUBLING]), np.array(scores[DOUBLING:])
-    return Run(kind, (1 - after / before < 0.03 if regression else after - before < 0.01).tolist(), done)
+    return Run(name, kind, (1 - after / before < 0.03 if regression else after - before < 0.01).tolist(), done)
 
 
 def line(kind: str, audited: bool, runs: list[Run]) -> list[object]:
@@ -138,11 +175,12 @@ def search(folder: Path, name: str, seed: int, budget: int) -> list[tuple[str, f
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public sets")
-    parser.add_argument("--sets", nargs="*", default=SETS)
+    parser.add_argument("--sets", nargs="*", default=TUNING + OTHERS)
+    parser.add_argument("--records", type=Path, help="keeps the runs. Empty it when models or strategies change")
     parser.add_argument("--searches", nargs="*", default=SEARCHES, help="the sets for `rare`")
     add_seeds(parser, 2, first=100)
     parser.add_argument("--search-seeds", type=int, default=5)
-    parser.add_argument("--budget", type=int, default=3200)
+    parser.add_argument("--budget", type=int, default=1600)
     parser.add_argument("--search-budget", type=int, default=400)
     parser.add_argument("--processes", type=int, default=cores())
     options = parser.parse_args()
@@ -153,8 +191,10 @@ def main() -> None:
             cases = product(names, range(options.first_seed, options.first_seed + seeds))
             return [own.result() for own in [processes.submit(work, options.data, *case, budget) for case in cases]]
 
-        runs = each(follow, options.sets, options.seeds, options.budget)
+        runs = each(partial(follow, records=options.records), options.sets, options.seeds, options.budget)
         kinds = {kind: [run for run in runs if run.kind == kind] for kind in dict.fromkeys(run.kind for run in runs)}
+        kinds["Used for tuning"] = [run for run in runs if run.name in TUNING]
+        kinds["Not used for tuning"] = [run for run in runs if run.name not in TUNING]
         print_table(
             f"Stopping advice, up to {options.budget:,} labels",
             ["Sets", "Audit", "Runs", "Flatten", '"Done" came', "Next doubling gained little", "Came in time"],

@@ -97,3 +97,13 @@ def test_a_search_needs_an_audit_and_then_bounds_the_share_found():
     assert advice.figures["total"] == pytest.approx(len(hits), rel=0.25)
     learner.teach(hits, target[hits])
     assert qf.advise(audited(learner, target, 800)).verdict == "done"
+
+
+def test_among_many_classes_only_one_far_below_the_others_is_small():
+    target = np.arange(len(X)) % 25
+    target[(target == 24) & (np.arange(len(X)) > 60)] = 0
+    learner = qf.ActiveLearner(np.column_stack([target, NOISE]), random_state=0)
+    learner.teach(np.arange(400), target[:400])
+    advice = qf.advise(learner)
+    assert advice.verdict == "done"
+    assert any('left out of this advice: "24" has 2 labels.' in reason for reason in advice.reasons)

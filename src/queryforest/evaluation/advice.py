@@ -22,7 +22,9 @@ from queryforest.wording import counted, listed
 
 _LEAST_LABELS = 100
 _LEAST_OF_CLASS = 20
+_SMALL_SHARE = 0.5  # of the average class's labels. Among many classes, a class with under 20 need not be small.
 _SMALL_AUC, _SMALL_RMSE = 0.01, 0.03  # gains that are not worth twice the labels
+_SETTLED_GAIN = 0.008  # in AUC. It is under the small gain, since the model judges itself.
 _SETTLED_MOVE = 0.2  # of the error. A larger move is often followed by a gain of over 3% of the RMSE.
 _MEDIAN_TO_RMSE = 1.48  # for normal errors
 _GUESSING_AUC = 0.6
@@ -123,7 +125,8 @@ def _small_classes(snapshot: Snapshot, half: Snapshot) -> tuple[Flags, list[_Sig
     """The classes to judge by. One with few labels is waited for only as long as more of it turn up."""
     names = snapshot.answers.classes.names
     now, then = (Counter(each.answers.labels.values()) for each in (snapshot, half))
-    few = [name for name in names if now[name] < _LEAST_OF_CLASS]
+    least = min(_LEAST_OF_CLASS, _SMALL_SHARE * now.total() / len(names))
+    few = [name for name in names if now[name] < least]
     coming = [name for name in few if now[name] - then[name] > _TURNING_UP * now[name]]
     dry = [name for name in few if name not in coming]
     signs = []
@@ -144,7 +147,7 @@ def _settling(half: Snapshot, goes_on: bool) -> str:
 def _reordered(half: Snapshot, before: Floats, after: Floats, judged: Flags) -> _Sign:
     """Today's probabilities stand in for the labels. Unlike a count of changed classes, this sees a rare class."""
     gain, change = progress.auc_gain(before, after, after * judged, np.ones(len(after))), progress.change(before, after)
-    goes_on = gain >= _SMALL_AUC
+    goes_on = gain >= _SETTLED_GAIN
     reason = (
         f"{_settling(half, goes_on)} {change:.1%} of the rows got another class, and the model seems to have become "
         f"{'clearly' if goes_on else 'hardly any'} better at telling the classes apart."
