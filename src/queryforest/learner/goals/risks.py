@@ -11,6 +11,8 @@ from queryforest.learner.snapshot import Snapshot
 
 _LEAST_DOUBT = 1e-3
 _MOST_FALL = 0.9  # of the finds, from one doubling of the labels to the next
+_RECENT = 0.7  # of the labels, after which the finds set the present rate. Earlier ones were the easy cases.
+_DECAY = 1.6  # The rate falls with this power of the labels: to a third when they double.
 
 
 class Guesses(NamedTuple):
@@ -57,23 +59,24 @@ def with_total(risks: Floats, doubts: NDArray[Any], total: float) -> Floats:
 
 
 class Yield(NamedTuple):
-    """A search's finds in the later half of its labels, and in the quarter before."""
+    """A search's finds in the later half of its labels, in the quarter before, and in the most recent ones."""
 
     labels: int
     earlier: int
     later: int
+    recent: int
 
     @classmethod
     def of(cls, found: list[bool]) -> "Yield":
         n = len(found)
-        return cls(n, sum(found[n // 4 : n // 2]), sum(found[n // 2 :]))
+        return cls(n, sum(found[n // 4 : n // 2]), sum(found[n // 2 :]), sum(found[int(_RECENT * n) :]))
 
     @property
     def is_falling(self) -> bool:
         return self.later < _MOST_FALL * self.earlier or not self.later
 
     def risks(self, n_open: int) -> Floats:
-        """For the rows in the search's order, if each doubling of the labels lowers the finds by the same factor."""
-        fall = min((self.later + 0.5) / (self.earlier + 1), _MOST_FALL)
-        doublings = np.floor(np.log2(1 + np.arange(n_open) / self.labels))
-        return np.asarray(np.minimum((self.later + 0.5) * fall * (fall / 2) ** doublings / self.labels, 1))
+        """For the rows in the search's order, if the rate of finds falls from its present level as is usual."""
+        start, ends = _RECENT * self.labels, self.labels + np.arange(n_open + 1.0)
+        shares = -np.diff(ends ** (1 - _DECAY)) / (start ** (1 - _DECAY) - self.labels ** (1 - _DECAY))
+        return np.asarray(np.minimum((self.recent + 0.5) * shares, 1))
