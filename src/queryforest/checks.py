@@ -48,8 +48,11 @@ def names(value: Any) -> list[Any]:
     return [value] if isinstance(value, str) else [] if value is None else list(value)
 
 
-def as_list(values: Any, what: str) -> list[Any]:
-    """A list, array, Series, one-column frame or single value, as a list of Python values."""
+def as_list(values: Any, what: str, *, sets: bool = False) -> list[Any]:
+    """A list, array, Series, one-column frame or single value, as a list of Python values.
+
+    With `sets`, an item may itself be a collection of values, and becomes a frozenset.
+    """
     if isinstance(values, Mapping | set | frozenset):
         raise LabelError(f"Give {what} as a list, an array or a Series, not as a {type(values).__name__}.")
     if getattr(values, "ndim", None) == 2 or len(getattr(values, "shape", ())) == 2:
@@ -63,9 +66,11 @@ def as_list(values: Any, what: str) -> list[Any]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         return [values]
     items = [item.item() if isinstance(item, np.generic) else item for item in values]
-    for item in items:
+    for place, item in enumerate(items):
         if isinstance(item, Iterable) and not isinstance(item, str | bytes):
-            raise LabelError(f"Give {what} as single values, not as {item!r}.")
+            if not sets or isinstance(item, Mapping):
+                raise LabelError(f"Give {what} as single values, not as {item!r}.")
+            items[place] = frozenset(as_list(list(item), what))
     return items
 
 

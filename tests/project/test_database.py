@@ -71,14 +71,15 @@ def test_a_models_answer_is_logged_and_counts_for_nothing(job):
     assert job.teach(rows=[open_row], labels=["b"]).new == 1
 
 
-def test_a_label_can_be_a_set_of_classes(job):
+def test_a_label_can_be_a_set_of_classes(tmp_path):
+    job = qf.Project.create(tmp_path / "tags", pl.DataFrame({"x": [1.5, 2.5, 3.5, 0.5, 7.5]}), task="tags")
     sets = [frozenset("ab"), frozenset("BA"), frozenset(), frozenset("c")]
     assert record(job, Lesson(range(4), sets)).new_classes == ("a", "b", "c")
     assert record(job, Lesson([0], [frozenset("ba")])).unchanged == 1
     job.configure(rename={"b": "c"})
     with job._workspace.reading() as (db, state):
         assert log.answers(db, state.settings).values == [{"a", "c"}, {"a", "c"}, set(), {"c"}]
-    assert job.history()["label"].to_list() == ["a;c", "a;c", "", "c"]
+    assert job.history()["label"].to_list() == ["a;c", "a;c", "none", "c"]
 
 
 @pytest.mark.parametrize("cells", [False, True])

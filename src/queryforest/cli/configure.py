@@ -23,6 +23,8 @@ def configure(
         list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a class, or merge it. Can be repeated.")
     ] = None,
     id_column: options.Id = None,
+    group_column: options.Group = None,
+    cost_column: options.Cost = None,
     ignore: options.Ignore = None,
     use: Annotated[
         list[str] | None, options.learner_flag("--use", "COLUMN", "Stop ignoring a column. Can be repeated.")
@@ -55,6 +57,8 @@ def configure(
         "classes": options.parse_classes(classes),
         "rename": _renaming(rename, present) if rename else None,
         "id_column": id_column,
+        "group_column": group_column,
+        "cost_column": cost_column,
         "ignore": _ignored(old, ignore or [], use or []) if ignore or use else None,
         "kinds": old["kinds"] | options.parse_kinds(kind) if kind else None,
         "text_model": text_model,
@@ -122,6 +126,9 @@ def _show(project: "qf.Project") -> None:
     for name, text in lines.items():
         if not (name == "classes" and settings["task"] == "regression"):
             show(f"{name:<10}{text.strip()}")
+    for name in ("group", "cost"):
+        if column := settings[f"{name}_column"]:
+            show(f"{name:<10}{column}")
     if project.schema.text_model:
         show(f"{'text':<10}{project.schema.text_model}")
     for name, text in settings["descriptions"].items():

@@ -69,6 +69,10 @@ Goal = Annotated[
     ),
 ]
 Id = Annotated[str | None, learner_flag("--id", "COLUMN", "The column that identifies a row. It is no input.")]
+Group = Annotated[
+    str | None, learner_flag("--group", "COLUMN", "The column that ties rows together, such as a customer. No input.")
+]
+Cost = Annotated[str | None, learner_flag("--cost", "COLUMN", "The column with what each row's label costs.")]
 Model = Annotated[str, learner_flag("--model", "NAME", f"The predictor: {', '.join(MODELS)}.")]
 Seed = Annotated[int, learner_flag("--seed", "N", "The same seed gives the same result.")]
 Relearn = Annotated[bool, typer.Option("--relearn", help="Learn the columns' cuts and levels afresh, from all rows.")]

@@ -53,7 +53,7 @@ class Answers:
         labels = {row: label for row, label in (self.labels | own).items() if label is not None}
         classes = self.classes
         if not (regression or classes.fixed):
-            classes = Classes.of({*labels.values(), *audited.values()} - {None})
+            classes = Classes(Classes.of({*labels.values(), *audited.values()} - {None}).names, tags=classes.tags)
         skipped = self.skipped.difference(own).union(row for row, label in own.items() if label is None)
         after = replace(self, classes=classes, labels=labels, skipped=skipped, audited=audited)
         after = after if regression else after.with_named_classes()

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -15,9 +16,11 @@ from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
 from queryforest.table.values import level_key
 from queryforest.wording import abridged
 
-TASKS = ("classification", "regression")
+TASKS = ("classification", "regression", "tags")
 MOST_CLASSES = 1_000
 SKIP = "skip"
+NO_TAG = "none"  # An empty cell means "not yet".
+TAG_MARK = ";"
 LARGEST_NUMBER = 1e30  # Disagreement is in the labels' unit, and is kept as float32.
 
 
@@ -25,13 +28,13 @@ def label_key(value: Any) -> str | None:
     """What `Yes` and `YES `, or 1, 1.0 and "1", have in common. None for a gap."""
     if type(value).__name__ in ("NAType", "MaskedConstant"):  # Comparing these gives no truth value.
         return None
-    return level_key(value) or None
+    return level_key(class_text(value) if isinstance(value, frozenset) else value) or None
 
 
 def class_text(name: Any) -> str:
     """A class, or a set of them, as files and messages spell it."""
     if isinstance(name, frozenset):
-        return ";".join(sorted(map(class_text, name)))
+        return TAG_MARK.join(sorted(map(class_text, name))) or NO_TAG
     return str(name).lower() if isinstance(name, bool) else str(name)
 
 
@@ -59,6 +62,17 @@ def members(label: Any) -> Iterable[Any]:
     return label if isinstance(label, frozenset) else (label,)
 
 
+def as_tags(label: Any) -> frozenset[Any]:
+    """A row's tags, from a set of them, from one, or from a text such as "a;b"."""
+    names = label.split(TAG_MARK) if isinstance(label, str) else members(label)
+    found = frozenset(name for name in names if label_key(name) is not None)
+    if NO_TAG not in map(label_key, found):
+        return found
+    if len(set(map(label_key, found))) > 1:
+        raise LabelError(f'"{class_text(label):.60}" has "{NO_TAG}", which stands for no tag, beside a tag.')
+    return frozenset()
+
+
 def rounded(number: float) -> float:
     """A predicted number, to six digits."""
     return float(f"{number:.6g}")
@@ -81,8 +95,10 @@ def prediction_columns(target: str | None, classes: Sequence[Any]) -> list[str]:
 
 
 def as_array(values: Sequence[Any]) -> NDArray[Any]:
-    """An array that gives the values back as they are: 3 and "a" do not both become text."""
+    """An array that gives the values back as they are: 3 and "a" do not both become text. Sets become lists."""
     kinds = {type(value) for value in values}
+    if frozenset in kinds:
+        return np.fromiter((list(Classes.of([each]).names) for each in values), object, len(values))
     return np.array(values, dtype=None if kinds in ({bool}, {int}, {float}, {int, float}) else object)
 
 
@@ -107,9 +123,13 @@ class Classes:
     fixed: bool = False
     renamed: tuple[tuple[Any, Any], ...] = ()  # former names, which a late batch may still use, each with the present
     expected: tuple[Any, ...] = ()  # those that only a hint or a description has brought in
+    tags: bool = False  # Each label is a frozenset of any number of them.
 
     @classmethod
-    def given(cls, classes: Any) -> "Classes":
+    def given(cls, classes: Any, tags: bool = False) -> "Classes":
+        """Those that the user lists or, for None, those that are yet to be taught."""
+        if classes is None:
+            return cls(tags=tags)
         names = tuple(as_list(classes, "the classes"))
         if any(label_key(name) is None for name in names):
             raise LabelError("One of the classes is empty or missing.")
@@ -118,7 +138,9 @@ class Classes:
             raise LabelError(f"The class {twice!r} is listed twice.")
         if not 2 <= len(names) <= MOST_CLASSES:
             raise LabelError(f"Give 2 to {MOST_CLASSES:,} classes, as a list, not {len(names):,}.")
-        return cls(names, fixed=True)
+        if tags and (odd := [name for name in names if as_tags(name) != {name}]):
+            raise LabelError(f'{odd[0]!r} cannot be a tag: "{TAG_MARK}" parts tags, and "{NO_TAG}" stands for no tag.')
+        return cls(names, fixed=True, tags=tags)
 
     @classmethod
     def of(cls, labels: Iterable[Any]) -> "Classes":
@@ -140,7 +162,7 @@ class Classes:
 
     def yielding_to(self, labels: Iterable[Any]) -> "Classes":
         """The first label of a class sets its type: True, 1 or "1"."""
-        given = Classes(tuple(dict.fromkeys(labels if self.expected else ())))
+        given = Classes(tuple(dict.fromkeys(chain.from_iterable(map(members, labels if self.expected else ())))))
         retyped = [name for name in self.expected if given.knows(name) and type(given.named(name)) is not type(name)]
         return replace(self, names=tuple(name for name in self.names if name not in retyped))
 
@@ -190,6 +212,12 @@ class Classes:
         place = {name: number for number, name in enumerate(self.names)}
         return np.array([place[label] for label in labels], np.int64)
 
+    def marks(self, labels: Sequence[Any]) -> NDArray[np.bool_]:
+        """For each label that `spell` has returned, which of the classes it names, as (labels, classes)."""
+        marks, own = np.zeros((len(labels), len(self.names)), np.bool_), [[*members(label)] for label in labels]
+        marks[np.repeat(np.arange(len(own)), [*map(len, own)]), self.numbers([*chain.from_iterable(own)])] = True
+        return marks
+
 
 def checked_labels(rows: Sequence[int], labels: Sequence[Any], classes: Classes | None) -> dict[int, Any]:
     """Each row's label as its class is spelt or, without `classes`, as a number."""
@@ -198,6 +226,13 @@ def checked_labels(rows: Sequence[int], labels: Sequence[Any], classes: Classes 
     if any(label_key(label) is None for label in {id(label): label for label in labels}.values()):
         row = next(row for row, label in zip(rows, labels, strict=True) if label_key(label) is None)
         raise LabelError(f"The label of row {row} is missing. Leave it out, or skip it. Nothing was saved.")
+    if classes is not None and classes.tags:
+        labels = [as_tags(label) for label in labels]
+    elif several := [label for label in labels if isinstance(label, frozenset)]:
+        raise LabelError(
+            f"Give the labels as single values, not as {[*several[0]]!r}.",
+            Remedy("If a row can have several classes, use {}.", Option("task", "tags")),
+        )
     spelt = [as_number(label) for label in labels] if classes is None else classes.yielding_to(labels).spell(labels)
     checked: dict[int, Any] = {}
     for row, label in zip(rows, spelt, strict=True):

@@ -31,6 +31,7 @@ from queryforest.models.lazy import lazy_predictions
 from queryforest.models.spread import Interval
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.language.text_model import TextModel
+from queryforest.table.roles import Roles
 from queryforest.table.schema import Schema
 
 if TYPE_CHECKING:
@@ -48,13 +49,16 @@ class ActiveLearner:
         table: The path of a file or of a folder of Parquet files, a pandas, polars, Arrow or Dask frame, a 2-D array
             or a SciPy sparse matrix. It is not changed. A large file waits on disk, a sparse matrix stays sparse, and
             a Dask frame stays on the workers of the current `Client`.
-        task: "classification" or "regression".
+        task: "classification", "regression", or "tags" if a row's label is a list of any number of classes.
         classes: The classes, in the order of `classes_`. Any other label is then an error. Without it, a class
             appears when it is first taught, and `classes_` is sorted.
         strategy: A name, such as "auto", an object from `queryforest.strategies`, or a function of `Candidates`.
         model: The predictor: "auto", "forest", "boosting", "cv" or a scikit-learn estimator. It is fitted only when a
             prediction is asked for.
         id_column: A column that names each row. It is never an input.
+        group_column: A column whose equal cells mark rows that belong together, such as one customer's. It is never
+            an input.
+        cost_column: A column with what each row's label costs. It is an input only if `kinds` names it.
         ignore: Columns that people still see, but that are never inputs and are not needed to predict.
         kinds: Overrides of the columns' kinds, such as {"zip": "nominal"}.
         text_model: "default", the name of a sentence encoder on the Hugging Face Hub, or a folder with one. Text
@@ -77,6 +81,8 @@ class ActiveLearner:
         strategy: Any = "auto",
         model: Any = "auto",
         id_column: str | None = None,
+        group_column: str | None = None,
+        cost_column: str | None = None,
         ignore: Collection[str] = (),
         kinds: Mapping[str, str] | None = None,
         text_model: str | os.PathLike[str] | None = None,
@@ -89,7 +95,7 @@ class ActiveLearner:
         if regression and classes is not None:
             remedy = Remedy("Leave out either {} or {}.", Option("classes"), Option("task", "regression"))
             raise QueryForestError("Regression has no classes.", remedy)
-        answers = Answers(Classes() if classes is None else Classes.given(classes))
+        answers = Answers(Classes.given(classes, task == "tags"))
         if descriptions is not None:
             described = checked_descriptions(descriptions, None if regression else answers.classes)
             answers = replace(answers, descriptions=described).updated({}, regression)
@@ -103,13 +109,15 @@ class ActiveLearner:
         if kinds is None or isinstance(kinds, Mapping):  # Judging the ids would read them all once more.
             kinds = dict.fromkeys(ids, "identifier") | dict(kinds or {})
         encoder = None if text_model is None else TextModel.named(text_model)
-        schema = learn_schema(
-            rows, ignore=[*checks.names(ignore), *ids], kinds=kinds, text_model=encoder, n_jobs=n_jobs
-        )
+        roles = Roles(*(None if name is None else str(name) for name in (group_column, cost_column)))
+        ignore = [*checks.names(ignore), *ids, *roles.no_inputs(kinds if isinstance(kinds, Mapping) else ())]
+        schema = learn_schema(rows, ignore=ignore, kinds=kinds, text_model=encoder, n_jobs=n_jobs)
         pool = holding.pool_of(schema, rows, n_jobs)
         survey = Survey(pool, schema)
         learning = answers, regression, strategy, model, seed
-        self._snapshot = Snapshot(rows, finder, schema, pool, survey, *learning, pursuit=aim and Pursuit(aim))
+        self._snapshot = Snapshot(
+            rows, finder, schema, pool, survey, *learning, pursuit=aim and Pursuit(aim), roles=roles
+        )
         self._queried: set[int] = set()  # the rows that a query has handed out
 
     def __snapshot__(self) -> Snapshot:
@@ -126,7 +134,7 @@ class ActiveLearner:
         now = self._snapshot
         answers, tally = now.answers, Counter(now.answers.labels.values())
         status = {
-            "task": "regression" if now.regression else "classification",
+            "task": now.task,
             "strategy": now.strategy.name,
             "model": now.model_choice if isinstance(now.model_choice, str) else type(now.model_choice).__name__,
             "rows": len(now.pool),

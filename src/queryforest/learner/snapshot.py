@@ -32,6 +32,7 @@ from queryforest.strategies.round import Picks, Round, Strategy
 from queryforest.table.frames import Table
 from queryforest.table.ids.finder import RowFinder, Rows
 from queryforest.table.pool import Pool
+from queryforest.table.roles import Roles
 from queryforest.table.schema import Schema
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ class Snapshot:
     seed: int
     target: str | None = None
     pursuit: Pursuit | None = None  # of its goal
+    roles: Roles = field(default_factory=Roles)
     _last_fit: _LastFit = field(default_factory=_LastFit)
     _last_auto_fit: _LastFit = field(default_factory=_LastFit)  # apart, since a strategy may use it beside the other
     _last_spread_fit: _LastFit = field(default_factory=_LastFit)
@@ -79,6 +81,14 @@ class Snapshot:
     @property
     def n_jobs(self) -> int | None:
         return self.pool.n_jobs
+
+    @property
+    def tags(self) -> bool:
+        return self.answers.classes.tags
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.regression else "tags" if self.tags else "classification"
 
     @cached_property
     def taught(self) -> tuple[int, ...]:

@@ -69,7 +69,7 @@ def with_learning(settings: Settings, strategy: Any, model: Any) -> Settings:
         settings = replace(settings, model=checks.one_of("model", model, NAMES))
     if settings.regression and settings.classes:
         raise ProjectError('Regression has no classes. Leave out either the classes or the task "regression".')
-    classes = Classes(tuple(settings.classes or ()), fixed=bool(settings.classes))
+    classes = Classes(tuple(settings.classes or ()), fixed=bool(settings.classes), tags=settings.tags)
     goal = Goal.given(settings.goal, settings.regression) if settings.goal else None
     if (serving := strategy_for(goal, stored_strategy(settings))).name != settings.strategy:
         return with_learning(settings, serving, None)
@@ -190,7 +190,9 @@ def _configure(
             refuse_ids(settings)
         state.table.position(settings.id_column)
         check_ids(state.table.stream, settings.id_column)
-    if relearn or (settings.ignore, settings.kinds, settings.id_column) != (old.ignore, old.kinds, old.id_column):
+    if relearn or any(
+        getattr(settings, name) != getattr(old, name) for name in ("ignore", "kinds", "id_column", "roles")
+    ):
         schema = creation.schema_of(state.table, settings, text_model, state.n_jobs)
         embed_table(schema, state.table, state.n_jobs)
     elif settings.hints != old.hints:
@@ -245,7 +247,7 @@ def _with_classes(db: Connection, old: Settings, new: Settings, rename: Mapping[
     if reused := [name for name in (*renamed.values(), *(new.classes or ())) if name in renamed]:
         raise LabelError(f"{reused[0]!r} still stands for {renamed[reused[0]]!r} in old labels. Choose another name.")
     if new.classes:
-        Classes.given(new.classes)
+        Classes.given(new.classes, new.tags)
     warn_of_skip_class([name for name in (*moves.values(), *(new.classes or ())) if name not in present.names])
     pairs = [[was, name] for was, name in renamed.items()]
     return replace(new, renamed=pairs, descriptions=_moved_descriptions(new, moves))

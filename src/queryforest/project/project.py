@@ -64,6 +64,8 @@ class Project(FileMethods):
         strategy: Any = "auto",
         model: str = "auto",
         id_column: str | None = None,
+        group_column: str | None = None,
+        cost_column: str | None = None,
         ignore: Collection[str] = (),
         kinds: Mapping[str, str] | None = None,
         text_model: Location | None = None,
@@ -97,7 +99,9 @@ class Project(FileMethods):
             checks.seed(random_state),
             [],
             id_column=None if id_column is None else str(id_column),
-            classes=None if classes is None else list(Classes.given(classes).names),
+            group_column=None if group_column is None else str(group_column),
+            cost_column=None if cost_column is None else str(cost_column),
+            classes=None if classes is None else list(Classes.given(classes, task == "tags").names),
             ignore=[name for name in checks.names(ignore) if name != target],
             kinds={name: kind for name, kind in options.kinds.items() if name != target},
             reading={name: reading[name] for name in ("decimal", "date_order") if reading.get(name)},
@@ -142,7 +146,7 @@ class Project(FileMethods):
         stored, text_model = asdict(state.settings), state.schema.text_model
         names = "target", "task", "classes", "id_column", "ignore", "kinds", "strategy", "strategy_settings", "model"
         known: dict[str, Any] = {"text_model": text_model and text_model.name, "descriptions": state.settings.described}
-        known["goal"] = state.settings.goal or None
+        known |= {name: stored[name] or None for name in ("goal", "group_column", "cost_column")}
         return {name: stored[name] for name in names} | known | {"random_state": stored["seed"]}
 
     def status(self, *, refresh: bool = False) -> dict[str, Any]:
@@ -317,6 +321,8 @@ class Project(FileMethods):
         classes: Any = None,
         rename: Mapping[Any, Any] | None = None,
         id_column: str | None = None,
+        group_column: str | None = None,
+        cost_column: str | None = None,
         ignore: Collection[str] | None = None,
         kinds: Mapping[str, str] | None = None,
         text_model: Location | None = None,
@@ -328,7 +334,7 @@ class Project(FileMethods):
         """Replace the settings that are given. The labels stay. `rename` gives classes new names, or merges them.
 
         Another `text_model` embeds every text afresh, and "none" takes it away. The project's own, by its name or in a
-        folder, only tells where its files are. An empty `goal` takes the goal away.
+        folder, only tells where its files are. An empty `goal`, `group_column` or `cost_column` takes that away.
         """
         from queryforest.project import changes
 
@@ -343,6 +349,8 @@ class Project(FileMethods):
             "seed": None if random_state is None else checks.seed(random_state),
         }
         changed = {name: value for name, value in given.items() if value is not None}
+        roles = {"group_column": group_column, "cost_column": cost_column}
+        changed |= {name: str(column) or None for name, column in roles.items() if column is not None}
         with self._watching():
             changes.configure(
                 self._workspace, changed, strategy, model, rename or {}, relearn, text_model, descriptions

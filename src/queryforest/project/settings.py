@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from queryforest.labels.hints import Hint
+from queryforest.table.roles import Roles
 from queryforest.wording import spare_name
 
 FIRST_LABELS = "table"  # the person of the labels that came with the rows
@@ -30,6 +31,8 @@ class Settings:
     hints: list[dict[str, Any]] = field(default_factory=list)  # the fields of each `Hint`
     descriptions: list[list[Any]] = field(default_factory=list)  # [class, text], under the classes' present names
     goal: dict[str, float] = field(default_factory=dict)
+    group_column: str | None = None
+    cost_column: str | None = None
 
     @property
     def present_hints(self) -> tuple[Hint, ...]:
@@ -43,6 +46,14 @@ class Settings:
     @property
     def regression(self) -> bool:
         return self.task == "regression"
+
+    @property
+    def tags(self) -> bool:
+        return self.task == "tags"
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(self.group_column, self.cost_column)
 
     @property
     def id_name(self) -> str:

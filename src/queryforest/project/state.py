@@ -92,7 +92,7 @@ class State:
             pool = shared_pool(pool, self.table, self.scheduler)
         rows = self.table, self.ids, self.schema, pool, Survey(pool, self.schema)
         learning = settings.regression, stored_strategy(settings), settings.model, settings.seed, settings.target
-        return Snapshot(*rows, Answers(Classes()), *learning)
+        return Snapshot(*rows, Answers(Classes(tags=settings.tags)), *learning, roles=settings.roles)
 
 
 def stored_strategy(settings: Settings) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from queryforest.labels.answers import Answers
-from queryforest.labels.classes import Classes
+from queryforest.labels.classes import Classes, members
 from queryforest.project.db import handouts
 from queryforest.project.db.database import now
 from queryforest.project.db.stored import decoded, encoded
@@ -126,12 +126,15 @@ def classes(db: Connection, settings: Settings) -> Classes:
     seen = Classes.of(set(tallies(db, settings, None)) - {None}).names if growing else ()
     renamed = tuple((old, new) for old, new in settings.renamed)
     named = [*settings.described, *(hint.label for hint in settings.present_hints)] if growing else []
-    return Classes(tuple(settings.classes or seen), bool(settings.classes), renamed).expecting(named)
+    return Classes(tuple(settings.classes or seen), bool(settings.classes), renamed, tags=settings.tags).expecting(
+        named
+    )
 
 
 def classes_in_use(db: Connection, settings: Settings) -> set[Any]:
     """Those that a label or a hint names."""
-    return {*tallies(db, settings, None), *(hint.label for hint in settings.present_hints)} - {None}
+    labels = {*tallies(db, settings, None), *(hint.label for hint in settings.present_hints)} - {None}
+    return {name for label in labels for name in members(label)}
 
 
 def answers(db: Connection, settings: Settings) -> Answers:

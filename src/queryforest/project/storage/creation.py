@@ -99,9 +99,8 @@ def arriving(
 
 def schema_of(table: Table, settings: Settings, text_model: TextModel | None, n_jobs: int | None) -> Schema:
     ids = {} if settings.id_column is None else {settings.id_column: "identifier"}  # Judging it would parse every id.
-    schema = learn_schema(
-        table, ignore=[*settings.ignore, *ids], kinds=settings.kinds | ids, text_model=text_model, n_jobs=n_jobs
-    )
+    ignore = [*settings.ignore, *ids, *settings.roles.no_inputs(settings.kinds)]
+    schema = learn_schema(table, ignore=ignore, kinds=settings.kinds | ids, text_model=text_model, n_jobs=n_jobs)
     return hinted_schema(schema, table, settings.present_hints) if settings.hints else schema
 
 
