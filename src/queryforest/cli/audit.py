@@ -7,6 +7,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import handing, options, steps
+from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show as show_line
 from queryforest.cli.terminal import show_table, tell
 from queryforest.errors import ProjectError
@@ -34,9 +35,10 @@ def audit(
     seed: handing.Seed = None,
     jobs: handing.Jobs = None,
     scheduler: options.Scheduler = None,
+    model: ModelFrom = None,
 ) -> None:
     """Write a random sample of rows, whose labels measure the model and never train it."""
-    project = qf.Project.open(folder, n_jobs=jobs, scheduler=scheduler)
+    project = qf.Project.open(folder, model=model, n_jobs=jobs, scheduler=scheduler)
     if positive is not None and not stratify:
         raise ProjectError("--positive names the class for --stratify. Give both, or neither.")
     if output is None and not dry_run:

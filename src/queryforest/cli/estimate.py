@@ -8,6 +8,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import handing, options, steps
+from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, show_table
 
 EXAMPLE = "Example: queryforest estimate job"
@@ -34,9 +35,10 @@ def estimate(
     as_json: steps.Json = False,
     jobs: handing.Jobs = None,
     scheduler: options.Scheduler = None,
+    model: ModelFrom = None,
 ) -> None:
     """Measure the model, and each class's share, on the audit rows."""
-    project = qf.Project.open(folder, n_jobs=jobs, scheduler=scheduler)
+    project = qf.Project.open(folder, model=model, n_jobs=jobs, scheduler=scheduler)
     with steps.working("Measuring the model"):
         result = project.refresh_estimate(positive)
     if as_json:

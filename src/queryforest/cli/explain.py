@@ -9,6 +9,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import steps
+from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, show_table
 from queryforest.errors import LabelError
 
@@ -30,11 +31,12 @@ def explain(
         str | None, typer.Option("--class", metavar="CLASS", help="The class to explain. Default: the likeliest.")
     ] = None,
     as_json: steps.Json = False,
+    model: ModelFrom = None,
 ) -> None:
     """Show what drives a row's prediction, and the labelled rows most like it."""
     from dataclasses import asdict
 
-    project = qf.Project.open(folder)
+    project = qf.Project.open(folder, model=model)
     if bool(ids) == bool(new):
         raise LabelError("Give either the ids of some rows, or --new with a file of rows.")
     with steps.working("Finding the reasons"):

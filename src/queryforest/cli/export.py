@@ -7,6 +7,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import steps
+from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import tell
 from queryforest.wording import counted
 
@@ -25,9 +26,10 @@ def export(
         bool, typer.Option("--all", help="Every row, with the model's label where no person gave one.")
     ] = False,
     force: steps.Force = False,
+    model: ModelFrom = None,
 ) -> None:
     """Write the labels, with who gave each and when, or the whole table labelled."""
-    project = qf.Project.open(folder)
+    project = qf.Project.open(folder, model=model)
     before = project.status()["goal"]
     with steps.working("Writing the labels"):
         n_rows = project.export(output, cells=cells, audit=audit, history=history, all=all, force=force)

@@ -7,6 +7,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import handing, options, steps
+from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
 from queryforest.reading.read_options import ReadOptions
@@ -47,6 +48,7 @@ def predict(
     force: steps.Force = False,
     jobs: handing.Jobs = None,
     scheduler: options.Scheduler = None,
+    model: ModelFrom = None,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -56,9 +58,11 @@ def predict(
 
     if text_model is not None and source.is_dir():
         raise QueryForestError("A project keeps its text model. Name it with `configure --text-model`.")
+    if model is not None and not source.is_dir():
+        raise QueryForestError("--model-from needs a project, whose labels the estimator is fitted to.")
     with steps.working("Predicting"):
         if source.is_dir():
-            project = qf.Project.open(source, n_jobs=jobs, scheduler=scheduler)
+            project = qf.Project.open(source, model=model, n_jobs=jobs, scheduler=scheduler)
             flags = options.reading_flags(reading)
             n_rows = project.write_predictions(
                 output, data, id_column=id_column, interval=interval, confidence=confidence, force=force, **flags

@@ -7,6 +7,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import handing, options, steps
+from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import tell
 from queryforest.errors import ProjectError
 from queryforest.reading.read_options import ReadOptions
@@ -36,11 +37,12 @@ def query(
     seed: handing.Seed = None,
     jobs: handing.Jobs = None,
     scheduler: options.Scheduler = None,
+    model: ModelFrom = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Write the rows that are most worth labelling to a file, to be filled in. A .json file is for Label Studio."""
-    project = qf.Project.open(folder, n_jobs=jobs, scheduler=scheduler)
+    project = qf.Project.open(folder, model=model, n_jobs=jobs, scheduler=scheduler)
     if again is not None and (where or only or any(each is not None for each in (n, by, seed))):
         raise ProjectError("--again writes a batch as it was. Leave out -n, --where, --only, --by and --seed.")
     n = _USUAL_ROWS if n is None else n

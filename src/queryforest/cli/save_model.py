@@ -8,6 +8,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import options, steps
+from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
 
@@ -23,9 +24,10 @@ def save_model(
     ] = None,
     force: steps.Force = False,
     jobs: options.Jobs = None,
+    model: ModelFrom = None,
 ) -> None:
     """Save the model of the present labels as one file, which predicts without the project."""
-    project = qf.Project.open(folder, n_jobs=jobs)
+    project = qf.Project.open(folder, model=model, n_jobs=jobs)
     with steps.working("Fitting the model"):
         project.save_model(output, threshold=None if threshold is None else _parsed(threshold), force=force)
     tell(f"The model is in {output}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, tell
 from queryforest.errors import QueryForestError
 
@@ -35,6 +36,7 @@ def serve(
     ] = None,
     browser: Browser = True,
     jobs: Annotated[int | None, typer.Option(metavar="N", help="The cores to use. Default: all but one.")] = None,
+    model: ModelFrom = None,
 ) -> None:
     """Label in the browser, alone or as a team."""
     require_web()
@@ -57,7 +59,7 @@ def serve(
             # On a thread, since the call may wait for the browser, which waits for the page.
             threading.Thread(target=webbrowser.open, args=[serving.link], daemon=True).start()
 
-    server.serve(folder, host, port, public_url, checks.jobs(jobs), ready)
+    server.serve(folder, host, port, public_url, checks.jobs(jobs), ready, model)
     tell("Stopped. Every label that was shown as saved is in the project.")
 
 

@@ -12,6 +12,7 @@ import typer
 import queryforest as qf
 from queryforest.cli import steps
 from queryforest.cli.estimate import spelt
+from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, show_table
 from queryforest.wording import counted
 
@@ -26,10 +27,11 @@ def status(
     folder: steps.Folder,
     refresh: Annotated[bool, typer.Option("--refresh", help="Compute the advice and the estimate afresh.")] = False,
     as_json: steps.Json = False,
+    model: ModelFrom = None,
 ) -> None:
     """Show where a job stands, whether to stop, and what to do next."""
     with steps.working("Judging the model") if refresh else nullcontext():
-        found = qf.Project.open(folder).status(refresh=refresh)
+        found = qf.Project.open(folder, model=model).status(refresh=refresh)
     if as_json:
         print(json.dumps(found, indent=2))
     else:

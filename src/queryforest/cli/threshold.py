@@ -7,6 +7,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import handing, options, steps
+from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, tell
 
 EXAMPLE = "Example: queryforest threshold job fraud --precision 0.9"
@@ -28,11 +29,12 @@ def threshold(
     as_json: steps.Json = False,
     jobs: handing.Jobs = None,
     scheduler: options.Scheduler = None,
+    model: ModelFrom = None,
 ) -> None:
     """Find the probability from which to flag a class, for a wanted precision or recall."""
     from queryforest.labels.classes import class_text
 
-    project = qf.Project.open(folder, n_jobs=jobs, scheduler=scheduler)
+    project = qf.Project.open(folder, model=model, n_jobs=jobs, scheduler=scheduler)
     with steps.working("Measuring the model"):
         found = qf.threshold(project, positive, precision=precision, recall=recall, at=at, last=last)
     name = class_text(found.positive)

@@ -66,4 +66,4 @@ def _opened(project: Any) -> Workspace:
         raise QueryForestError(
             f"Label Studio's tasks belong to a Project, not to {type(project).__name__}. Make one with Project.create."
         )
-    return Workspace(project.path)
+    return Workspace(project.path, run_model=project._workspace.state().run_model)  # noqa: SLF001

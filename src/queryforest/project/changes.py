@@ -65,7 +65,10 @@ def with_learning(settings: Settings, strategy: Any, model: Any) -> Settings:
         settings = replace(settings, strategy=chosen.name, strategy_settings=asdict(chosen))  # type: ignore[call-overload]
     if model is not None:
         if not isinstance(model, str):
-            raise ProjectError("A project stores no code, so it cannot keep an estimator. Fit it on `labelled()`.")
+            raise ProjectError(
+                "A project stores no code, so it cannot keep an estimator.",
+                "Give it for each run, with `Project.open(path, model=estimator)` or `--model-from module:name`.",
+            )
         settings = replace(settings, model=checks.one_of("model", model, NAMES))
     if settings.regression and settings.classes:
         raise ProjectError('Regression has no classes. Leave out either the classes or the task "regression".')

@@ -43,14 +43,22 @@ class Project(FileMethods):
     `force` lets it write over a file that the project does not know. `reading` has `read_table`'s options.
     """
 
-    def __init__(self, path: Location, *, n_jobs: int | None = None, scheduler: str | None = None) -> None:
-        self._workspace = Workspace(Path(path), checks.jobs(n_jobs), scheduler)
+    def __init__(
+        self, path: Location, *, model: Any = None, n_jobs: int | None = None, scheduler: str | None = None
+    ) -> None:
+        self._workspace = Workspace(Path(path), checks.jobs(n_jobs), scheduler, model)
         self.path = self._workspace.path
 
     @classmethod
-    def open(cls, path: Location, *, n_jobs: int | None = None, scheduler: str | None = None) -> "Project":
-        """Open an existing project. Given the address of a Dask `scheduler`, its workers go through the rows."""
-        return cls(path, n_jobs=n_jobs, scheduler=scheduler)
+    def open(
+        cls, path: Location, *, model: Any = None, n_jobs: int | None = None, scheduler: str | None = None
+    ) -> "Project":
+        """Open an existing project. Given the address of a Dask `scheduler`, its workers go through the rows.
+
+        A `model`, such as a scikit-learn estimator, takes the place of the project's in this object alone. Neither it
+        nor its advice and estimates are stored.
+        """
+        return cls(path, model=model, n_jobs=n_jobs, scheduler=scheduler)
 
     @classmethod
     def create(
@@ -86,7 +94,8 @@ class Project(FileMethods):
             scheduler: The address of a Dask scheduler, whose workers read the table, which must be Parquet.
             reading: For a file, `read_table`'s `separator`, `encoding`, `sheet`, `decimal` and `date_order`.
 
-        The other arguments are `ActiveLearner`'s. A strategy or model of your own cannot be stored.
+        The other arguments are `ActiveLearner`'s. A strategy or model of your own cannot be stored, but `open` takes
+        such a model.
         """
         from queryforest.project import changes
         from queryforest.project.leak_check import warn_of_leaks

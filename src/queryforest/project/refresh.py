@@ -43,7 +43,7 @@ def renew_advice(workspace: Workspace) -> dict[str, Any] | None:
         stored, snapshot = figures.fetch(db, "advice"), workspace.snapshot_in(db, state)
     last = stored["labelled"] if stored else 0
     outgrown = abs(len(snapshot.answers.labels) - last) > _GROWTH * last
-    return _refresh_advice(workspace) if outgrown and is_quick(snapshot) else None
+    return _refresh_advice(workspace) if outgrown and state.run_model is None and is_quick(snapshot) else None
 
 
 def _refresh_advice(workspace: Workspace) -> dict[str, Any]:
@@ -57,7 +57,9 @@ def _keep(workspace: Workspace, name: str, value: Mapping[str, Any], answers: An
         json.loads(json.dumps({**value, "labelled": len(answers.labels), "audited": answers.n_audited})),
         now(),
     )
-    with suppress(ProjectError), workspace.writing() as (db, state):
-        today = log.answers(db, state.settings)
-        figures.put(db, name, plain, time, current=(today.labels, today.audited) == (answers.labels, answers.audited))
+    if workspace.state().run_model is None:  # Those of another model would pass for the project's.
+        with suppress(ProjectError), workspace.writing() as (db, state):
+            today = log.answers(db, state.settings)
+            current = (today.labels, today.audited) == (answers.labels, answers.audited)
+            figures.put(db, name, plain, time, current=current)
     return {**plain, "time": time, "current": True}

@@ -31,15 +31,15 @@ def status_of(db: Connection, state: State, **fresh: Any) -> dict[str, Any]:
         "task": settings.task,
         "id": settings.id_name,
         "strategy": settings.strategy,
-        "model": settings.model,
+        "model": state.model_name,
         "ignore": list(settings.ignore),
         "batches": [
             batch._asdict() | {"file": _near_by(db, state, batch)} for batch in handouts.open_batches(db, on_page=False)
         ],
         "on_page": _on_page(db),
         "goal": goal_of(db, state),
-        "advice": figures.fetch(db, "advice"),
-        "estimate": figures.fetch(db, "estimate") if audited else None,
+        "advice": figures.fetch(db, "advice") if state.run_model is None else None,
+        "estimate": figures.fetch(db, "estimate") if audited and state.run_model is None else None,
         **fresh,
     }
     status |= {"hints": _hints(status), "next": _next(status)}

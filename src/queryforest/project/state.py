@@ -33,11 +33,22 @@ class State:
     schema_text: str = field(repr=False)
     n_jobs: int | None
     scheduler: str | None = None
+    run_model: Any = None  # takes the place of the settings' model for this run, and is never stored
 
     @classmethod
-    def load(cls, db: Connection, folder: Path, n_jobs: int | None, scheduler: str | None = None) -> "State":
+    def load(
+        cls, db: Connection, folder: Path, n_jobs: int | None, scheduler: str | None = None, run_model: Any = None
+    ) -> "State":
         settings, schema = stored.load(db, "job", Settings), stored.require(db, "schema")
-        return cls(folder, stored.edition(db), settings, stored.parts(db), schema, n_jobs, scheduler)
+        return cls(folder, stored.edition(db), settings, stored.parts(db), schema, n_jobs, scheduler, run_model)
+
+    @property
+    def model(self) -> Any:
+        return self.settings.model if self.run_model is None else self.run_model
+
+    @property
+    def model_name(self) -> str:
+        return self.model if isinstance(self.model, str) else type(self.model).__name__
 
     @property
     def n_rows(self) -> int:
@@ -91,7 +102,7 @@ class State:
 
             pool = shared_pool(pool, self.table, self.scheduler)
         rows = self.table, self.ids, self.schema, pool, Survey(pool, self.schema)
-        learning = settings.regression, stored_strategy(settings), settings.model, settings.seed, settings.target
+        learning = settings.regression, stored_strategy(settings), self.model, settings.seed, settings.target
         return Snapshot(*rows, Answers(Classes(tags=settings.tags)), *learning, roles=settings.roles)
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from sqlite3 import Connection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from queryforest.project.db import handouts, log, pursuits, stored
 from queryforest.project.db.database import Database
@@ -18,11 +18,17 @@ if TYPE_CHECKING:
 class Workspace:
     """Any number of threads can share one. It notices what other processes change."""
 
-    def __init__(self, path: Path, n_jobs: int | None = None, scheduler: str | None = None) -> None:
+    def __init__(
+        self, path: Path, n_jobs: int | None = None, scheduler: str | None = None, run_model: Any = None
+    ) -> None:
         self.path = path.expanduser().absolute()
         self.database = Database.open(self.path)
         with self.database.read() as db:
-            self._state = State.load(db, self.path, n_jobs, scheduler)
+            self._state = State.load(db, self.path, n_jobs, scheduler, run_model)
+        if run_model is not None:
+            from queryforest.models.choices import check_model
+
+            check_model(run_model, self._state.settings.regression)
         self._snapshot: tuple[object, Snapshot] | None = None  # with what it was made from
 
     @contextmanager
@@ -64,5 +70,5 @@ class Workspace:
     def _state_in(self, db: Connection) -> State:
         state = self._state
         if stored.edition(db) != state.edition:
-            state = self._state = State.load(db, self.path, state.n_jobs, state.scheduler)
+            state = self._state = State.load(db, self.path, state.n_jobs, state.scheduler, state.run_model)
         return state

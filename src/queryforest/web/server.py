@@ -30,7 +30,13 @@ class Serving:
 
 
 def serve(
-    folder: Path, host: str, port: int, public_url: str | None, n_jobs: int | None, ready: Callable[[Serving], None]
+    folder: Path,
+    host: str,
+    port: int,
+    public_url: str | None,
+    n_jobs: int | None,
+    ready: Callable[[Serving], None],
+    model: object = None,
 ) -> None:
     """`ready` is called once connections are accepted. Port 0 takes any that is free."""
     with _listener(host, port) as listener:
@@ -38,7 +44,7 @@ def serve(
         exposed, given = not is_loopback(address), os.environ.get(TOKEN_VARIABLE) or None
         token = given or (secrets.token_urlsafe(24) if exposed or public_url is not None else None)
         access = Access(token, public_url, any_host=exposed)
-        with closing(Site(folder, n_jobs)) as site:
+        with closing(Site(folder, n_jobs, model)) as site:
             config = uvicorn.Config(
                 application(site, access),
                 log_level="warning",

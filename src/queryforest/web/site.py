@@ -19,16 +19,17 @@ _ALL_BUT_ONE = -2  # cores for rounds and fits, which leaves one for the request
 
 
 class Job:
-    def __init__(self, folder: Path, n_jobs: int | None) -> None:
-        self.desk = Desk(Workspace(folder, n_jobs or _ALL_BUT_ONE))
+    def __init__(self, folder: Path, n_jobs: int | None, model: object) -> None:
+        self.desk = Desk(Workspace(folder, n_jobs or _ALL_BUT_ONE, run_model=model))
         self.lookups, self.reporter = Lookups(self.desk), Reporter(self.desk)
 
 
 class Site:
     """A folder that holds a project, or will once the page or `init` has made one."""
 
-    def __init__(self, folder: Path, n_jobs: int | None) -> None:
+    def __init__(self, folder: Path, n_jobs: int | None, model: object = None) -> None:
         self.folder, self.n_jobs, self.upload = folder.expanduser().absolute(), n_jobs, Upload()
+        self._model = model
         self._job: Job | None = None
         self._lock = threading.Lock()
         if self.job() is None:
@@ -42,7 +43,7 @@ class Site:
     def job(self) -> Job | None:
         with self._lock:
             if self._job is None and holds_project(self.folder):
-                job = Job(self.folder, self.n_jobs)
+                job = Job(self.folder, self.n_jobs, self._model)
                 job.desk.start()
                 self._job = job
             return self._job
