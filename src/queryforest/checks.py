@@ -10,6 +10,7 @@ import numpy as np
 from queryforest.errors import LabelError, QueryForestError
 
 LONGEST_NAME = 1_000
+_TAG_LISTS = 'If they are tags, give the names of each row\'s tags as a list, such as [["a", "b"], []].'
 
 
 def whole_number(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
@@ -57,7 +58,7 @@ def as_list(values: Any, what: str, *, sets: bool = False) -> list[Any]:
         raise LabelError(f"Give {what} as a list, an array or a Series, not as a {type(values).__name__}.")
     if getattr(values, "ndim", None) == 2 or len(getattr(values, "shape", ())) == 2:
         if values.shape[1] != 1:
-            raise LabelError(f"Give {what} as one column, not {values.shape[1]}.")
+            raise LabelError(f"Give {what} as one column, not {values.shape[1]}.", _TAG_LISTS if sets else None)
         values = (values.toarray() if hasattr(values, "toarray") else np.asarray(values))[:, 0]
     for method in ("to_pylist", "to_list", "tolist"):
         if hasattr(values, method):
@@ -66,12 +67,23 @@ def as_list(values: Any, what: str, *, sets: bool = False) -> list[Any]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         return [values]
     items = [item.item() if isinstance(item, np.generic) else item for item in values]
+    if sets and _are_indicators(items):
+        raise LabelError(f"Each of {what} is a row of 0 and 1, which does not say what they stand for.", _TAG_LISTS)
     for place, item in enumerate(items):
         if isinstance(item, Iterable) and not isinstance(item, str | bytes):
             if not sets or isinstance(item, Mapping):
                 raise LabelError(f"Give {what} as single values, not as {item!r}.")
             items[place] = frozenset(as_list(list(item), what))
     return items
+
+
+def _are_indicators(items: list[Any]) -> bool:
+    """Whether these are rows with a 0 or 1 for each tag, which would pass for sets of the tags 0 and 1."""
+    if not all(isinstance(item, list | tuple | np.ndarray) for item in items) or len({*map(len, items)}) != 1:
+        return False
+    rows = [list(item) for item in items]
+    flags = all(isinstance(cell, Real | np.bool_) and cell in (0, 1) for row in rows for cell in row)
+    return flags and any(len(row) > 1 and row != [0, 1] for row in rows)
 
 
 def jobs(n_jobs: Any) -> int | None:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from queryforest.checks import as_list
 from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
+from queryforest.labels.tag_cells import SEVERAL, TAG_MARK, Splitter, pointer_to_tags
 from queryforest.table.values import level_key
 from queryforest.wording import abridged
 
@@ -20,7 +21,6 @@ TASKS = ("classification", "regression", "tags")
 MOST_CLASSES = 1_000
 SKIP = "skip"
 NO_TAG = "none"  # An empty cell means "not yet".
-TAG_MARK = ";"
 LARGEST_NUMBER = 1e30  # Disagreement is in the labels' unit, and is kept as float32.
 
 
@@ -64,7 +64,7 @@ def members(label: Any) -> Iterable[Any]:
 
 def as_tags(label: Any) -> frozenset[Any]:
     """A row's tags, from a set of them, from one, or from a text such as "a;b"."""
-    names = label.split(TAG_MARK) if isinstance(label, str) else members(label)
+    names = (name for each in members(label) for name in (each.split(TAG_MARK) if isinstance(each, str) else [each]))
     found = frozenset(name for name in names if label_key(name) is not None)
     if NO_TAG not in map(label_key, found):
         return found
@@ -222,20 +222,33 @@ class Classes:
 def checked_labels(rows: Sequence[int], labels: Sequence[Any], classes: Classes | None) -> dict[int, Any]:
     """Each row's label as its class is spelt or, without `classes`, as a number."""
     if len(labels) != len(rows):
-        raise LabelError(f"There are {len(rows):,} rows and {len(labels):,} labels. Nothing was saved.")
+        how = 'Give a list of tags for each row, such as [["a", "b"]] for one.' if classes and classes.tags else None
+        raise LabelError(f"There are {len(rows):,} rows and {len(labels):,} labels.", how, "Nothing was saved.")
     if any(label_key(label) is None for label in {id(label): label for label in labels}.values()):
         row = next(row for row, label in zip(rows, labels, strict=True) if label_key(label) is None)
         raise LabelError(f"The label of row {row} is missing. Leave it out, or skip it. Nothing was saved.")
     if classes is not None and classes.tags:
-        labels = [as_tags(label) for label in labels]
+        labels = _tag_sets(labels, classes)
     elif several := [label for label in labels if isinstance(label, frozenset)]:
-        raise LabelError(
-            f"Give the labels as single values, not as {[*several[0]]!r}.",
-            Remedy("If a row can have several classes, use {}.", Option("task", "tags")),
-        )
+        raise LabelError(f"Give the labels as single values, not as {[*several[0]]!r}.", SEVERAL)
     spelt = [as_number(label) for label in labels] if classes is None else classes.yielding_to(labels).spell(labels)
     checked: dict[int, Any] = {}
     for row, label in zip(rows, spelt, strict=True):
         if checked.setdefault(row, label) != label:
             raise LabelError(f"Row {row} has two labels, {checked[row]!r} and {label!r}. Nothing was saved.")
+    if classes is not None and not classes.tags:
+        distinct, present = dict.fromkeys(spelt), set(classes.names)
+        for warning in pointer_to_tags((name for name in distinct if name not in present), [*present, *distinct]):
+            warnings.warn(warning, stacklevel=2)
     return checked
+
+
+def _tag_sets(labels: Sequence[Any], classes: Classes) -> list[frozenset[Any]]:
+    """A text is read as a cell is, and the items of a list are tags as they stand."""
+    distinct: dict[Any, Any] = dict.fromkeys(labels)
+    alone = "If it is one tag, give it in a list. Nothing was saved."
+    splitter = Splitter.of([label for label in distinct if isinstance(label, str)], classes.spellings)
+    for label in distinct:
+        names = splitter.split(label, alone) if isinstance(label, str) else members(label)
+        distinct[label] = as_tags(frozenset(names))
+    return [*map(distinct.__getitem__, labels)]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,13 +11,17 @@ from queryforest.labels import slips
 from queryforest.labels.classes import (
     LARGEST_NUMBER,
     MOST_CLASSES,
+    NO_TAG,
     SKIP,
     Classes,
+    as_tags,
     class_text,
     label_key,
+    members,
     natural,
     skip_word,
 )
+from queryforest.labels.tag_cells import SEVERAL, Splitter, pointer_to_tags
 from queryforest.table.values import as_number, is_gap, level_key, spelling
 from queryforest.wording import abridged, counted, listed
 
@@ -25,6 +29,7 @@ from queryforest.wording import abridged, counted, listed
 NO_LABEL = frozenset({"na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "?", "#n/a", "#value!", "#ref!", "#name?"})
 FEW_CLASSES = 20  # More pass for a measurement or an id, unless each is in two rows on average.
 _SHOWN = 10
+_FOR_NO_TAG = frozenset({"-", "no tag", "no tags", "nothing", "empty"})
 _ESTABLISHED = 3  # So many cells make a class that is new in this file one that can be misspelt.
 
 
@@ -57,36 +62,92 @@ class Parsed:
 
 def parse_labels(counts: Counter[str], classes: Classes | None, manner: Manner) -> Parsed:
     """What each text means. Regression has no `classes`."""
-    return _quantities(counts, manner) if classes is None else _classes(counts, classes, manner)
+    if classes is None:
+        return _quantities(counts, manner)
+    return _by_class(counts, classes, manner, lambda names: _classes(names, classes, manner))
 
 
 def parse_keyed(texts: Collection[str], classes: Classes) -> dict[str, Any]:
     """What each text from the page means. No spreadsheet has been at it, so a new class stays as it was typed."""
-    known = classes.by_text
-    new = [text for text in texts if text not in known]
-    return known | dict(zip(new, _typed(new, classes), strict=True))
+
+    def keyed(names: Counter[str]) -> Parsed:
+        known = classes.by_text
+        new = [text for text in names if text not in known]
+        return Parsed(known | dict(zip(new, _typed(new, classes), strict=True)))
+
+    parsed = _by_class(Counter(texts), classes, Manner(literal=True), keyed)
+    for fault in parsed.faults.values():
+        raise fault
+    return parsed.labels
 
 
 def parse_target(counts: Counter[Any], name: str, classes: Classes | None, *, from_file: bool) -> dict[Any, Any]:
     """The label of each different cell of a table's target column that holds one, or an error that lists the bad."""
     counts = Counter({cell: count for cell, count in counts.most_common() if label_key(cell) is not None})
-    if classes is not None and not classes.fixed:
-        _check_few(counts, name)
-    as_text = from_file and all(isinstance(cell, str) for cell in counts)
-    parsed = parse_labels(counts, classes, Manner()) if as_text else _values(counts, classes)
+    tags = classes is not None and classes.tags
+    if not tags and any(isinstance(cell, frozenset) for cell in counts):
+        raise LabelError(f'"{name}" has lists, and a label is a single value.', SEVERAL)
+
+    def read(cells: Counter[Any]) -> Parsed:
+        if classes is not None and not classes.fixed and (not tags or cells.total() == counts.total()):
+            _check_few(cells, name)
+        if not (from_file and all(isinstance(cell, str) for cell in cells)):
+            return _values(cells, classes)
+        return _quantities(cells, Manner()) if classes is None else _classes(cells, classes, Manner())
+
+    parsed = read(counts) if classes is None else _by_class(counts, classes, Manner(), read)
     for warning in parsed.gap_warning(name, None if classes is None else Option("classes")):
         warnings.warn(warning, stacklevel=2)
+    if parsed.faults and tags:
+        faults = [(counted(counts[cell], "row"), fault) for cell, fault in parsed.faults.items()]
+        head = f'"{name}" has {counted(sum(counts[cell] for cell in parsed.faults), "cell")} whose tags cannot be read.'
+        raise LabelError.gathered(head, faults[:_SHOWN], "Nothing was saved.")
     if parsed.faults:
         strays = listed([f'"{cell!s:.60}" ({counts[cell]:,})' for cell in parsed.faults], _SHOWN)
         expected = f"a number within ±{LARGEST_NUMBER:g}" if classes is None else f"a class ({_names(classes)})"
-        raise LabelError(f'"{name}" has cells that are not {expected}: {strays}. Nothing was saved.')
+        several = SEVERAL if classes and pointer_to_tags(parsed.faults, classes.names) else None
+        raise LabelError(f'"{name}" has cells that are not {expected}: {strays}.', several, "Nothing was saved.")
     return parsed.labels
+
+
+def _by_class(counts: Counter[Any], classes: Classes, manner: Manner, read: Callable[[Counter[Any]], Parsed]) -> Parsed:
+    """`read` says what the names of single classes mean. A cell is one such name or, with tags, any number."""
+    if not classes.tags:
+        return read(counts)
+    splitter = Splitter.of([cell for cell in counts if isinstance(cell, str)], classes.spellings)
+    own = Option("new_class", True) if manner.batch and not classes.fixed else Option("classes")
+    alone = Remedy("If it is one tag, say so with {}.", own)
+    parsed, tags, names = Parsed(), dict[Any, list[Any]](), Counter[Any]()
+    for cell, count in counts.items():
+        try:
+            text = isinstance(cell, str)
+            found = splitter.split(cell, alone, literal=manner.literal, doubts=manner.doubts) if text else members(cell)
+            tags[cell] = sorted(as_tags(frozenset(found)), key=str)
+        except LabelError as fault:
+            parsed.faults[cell] = fault
+            continue
+        names.update(dict.fromkeys(tags[cell], count))
+    meant = read(names)
+    for cell, own_tags in tags.items():
+        words = [name for name in own_tags if name not in meant.faults and meant.labels.get(name) is None]
+        if faults := [meant.faults[name] for name in own_tags if name in meant.faults]:
+            parsed.faults[cell] = faults[0]
+        elif words and len(own_tags) > 1:
+            parsed.faults[cell] = LabelError(
+                f'"{class_text(cell):.60}" has "{words[0]}", which is no tag, beside a tag.'
+            )
+        elif words and words[0] in meant.gaps:
+            parsed.gaps[cell] = counts[cell]
+        else:
+            parsed.labels[cell] = None if words else frozenset(meant.labels[name] for name in own_tags)
+    return parsed
 
 
 def _check_few(counts: Counter[Any], name: str) -> None:
     if (n := len(set(map(label_key, counts)))) > min(MOST_CLASSES, max(FEW_CLASSES, counts.total() // 2)):
         raise LabelError(
             f'"{name}" has {n:,} different values in {counts.total():,} rows, so it looks like a measurement or an id.',
+            SEVERAL if pointer_to_tags(counts, counts) else None,
             Remedy("If it is a measurement, give {}.", Option("task", "regression")),
             Remedy("If not, name at most {} classes in {}.", f"{MOST_CLASSES:,}", Option("classes")),
         )
@@ -107,7 +168,9 @@ def _values(counts: Counter[Any], classes: Classes | None) -> Parsed:
         elif classes is None and (number := as_number(cell)) is not None and abs(number) <= LARGEST_NUMBER:
             parsed.labels[cell] = number
         else:
-            parsed.faults[cell] = LabelError(f"{cell!r} is no label.")
+            parsed.faults[cell] = (
+                LabelError(f"{cell!r} is no label.") if classes is None else _stray(str(cell), classes)
+            )
     return parsed
 
 
@@ -181,12 +244,17 @@ def _classes(counts: Counter[str], classes: Classes, manner: Manner) -> Parsed:
         elif not level_key(bare):
             parsed.faults[text] = LabelError("A label is empty.")
         elif classes.fixed:
-            parsed.faults[text] = LabelError(f'"{text:.60}" is not one of the classes ({_names(classes)}).')
+            parsed.faults[text] = _stray(text, classes)
         else:
             fresh.setdefault(level_key(bare), []).append(text)
     new = _typed([spelling(restored(texts[0])) for texts in fresh.values()], classes)
     _add_classes(parsed, dict(zip(new, fresh.values(), strict=True)), counts, classes, manner)
     return parsed
+
+
+def _stray(text: str, classes: Classes) -> LabelError:
+    several = SEVERAL if not classes.tags and pointer_to_tags([text], classes.names) else None
+    return LabelError(f'"{text:.60}" is not one of the classes ({_names(classes)}).', several)
 
 
 def _typed(texts: list[str], classes: Classes) -> list[Any]:
@@ -204,10 +272,12 @@ def _typed(texts: list[str], classes: Classes) -> list[Any]:
 def _add_classes(
     parsed: Parsed, fresh: dict[Any, list[str]], counts: Counter[str], classes: Classes, manner: Manner
 ) -> None:
-    known = [*map(class_text, classes.names), SKIP]
+    known = [*map(class_text, classes.names), SKIP, *[NO_TAG] * classes.tags]
     for name, texts in fresh.items():
         text = class_text(name)
         near = slips.meant_by(text, known) if manner.doubts else None
+        if manner.doubts and classes.tags and level_key(text) in _FOR_NO_TAG:
+            near = NO_TAG
         if near or (manner.doubts and is_gap(text) and level_key(text) not in ("-", "none")):
             doubt = f'looks like a slip for "{near}"' if near else "looks like no label"
             remedy = Remedy("If it is a class of its own, give {}.", Option("new_class", True))

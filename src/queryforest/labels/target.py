@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from queryforest.checks import as_list
 from queryforest.errors import LabelError, QueryForestError, QueryForestWarning, TableError
-from queryforest.labels.classes import Classes, label_key
+from queryforest.labels.classes import NO_TAG, Classes, label_key
 from queryforest.labels.parsing import FEW_CLASSES, NO_LABEL, Manner, parse_labels, parse_target
+from queryforest.labels.tag_cells import pointer_to_tags
 from queryforest.reading.opening import read_rows
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.frames import Table
@@ -28,7 +29,7 @@ class Target(NamedTuple):
     @classmethod
     def of(cls, table: Table, name: str) -> "Target":
         if name in table.names:
-            return cls(as_list(table.cells(name), "the target"), name, table.reading is not None)
+            return cls(as_list(table.cells(name), "the target", sets=True), name, table.reading is not None)
         if not table.sparse:
             raise TableError(f'The target "{name}" is not a column of the table.', suggestion(name, table.names))
         if (labels := getattr(table, "labels", None)) is None:
@@ -48,16 +49,19 @@ class Target(NamedTuple):
             return Counter(() if parsed.faults else (parsed.labels[c] for c in counts.elements() if c in parsed.labels))
         return counts if all(type(cell) in (int, float) for cell in counts) else Counter()
 
-    def labelled(self, regression: bool) -> tuple[NDArray[np.int64], list[Any]]:
-        """The rows that have a label, and their labels."""
+    def labelled(self, regression: bool, tags: bool = False) -> tuple[NDArray[np.int64], list[Any]]:
+        """The rows that have a label, and their labels. With `tags`, each is a frozenset."""
         subject = "The target" if self.name is None else f'The target "{self.name}"'
-        counts, classes = self._filled(), None if regression else Classes()
+        counts, classes = self._filled(), None if regression else Classes(tags=tags)
         meant = parse_target(counts, self.name or "target", classes, from_file=self.from_file)
         if not meant:
             raise LabelError(f"{subject} is empty in every row.", "Give a table that is already labelled.")
         if gaps := len(self.cells) - counts.total():
             message = f"{subject} is empty in {gaps:,} of {len(self.cells):,} rows. Those are left out."
-            warnings.warn(message, QueryForestWarning, stacklevel=2)
+            how = f'For a row that has no tag, write "{NO_TAG}".' if tags else None
+            warnings.warn(QueryForestWarning(message, how), stacklevel=2)
+        for warning in pointer_to_tags(names := dict.fromkeys(meant.values()), names):
+            warnings.warn(warning, stacklevel=2)
         if not regression and len(set(meant.values())) == 1:
             raise LabelError(f"{subject} has the same class in every labelled row, so there is nothing to learn.")
         rows = np.flatnonzero([cell in meant for cell in self.cells])
