@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from queryforest.errors import Action, LabelError, QueryForestError, QueryForestWarning, Remedy, TableError
-from queryforest.labels.classes import label_key
+from queryforest.labels.classes import label_key, members
 from queryforest.labels.hints import SIDES, Hint
 from queryforest.learner.holding import pool_of
 from queryforest.learner.snapshot import Snapshot
@@ -83,7 +83,7 @@ def described_hints(now: Snapshot) -> list[dict[str, Any]]:
         if now.regression:
             agree = SIDES[hint.label] * (numbers - np.median(numbers)) > 0 if labels else met
         else:
-            agree = np.array([label == hint.label for label in labels], np.bool_)
+            agree = np.array([hint.label in members(label) for label in labels], np.bool_)
         lines.append(
             {
                 "number": hint.number,

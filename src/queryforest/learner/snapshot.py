@@ -27,6 +27,7 @@ from queryforest.models.fitted import Fitted
 from queryforest.models.folds import assign_folds
 from queryforest.models.foreign import Foreign, fit_foreign
 from queryforest.models.spread import EVEN_SPREAD, LEAST_ERRORS, Interval, Spread, fit_spread
+from queryforest.models.tagged import Tagged
 from queryforest.strategies.copies import with_checks
 from queryforest.strategies.round import Picks, Round, Strategy
 from queryforest.table.frames import Table
@@ -93,14 +94,22 @@ class Snapshot:
     @cached_property
     def taught(self) -> tuple[int, ...]:
         """The places of the classes that have a label."""
-        return () if self.regression else tuple(np.unique(self.answers.classes.numbers(self.answers.values)).tolist())
+        if self.regression:
+            return ()
+        return tuple(np.flatnonzero(self.answers.classes.marks([*set(self.answers.values)]).any(axis=0)).tolist())
 
     @cached_property
     def training(self) -> Training:
-        """The labelled rows. Classes without a label are left out of the numbering."""
+        """The labelled rows. Classes without a label are left out of the numbering. Those of tags are `Tagged`."""
+        return Tagged.of(self._rows, self.answers.classes.marks(self.answers.values)) if self.tags else self._rows
+
+    @cached_property
+    def _rows(self) -> Training:
         answers, schema = self.answers, self.schema
-        labels = answers.values
-        targets = labels if self.regression else np.searchsorted(self.taught, answers.classes.numbers(labels))
+        labels = [0] * len(answers.labels) if self.tags else answers.values
+        targets = (
+            labels if self.task != "classification" else np.searchsorted(self.taught, answers.classes.numbers(labels))
+        )
         codes, numbers = self.pool.take(answers.rows), np.array(targets, np.float64)
         return Training(codes, schema.nominal, schema.n_codes, numbers, len(self.taught), crowd=schema.crowd)
 
@@ -112,10 +121,13 @@ class Snapshot:
     @property
     def has_prior(self) -> bool:
         """Whether our own predictor tells classes apart without a label."""
-        return len(self.answers.classes.names) > 1 and (bool(self.answers.hints) or self.examples is not None)
+        enough = len(self.answers.classes.names) >= (1 if self.tags else 2)
+        return enough and (bool(self.answers.hints) or self.examples is not None)
 
     @property
     def has_model(self) -> bool:
+        if self.tags and not self.answers.classes.names:  # Every label so far is "none".
+            return False
         return bool(self.answers.labels) or (self.model_choice == "auto" and self.has_prior)
 
     @cached_property
@@ -223,7 +235,8 @@ class Snapshot:
     def _model(self) -> Fitted | Foreign:
         answers = self.answers
         if not self.has_model:
-            raise QueryForestError("There are no labels to predict from yet. Label some rows first.")
+            lacking = "tags" if answers.labels else "labels"
+            raise QueryForestError(f"There are no {lacking} to predict from yet. Label some rows first.")
         last = self._last_auto_fit if self.model_choice == "auto" else self._last_fit
         source = (self.seed, self.model_choice, answers.classes, answers.hints, answers.descriptions, answers.labels)
         return last.of(source, self._fit)
@@ -246,6 +259,8 @@ class Snapshot:
         said = [SIDES[hint.label] if self.regression else classes.names.index(hint.label) for hint in hints]
         hints = tuple(replace(hint, label=number) for hint, number in zip(hints, said, strict=True))
         material = replace(material, hints=hints, examples=self.examples)
+        if self.tags:
+            return material, (*range(len(classes.names)),)
         if self.regression or not (len(self.taught) == 1 or hints or material.examples is not None):
             return material, self.taught
         # It ranks rows from one class alone, or from none, so it speaks for the others too.

@@ -5,6 +5,7 @@ from typing import Any
 from queryforest import checks
 from queryforest.models.auto.member import Material
 from queryforest.models.predicting import Predictor
+from queryforest.models.tagged import Tagged
 
 NAMES = ("auto", "forest", "boosting", "cv")
 
@@ -22,11 +23,14 @@ def check_model(model: Any, regression: bool) -> Any:
 def fit_by_name(name: str, material: Material) -> Predictor:
     # Imported here because a query needs none of them, and SciPy is slow to load.
     from queryforest.models.auto.blend import fit_blend
+    from queryforest.models.auto.tag_blend import fit_tags
     from queryforest.models.boosting import fit_boosting
     from queryforest.models.forest import fit_forest
     from queryforest.models.selection import boosting_for, fit_by_cv
 
     training, key, n_jobs = material.training, material.key, material.n_jobs
+    if isinstance(training, Tagged):
+        return fit_tags(material)
     if name == "auto":
         return fit_blend(material)
     if name == "boosting":

@@ -26,6 +26,10 @@ class Fitted(Predicting):
         return vars(self) | {"predictor": replace(self.predictor)}
 
     @property
+    def tag_cut(self) -> float | None:
+        return getattr(self.predictor, "cut", None)
+
+    @property
     def columns(self) -> list[str]:
         return list(self.schema.input_columns)
 
@@ -45,7 +49,9 @@ class Fitted(Predicting):
         return outputs
 
     def _of_few(self, codes: Block) -> Floats:
-        own = self.predictor.predict(codes)
+        own: Floats = self.predictor.predict(codes)
+        if self.tags:
+            return self._widened(own)
         return self._widened(own / own.sum(axis=1, keepdims=True)) if self.classes else self._with_ends(own, codes)
 
     def _of_memory(self, table: Table) -> Floats:

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import compress
 from os import PathLike
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from queryforest import checks
 from queryforest.engine.sparse import Block
 from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import Action, Option, QueryForestError, Remedy, TableError
-from queryforest.labels.classes import as_array, of_one_type, prediction_columns
+from queryforest.labels.classes import as_array, class_text, of_one_type, prediction_columns
 from queryforest.models.spread import LEAST_ERRORS, Spread
 from queryforest.reading.opening import open_rows
 from queryforest.table.frames import Table
@@ -69,6 +70,15 @@ class Predicting(ABC):
         return replace(self, coverage=coverage, with_confidence=confidence)
 
     @property
+    def tag_cut(self) -> float | None:
+        """If the classes are tags, each with a probability of its own, the one from which a row gets a tag."""
+        return None
+
+    @property
+    def tags(self) -> bool:
+        return self.tag_cut is not None
+
+    @property
     @abstractmethod
     def columns(self) -> list[str]:
         """Those that new rows must have."""
@@ -112,7 +122,27 @@ class Predicting(ABC):
         return np.empty((0, max(len(self.classes), 1) if self.coverage is None else 3))
 
     def decide(self, outputs: Floats) -> NDArray[Any]:
+        if self.tags:
+            names = np.array(self.classes, object)
+            return np.fromiter((names[own].tolist() for own in self.marks(outputs)), object, len(outputs))
         return as_array(self.classes)[self._places(outputs)] if self.classes else outputs[:, 0]
+
+    def marks(self, outputs: Floats) -> NDArray[np.bool_]:
+        """Which tags each row gets, as (rows, tags)."""
+        marks: NDArray[np.bool_] = outputs >= cast("float", self.tag_cut)
+        if self.cut is not None:
+            marks[:, self.cut.place] = outputs[:, self.cut.place] >= self.cut.value
+        return marks
+
+    def guesses(self, outputs: Floats) -> tuple[Sequence[Any], Integers, Floats]:
+        """Some labels, each row's place among them, and the chance that it is right: for tags, in every one."""
+        if not self.tags:
+            places = self._places(outputs)
+            return self.classes, places, outputs[np.arange(len(places)), places]
+        marks, sets = self.marks(outputs), {bytes(len(self.classes)): 0}
+        places = np.array([sets.setdefault(own.tobytes(), len(sets)) for own in marks], np.int64)
+        labels = [frozenset(compress(self.classes, own)) for own in sets]
+        return labels, places, np.where(marks, outputs, 1 - outputs).prod(axis=1)
 
     def tabulate(
         self, outputs: Floats, ids: Sequence[Any], take: Callable[[list[Any], Integers], Any]
@@ -129,10 +159,10 @@ class Predicting(ABC):
             )
         columns, added = [*outputs.T], [] if self.coverage is None else ["low", "high"]
         if self.classes:
-            places = self._places(outputs)
-            columns.insert(0, take(of_one_type(self.classes), places))
+            labels, places, confidences = self.guesses(outputs)
+            columns.insert(0, take([*map(class_text, labels)] if self.tags else of_one_type(labels), places))
             if self.with_confidence:
-                columns.append(outputs[np.arange(len(places)), places])
+                columns.append(confidences)
                 added.append("confidence")
         for name in added:
             names.append(spare_name(name, (*ids, *names)))

@@ -14,6 +14,8 @@ from queryforest.models.auto.blend import MEMBERS, Blend, check_blend
 from queryforest.models.auto.crowds import Crowd, Neighbours, Places, Words
 from queryforest.models.auto.embedding import Embedding
 from queryforest.models.auto.member import Member
+from queryforest.models.auto.tag_blend import TagBlend, check_tag_blend
+from queryforest.models.auto.tag_members import TagForestMember
 from queryforest.models.boosting import Boosting
 from queryforest.models.forest import Forest
 from queryforest.models.predicting import Predictor
@@ -42,6 +44,7 @@ _KINDS = {
     "forest": _Kind(Forest, check_forest),
     "boosting": _Kind(Boosting, check_boosting),
     "blend": _Kind(Blend, check_blend),
+    "tag blend": _Kind(TagBlend, check_tag_blend),
 }
 _PARTS: dict[str, type] = {
     "trees": Trees,
@@ -51,6 +54,7 @@ _PARTS: dict[str, type] = {
     "neighbours": Neighbours,
     **{name: kind.predictor for name, kind in _KINDS.items()},
     **{member.kind: member for member in MEMBERS},
+    TagForestMember.kind: TagForestMember,
 }
 _PART_NAMES = {part: name for name, part in _PARTS.items()}
 

@@ -15,6 +15,7 @@ from queryforest.engine.scoring import LeafSums
 from queryforest.engine.sparse import Block, SparseCodes, joined
 from queryforest.engine.threads import spans, thread_map
 from queryforest.engine.trees import Floats
+from queryforest.models.tagged import Tagged
 from queryforest.strategies.committee import disagreement, grow_committee
 from queryforest.strategies.round import Round, Rows
 from queryforest.table.pool import Part, Pool
@@ -55,7 +56,10 @@ def doubted_rows(round: Round) -> Doubted:
 
 def _n_classes(round: Round) -> int:
     """Those that our own predictor tells apart."""
-    return len(round.job.answers.classes.names) if round.job.has_prior else round.training.n_classes * round.can_learn
+    classes = round.job.answers.classes
+    if round.job.has_prior:
+        return len(classes.names)
+    return (len(classes.names) if classes.tags else round.training.n_classes) * round.can_learn
 
 
 def _testing_hints(round: Round, found: Doubted) -> Doubted:
@@ -75,6 +79,9 @@ def _doubt(round: Round, codes: Block, stands_for: Floats) -> Floats:
     n_classes = _n_classes(round)
     if not n_classes:
         return _spread(round, codes)
+    if round.job.answers.classes.tags:
+        doubt = _outputs(round, codes, lambda own: (own * (1 - own)).sum(axis=1))
+        return np.asarray((doubt / max(doubt.max(), 1e-300) + 1e-4) ** 2)
     if n_classes == 2:  # Halfway to equal priors, which serves the AUC of a rare class.
         chances = _outputs(round, codes, lambda own: own)
         shares = np.average(chances[: len(stands_for)], axis=0, weights=stands_for)
@@ -126,10 +133,14 @@ def _screened(round: Round, size: int) -> tuple[Rows, Floats]:
 def _rarity(round: Round, sample: Block) -> LeafSums:
     """Trees that guess how rare a row's class is, learned from the labels and from the predictor's view of a sample."""
     labelled, chances = round.training, _outputs(round, sample, lambda own: own)
-    shares = np.bincount(chances.argmax(axis=1), minlength=chances.shape[1]) + 1.0
-    of_class = shares.min() / shares
-    of_taught = of_class[list(round.job.taught)] if round.job.has_prior else of_class
-    targets = np.append(of_taught[labelled.targets.astype(np.int64)], chances @ of_class)
+    if isinstance(labelled, Tagged):
+        shares = chances.sum(axis=0) + 1.0
+        targets = np.vstack([labelled.marks, chances]) @ (shares.min() / shares)
+    else:
+        shares = np.bincount(chances.argmax(axis=1), minlength=chances.shape[1]) + 1.0
+        of_class = shares.min() / shares
+        of_taught = of_class[list(round.job.taught)] if round.job.has_prior else of_class
+        targets = np.append(of_taught[labelled.targets.astype(np.int64)], chances @ of_class)
     training = Training(joined([labelled.codes, sample]), labelled.nominal, labelled.n_codes, targets, 0)
     rules = Rules(
         max_depth=_SCREEN_DEPTH, node_columns=2 * math.isqrt(len(sample)), bag_rows=len(training), replace=True

@@ -19,6 +19,7 @@ from queryforest.models.auto.likeness import Singles
 from queryforest.models.auto.member import Joining, Material, Member
 from queryforest.models.folds import assign_folds
 from queryforest.models.soundness import check_array, require
+from queryforest.models.tagged import Tagged, marks_of
 from queryforest.table.schema import Schema
 
 _LOOSENESS = 15.0  # scikit-learn's C, for rows of unit length
@@ -68,14 +69,10 @@ class CrowdMember(Member):
         training = material.training
         if not (len(training) or material.examples) or not material.survey.views:
             return None
-        heard, taught = hear(material), _with_examples(material)
-        used = np.flatnonzero(heard.shares >= _LEAST_SHARE * heard.shares.max())
-        views = [material.survey.views[at] for at in used]
-        shares, plain = heard.crowds_share * heard.shares[used], _plain_rows(material.survey, taught.codes)
-        parts = [_Part(view.rows(taught.codes), view.centre, s) for view, s in zip(views, shares.tolist(), strict=True)]
-        parts.append(_Part(plain, np.zeros(plain.shape[1], np.float32), 1 - heard.crowds_share))
+        heard, taught = hear(material), with_examples(material)
+        views, parts = parts_of(material.survey, heard, taught.codes)
         weights = np.where(np.arange(len(taught)) < len(training), 1.0, _EXAMPLE_WEIGHT * heard.trust)
-        times, looseness = _kernel(parts), _LOOSENESS if training.n_classes else 1 / heard.noise
+        times, looseness = kernel_of(parts), _LOOSENESS if training.n_classes else 1 / heard.noise
         duals = _duals(times, taught, weights, looseness)
 
         def held_out() -> Floats:
@@ -86,14 +83,14 @@ class CrowdMember(Member):
             return scores[: len(training)]
 
         return Joining(
-            cls._of(views, parts, duals),
+            cls.of(views, parts, duals),
             _WEIGHT * max(heard.crowds_share, _LEAST_HEARD),
             held_out,
-            material=_for_others(material, heard),
+            material=for_others(material, heard),
         )
 
     @classmethod
-    def _of(cls, views: list[View], parts: list[_Part], duals: Singles) -> "CrowdMember":
+    def of(cls, views: list[View], parts: list[_Part], duals: Singles) -> "CrowdMember":
         *found, slopes = (part.coefficients(duals).astype(np.float64) for part in parts)
         coefficients, bias = [], np.zeros(duals.shape[1])
         for view, own in zip(views, found, strict=True):
@@ -117,12 +114,22 @@ class CrowdMember(Member):
             require(np.abs(own) < 1e15, "the coefficients are out of range")
 
 
-def _with_examples(material: Material) -> Training:
+def parts_of(survey: Survey, heard: Heard, codes: Block) -> tuple[list[View], list[_Part]]:
+    """The views that are heard, and a part for each. The ordinary inputs have the last part."""
+    used = np.flatnonzero(heard.shares >= _LEAST_SHARE * heard.shares.max())
+    views = [survey.views[at] for at in used]
+    shares, plain = heard.crowds_share * heard.shares[used], _plain_rows(survey, codes)
+    parts = [_Part(view.rows(codes), view.centre, share) for view, share in zip(views, shares.tolist(), strict=True)]
+    return views, [*parts, _Part(plain, np.zeros(plain.shape[1], np.float32), 1 - heard.crowds_share)]
+
+
+def with_examples(material: Material) -> Training:
     training, examples = material.training, material.examples
     if examples is None:
         return training
     codes, targets = joined([training.codes, examples.codes]), np.append(training.targets, examples.targets)
-    return replace(training, codes=codes, targets=targets)
+    both = replace(training, codes=codes, targets=targets)
+    return Tagged.of(both, np.vstack([both.marks, marks_of(examples)])) if isinstance(both, Tagged) else both
 
 
 def _plain_rows(survey: Survey, codes: Block) -> Singles:
@@ -132,7 +139,7 @@ def _plain_rows(survey: Survey, codes: Block) -> Singles:
     return features.T
 
 
-def _for_others(material: Material, heard: Heard) -> Material:
+def for_others(material: Material, heard: Heard) -> Material:
     """Trees get the crowds if those tell something and labels are enough. Else the crowds are made constant."""
     training, say = material.training, max(heard.plain, _LEAST_SAY)
     if heard.crowds > 0.5 and len(training) >= _LABELS_FOR_TREES * max(training.n_classes, 2):
@@ -146,7 +153,7 @@ def _for_others(material: Material, heard: Heard) -> Material:
     return replace(material, training=training, say=say)
 
 
-def _kernel(parts: list[_Part]) -> Callable[[Singles], Singles]:
+def kernel_of(parts: list[_Part]) -> Callable[[Singles], Singles]:
     """What multiplies by the sum of the views' Gram matrices, each times its share."""
     if parts[0].rows.shape[0] <= _MOST_PAIRED:
         return partial(np.dot, np.sum([part.gram() for part in parts], axis=0))
@@ -154,23 +161,28 @@ def _kernel(parts: list[_Part]) -> Callable[[Singles], Singles]:
 
 
 def _duals(times: Callable[[Singles], Singles], taught: Training, weights: Floats, looseness: float) -> Singles:
-    """How much of each row is in the coefficients of each output, by Nesterov's method."""
+    """How much of each row is in the coefficients of each output."""
     if taught.n_classes:
         classes = taught.targets.astype(np.int64)
         counts = np.bincount(classes, weights).clip(1)
         weights = weights / counts[classes] * (counts[classes] @ weights / max(weights.sum(), 1e-9))
-        truth = np.eye(taught.n_classes, dtype=np.float32)[classes]
-    else:
-        truth = (taught.targets[:, None] - taught.targets.mean()).astype(np.float32)
-    pulls = (looseness * weights[:, None]).astype(np.float32)
-    curvature = 1 + (0.5 if taught.n_classes else 1.1) * _largest_eigenvalue(lambda own: pulls * times(own), len(truth))
+        return descend(times, marks_of(taught), looseness * weights[:, None], partial(softmax, axis=1), 0.5)
+    truth = taught.targets[:, None] - taught.targets.mean()
+    return descend(times, truth, looseness * weights[:, None], lambda scores: scores, 1.1)
+
+
+def descend(
+    times: Callable[[Singles], Singles], truth: Any, pulls: Any, link: Callable[[Singles], Singles], slope: float
+) -> Singles:
+    """The duals by Nesterov's method. `pulls` weigh the errors, and `slope` is the steepest that `link` gets."""
+    truth, pulls = truth.astype(np.float32), pulls.astype(np.float32)
+    curvature = 1 + slope * _largest_eigenvalue(lambda own: pulls * times(own), len(truth))
     momentum = (curvature**0.5 - 1) / (curvature**0.5 + 1)
     duals = ahead = np.zeros_like(truth)
     for _ in range(min(int(3 * curvature**0.5) + 5, _MOST_STEPS)):
-        outputs = softmax(times(ahead), axis=1) if taught.n_classes else times(ahead)
-        duals, last = ahead + (pulls * (truth - outputs) - ahead) / curvature, duals
+        duals, last = ahead + (pulls * (truth - link(times(ahead))) - ahead) / curvature, duals
         ahead = duals + momentum * (duals - last)
-    return duals
+    return np.asarray(duals)
 
 
 def _largest_eigenvalue(times: Callable[[Singles], Singles], size: int) -> float:

@@ -13,6 +13,7 @@ from queryforest.engine.sparse import joined
 from queryforest.engine.trees import Floats
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.auto.member import Material
+from queryforest.models.tagged import marks_of
 from queryforest.table import comparison
 
 _MOST_JUDGED = 256  # labels, and as many examples
@@ -50,7 +51,7 @@ def hear(material: Material) -> Heard:
     of_guess = chances.sum(axis=(1, 2))
     told = of_guess @ shares[:, 1:]
     # With many classes, the evidence gives all to one of a column's views, which predicts worse than their mix.
-    judged = max(material.training.n_classes - 1, 1) ** -0.5
+    judged = max(marks_of(material.training).shape[1] - 1, 1) ** -0.5
     told = judged * told + (1 - judged) * (together @ told) * usual
     return Heard(
         plain=float(of_guess @ guesses[:, 0]),
@@ -79,9 +80,10 @@ def _evidence(material: Material, shares: Floats) -> Floats:
         return evidence
     given = [training] if material.examples is None else [material.examples, training]
     given = [each.take(generator(material.key).permutation(len(each))[:_MOST_JUDGED]) for each in given]
-    codes, truth = joined([each.codes for each in given]), np.concatenate([each.targets for each in given])[:, None]
+    codes = joined([each.codes for each in given])
+    truth = np.vstack([marks_of(each) if training.n_classes else each.targets[:, None] for each in given])
     first = len(truth) - len(given[-1])
-    truth = (truth == np.unique(truth)).astype(np.float64) if training.n_classes else truth
+    truth = truth[:, truth.any(axis=0)].astype(np.float64) if training.n_classes else truth
     truth = truth - truth[first:].mean(axis=0)
     truth /= np.abs(truth).max() or 1.0
     plain = np.eye(len(truth))  # To the ordinary inputs, an example is like no other row.

@@ -13,6 +13,7 @@ from queryforest.labels.hints import Hint
 from queryforest.models.auto.embedding import Embedding, Survey
 from queryforest.models.auto.member import Joining, Material, Member
 from queryforest.models.soundness import check_array, require
+from queryforest.models.tagged import marks_of
 from queryforest.table.comparison import Flags
 from queryforest.table.schema import Schema
 
@@ -63,7 +64,7 @@ class HintMember(Member):
         owners = np.array([[owner == at for owner, _ in alternatives] for at in range(len(hints))], np.float64)
         leanings = np.column_stack([_leaning(hint, survey) for hint in hints])
         said = np.array([hint.label for hint in hints])
-        effects = np.eye(training.n_classes)[said] if training.n_classes else said[:, None].astype(np.float64)
+        effects = np.eye(marks_of(training).shape[1])[said] if training.n_classes else said[:, None].astype(np.float64)
         member = cls(np.array([*places.values()]), needs, owners, leanings, 0.0 * said, 1.0 + 0 * said, effects)
         signals = np.zeros((0, len(hints)))
         if len(training):
@@ -125,7 +126,7 @@ def _trust(signals: Floats, effects: Floats, training: Training) -> Floats:
     if not len(training):
         return np.ones(len(effects))
     if training.n_classes:
-        outcomes = effects.T[training.targets.astype(np.int64)]
+        outcomes = marks_of(training) @ effects.T
     else:
         outcomes = _ranks(training.targets)[:, None] * effects.T * 3**0.5  # as widely spread as two even classes
     misses = (signals > 0.5).sum(axis=0) * ~outcomes.any(axis=0)  # The parabola is flat until the class has a label.

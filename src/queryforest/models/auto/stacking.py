@@ -6,7 +6,7 @@ alone, and many overrule them. Rows are chosen by their inputs alone, which leav
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax
 
 from queryforest.engine.trees import Floats
 
@@ -15,16 +15,21 @@ _OWN_SPREAD_FOR_NUMBERS = 0.8  # A number says more about a member than a class 
 
 
 def fit_weights(
-    opinions: Floats, targets: Floats, defaults: Floats, regression: bool, leeway: float = 1.0
+    opinions: Floats,
+    targets: Floats,
+    defaults: Floats,
+    regression: bool,
+    leeway: float = 1.0,
+    start: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     """Weights for (members, rows, outputs) `opinions`, and a bias for each output. Class scores go into a softmax.
 
-    `leeway` scales how far the biases may go.
+    `leeway` scales how far the biases may go. Tags have (rows, tags) `targets`, and log odds that `start` is added to.
     """
     n_members, _, n_outputs = opinions.shape
     own_spread = _OWN_SPREAD_FOR_NUMBERS if regression else _OWN_SPREAD
     spreads = np.repeat([_COMMON_SPREAD, own_spread, leeway * _BIAS_SPREAD], [1, n_members, n_outputs])
-    truth = targets[:, None] if regression else targets[:, None] == np.arange(n_outputs)
+    truth = targets[:, None] if regression else targets if start is not None else targets[:, None] == range(n_outputs)
     unit = 1.0
     if regression:  # In units of the default blend's error.
         unit = float(np.sqrt(np.mean((np.einsum("m,mrk->rk", defaults, opinions) - truth) ** 2))) or 1.0
@@ -39,6 +44,9 @@ def fit_weights(
         scores = np.einsum("m,mrk->rk", weights, opinions) + bias
         if regression:
             loss, errors = np.sum((scores - truth) ** 2) / 2, scores - truth
+        elif start is not None:
+            scores += start
+            loss, errors = np.logaddexp(0, scores).sum() - scores[truth].sum(), expit(scores) - truth
         else:
             logs = log_softmax(scores, axis=1)
             loss, errors = -logs[truth].sum(), np.exp(logs) - truth

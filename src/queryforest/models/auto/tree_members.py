@@ -76,8 +76,7 @@ class ExtraTreesMember(ForestMember):
         return cls._grown(material, training, settings, extra=True)
 
     def check(self, embedding: Embedding, schema: Schema, n_classes: int) -> None:
-        components = (Input("", "numeric", np.zeros(256, np.int64), np.arange(254.0)),) * embedding.axes.shape[1]
-        super().check(embedding, replace(schema, inputs=schema.inputs + components), n_classes)
+        super().check(embedding, with_components(schema, embedding), n_classes)
 
 
 @dataclass(frozen=True)
@@ -112,6 +111,11 @@ class BoostingMember(Member):
     def check(self, embedding: Embedding, schema: Schema, n_classes: int) -> None:
         check_boosting(self.boosting, schema, n_classes)
         _check_floor(self.floor, n_classes)
+
+
+def with_components(schema: Schema, embedding: Embedding) -> Schema:
+    components = (Input("", "numeric", np.zeros(256, np.int64), np.arange(254.0)),) * embedding.axes.shape[1]
+    return replace(schema, inputs=schema.inputs + components)
 
 
 def _is_boosted(training: Training) -> bool:

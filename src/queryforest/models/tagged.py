@@ -1,0 +1,34 @@
+"""Labelled rows that have any number of tags."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.engine.grower import Training
+from queryforest.engine.trees import Integers
+
+
+@dataclass(frozen=True)
+class Tagged(Training):
+    """Each distinct set of tags counts as a class, so that `targets` tell which labels are equal."""
+
+    marks: NDArray[np.bool_] = field(kw_only=True)  # (rows, all the job's tags)
+
+    @classmethod
+    def of(cls, rows: Training, marks: NDArray[np.bool_]) -> "Tagged":
+        sets: dict[bytes, int] = {}
+        numbers = np.array([sets.setdefault(own.tobytes(), len(sets)) for own in marks], np.float64)
+        own: dict[str, Any] = {"targets": numbers, "n_classes": max(len(sets), 1), "marks": marks}
+        return cls(**vars(rows) | own)
+
+    def take(self, rows: Integers) -> "Tagged":
+        return replace(cast("Tagged", super().take(rows)), marks=self.marks[rows])
+
+
+def marks_of(training: Training) -> NDArray[np.bool_]:
+    """Which classes or tags each row has."""
+    if isinstance(training, Tagged):
+        return training.marks
+    return np.asarray(training.targets[:, None] == np.arange(training.n_classes))
