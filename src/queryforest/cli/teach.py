@@ -34,6 +34,10 @@ def teach(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be saved, and save nothing.")] = False,
     id_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="The file's column of ids.")] = None,
     label_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="The file's column of labels.")] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CONDITION", help="Only the file's lines with Analyte=Lead. Can be repeated."),
+    ] = None,
     skip_unknown: Annotated[bool, typer.Option("--skip-unknown", help="Leave out lines with unknown ids.")] = False,
     average: Annotated[bool, typer.Option("--average", help="Take the mean of an id's repeated numbers.")] = False,
     new_class: Annotated[bool, typer.Option("--new-class", help="Accept new classes that look like slips.")] = False,
@@ -44,7 +48,8 @@ def teach(
         bool, typer.Option("--from-model", help="The labels are a model's guesses: log them, and count them nowhere.")
     ] = False,
     checked: Annotated[
-        bool, typer.Option("--checked", help="A person has checked every label in a file that a model wrote.")
+        bool,
+        typer.Option("--checked", help="A person has checked labels that look like a model's, or like another unit."),
     ] = False,
     again: Annotated[bool, typer.Option("--again", help="Teach a file that was taught before.")] = False,
     *,
@@ -58,6 +63,7 @@ def teach(
             person=by,
             id_column=id_column,
             label_column=label_column,
+            where=where or (),
             skip_unknown=skip_unknown,
             average=average,
             new_class=new_class,

@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
@@ -22,6 +22,7 @@ from queryforest.labels.classes import (
     skip_word,
 )
 from queryforest.labels.tag_cells import SEVERAL, Splitter, pointer_to_tags
+from queryforest.reading.units import split_unit, unit_faults
 from queryforest.table.values import as_number, is_gap, level_key, spelling
 from queryforest.wording import abridged, counted, listed
 
@@ -52,6 +53,7 @@ class Parsed:
     labels: dict[Any, Any] = field(default_factory=dict)  # None for a skip
     gaps: dict[Any, int] = field(default_factory=dict)  # words for no label, with their counts
     faults: dict[Any, LabelError] = field(default_factory=dict)
+    unit: str | None = None  # that is written after the numbers
 
     def gap_warning(self, column: str, option: Option | None) -> list[QueryForestWarning]:
         """One that counts the words for no label, if there are any. `option` would make such a word a class."""
@@ -91,7 +93,8 @@ def parse_target(counts: Counter[Any], name: str, classes: Classes | None, *, fr
     def read(cells: Counter[Any]) -> Parsed:
         if classes is not None and not classes.fixed and (not tags or cells.total() == counts.total()):
             _check_few(cells, name)
-        if not (from_file and all(isinstance(cell, str) for cell in cells)):
+        texts = all(isinstance(cell, str) for cell in cells)
+        if not (texts and (from_file or (classes is None and any(split_unit(cell)[1] for cell in cells)))):
             return _values(cells, classes)
         return _quantities(cells, Manner()) if classes is None else _classes(cells, classes, Manner())
 
@@ -105,6 +108,7 @@ def parse_target(counts: Counter[Any], name: str, classes: Classes | None, *, fr
     if parsed.faults:
         strays = listed([f'"{cell!s:.60}" ({counts[cell]:,})' for cell in parsed.faults], _SHOWN)
         expected = f"a number within ±{LARGEST_NUMBER:g}" if classes is None else f"a class ({_names(classes)})"
+        expected = f"a number in {parsed.unit}" if parsed.unit else expected
         several = SEVERAL if classes and pointer_to_tags(parsed.faults, classes.names) else None
         raise LabelError(f'"{name}" has cells that are not {expected}: {strays}.', several, "Nothing was saved.")
     return parsed.labels
@@ -181,12 +185,13 @@ def _no_labels(cells: Collection[Any], numbers: bool) -> set[Any]:
 
 def _quantities(counts: Counter[str], manner: Manner) -> Parsed:
     parsed, gaps = Parsed(), set() if manner.literal else _no_labels(counts, numbers=True)
-    readings = _numbers([text.strip().removeprefix("'") for text in counts])
+    split = {text: split_unit(text.strip().removeprefix("'")) for text in counts}
+    readings = _numbers([number for number, _ in split.values()])
     proven = {"." if comma is None else "," for point, comma in readings if (point is None) != (comma is None)}
     for text, (point, comma) in zip(counts, readings, strict=True):
         value = comma if point is None else point
         if point is not None and comma is not None and point != comma:
-            if (mark := _decimal_mark(text, proven, manner)) is None:
+            if (mark := _decimal_mark(split[text][0], proven, manner)) is None:
                 remedy = Remedy("Give {} or {}.", Option("decimal", "."), Option("decimal", ","))
                 parsed.faults[text] = LabelError(f'"{text}" can be {point:g} or {comma:g}.', remedy)
                 continue
@@ -201,7 +206,11 @@ def _quantities(counts: Counter[str], manner: Manner) -> Parsed:
             what = "a bound, not a number" if text.startswith(tuple("<>≤≥")) else "not a number that can be learned"
             remedy_text = f"Write a number or {SKIP}, or leave the cell empty." if manner.batch else None
             parsed.faults[text] = LabelError(f'"{text:.60}" is {what}.', remedy_text)
-    return parsed
+    unit, unlike = unit_faults({text: split[text][1] for text, label in parsed.labels.items() if label is not None})
+    for text, cause in unlike.items():
+        del parsed.labels[text]
+        parsed.faults[text] = LabelError(cause, "Write all numbers in one unit.")
+    return replace(parsed, unit=unit)
 
 
 def _decimal_mark(text: str, proven: set[str], manner: Manner) -> str | None:
@@ -290,7 +299,7 @@ def _add_classes(
 
 def _numbers(texts: Sequence[str]) -> list[tuple[float | None, float | None]]:
     """What each text is with a decimal point, and with a decimal comma."""
-    import polars as pl  # It is not safe after a fork, and a frame's values never come here.
+    import polars as pl  # It is not safe after a fork, and a frame's values come here only with units.
 
     from queryforest.reading.numbers import read_numbers
 

@@ -81,4 +81,5 @@ def read_labelled(
 ) -> Table:
     """A file or frame, with its ids exactly as they are spelt."""
     kinds = {**options.kinds, target: "numeric"} if regression and target else options.kinds
+    options = replace(options, measured=target if regression else None)
     return read_rows(data, replace(options, kinds=kinds, as_text=(id_column,) if id_column else ()))

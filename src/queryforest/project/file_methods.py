@@ -89,6 +89,7 @@ class FileMethods:
         person: str | None = None,
         id_column: str | None = None,
         label_column: str | None = None,
+        where: str | Sequence[str] = (),
         skip_unknown: bool = False,
         average: bool = False,
         new_class: bool = False,
@@ -105,12 +106,13 @@ class FileMethods:
             path: The file. An answer that it gave before is left out, unless it is taught `again`.
             person: Who labelled. By default the batch's holder, or the login name.
             id_column: The file's column of ids, if it is not named as the project's. Likewise `label_column`.
+            where: Take only the lines that meet these conditions on the file's columns, such as "Analyte=Lead".
             skip_unknown: Leave out the lines with unknown ids.
             average: Take the mean of an id's repeated numbers.
             new_class: Accept new classes that look like slips, or like no label.
             ignore_cells: Do not compare the file's other cells with the project's rows.
             from_model: The labels are a model's guesses. They are logged, and count for nothing.
-            checked: A person has checked every label, though the file looks like a model's output.
+            checked: A person has checked every label, though they look like a model's, or like another unit.
             dry_run: Save nothing.
         """
         from queryforest.project.batches.incoming import teach_file
@@ -119,7 +121,7 @@ class FileMethods:
 
         options = ReadOptions(**reading)
         allowed = Allowances(id_column, label_column, skip_unknown, average, new_class, ignore_cells, options.decimal)
-        allowed = replace(allowed, from_model=from_model, checked=checked)
+        allowed = replace(allowed, from_model=from_model, checked=checked, where=tuple(checks.names(where)))
         with self._watching():
             taught = teach_file(
                 self._workspace, as_path(path), options, allowed, checked_person(person), again, dry_run

@@ -8,9 +8,9 @@ from sqlite3 import Connection
 from typing import Any
 
 from queryforest import checks
-from queryforest.errors import Action, Option, ProjectError, Remedy
+from queryforest.errors import Action, LabelError, Option, ProjectError, Remedy
 from queryforest.labels.classes import Classes, checked_labels, members, warn_of_skip_class
-from queryforest.project.db import handouts, log
+from queryforest.project.db import handouts, log, units
 from queryforest.project.db.handouts import Handout
 from queryforest.project.db.log import MODEL, PASSED, REVIEW, Entry, NewEntry
 from queryforest.project.settings import Settings
@@ -31,6 +31,7 @@ class Lesson:
     digest: str | None = None  # tells a repeat from another lesson with the same key
     review: bool = False  # The person saw the labels, so repeating one confirms it.
     blind: bool = False  # The person could not see other people's labels, so a skip does not withdraw them.
+    unit: str | None = None  # of its numbers, if its file names one
 
     @classmethod
     def of(cls, answers: Mapping[int, Any], notes: Mapping[int, str], **about: Any) -> "Lesson":
@@ -86,6 +87,7 @@ def record(
 ) -> Outcome:
     """Check a lesson, and log those of its answers that add something and whose rows are not `held_back`."""
     known = log.classes(db, settings)
+    _check_unit(db, lesson)
     labels = checked_labels(lesson.rows, lesson.labels, None if settings.regression else known)
     grown = known if settings.regression or known.fixed else Classes.of([*known.names, *labels.values()])
     answers = dict.fromkeys(lesson.skips) | labels
@@ -182,7 +184,19 @@ def _save(
         fresh = [each._replace(batch=batch) for each in fresh]
     number = log.append(db, settings, fresh, person, file=lesson.file, key=lesson.key, digest=lesson.digest)
     handouts.close(db, answered, number)
+    if lesson.unit:
+        units.remember(db, number, lesson.unit)
     return number
+
+
+def _check_unit(db: Connection, lesson: Lesson) -> None:
+    if lesson.unit and lesson.rows and (earlier := units.in_use(db)) and lesson.unit not in earlier:
+        raise LabelError(
+            f"The numbers in {lesson.file} are in {lesson.unit}, and the earlier ones are in {earlier[0]}.",
+            "Convert them.",
+            Remedy("If that is the same unit, give {}.", Action("teach_file", Option("checked", True))),
+            "Nothing was saved.",
+        )
 
 
 def _answered(out: list[Handout], person: str, earlier: list[Entry]) -> Handout | None:

@@ -11,8 +11,9 @@ from queryforest.errors import Option, QueryForestWarning, Remedy, TableError
 from queryforest.reading.dates import read_date_numbers, read_dates, resembles_date
 from queryforest.reading.evidence import DateEvidence, NumberEvidence, Spot, Strays
 from queryforest.reading.grids import Grid
-from queryforest.reading.numbers import Numbers, read_numbers, resembles_number
+from queryforest.reading.numbers import Numbers, read_measures, read_numbers, resembles_number
 from queryforest.reading.read_options import ReadOptions
+from queryforest.reading.units import split_unit, unit_faults
 from queryforest.table.origin import MARKS, Reading
 from queryforest.table.streaming.stream import Recipe, numbered, without_nan
 from queryforest.table.values import MISSING
@@ -31,6 +32,7 @@ class Note:
 
     decision: str
     option: Option
+    unit: str | None = None  # that was written after its numbers
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ class _NumberDraft:
 
     parsed: _Parsed[Numbers]
     evidence: NumberEvidence
+    unit: str | None
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,8 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraf
         return text
     if likely == "date":
         return _date_draft(name, grid, options) or text
-    parsed, evidence = _Parsed(name, grid, read_numbers), NumberEvidence()
+    unit = _unit(name, grid) if name == options.measured else None
+    parsed, evidence = _Parsed(name, grid, read_measures if unit else read_numbers), NumberEvidence()
     for block, (filled, numbers) in enumerate(parsed):
         evidence.add(block, filled, numbers)
     if kind is None and evidence.has_codes:
@@ -138,7 +142,22 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraf
     if kind is None and not _mostly_numbers(parsed, evidence):
         return text
     _require_some(name, evidence, "number", grid)
-    return _NumberDraft(parsed, evidence)
+    return _NumberDraft(parsed, evidence, unit)
+
+
+def _unit(name: str, grid: Grid) -> str | None:
+    """That of a column in which most cells have one. Then all its numbers must have the same."""
+    cells = pl.concat(_without_gap_words(_as_text(grid, each)).drop_nulls() for each in grid.cells.column(name))
+    if not cells.str.contains(r"[0-9].*[^0-9.,eE+-]").any():
+        return None
+    cells = cells.unique(maintain_order=True)
+    units = {cell: split_unit(cell)[1] for cell in cells.filter(read_measures(cells).readable)}
+    unit, faults = unit_faults(units)
+    if 2 * sum(map(bool, units.values())) < len(units):
+        return None
+    for cause in faults.values():
+        raise TableError(f'{grid.file}: in column "{name}", {cause}', "Write all numbers in one unit.")
+    return unit
 
 
 def _without_gap_words(cells: pl.Series) -> pl.Series:
@@ -221,7 +240,7 @@ def _numbers(draft: _NumberDraft, file_marks: set[str], grid: Grid, given: str |
         warnings += (QueryForestWarning(mixed),)
     recipe = draft.parsed.recipe(dtype, lambda numbers: numbers.floats(mark))
     written = (evidence.marks or evidence.ambiguous) and name not in grid.pointed
-    return Verdict(recipe, Note(decision, change), warnings, mark if written else None)
+    return Verdict(recipe, Note(decision, change, draft.unit), warnings, mark if written else None)
 
 
 def _earlier_mark(name: str, like: Reading, grid: Grid, agreed: bool) -> str | None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from queryforest.reading.units import split_unit
+
 EXACT_DIGITS = 15  # a longer whole number does not survive a float or a spreadsheet, so it is an id
 
 _CURRENCY = r"(?:US|R|A|C)?[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR"
@@ -68,6 +70,11 @@ def read_numbers(cells: pl.Series) -> Numbers:
             spelled = spelled.str.replace_all(pattern, replacement)
     frame = cells.to_frame("cell").select(spelled).with_columns(point=_under(".", ","), comma=_under(",", "."))
     return Numbers(*frame.get_columns())
+
+
+def read_measures(cells: pl.Series) -> Numbers:
+    """As `read_numbers`, for cells that have a unit after the number."""
+    return read_numbers(pl.Series([cell and split_unit(cell)[0] for cell in cells], dtype=pl.String))
 
 
 def has_codes(numbers: pl.Series) -> bool:

@@ -24,6 +24,7 @@ class ReadOptions:
     as_text: tuple[str, ...] = ()
     all_text: bool = False
     like: Reading | None = None
+    measured: str | None = None  # the column of a numeric target, whose numbers may have a unit
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kinds", dict(self.kinds))

@@ -18,6 +18,7 @@ from queryforest.reading.conditions import Alternatives, Condition, read_conditi
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.comparisons import rows_meeting
 from queryforest.table.comparison import any_of_all
+from queryforest.table.frames import Table
 from queryforest.wording import suggestion
 
 
@@ -29,7 +30,7 @@ def allowed_rows(
         return None
     read = [read_condition(text, state.table, state.schema) for text in conditions]
     doubts = [doubt for condition in read for doubt in condition.doubts]
-    allowed = _meeting(state, read) & (_listed(db, state, only, options) if only else True)
+    allowed = meeting(state.table, read) & (_listed(db, state, only, options) if only else True)
     if not allowed.any():
         raise ProjectError(
             "No row meets the conditions.", *doubts[:1] or ["Check the spelling."], "No batch was written."
@@ -39,15 +40,15 @@ def allowed_rows(
     return np.asarray(allowed)
 
 
-def _meeting(state: State, conditions: Sequence[Condition]) -> NDArray[np.bool_]:
+def meeting(table: Table, conditions: Sequence[Condition]) -> NDArray[np.bool_]:
     """The rows that meet every condition. Several with `=` on one column are alternatives."""
     groups: dict[object, Alternatives] = {}
     for number, condition in enumerate(conditions):
         key = condition.alternatives[0][0].column if condition.signs == ["="] else number
         groups[key] = groups.get(key, ()) + condition.alternatives
-    allowed = np.ones(state.n_rows, bool)
+    allowed = np.ones(len(table), bool)
     for alternatives in groups.values():
-        allowed &= any_of_all(alternatives, lambda comparison: rows_meeting(comparison, state.table))
+        allowed &= any_of_all(alternatives, lambda comparison: rows_meeting(comparison, table))
     return allowed
 
 

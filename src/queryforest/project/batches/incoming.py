@@ -8,12 +8,14 @@ from sqlite3 import Connection
 from queryforest.errors import LabelError, Option, ProjectError, QueryForestWarning, Remedy, TableError
 from queryforest.project import teaching
 from queryforest.project.batches import repeats
+from queryforest.project.batches.chosen_lines import lines_meeting
 from queryforest.project.batches.guesses import kept_as_guesses
 from queryforest.project.batches.label_studio.annotations import is_export, refuse_as_table
 from queryforest.project.batches.label_studio.taking import teach_export
 from queryforest.project.batches.own_guesses import Lines
 from queryforest.project.batches.returned import Allowances, Returned, parse, read_text
-from queryforest.project.db import files, handouts
+from queryforest.project.db import files, handouts, units
+from queryforest.project.odd_check import check_lesson
 from queryforest.project.state import State
 from queryforest.project.teaching import Lesson, Taught
 from queryforest.project.workspace import Workspace
@@ -38,11 +40,13 @@ def teach_file(
         remedy = Remedy("Give {} or {}.", Option("from_model", True), Option("checked", True))
         raise LabelError("Labels are either a model's or checked by a person.", remedy, "Nothing was saved.")
     if is_export(path):
-        if allowed.id_column or allowed.label_column or allowed.average:
-            raise LabelError("A Label Studio export has no columns to name or to average. Nothing was saved.")
+        if allowed.id_column or allowed.label_column or allowed.average or allowed.where:
+            raise LabelError("A Label Studio export has no columns to name, pick by or average. Nothing was saved.")
         return teach_export(workspace, path, allowed, person, again, dry_run, "ignore_cells")
     table = read_text(workspace.state(), path, options)
     refuse_as_table(path.name, table.frame.columns)
+    if allowed.where:
+        table = lines_meeting(table, allowed.where, path, options)
     with workspace.reading() as (db, state):  # Finding the rows can take long, and must hold up no other writer.
         returned = parse(db, state, table, allowed)
         if not (returned.lesson.guesses or allowed.checked) and files.has_content(db, files.PREDICTIONS, path):
@@ -57,7 +61,7 @@ def teach_file(
         cause = f'{path.name} has no labels for this project in "{column}".'
         raise LabelError(cause, "Fill in that column and save the file. Nothing was saved.")
     with workspace.reading() if dry_run else workspace.writing() as (db, state):
-        taught = _record(db, state, replace(returned.lesson, person=person), again, dry_run)
+        taught = _record(db, state, replace(returned.lesson, person=person), again, allowed.checked, dry_run)
     if returned.lesson.guesses and not allowed.from_model:
         cause = kept_as_guesses(len(returned.lesson.guesses), path.name, returned.sign)
         how = "If a person has really checked some of those rows, teach a file of only these with {}."
@@ -123,9 +127,12 @@ def _of_changes(ids: list[str], file: str, source: str | None) -> QueryForestWar
     return QueryForestWarning(cause, alone)
 
 
-def _record(db: Connection, state: State, lesson: Lesson, again: bool, dry_run: bool) -> Taught:
+def _record(db: Connection, state: State, lesson: Lesson, again: bool, checked: bool, dry_run: bool) -> Taught:
     settings, rows = state.settings, list(lesson.answers)
     repeated = {} if again else repeats.repeats_in(db, settings, lesson)
+    if checked and units.in_use(db):  # The person vouches that it is the same unit.
+        lesson = replace(lesson, unit=None)
+    check_lesson(db, state, lesson, repeated, checked, dry_run)
     person = teaching.author(db, lesson, handouts.of_rows(db, rows), teaching.history_by_row(db, settings, rows))
     outcome = teaching.record(db, settings, lesson, held_back=repeated, dry_run=dry_run)
     if rows and len(repeated) == len(rows):

@@ -12,7 +12,7 @@ import polars as pl
 from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
 from queryforest.labels.classes import label_text
 from queryforest.labels.parsing import Manner, parse_labels
-from queryforest.project.batches import file_columns
+from queryforest.project.batches import file_columns, quantities
 from queryforest.project.batches.cell_check import cross_check
 from queryforest.project.batches.file_columns import REVIEWED, find_column
 from queryforest.project.batches.guesses import confidences_in, marks_of_file
@@ -44,6 +44,7 @@ class Allowances:
     decimal: str | None = None
     from_model: bool = False
     checked: bool = False
+    where: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -89,11 +90,23 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
     for at, row in found.rows.items():
         if texts[at] in parsed.labels:
             given.setdefault(row, {})[at] = parsed.labels[texts[at]]
+    extra = table.frame.select(name for name in others.columns if name != note_name)
+    divider = quantities.find_divider(extra, table.frame[label_name], found.rows, parsed.labels, settings.target)
+    if settings.regression and divider and divider.unlike and not (allowed.checked and allowed.average):
+        raise divider.refusal(table.file, allowed.average)
     answers, conflicts = _one_label_each(given, table, id_name, settings.regression, allowed.average)
+    if divider:
+        conflicts = [(at, LabelError(*fault.args, divider.remedy)) for at, fault in conflicts]
     bad_labels = [(at, parsed.faults[text]) for at, text in texts.items() if text in parsed.faults]
     _refuse_faults(table, [*_id_faults(found, strangers, allowed), *bad_labels, *conflicts])
 
     remarks: list[QueryForestWarning | str] = [*table.warnings]
+    unit = None
+    if settings.regression:
+        extra = extra.filter(pl.int_range(pl.len()).is_in([at for lines in given.values() for at in lines]))
+        unit = quantities.unit_of_lines(extra, label_name, parsed.unit, table.file, allowed.checked)
+        remarks += divider.of_mean() if divider and allowed.average else []
+        remarks += [] if divider or allowed.where else quantities.of_mixed_lines(extra)
     remarks += _id_remarks(state, table, id_name, found, edits, allowed)
     remarks += parsed.gap_warning(label_name, Option("new_class", True) if classes and not classes.fixed else None)
     if reviewed := find_column(settings.spare_name(REVIEWED), others.columns):
@@ -103,7 +116,7 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
         if stale := len(given) - len(answers):
             remarks.append(f"Unedited lines whose label has changed since the review began were left out ({stale:,}).")
     notes = _notes(table.frame[note_name].to_list(), {row: given[row] for row in answers}) if note_name else {}
-    lesson = Lesson.of(answers, notes, file=table.file, review=bool(reviewed))
+    lesson = Lesson.of(answers, notes, file=table.file, review=bool(reviewed), unit=unit)
     names = [] if classes is None else [*classes.names, *{*answers.values()} - {None}]
     marks = marks_of_file(table.frame.select(others.columns), label_name, settings.target, names)
     guessed = marks.guessed(table.frame).to_list()

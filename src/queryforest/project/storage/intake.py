@@ -48,6 +48,7 @@ class Intake:
         if self.cells is None:
             return Lesson()
         lesson = first_labels(self.cells.select(self.cells.columns[:1]), start, classes, self.path)
+        lesson = replace(lesson, unit=self.file.notes[self.cells.columns[0]].unit if self.file else None)
         if not self.marks.columns:
             return lesson
         guessed = pl.concat(map(self.marks.guessed, self.cells))
@@ -67,6 +68,7 @@ def take_in(data: Any, target: str, regression: bool, id_column: str | None, rea
     if target == id_column:
         raise TableError(f'"{target}" cannot be both the target and the id.')
     kinds = {**reading.kinds, target: "numeric" if regression else "nominal"}
+    reading = replace(reading, measured=target if regression else None)
     with open_rows(data, replace(reading, kinds=kinds, as_text=() if id_column is None else (id_column,))) as table:
         if isinstance(table, FileTable):
             yield replace(_checked(table.stream, True, Path(data).expanduser(), target, id_column, kinds), file=table)

@@ -1,0 +1,49 @@
+"""Units of measurement after numbers. Only known ones count, so that `5k` or `3 to 4` never passes for 5 or 3."""
+
+import re
+import unicodedata
+from collections import Counter
+
+_METRIC = "g|m|[lL]|s|mol|M|Pa|bar|N|J|Wh?|V|Ah?|Hz|S|Ω|[oO]hm|F|H|T|K|eV|Da|Bq|Gy|Sv|I?U|[eE]q|cal|t|Nm|P|St|lm|lx|B"
+_OTHER = (
+    r"%|‰|°[CF]?|deg ?[CF]?|°?Bx|pp[mbt]v?|[kp]si|psf|pcf|atm|[tT]orr|mmHg|lbf?s?|kgf|oz|in|ft|yd|mi|gal|ha|cc|Å|"
+    r"sec|min|h|hrs?|d|yrs?|(?:second|minute|hour|day|week|month|year)s?|rpm|mph|dBA?|hp|[NF]TU|CFU|cfu|MPN|"
+    r"cells|copies|H[VB]|HR[ABC]|(?:wt|vol|mol|at)\.? ?%|[MGK]pa|[mkg]pa|KPa|MPA|Kg|KG"
+)
+_PART = rf"(?:(?:[nμumcdk]?m|in|ft|yd|s)[23]|(?:[pnμumcdhkMG]?(?:{_METRIC})|{_OTHER})(?:-[1-3])?)"
+_UNIT = re.compile(rf"/?{_PART}(?:(?: ?[/·⋅*] ?(?:100 ?)?|[ .]){_PART}){{0,4}}")
+_SPLIT = re.compile(r"(.*?[0-9])(\s*)((?![eE][+-]?[0-9])(?:[^\W0-9]|[%‰°℃℉/]).*)")
+_MULTIPLES = ("K", "m", "M", "MM", "B", "T")  # as in 5M, for five million
+_LONGEST = 80  # characters of a cell
+PERCENT = "%"  # It is a part of the number, which it divides by 100.
+
+
+def as_unit(text: str) -> str | None:
+    """In one spelling, so that `µg/l` is `ug/L`. None if it is no known unit."""
+    plain = unicodedata.normalize("NFKC", text.strip()).replace("^", "").replace("\u2212", "-")
+    if not _UNIT.fullmatch(plain):
+        return None
+    plain = re.sub(r"\b([pnμumcdh]?)l\b", r"\1L", re.sub(r" ?/ ?", "/", plain))
+    return re.sub(r"\b(?:Mpa|MPA|mpa)\b", "MPa", re.sub(r"\bu(?=\w)", "μ", plain))
+
+
+def split_unit(cell: str) -> tuple[str, str | None]:
+    """What is to be read as a number, and the unit after it."""
+    found = _SPLIT.fullmatch(cell.strip()) if len(cell) <= _LONGEST else None
+    if not found or (not found[2] and found[3] in _MULTIPLES) or not (unit := as_unit(found[3])):
+        return cell, None
+    return cell if unit == PERCENT else found[1], unit
+
+
+def unit_faults(units: dict[str, str | None]) -> tuple[str | None, dict[str, str]]:
+    """From the unit of each number, the usual one, and what is wrong with each number that does not have it."""
+    counts = Counter(filter(None, units.values()))
+    if not counts:
+        return None, {}
+    usual = counts.most_common(1)[0][0]
+    fitting = (usual, None) if usual == PERCENT else (usual,)  # A spreadsheet shows 0.05 as 5%.
+    return usual, {
+        cell: f'"{cell}" {f"is in {unit}" if unit else "has no unit"}, and other numbers are in {usual}.'
+        for cell, unit in units.items()
+        if unit not in fitting
+    }
