@@ -99,6 +99,11 @@ def train(
             "Leave out --text-model, or give --model forest or boosting.",
         )
     check_replaceable(output, force, lambda: qf.load_model(output))
+    if task == "tags":
+        raise QueryForestError(
+            "`train` fits a model of one class or number a row, so it cannot serve tags.",
+            "Run `queryforest init` with --task tags and --target, and then `queryforest save-model`.",
+        )
     table, task = open_labelled(data, target, task, id_column, replace(reading, kinds=kinds))
     regression = task == "regression"
     rows, labels = Target.of(table, target).labelled(regression)

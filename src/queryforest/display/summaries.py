@@ -34,8 +34,11 @@ def job_card(title: str, status: dict[str, Any], schema: Schema) -> str:
     return card(title, *parts)
 
 
-def model_card(title: str, target: str | None, classes: Sequence[Any], schema: Schema, *parts: Markup) -> str:
-    what = f"one of {len(classes):,} classes: {_some([str(name) for name in classes])}" if classes else "a number"
+def model_card(
+    title: str, target: str | None, classes: Sequence[Any], schema: Schema, *parts: Markup, tags: bool = False
+) -> str:
+    among = f"any of {len(classes):,} tags" if tags else f"one of {len(classes):,} classes"
+    what = f"{among}: {_some([str(name) for name in classes])}" if classes else "a number"
     return card(title, note(f"Predicts {f'{target} as ' if target else ''}{what}"), _columns(schema), *parts)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.errors import Option, QueryForestError, Remedy
+from queryforest.errors import Action, Option, QueryForestError, Remedy
 
 MEASURES = ("accuracy", "recall")
 MOST_ROWS = 100_000_000  # Their guesses are held in memory, and in one value of a project's database.
@@ -20,7 +20,7 @@ class Goal(NamedTuple):
     level: float
 
     @classmethod
-    def given(cls, goal: Any, regression: bool) -> "Goal":
+    def given(cls, goal: Any, regression: bool, tags: bool = False) -> "Goal":
         example = Remedy("Write it like {}.", Option("goal", {"accuracy": 0.98}))
         if not isinstance(goal, Mapping) or len(goal) != 1 or next(iter(goal)) not in MEASURES:
             raise QueryForestError(f"A goal is one accuracy or one recall, not {goal!r}.", example)
@@ -29,6 +29,9 @@ class Goal(NamedTuple):
             raise QueryForestError(f"A goal's {measure} must be at least 0.5 and below 1, not {level!r}.", example)
         if regression:
             raise QueryForestError("A goal counts rows of the right class, and regression has no classes.")
+        if tags:
+            remedy = Remedy("Leave out {}, and measure the tags with {}.", Option("goal"), Action("audit"))
+            raise QueryForestError("A goal counts rows of the one right class, so it cannot serve tags.", remedy)
         return cls(measure, float(level))
 
     def check_size(self, n_rows: int) -> None:

@@ -99,8 +99,9 @@ class ActiveLearner:
         if descriptions is not None:
             described = checked_descriptions(descriptions, None if regression else answers.classes)
             answers = replace(answers, descriptions=described).updated({}, regression)
-        aim = None if goal is None else Goal.given(goal, regression)
-        strategy, model = strategy_for(aim, strategies.resolve(strategy)), choices.check_model(model, regression)
+        aim = None if goal is None else Goal.given(goal, regression, answers.classes.tags)
+        strategy = strategy_for(aim, strategies.resolve(strategy))
+        model = choices.check_model(model, regression, answers.classes.tags)
         strategy.check(regression, answers.classes)
         seed, n_jobs = checks.seed(random_state), checks.jobs(n_jobs)
         ids = [] if id_column is None else [str(id_column)]
@@ -245,7 +246,7 @@ class ActiveLearner:
         return all_labels(self._snapshot)
 
     def predict(self, new: Any = None) -> NDArray[Any]:
-        """The likeliest class, or the predicted number, for each row of the pool or of `new`."""
+        """The likeliest class, the list of tags or the predicted number, for each row of the pool or of `new`."""
         return self._snapshot.predict(new)
 
     def predict_proba(self, new: Any = None) -> NDArray[np.float64]:

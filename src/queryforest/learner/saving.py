@@ -26,6 +26,11 @@ def place_to_flag(snapshot: Snapshot, positive: Any) -> int:
     classes = snapshot.answers.classes
     if snapshot.regression:
         raise QueryForestError("Regression has no classes, so it has no threshold.")
+    if snapshot.tags:
+        raise QueryForestError(
+            "A job of tags chooses its own threshold, which is the same for all tags.",
+            "For another, compare a tag's predicted probability with it yourself.",
+        )
     if len(classes.names) < 2:
         raise QueryForestError("A threshold tells one class from the others, so it takes two. Label more rows first.")
     return classes.names.index(classes.named(positive))

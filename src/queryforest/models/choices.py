@@ -3,6 +3,7 @@
 from typing import Any
 
 from queryforest import checks
+from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.models.auto.member import Material
 from queryforest.models.predicting import Predictor
 from queryforest.models.tagged import Tagged
@@ -10,8 +11,10 @@ from queryforest.models.tagged import Tagged
 NAMES = ("auto", "forest", "boosting", "cv")
 
 
-def check_model(model: Any, regression: bool) -> Any:
+def check_model(model: Any, regression: bool, tags: bool) -> Any:
     """One of NAMES, or a user's estimator."""
+    if tags and not (isinstance(model, str) and model == "auto"):
+        raise QueryForestError('Only the model "auto" predicts tags.', Remedy("Use {}.", Option("model", "auto")))
     if isinstance(model, str | None):
         return checks.one_of("model", model, NAMES)
     from queryforest.models.foreign import check_estimator

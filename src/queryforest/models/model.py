@@ -36,14 +36,14 @@ class Model:
 
     def __repr__(self) -> str:
         classes = self._fitted.classes
-        task = f"{len(classes)} classes" if classes else "regression"
+        task = f"{len(classes)} {'tags' if self._fitted.tags else 'classes'}" if classes else "regression"
         return f"Model({type(self._fitted.predictor).__name__}, {len(self.schema.inputs):,} inputs, {task})"
 
     def _repr_html_(self, title: str | None = None) -> str:
         from queryforest.display.summaries import model_card
 
         title = title or f"Model ({type(self._fitted.predictor).__name__})"
-        return model_card(title, self.target, self._fitted.classes, self.schema)
+        return model_card(title, self.target, self._fitted.classes, self.schema, tags=self._fitted.tags)
 
     @property
     def schema(self) -> Schema:
@@ -72,7 +72,7 @@ class Model:
         return None if cut is None else {self._fitted.classes[cut.place]: cut.value}
 
     def predict(self, new: Any) -> NDArray[Any]:
-        """For each row of a file, frame or array, the number, or the likeliest class unless `threshold` decides."""
+        """For each row of a file, frame or array, its number, tags or likeliest class, unless `threshold` decides."""
         return self._fitted.decide(self._running.of_new(new))
 
     def predict_proba(self, new: Any) -> NDArray[np.float64]:

@@ -129,10 +129,7 @@ class Predicting(ABC):
 
     def marks(self, outputs: Floats) -> NDArray[np.bool_]:
         """Which tags each row gets, as (rows, tags)."""
-        marks: NDArray[np.bool_] = outputs >= cast("float", self.tag_cut)
-        if self.cut is not None:
-            marks[:, self.cut.place] = outputs[:, self.cut.place] >= self.cut.value
-        return marks
+        return outputs >= cast("float", self.tag_cut)
 
     def guesses(self, outputs: Floats) -> tuple[Sequence[Any], Integers, Floats]:
         """Some labels, each row's place among them, and the chance that it is right: for tags, in every one."""

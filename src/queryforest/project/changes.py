@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from queryforest import checks
 from queryforest.errors import Action, LabelError, Option, ProjectError, QueryForestWarning, Remedy, StorageError
 from queryforest.labels.classes import Classes, label_key, warn_of_skip_class
 from queryforest.labels.descriptions import checked_descriptions
@@ -19,7 +18,7 @@ from queryforest.labels.hints import Hint
 from queryforest.learner.goals.steering import strategy_for
 from queryforest.learner.hinting import hinted_schema
 from queryforest.learner.snapshot import Snapshot
-from queryforest.models.choices import NAMES
+from queryforest.models.choices import check_model
 from queryforest.project.db import files, handouts, log, stored
 from queryforest.project.db.database import Database
 from queryforest.project.settings import VECTORS, Settings
@@ -69,11 +68,11 @@ def with_learning(settings: Settings, strategy: Any, model: Any) -> Settings:
                 "A project stores no code, so it cannot keep an estimator.",
                 "Give it for each run, with `Project.open(path, model=estimator)` or `--model-from module:name`.",
             )
-        settings = replace(settings, model=checks.one_of("model", model, NAMES))
+        settings = replace(settings, model=check_model(model, settings.regression, settings.tags))
     if settings.regression and settings.classes:
         raise ProjectError('Regression has no classes. Leave out either the classes or the task "regression".')
     classes = Classes(tuple(settings.classes or ()), fixed=bool(settings.classes), tags=settings.tags)
-    goal = Goal.given(settings.goal, settings.regression) if settings.goal else None
+    goal = Goal.given(settings.goal, settings.regression, settings.tags) if settings.goal else None
     if (serving := strategy_for(goal, stored_strategy(settings))).name != settings.strategy:
         return with_learning(settings, serving, None)
     stored_strategy(settings).check(settings.regression, classes)

@@ -69,7 +69,7 @@ def whole_table(noted: Noted, cells: bool, taken: Sequence[str] = ()) -> Stream:
         own = {column.name: column for column in state.table.of_part(number, names)} if names else {}
         ids = own.pop(settings.id_column) if settings.id_column else pl.Series(settings.id_name, parts[number].rows)
         found = whole.of_part(parts[number])
-        noted.note(parts[number], whole.classes, found.labels, found.confidences)
+        noted.note(parts[number], found.classes, found.labels, found.confidences)
         return whole.frame(ids, found, list(own.values()), taken)
 
     first = of_part(0)

@@ -28,7 +28,7 @@ class Workspace:
         if run_model is not None:
             from queryforest.models.choices import check_model
 
-            check_model(run_model, self._state.settings.regression)
+            check_model(run_model, self._state.settings.regression, self._state.settings.tags)
         self._snapshot: tuple[object, Snapshot] | None = None  # with what it was made from
 
     @contextmanager

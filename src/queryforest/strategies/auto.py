@@ -35,6 +35,7 @@ class Auto(Strategy):
     """
 
     name: ClassVar[str] = "auto"
+    serves_tags: ClassVar[bool] = True
 
     def pick(self, round: Round, n: int) -> Picks:
         # 1. Weigh a bounded set of rows by the predictor's doubt.

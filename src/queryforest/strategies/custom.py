@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,6 +58,7 @@ class Custom(Strategy):
     """`function(candidates)` gives each a score, and the highest are taken."""
 
     function: Callable[[Candidates], Any]
+    serves_tags: ClassVar[bool] = True
 
     @property
     def name(self) -> str:  # type: ignore[override]

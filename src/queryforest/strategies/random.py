@@ -13,6 +13,7 @@ class Random(Strategy):
     """Draws rows uniformly, identical ones included."""
 
     name: ClassVar[str] = "random"
+    serves_tags: ClassVar[bool] = True
     uniform: ClassVar[bool] = True
 
     def pick(self, round: Round, n: int) -> Picks:

@@ -54,6 +54,7 @@ class Rare(Strategy):
             checks.share("explore", self.explore)
 
     def check(self, regression: bool, classes: Classes) -> None:
+        super().check(regression, classes)
         if regression:
             remedy = Remedy("Use {}.", Option("strategy", "sqbf"))
             raise QueryForestError('The strategy "rare" looks for a class, and regression has none.', remedy)

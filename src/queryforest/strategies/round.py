@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.trees import Codes, Floats
+from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import Classes
 from queryforest.models.auto.embedding import Survey
@@ -130,9 +131,15 @@ class Strategy(ABC):
 
     name: ClassVar[str]
     uniform: ClassVar[bool] = False  # Every open row has the same chance, so nothing may be added to its picks.
+    serves_tags: ClassVar[bool] = False
 
-    def check(self, regression: bool, classes: Classes) -> None:  # noqa: B027
+    def check(self, regression: bool, classes: Classes) -> None:
         """Refuse a job that the strategy cannot serve."""
+        if classes.tags and not self.serves_tags:
+            remedy = Remedy("Use {} or {}.", Option("strategy", "auto"), Option("strategy", "random"))
+            raise QueryForestError(
+                f'The strategy "{self.name}" takes one class a row, so it cannot serve tags.', remedy
+            )
 
     @abstractmethod
     def pick(self, round: Round, n: int) -> Picks:
