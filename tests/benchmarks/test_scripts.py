@@ -19,6 +19,7 @@ from sklearn.datasets import dump_svmlight_file, make_classification
 FOLDER = Path(__file__).parents[2] / "benchmarks"
 TINY = {
     "answers": "--data . --numbers abalone --classes adult --seeds 1 --labels 24 --audit 60 --audits 2",
+    "rivals": "--runs 1 --audit 60",
     "audits": "--data . --sets adult splice abalone --runs 1 --audit 60 --labels 24"
     " --scenarios stratified classes regression several",
     "choice": "--data . --sets adult splice abalone --strategies auto --seeds 2 --budget 24",

@@ -1,11 +1,15 @@
+from importlib import import_module
+from importlib.util import find_spec
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -125,3 +129,52 @@ def test_an_estimator_is_not_saved(tmp_path):
     with pytest.raises(qf.QueryForestError, match="only queryforest's own models"):
         taught(NUMBERS, LogisticRegression()).save_model(tmp_path / "model.qf")
     assert not any(tmp_path.iterdir())
+
+
+RAW = FRAME.assign(
+    colour=FRAME["colour"].mask(NUMBERS[:, 2] > 1),
+    text=[f"the {colour} parcel number {row} came late" for row, colour in enumerate(FRAME["colour"])],
+    day=pd.date_range("2024-01-01", periods=120),
+    y=FRAME["y"].mask(NUMBERS[:, 2] < -1),
+)
+
+
+class Counting(HistGradientBoostingClassifier):
+    """As XGBoost, it takes only numbers, and only the classes 0, 1, 2 and so on."""
+
+    def fit(self, X, y):
+        if sorted(set(y)) != list(range(len(set(y)))):
+            raise RuntimeError("Invalid classes")
+        return super().fit(np.asarray(X, float), y)
+
+
+def booster(library):
+    if library == "xgboost":
+        return import_module(library).XGBClassifier(n_estimators=20, n_jobs=1)
+    return Counting(max_iter=20, min_samples_leaf=2)
+
+
+@pytest.mark.parametrize("names", [("no", "maybe", "yes"), (1, 3, 5), (0, 1, 2)], ids=str)
+@pytest.mark.parametrize("library", ["xgboost", "sklearn"] if find_spec("xgboost") else ["sklearn"])
+def test_a_booster_takes_a_raw_table_and_any_classes(library, names):
+    labels = [names[2 * (colour == "red")] for colour in RAW["colour"]]
+    learner = taught(RAW.drop(columns="text"), booster(library), labels, classes=names)
+    assert learner.predict().tolist() == labels
+    assert not learner.predict_proba()[:, 1].any()
+
+
+def test_a_booster_learns_from_words_and_is_explained():
+    labels = (FRAME["colour"] == "red").tolist()
+    learner = taught(RAW.drop(columns="colour"), booster("sklearn"), labels)
+    assert learner.predict(RAW[::-1]).tolist() == labels[::-1]
+    assert "text" in repr(qf.explain(learner, rows=[50]))
+
+
+@pytest.mark.parametrize("model", [RandomForestClassifier(20), OneVsRestClassifier(LogisticRegression(C=100))])
+@pytest.mark.parametrize("varied", ["a", "ab"])
+def test_an_estimator_of_several_labels_serves_tags(model, varied):
+    tags = [[*(name for name, value in zip(varied, row, strict=False) if value > 0), "c"] for row in NUMBERS]
+    learner = taught(NUMBERS, model, tags, n=80, task="tags", classes=["a", "b", "c", "d"])
+    assert np.mean([own == true for own, true in zip(learner.predict(), tags, strict=True)]) > 0.9
+    with pytest.raises(qf.QueryForestError, match="OneVsRestClassifier"):
+        taught(NUMBERS, LogisticRegression(), tags, task="tags").predict()

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +12,7 @@ import queryforest as qf
 from queryforest.cli import handing, options, steps
 from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, show_table
+from queryforest.reading.read_options import ReadOptions
 
 EXAMPLE = "Example: queryforest estimate job"
 
@@ -27,25 +30,69 @@ _OF_CLASS = {
 }
 
 
+@options.with_reading
 def estimate(
     folder: steps.Folder,
     positive: Annotated[
         str | None, typer.Option(metavar="CLASS", help="Of two classes, the one whose precision and recall matter.")
     ] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Score predictions made elsewhere, and compare them with ours.")
+    ] = None,
     as_json: steps.Json = False,
     jobs: handing.Jobs = None,
     scheduler: options.Scheduler = None,
     model: ModelFrom = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Measure the model, and each class's share, on the audit rows."""
     project = qf.Project.open(folder, model=model, n_jobs=jobs, scheduler=scheduler)
     with steps.working("Measuring the model"):
-        result = project.refresh_estimate(positive)
+        result = (
+            project.refresh_estimate(positive)
+            if predictions is None
+            else _compared(project, predictions, positive, reading)
+        )
     if as_json:
         print(json.dumps(result, indent=2))
         return
+    if predictions is not None:
+        _show_compared(result)
+        return
     _show(result, list(project.status()["classes"]) if positive is None else [result["positive"]])
     steps.tell_next(folder, project.status())
+
+
+def _compared(project: "qf.Project", path: Path, positive: str | None, reading: ReadOptions) -> dict[str, Any]:
+    from queryforest.evaluation.outside_predictions import Source
+    from queryforest.project.refresh import as_plain
+
+    source = Source.of_file(path, replace(reading, like=project.schema.reading))
+    found = qf.estimate(project, positive=positive, predictions=source)
+    compared = {
+        name: {"ours": ours._asdict(), "difference": difference._asdict(), "verdict": verdict}
+        for name, (ours, difference, verdict) in found.compared.items()
+    }
+    return as_plain(found) | {"audited": found.audited, "compared": compared}
+
+
+def _show_compared(result: dict[str, Any]) -> None:
+    titles = {name: title for name, (title, _) in _OVERALL.items()} | {"micro_f1": "Micro F1", "macro_f1": "Macro F1"}
+    titles |= {name: f"{name.title()} of {result['positive']}" for name in ("precision", "recall")}
+    lines = [[titles[name], _cell(name, figure)] for name, figure in result["figures"].items()]
+    for line, (name, own) in zip(lines, result["compared"].items(), strict=False):
+        signed = (f"{'-' if value < 0 else '+'}{_spelling(name)(abs(value))}" for value in own["difference"].values())
+        line += [spelt(name, own["ours"])[0], "{} ({} to {})".format(*signed), own["verdict"]]
+    if lines:
+        show_table(
+            ["Figure", "Theirs (95% interval)", "Ours", "Theirs less ours", "Theirs are"][: len(lines[0])], lines
+        )
+        show()
+    for name, reason in result["withheld"].items():
+        show(f"Not given: {titles[name]}. {reason}")
+    for note in result["notes"]:
+        show(note)
 
 
 def _show(result: dict[str, Any], classes: list[str]) -> None:

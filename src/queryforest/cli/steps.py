@@ -3,8 +3,8 @@
 import os
 import shlex
 import sys
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -44,6 +44,8 @@ def tell_next(folder: Path, status: Mapping[str, Any]) -> None:
     tell(f"Next, {step['text']}: {command(step['command'], folder, *step['arguments'], *output)}")
 
 
-def working(text: str) -> AbstractContextManager[object]:
-    """On a terminal, show what is being done and for how long."""
-    return progress_bar(text, wanted=sys.stderr.isatty())
+@contextmanager
+def working(text: str) -> Iterator[None]:
+    """On a terminal, show what is being done and for how long. What a user's estimator prints is not the result."""
+    with progress_bar(text, wanted=sys.stderr.isatty()), redirect_stdout(sys.stderr):
+        yield

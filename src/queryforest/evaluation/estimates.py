@@ -15,6 +15,8 @@ from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import Action, QueryForestError, Remedy
 from queryforest.evaluation import intervals
 from queryforest.evaluation.intervals import Figure, Sample, YesCounts
+from queryforest.evaluation.paired import Comparison
+from queryforest.evaluation.rivals import rival_findings
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import class_text, label_key
 from queryforest.learner.snapshot import Snapshot, snapshot_of
@@ -45,6 +47,7 @@ class Estimate(Mapping[str, Figure]):
         audited: The number of audit rows with a label.
         population: The number of rows that the model's figures speak for.
         positive: With two classes, the one that "precision" and "recall" are about.
+        compared: Of predictions made elsewhere, for each figure `ours`, the `difference` and the `verdict`.
     """
 
     _figures: dict[str, Figure] = field(default_factory=dict)
@@ -53,6 +56,7 @@ class Estimate(Mapping[str, Figure]):
     audited: int = 0
     population: int = 0
     positive: Any = None
+    compared: dict[str, Comparison] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Figure:
         if name in self.withheld:
@@ -68,18 +72,23 @@ class Estimate(Mapping[str, Figure]):
     def __repr__(self) -> str:
         width = max(map(len, [*self, *self.withheld]), default=0)
         lines = [
-            f"{name:{width}}  {own.value:.4g} (95%: {own.low:.4g} to {own.high:.4g})" for name, own in self.items()
+            f"{name:{width}}  {own.value:.4g} (95%: {own.low:.4g} to {own.high:.4g})"
+            + (self.compared[name].beside() if name in self.compared else "")
+            for name, own in self.items()
         ]
         return "\n".join([*lines, *(f"{name:{width}}  {why}" for name, why in self.withheld.items()), *self.notes])
 
 
-def estimate(learner: Any, *, positive: Any = None) -> Estimate:
+def estimate(learner: Any, *, positive: Any = None, predictions: Any = None) -> Estimate:
     """Measure a learner's or a project's model on its audit rows. Without any, it raises an error that says so.
 
     For classes the figures are "accuracy", "auc", "precision" and "recall", and "share_C", "precision_C" and "recall_C"
     for each class C. With two classes, "precision" and "recall" are those of `positive`, by default the last class or
     the one that `rare` is told to seek. With more they are means over the classes, as "auc" is. For regression the
     figures are "mae" and "rmse".
+
+    With `predictions` that were made elsewhere, the figures are theirs, and `compared` says whether they beat the job's
+    model. Give one for each row of the pool, or a frame or file with the ids of at least the audit rows.
     """
     audit = Audit.of(snapshot_of(learner))
     answers, strategy = audit.answers, audit.snapshot.strategy
@@ -92,6 +101,12 @@ def estimate(learner: Any, *, positive: Any = None) -> Estimate:
         positive = answers.classes.named(positive)
     elif len(names) == 2:
         positive = next((name for name in names if label_key(name) == label_key(sought)), names[-1])
+    if predictions is not None:
+        given = predictions, positive, getattr(learner, "__match_ids__", None)
+        theirs, reasons, compared, notes = rival_findings(audit.snapshot, audit.rows, audit.whole(), *given)
+        return Estimate(
+            theirs, reasons, (*notes, *audit.notes(shares=False)), len(audit.rows), audit.population, positive, compared
+        )
     found = _of_quantity(audit) if audit.snapshot.regression else _of_job(audit, positive)
     figures = {name: Figure.of(draws) for name, draws in found.items() if not isinstance(draws, str)}
     withheld = {name: str(reason) for name, reason in found.items() if isinstance(reason, str)}
@@ -153,14 +168,14 @@ class Audit:
             boosts[its] = own[its].mean() / own[its & (scores >= np.quantile(scores[its], 1 - _TOP))].mean()
         return _weights(self.answers, self.rows.tolist(), boosts)
 
-    def notes(self) -> tuple[str, ...]:
+    def notes(self, shares: bool = True) -> tuple[str, ...]:
         answers, later = self.answers, len(self.snapshot.pool) - self.reach
         skipped, unanswered = len(answers.audited) - len(self.rows), len(answers.drawn) - len(answers.audited)
         notes = [
             f"From {len(self.rows):,} audit rows. The model's figures speak for the {self.population:,} rows that it "
             f"was not trained on, and not for the {len(self.outside):,} labelled or skipped in training."
         ]
-        if answers.classes.names and answers.labels:
+        if shares and answers.classes.names and answers.labels:
             notes.append("The shares are of the whole pool, training labels included and skipped rows left out.")
         if unused := [f'"{class_text(name)}"' for name in self.unused]:
             notes.append(f"Means over the classes leave out those that no row is labelled as: {listed(unused, 5)}.")
@@ -207,6 +222,12 @@ class Audit:
             return self.snapshot.predictor()
         width = len(self.answers.classes.names)
         return lambda _, rows: np.full((len(rows), width), 0.5)
+
+    def whole(self) -> Sample:
+        """As one stratum."""
+        strata, sizes = np.zeros(len(self.rows), np.int64), np.array([float(self.population)])
+        key = make_key(self.snapshot.seed, "estimate")
+        return Sample(intervals.standing_for(self.weights, strata, sizes), strata, sizes, key)
 
     def stratify(self, keys: Keys, cut: Callable[[Floats], Floats]) -> list["Strata"]:
         """Each question's strata, from one pass over the pool."""

@@ -72,11 +72,14 @@ def choose(
     while True:
         state, snapshot, barred, version = _view(workspace, exclude, seed)
         found = next_rows(snapshot, n, barred, allowed)
-        if found.pursuit is None:
+        if (pursuit := found.pursuit) is None:
             return state, snapshot, found
+        if state.run_model is not None:  # `status` goes on showing the plan, also without this model.
+            remark = f"This outlook was computed with {state.model_name}, which is not the project's own model."
+            pursuit = replace(pursuit, remarks=(*pursuit.remarks, remark))
         with workspace.writing() as (db, today):
             if today is state and pursuits.version(db) == version:
-                pursuits.save(db, found.pursuit, snapshot.pursuit)
+                pursuits.save(db, pursuit, snapshot.pursuit)
                 return state, snapshot, found
 
 

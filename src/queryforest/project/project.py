@@ -128,6 +128,15 @@ class Project(FileMethods):
     def __snapshot__(self) -> "Snapshot":
         return self._workspace.snapshot()
 
+    def __match_ids__(self, ids: list[str]) -> tuple[dict[int, int], dict[int, str]]:
+        import polars as pl
+
+        from queryforest.project.batches.id_matching import match_ids
+
+        with self._workspace.reading() as (db, state):
+            found = match_ids(db, state, ids, pl.DataFrame())
+        return found.rows, found.ambiguous
+
     def __repr__(self) -> str:
         status = self.status()
         counts = ", ".join(f"{status[name]:,} {name}" for name in ("rows", "labelled", "pending"))

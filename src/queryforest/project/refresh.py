@@ -8,7 +8,7 @@ from typing import Any
 
 from queryforest.errors import ProjectError
 from queryforest.evaluation.advice import advise, is_quick
-from queryforest.evaluation.estimates import estimate
+from queryforest.evaluation.estimates import Estimate, estimate
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import class_text
 from queryforest.project.db import figures, log
@@ -26,15 +26,17 @@ def refresh_figures(workspace: Workspace) -> dict[str, Any]:
 
 def refresh_estimate(workspace: Workspace, positive: Any = None) -> dict[str, Any]:
     snapshot = workspace.snapshot()
-    found = estimate(snapshot, positive=positive)
-    plain = {
+    return _keep(workspace, "estimate", as_plain(estimate(snapshot, positive=positive)), snapshot.answers)
+
+
+def as_plain(found: Estimate) -> dict[str, Any]:
+    return {
         "figures": {name: figure._asdict() for name, figure in found.items()},
         "withheld": found.withheld,
         "notes": found.notes,
         "population": found.population,
         "positive": None if found.positive is None else class_text(found.positive),
     }
-    return _keep(workspace, "estimate", plain, snapshot.answers)
 
 
 def renew_advice(workspace: Workspace) -> dict[str, Any] | None:
