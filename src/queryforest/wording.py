@@ -9,6 +9,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def amount(cost: float) -> str:
+    """`1,250` or `12.5`, without the noise of a sum."""
+    return f"{cost:,.12g}"
+
+
 def listed(items: Sequence[str], most: int) -> str:
     """`a, b and 3 more`."""
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

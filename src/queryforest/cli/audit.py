@@ -22,6 +22,7 @@ def audit(
     folder: steps.Folder,
     output: Annotated[Path | None, steps.OUTPUT] = None,
     n: Annotated[int, typer.Option("-n", metavar="N", help="How many rows.")] = 200,
+    budget: handing.Budget = None,
     stratify: Annotated[
         bool, typer.Option("--stratify", help="Draw more of the rows that the model suspects of a rare class.")
     ] = False,
@@ -44,16 +45,20 @@ def audit(
     if output is None and not dry_run:
         raise ProjectError("Name the file to write with -o FILE, or give --dry-run.")
     design = stratify if positive is None else positive
-    _preview(project, n, design)
+    most = handing.parse_budget(budget)
+    if most is None:
+        _preview(project, n, design)
+    elif dry_run:
+        raise ProjectError("--dry-run tells what -n rows would hold. Leave out --budget.")
     if dry_run or output is None:
         tell("Nothing was drawn. Next: run the command with -o FILE, and without --dry-run.")
         return
     with steps.working("Drawing rows"):
         written = project.write_audit(
-            output, n, stratify=design, show=show or (), person=by, random_state=seed, force=force
+            output, n, budget=most, stratify=design, show=show or (), person=by, random_state=seed, force=force
         )
     if written.rows < n:
-        tell("No more rows than these are left to draw.")
+        tell("No more rows than these are " + ("left to draw." if most is None else "sure to fit the budget."))
     tell(f"Batch {written.batch}, an audit of {counted(written.rows, 'row')}, is in {output}")
     tell("Label every row, or work from the top: leaving out the hard ones would flatter the model.")
     handing.tell_teach(project, folder, output, written, by)

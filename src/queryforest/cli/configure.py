@@ -51,6 +51,8 @@ def configure(
     project = qf.Project.open(folder, n_jobs=jobs)
     old, present = project.settings(), project.classes_.tolist()
     aim = options.parse_goal(goal)
+    cost = old["cost_column"] if cost_column is None else cost_column
+    used = {cost: "numeric"} if cost in (use or []) else {}  # A kind makes the cost an input.
     changes: dict[str, Any] = {
         "strategy": _strategy(old, strategy, settings, positive, aim),
         "model": model,
@@ -59,8 +61,8 @@ def configure(
         "id_column": id_column,
         "group_column": group_column,
         "cost_column": cost_column,
-        "ignore": _ignored(old, ignore or [], use or []) if ignore or use else None,
-        "kinds": old["kinds"] | options.parse_kinds(kind) if kind else None,
+        "ignore": _ignored(old, ignore or [], use or [], cost) if ignore or use else None,
+        "kinds": old["kinds"] | used | options.parse_kinds(kind) if kind or used else None,
         "text_model": text_model,
         "descriptions": old["descriptions"] | options.parse_descriptions(describe, present) if describe else None,
         "goal": aim,
@@ -96,8 +98,8 @@ def _renaming(pairs: list[str], present: list[Any]) -> dict[str, Any]:
     return moves
 
 
-def _ignored(old: dict[str, Any], ignore: list[str], use: list[str]) -> list[str]:
-    if strays := [name for name in use if name not in old["ignore"] or name in ignore]:
+def _ignored(old: dict[str, Any], ignore: list[str], use: list[str], cost: str | None) -> list[str]:
+    if strays := [name for name in use if name not in (*old["ignore"], cost) or name in ignore]:
         raise QueryForestError(
             f'--use takes back an earlier --ignore, and there is none to take back for "{strays[0]}". '
             "To learn from an identifier, give it a kind with --kind."

@@ -22,7 +22,11 @@ _USUAL_ROWS = 20
 def query(
     folder: steps.Folder,
     output: steps.Output,
-    n: Annotated[int | None, typer.Option("-n", metavar="N", help=f"How many rows. Default: {_USUAL_ROWS}.")] = None,
+    n: Annotated[
+        int | None,
+        typer.Option("-n", metavar="N", help=f"How many rows. Default: {_USUAL_ROWS}, or what --budget buys."),
+    ] = None,
+    budget: handing.Budget = None,
     where: Annotated[
         list[str] | None,
         typer.Option(metavar="CONDITION", help='Only rows with region=north or "age>=65". Can be repeated.'),
@@ -43,13 +47,16 @@ def query(
 ) -> None:
     """Write the rows that are most worth labelling to a file, to be filled in. A .json file is for Label Studio."""
     project = qf.Project.open(folder, model=model, n_jobs=jobs, scheduler=scheduler)
-    if again is not None and (where or only or any(each is not None for each in (n, by, seed))):
-        raise ProjectError("--again writes a batch as it was. Leave out -n, --where, --only, --by and --seed.")
-    n = _USUAL_ROWS if n is None else n
+    if again is not None and (where or only or any(each is not None for each in (n, budget, by, seed))):
+        raise ProjectError(
+            "--again writes a batch as it was. Leave out -n, --budget, --where, --only, --by and --seed."
+        )
+    n = _USUAL_ROWS if n is None and budget is None else n
     with steps.working("Choosing rows"):
         written = project.write_batch(
             output,
             n,
+            budget=handing.parse_budget(budget),
             where=where or (),
             only=only,
             again=again,
@@ -62,7 +69,7 @@ def query(
     goal = project.status()["goal"]
     for line in [goal["headline"], *goal["reasons"]] if goal else []:
         tell(line)
-    if again is None and written.rows < n:
+    if again is None and budget is None and n and written.rows < n:
         tell("No more rows than these are needed now." if goal else "No more rows than these are left to choose from.")
     tell(f"Batch {written.batch}, with {counted(written.rows, 'row')}, is in {output}")
     if written.advice and written.advice["verdict"] == "done":

@@ -14,7 +14,7 @@ from queryforest.cli import steps
 from queryforest.cli.estimate import spelt
 from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, show_table
-from queryforest.wording import counted
+from queryforest.wording import amount, counted
 
 EXAMPLE = "Example: queryforest status job"
 
@@ -36,6 +36,8 @@ def status(
         print(json.dumps(found, indent=2))
     else:
         show_counts(found)
+        if cost := found["cost"]:
+            show(f'Cost ("{cost["column"]}"): {amount(cost["spent"])} spent, {amount(cost["pending"])} pending')
         show(f'Target "{found["target"]}" ({found["task"]}), strategy {found["strategy"]}, model {found["model"]}')
         if found["classes"]:
             show()

@@ -20,8 +20,9 @@ from queryforest.labels.odd import warn_of_odd
 from queryforest.learner import hinting, holding
 from queryforest.learner.auditing import draw_audit, preview_audit
 from queryforest.learner.batch import Batch
+from queryforest.learner.budgeting import audit_size, most_rows, next_within
 from queryforest.learner.goals.reporting import goal_report, watching
-from queryforest.learner.goals.steering import next_rows, strategy_for
+from queryforest.learner.goals.steering import strategy_for
 from queryforest.learner.pairing import labels_in_order
 from queryforest.learner.saving import save_model
 from queryforest.learner.snapshot import Snapshot
@@ -29,6 +30,7 @@ from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.lazy import lazy_predictions
 from queryforest.models.spread import Interval
+from queryforest.reading.cost_column import read_costs
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.language.text_model import TextModel
 from queryforest.table.roles import Roles
@@ -112,12 +114,13 @@ class ActiveLearner:
         encoder = None if text_model is None else TextModel.named(text_model)
         roles = Roles(*(None if name is None else str(name) for name in (group_column, cost_column)))
         ignore = [*checks.names(ignore), *ids, *roles.no_inputs(kinds if isinstance(kinds, Mapping) else ())]
+        costs = None if roles.cost is None else read_costs(rows, roles.cost, finder.id_column)
         schema = learn_schema(rows, ignore=ignore, kinds=kinds, text_model=encoder, n_jobs=n_jobs)
         pool = holding.pool_of(schema, rows, n_jobs)
         survey = Survey(pool, schema)
         learning = answers, regression, strategy, model, seed
         self._snapshot = Snapshot(
-            rows, finder, schema, pool, survey, *learning, pursuit=aim and Pursuit(aim), roles=roles
+            rows, finder, schema, pool, survey, *learning, pursuit=aim and Pursuit(aim), roles=roles, costs=costs
         )
         self._queried: set[int] = set()  # the rows that a query has handed out
 
@@ -156,18 +159,21 @@ class ActiveLearner:
         """The classes, in the order of `predict_proba`'s columns."""
         return as_array(self._snapshot.answers.classes.names)
 
-    def query(self, n: int, *, exclude: Any = ()) -> Batch:
+    def query(self, n: int | None = None, *, budget: float | None = None, exclude: Any = ()) -> Batch:
         """The next batch: at most n rows that are neither labelled nor skipped. Asking again gives the same.
 
-        `exclude` is a `Batch` or positions, such as rows that someone else is labelling.
+        `exclude` is a `Batch` or positions, such as rows that someone else is labelling. With a cost column, the
+        rows together cost at most `budget`, and n can be left out.
         """
         while True:
             now = self._snapshot
-            picks, pursuit, _ = next_rows(now, checks.whole_number("n", n), now.finder.excluded(exclude))
+            (picks, pursuit, _), refusal = next_within(now, most_rows(n, budget), budget, now.finder.excluded(exclude))
             with _CHANGING:
                 if self._snapshot.pursuit is not now.pursuit:  # Another thread has drawn checks meanwhile.
                     continue
                 self._snapshot = replace(self._snapshot, pursuit=pursuit) if pursuit else self._snapshot
+            if refusal:
+                raise refusal
             self._queried.update(picks.rows.tolist())
             return now.batch(picks)
 
@@ -212,16 +218,18 @@ class ActiveLearner:
         with _CHANGING:
             self._snapshot = hinting.recoded(self._snapshot, hinting.without_hint(self._snapshot.answers.hints, number))
 
-    def audit(self, n: int, *, stratify: Any = None, exclude: Any = ()) -> Batch:
+    def audit(self, n: int, *, stratify: Any = None, exclude: Any = (), budget: float | None = None) -> Batch:
         """Draw at most n rows at random, to measure the model. They are never trained on, and never queried.
 
         Their labels come back through `teach`, and `queryforest.estimate` gives the figures. For a rare class,
         `stratify=` that class draws more of the rows that the model suspects, and `stratify=True` does so for the
         class that it takes for the rarest. The batch's `scores` are the number of rows that each row stands for.
+        With a `budget` it draws so few rows that even the dearest would fit.
         """
         while True:
             now = self._snapshot
-            picks, earlier = draw_audit(now, n, stratify, now.finder.excluded(exclude)), now.answers.drawn
+            barred = now.finder.excluded(exclude)
+            picks, earlier = draw_audit(now, audit_size(now, n, budget, barred), stratify, barred), now.answers.drawn
             pairs = zip(picks.rows.tolist(), picks.scores.tolist(), strict=True)
             drawn = earlier | {row: Drawn(len(earlier), weight, len(now.pool)) for row, weight in pairs}
             batch = now.batch(picks)

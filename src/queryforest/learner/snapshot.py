@@ -28,8 +28,8 @@ from queryforest.models.folds import assign_folds
 from queryforest.models.foreign import Foreign, fit_foreign
 from queryforest.models.spread import EVEN_SPREAD, LEAST_ERRORS, Interval, Spread, fit_spread
 from queryforest.models.tagged import Tagged
-from queryforest.strategies.copies import with_checks
 from queryforest.strategies.round import Picks, Round, Strategy
+from queryforest.strategies.spending import bought, ranked
 from queryforest.table.frames import Table
 from queryforest.table.ids.finder import RowFinder, Rows
 from queryforest.table.pool import Pool
@@ -75,6 +75,7 @@ class Snapshot:
     target: str | None = None
     pursuit: Pursuit | None = None  # of its goal
     roles: Roles = field(default_factory=Roles)
+    costs: Floats | None = None  # of each row's label
     _last_fit: _LastFit = field(default_factory=_LastFit)
     _last_auto_fit: _LastFit = field(default_factory=_LastFit)  # apart, since a strategy may use it beside the other
     _last_spread_fit: _LastFit = field(default_factory=_LastFit)
@@ -151,15 +152,18 @@ class Snapshot:
             barred = np.ones(len(self.pool), np.bool_)
             barred[: len(allowed)], barred[closed] = ~allowed, True
             closed = np.flatnonzero(barred)
-        return Round(self.pool, self.training, closed, self.seed, self)
+        return Round(self.pool, self.training, closed, self.seed, self, costs=self.costs)
 
-    def pick(self, n: int, excluded: Rows = _NO_ROWS, allowed: NDArray[np.bool_] | None = None) -> Picks:
-        """At most n rows by the strategy, the best first."""
+    def pick(
+        self, n: int, excluded: Rows = _NO_ROWS, allowed: NDArray[np.bool_] | None = None, budget: float | None = None
+    ) -> Picks:
+        """At most n rows by the strategy, the best first, that together cost at most the `budget`."""
         round = self.round(excluded, allowed)
         if not round.n_open:
             return Picks(_NO_ROWS, np.zeros(0))
-        picks = self.strategy.pick(round, min(n, round.n_open))
-        return picks if self.strategy.uniform else with_checks(round, picks)
+        if budget is None or self.costs is None:
+            return ranked(self.strategy, round, min(n, round.n_open))
+        return bought(self.strategy, round, n, self.costs, budget)
 
     def batch(self, picks: Picks) -> Batch:
         return pairable(Batch(picks.rows, self.finder.ids(picks.rows), self.table.take(picks.rows), picks.scores))

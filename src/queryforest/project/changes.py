@@ -19,7 +19,7 @@ from queryforest.learner.goals.steering import strategy_for
 from queryforest.learner.hinting import hinted_schema
 from queryforest.learner.snapshot import Snapshot
 from queryforest.models.choices import check_model
-from queryforest.project.db import files, handouts, log, stored
+from queryforest.project.db import files, handouts, ledger, log, stored
 from queryforest.project.db.database import Database
 from queryforest.project.settings import VECTORS, Settings
 from queryforest.project.state import State, stored_strategy
@@ -148,6 +148,8 @@ def _add(database: Database, state: State, data: Any, reading: ReadOptions, rele
         rows = whole.rows if settings.sparse_columns else aligned(state, whole)
         intake = _unknown_rows(database, state, replace(whole, rows=rows))
         limits.check_rows(state.n_rows + len(intake.rows))
+        priced = settings.cost_column is not None and len(intake.rows)
+        costs = creation.costs_of(intake.rows.table(settings.named), settings) if priced else None
         with database.read() as db:
             lesson = intake.lesson(state.n_rows, None if settings.regression else log.classes(db, settings))
         if relearn:
@@ -164,6 +166,7 @@ def _add(database: Database, state: State, data: Any, reading: ReadOptions, rele
         with database.write() as db:
             _commit(db, state, settings, schema)
             creation.register(db, parts, intake)
+            ledger.store(db, costs, state.n_rows)
             record(db, settings, lesson)
             # Listed before the commit, which overtakes any other `add` that has begun to write.
             abandoned = store.unlisted(state.folder, {part[0] for part in (*state.parts, *parts)})
@@ -192,6 +195,7 @@ def _configure(
             refuse_ids(settings)
         state.table.position(settings.id_column)
         check_ids(state.table.stream, settings.id_column)
+    costs = creation.costs_of(state.table, settings) if settings.cost_column != old.cost_column else None
     if relearn or any(
         getattr(settings, name) != getattr(old, name) for name in ("ignore", "kinds", "id_column", "roles")
     ):
@@ -210,6 +214,7 @@ def _configure(
             known = replace(present, names=(*present.names, *dict.fromkeys(coming)), fixed=bool(settings.classes))
             settings = with_descriptions(settings, descriptions, known)
         _commit(db, state, with_learning(_with_classes(db, old, settings, rename), None, None), schema)
+        ledger.store(db, costs)
     CodeCache(state.folder, schema).drop_others()
 
 

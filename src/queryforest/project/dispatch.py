@@ -10,7 +10,8 @@ from queryforest.engine.randomness import generator, make_key
 from queryforest.errors import Action, ProjectError, Remedy
 from queryforest.learner.auditing import draw_audit
 from queryforest.learner.batch import Batch
-from queryforest.learner.goals.steering import Next, next_rows
+from queryforest.learner.budgeting import audit_size, most_rows, next_within
+from queryforest.learner.goals.steering import Next
 from queryforest.learner.snapshot import Snapshot
 from queryforest.project.db import handouts, leases, log, pursuits
 from queryforest.project.db.database import Database
@@ -24,9 +25,10 @@ from queryforest.table.ids.finder import Rows
 
 def hand_out(
     workspace: Workspace,
-    n: int,
+    n: int | None,
     person: str | None,
     *,
+    budget: float | None = None,
     exclude: object = (),
     seed: int | None = None,
     allowed: NDArray[np.bool_] | None = None,
@@ -35,16 +37,16 @@ def hand_out(
 ) -> tuple[int | None, Batch]:
     """A batch's number and its rows. The round runs outside any transaction, so that it holds up no `teach`."""
     workspace.database.require_writable()
-    person, n, spare = checked_person(person), checks.whole_number("n", n), 0
+    person, n, spare = checked_person(person), most_rows(n, budget), 0
     expire_leases(workspace.database)
     while True:
         with workspace.turn():
             asked = n + spare
             if audit:
                 state, snapshot, barred, _ = _view(workspace, exclude, seed)
-                picks = draw_audit(snapshot, n, stratify, barred)
+                picks = draw_audit(snapshot, audit_size(snapshot, n, budget, barred), stratify, barred)
             else:
-                state, snapshot, (picks, *_) = choose(workspace, asked, exclude, seed, allowed)
+                state, snapshot, (picks, *_) = choose(workspace, asked, exclude, seed, allowed, budget)
             batch = snapshot.batch(picks)  # before anything is recorded, since the rows' files may be damaged
             if not (found := len(batch)):
                 return None, batch
@@ -58,7 +60,8 @@ def hand_out(
                 scores = dict(zip(batch.rows.tolist(), np.nan_to_num(batch.scores).tolist(), strict=True))
                 if audit:
                     return handouts.hand_out(db, scores, None, person, table_rows=state.n_rows), batch
-                return handouts.hand_out(db, scores, state.settings.strategy, person), batch
+                design = {} if budget is None else {"budget": float(budget)}
+                return handouts.hand_out(db, scores, state.settings.strategy, person, **design), batch
 
 
 def choose(
@@ -67,20 +70,23 @@ def choose(
     exclude: object = (),
     seed: int | None = None,
     allowed: NDArray[np.bool_] | None = None,
+    budget: float | None = None,
 ) -> tuple[State, Snapshot, Next]:
     """The next rows, without handing them out. Checks that were drawn for a goal are on disk when it returns."""
     while True:
         state, snapshot, barred, version = _view(workspace, exclude, seed)
-        found = next_rows(snapshot, n, barred, allowed)
-        if (pursuit := found.pursuit) is None:
-            return state, snapshot, found
-        if state.run_model is not None:  # `status` goes on showing the plan, also without this model.
-            remark = f"This outlook was computed with {state.model_name}, which is not the project's own model."
-            pursuit = replace(pursuit, remarks=(*pursuit.remarks, remark))
-        with workspace.writing() as (db, today):
-            if today is state and pursuits.version(db) == version:
+        found, refusal = next_within(snapshot, n, budget, barred, allowed)
+        if (pursuit := found.pursuit) is not None:
+            if state.run_model is not None:  # `status` goes on showing the plan, also without this model.
+                remark = f"This outlook was computed with {state.model_name}, which is not the project's own model."
+                pursuit = replace(pursuit, remarks=(*pursuit.remarks, remark))
+            with workspace.writing() as (db, today):
+                if today is not state or pursuits.version(db) != version:
+                    continue
                 pursuits.save(db, pursuit, snapshot.pursuit)
-                return state, snapshot, found
+        if refusal:
+            raise refusal
+        return state, snapshot, found
 
 
 def _view(workspace: Workspace, exclude: object, seed: int | None) -> tuple[State, Snapshot, Rows, str | None]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from queryforest.project.batches.outgoing import BatchFile, Written
     from queryforest.project.batches.second_look import Review
 
+USUAL_ROWS = 20
 Location = str | os.PathLike[str]
 
 
@@ -31,8 +32,9 @@ class FileMethods:
     def write_batch(
         self,
         path: Location,
-        n: int = 20,
+        n: int | None = None,
         *,
+        budget: float | None = None,
         where: Sequence[str] = (),
         only: Location | None = None,
         again: int | None = None,
@@ -44,6 +46,7 @@ class FileMethods:
     ) -> "Written":
         """Hand out at most n rows in a file, to be filled in. A .json file holds tasks for Label Studio.
 
+        With a cost column, the rows together cost at most `budget`. Without either limit, n is 20.
         Only rows that meet each condition of `where`, and whose ids are in the file `only`, are chosen. `show` limits
         the columns. `again` chooses none, and writes the pending rows of the batch with that number.
         """
@@ -53,7 +56,8 @@ class FileMethods:
         if again is not None:
             return file.again(again)
         listed = None if only is None else as_path(only)
-        written = file.query(n, checks.names(where), listed, ReadOptions(**reading), person, random_state)
+        n = USUAL_ROWS if n is None and budget is None else n
+        written = file.query(n, budget, checks.names(where), listed, ReadOptions(**reading), person, random_state)
         return replace(written, advice=renew_advice(self._workspace))
 
     def write_audit(
@@ -61,6 +65,7 @@ class FileMethods:
         path: Location,
         n: int = 200,
         *,
+        budget: float | None = None,
         stratify: Any = None,
         show: Sequence[str] = (),
         person: str | None = None,
@@ -68,7 +73,7 @@ class FileMethods:
         force: bool = False,
     ) -> "Written":
         """As `write_batch`, for the rows of an `audit`."""
-        return self._batch_file(path, show, force).audit(n, stratify, person, random_state)
+        return self._batch_file(path, show, force).audit(n, budget, stratify, person, random_state)
 
     def write_second_opinion(
         self, path: Location, n: int = 20, *, person: str, random_state: int | None = None, force: bool = False

@@ -36,6 +36,8 @@ def next_step(status: Mapping[str, Any], last: LastBatch | None) -> Step:
         return Step("if you need a proof, set that goal", "configure", ["--goal", "recall=0.9"])
     if last.on_page:
         return Step("label more rows", "serve", [])
+    if last.budget is not None and status["cost"]:
+        return Step("label more rows", "query", ["--budget", f"{last.budget:.12g}"], f"batch{ending}")
     # A goal sizes its own batches, so the last one's size is not the user's choice.
     size = _USUAL.rows if status["goal"] else last.rows
     return Step("label more rows", "query", ["-n", str(size)], f"batch{ending}")

@@ -186,13 +186,23 @@ class Project(FileMethods):
 
         return refresh_estimate(self._workspace, positive)
 
-    def query(self, n: int, *, exclude: Any = (), person: str | None = None, random_state: int | None = None) -> Batch:
-        """Hand out at most n rows. They are pending, and are not handed out again, until taught or released."""
-        return self._hand_out(n, person, exclude=exclude, seed=random_state)
+    def query(
+        self,
+        n: int | None = None,
+        *,
+        budget: float | None = None,
+        exclude: Any = (),
+        person: str | None = None,
+        random_state: int | None = None,
+    ) -> Batch:
+        """As `ActiveLearner.query`. The rows are pending, and are not handed out again, until taught or released."""
+        return self._hand_out(n, person, budget=budget, exclude=exclude, seed=random_state)
 
-    def audit(self, n: int, *, stratify: Any = None, exclude: Any = (), person: str | None = None) -> Batch:
+    def audit(
+        self, n: int, *, stratify: Any = None, exclude: Any = (), person: str | None = None, budget: float | None = None
+    ) -> Batch:
         """As `ActiveLearner.audit`. The rows are pending until they are taught."""
-        return self._hand_out(n, person, exclude=exclude, audit=True, stratify=stratify)
+        return self._hand_out(n, person, budget=budget, exclude=exclude, audit=True, stratify=stratify)
 
     def preview_audit(self, n: int, *, stratify: Any = None) -> dict[Any, float]:
         """How many rows of each class the model expects such an audit to hold. It changes no state."""
@@ -374,7 +384,7 @@ class Project(FileMethods):
                 self._workspace, changed, strategy, model, rename or {}, relearn, text_model, descriptions
             )
 
-    def _hand_out(self, n: int, person: str | None, **how: Any) -> Batch:
+    def _hand_out(self, n: int | None, person: str | None, **how: Any) -> Batch:
         from queryforest.project.dispatch import hand_out
 
         return hand_out(self._workspace, n, person, **how)[1]

@@ -7,7 +7,7 @@ from typing import Any
 
 from queryforest.labels.classes import class_text
 from queryforest.learner.goals.reporting import goal_report
-from queryforest.project.db import figures, files, handouts, log, pursuits
+from queryforest.project.db import figures, files, handouts, ledger, log, pursuits
 from queryforest.project.db.handouts import OpenBatch
 from queryforest.project.next_step import next_step
 from queryforest.project.state import State
@@ -37,6 +37,7 @@ def status_of(db: Connection, state: State, **fresh: Any) -> dict[str, Any]:
             batch._asdict() | {"file": _near_by(db, state, batch)} for batch in handouts.open_batches(db, on_page=False)
         ],
         "on_page": _on_page(db),
+        "cost": _cost(db, settings.cost_column),
         "goal": goal_of(db, state),
         "advice": figures.fetch(db, "advice") if state.run_model is None else None,
         "estimate": figures.fetch(db, "estimate") if audited and state.run_model is None else None,
@@ -49,6 +50,10 @@ def status_of(db: Connection, state: State, **fresh: Any) -> dict[str, Any]:
 def goal_of(db: Connection, state: State) -> dict[str, Any] | None:
     pursuit = pursuits.load(db, state.settings)
     return goal_report(pursuit, log.answers(db, state.settings), state.n_rows) if pursuit else None
+
+
+def _cost(db: Connection, column: str | None) -> dict[str, Any] | None:
+    return None if column is None else {"column": column, "spent": ledger.spent(db), "pending": ledger.pending(db)}
 
 
 def _near_by(db: Connection, state: State, batch: OpenBatch) -> str | None:

@@ -64,7 +64,8 @@ class Workspace:
         last, source = self._snapshot, (state, log.revision(db), handouts.audit_count(db), pursuits.version(db))
         if last is None or last[0] != source:
             answers, pursuit = log.answers(db, state.settings), pursuits.load(db, state.settings)
-            last = self._snapshot = source, replace(state.blank, answers=answers, pursuit=pursuit)
+            costs = state.costs(db)
+            last = self._snapshot = source, replace(state.blank, answers=answers, pursuit=pursuit, costs=costs)
         return last[1]
 
     def _state_in(self, db: Connection) -> State:

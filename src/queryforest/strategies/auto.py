@@ -36,14 +36,15 @@ class Auto(Strategy):
 
     name: ClassVar[str] = "auto"
     serves_tags: ClassVar[bool] = True
+    weighs_costs: ClassVar[bool] = True
 
     def pick(self, round: Round, n: int) -> Picks:
         # 1. Weigh a bounded set of rows by the predictor's doubt.
         found = doubted_rows(round)
-        # 2. Order the distinct ones by a draw in proportion to that. The first are the candidates.
+        # 2. Order the distinct ones by a draw in proportion to that, over their cost. The first are the candidates.
         order, mass = _drawn(round, found)
         candidates = order[:_CANDIDATES]
-        # 3. Take the candidate that most lowers the doubted rows' variance, count it as labelled, and repeat.
+        # 3. Take the candidate that most lowers the doubted rows' variance for its cost, count it labelled, repeat.
         if len(candidates):
             best = candidates[_greedy(round, found, candidates, mass, min(n, _MOST_GREEDY, len(candidates)))]
             order = np.append(best, order[~np.isin(order, best)])[:n]
@@ -62,10 +63,11 @@ def _drawn(round: Round, found: Doubted) -> tuple[Rows, Floats]:
     mass[shuffled[first]] = np.bincount(group, (found.doubt * found.stands_for)[shuffled])
     mass[np.isin(prints, fingerprints(round.training.codes))] = 0
     places = np.flatnonzero(mass)
-    keys = uniform(round.key("draw"), found.rows[places]) / mass[places]
+    prices = round.prices(found.rows)
+    keys = uniform(round.key("draw"), found.rows[places]) * prices[places] / mass[places]
     ranks = np.argsort(keys)
     # Priority sampling (Duffield, Lund and Thorup): a light row that is drawn stands for those that are not.
-    return places[ranks], np.maximum(mass, 1 / keys[ranks[_CANDIDATES]]) if len(keys) > _CANDIDATES else mass
+    return places[ranks], np.maximum(mass, prices / keys[ranks[_CANDIDATES]]) if len(keys) > _CANDIDATES else mass
 
 
 def _greedy(round: Round, found: Doubted, candidates: Rows, mass: Floats, n: int) -> Rows:
@@ -77,4 +79,6 @@ def _greedy(round: Round, found: Doubted, candidates: Rows, mass: Floats, n: int
     noise = scale / np.maximum(np.append(found.doubt[candidates], found.of_labelled[latest]), _LEAST_DOUBT)
     noise[len(candidates) :] = np.minimum(noise[len(candidates) :], _MOST_KNOWN_NOISE)
     material = Material(training, round.job.survey, round.key("kernel"), round.pool.n_jobs)
-    return most_telling(kernel(material, codes, leaves), noise, mass[candidates], n)
+    return most_telling(
+        kernel(material, codes, leaves), noise, mass[candidates], n, round.prices(found.rows[candidates])
+    )

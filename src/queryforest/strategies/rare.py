@@ -76,6 +76,10 @@ class Rare(Strategy):
         rows = _interleaved(round, take_first(round, n, scores, [by_score]).rows, share)
         return Picks(rows, round.gather(scores, rows))
 
+    def worth(self, picks: Picks) -> Floats:
+        """The chance of a find. An unexplored row has that of the place that it was given."""
+        return np.sort(picks.scores)[::-1] + 1e-3 * super().worth(picks)
+
     def sought(self, round: Round) -> Any:
         """The wanted class, or the commonest of several, once one of its rows has a label. Else None."""
         wanted = round.training.targets[np.flatnonzero(self.wanted_labels(round))].astype(np.int64)

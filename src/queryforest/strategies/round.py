@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 Rows = NDArray[np.int64]
 PerRow = Sized  # One array beside each part of the pool. Only the pool's own methods can reach them.
 CLOSED = -1.0  # in place of the score of a row that cannot be picked
+_FREE, _DEAREST = 0.01, 1e12  # prices. Free rows have one too, so that their gains still order them.
 
 
 class Picks(NamedTuple):
@@ -78,6 +79,7 @@ class Round:
     seed: int
     job: Background
     origin: Rows | None = None  # If the pool is a sample, the position of each of its rows in the table.
+    costs: Floats | None = None  # of each row of the table
 
     @property
     def n_open(self) -> int:
@@ -90,6 +92,12 @@ class Round:
 
     def key(self, purpose: str) -> int:
         return make_key(self.seed, purpose, len(self.training))
+
+    def prices(self, rows: Rows) -> Floats:
+        """What to divide these rows' gains by: their costs, where the lowest above 0 counts as 1."""
+        costs = np.ones(len(rows)) if self.costs is None else self.costs[rows]
+        paid = costs[costs > 0]
+        return np.clip(costs / paid.min(), _FREE, _DEAREST) if len(paid) else np.ones(len(rows))
 
     def score(self, function: Callable[[Codes], Floats]) -> PerRow:
         """A function of the rows' codes, as float32 beside each part, with CLOSED for the closed rows."""
@@ -132,6 +140,7 @@ class Strategy(ABC):
     name: ClassVar[str]
     uniform: ClassVar[bool] = False  # Every open row has the same chance, so nothing may be added to its picks.
     serves_tags: ClassVar[bool] = False
+    weighs_costs: ClassVar[bool] = False  # Its own ranking is by gain for cost.
 
     def check(self, regression: bool, classes: Classes) -> None:
         """Refuse a job that the strategy cannot serve."""
@@ -140,6 +149,10 @@ class Strategy(ABC):
             raise QueryForestError(
                 f'The strategy "{self.name}" takes one class a row, so it cannot serve tags.', remedy
             )
+
+    def worth(self, picks: Picks) -> Floats:
+        """What each place of its ranking gains, to be set against the cost. The tenth gains a tenth of the first."""
+        return 1 / np.arange(1.0, len(picks.rows) + 1)
 
     @abstractmethod
     def pick(self, round: Round, n: int) -> Picks:

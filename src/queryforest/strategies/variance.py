@@ -39,8 +39,8 @@ def _plain_kernel(embedding: Embedding, codes: Block, leaves: Integers | None) -
     return (1 - _LEAF_SHARE) * smooth + np.float32(_LEAF_SHARE / len(trees)) * shared
 
 
-def most_telling(prior: Singles, noise: Floats, weights: Floats, n: int) -> Rows:
-    """n candidates, each the one whose label most lowers the weighted sum of all candidates' variances.
+def most_telling(prior: Singles, noise: Floats, weights: Floats, n: int, prices: Floats | float = 1.0) -> Rows:
+    """n candidates, each the one whose label most lowers the weighted sum of all candidates' variances, for its price.
 
     The candidates come first in `prior` and `noise`, and have `weights`. The rows after them are labelled.
     """
@@ -54,7 +54,7 @@ def most_telling(prior: Singles, noise: Floats, weights: Floats, n: int) -> Rows
     # Each pick takes the outer product of one of these off the covariance, which is never written out.
     steps, picks = np.zeros((n, m), np.float32), np.zeros(n, np.int64)
     for count in range(n):
-        picks[count] = pick = np.argmax(reach / variance)
+        picks[count] = pick = np.argmax(reach / variance / prices)
         earlier = steps[:count]
         steps[count] = step = (covariance[pick] - earlier[:, pick] @ earlier) / float(np.sqrt(variance[pick]))
         weighted = step * weights

@@ -12,7 +12,7 @@ from queryforest.project.batches.allowed import allowed_rows
 from queryforest.project.batches.file_columns import find_column
 from queryforest.project.batches.form import write_form
 from queryforest.project.batches.label_studio.tasks import config_path, write_tasks
-from queryforest.project.db import files, handouts
+from queryforest.project.db import files, handouts, ledger
 from queryforest.project.dispatch import hand_out, hand_out_again
 from queryforest.project.standing import goal_of
 from queryforest.project.state import State
@@ -30,6 +30,7 @@ class Written:
     rows: int
     config: Path | None  # the labelling config beside Label Studio's tasks
     advice: dict[str, Any] | None = None  # as in `status`, if the labels had outgrown the last
+    cost: float | None = None  # of its rows, if the project has a cost column
 
 
 class BatchFile:
@@ -46,7 +47,8 @@ class BatchFile:
 
     def query(
         self,
-        n: int,
+        n: int | None,
+        budget: float | None,
         where: Sequence[str],
         only: Path | None,
         options: ReadOptions,
@@ -59,13 +61,13 @@ class BatchFile:
             )
         with self._workspace.reading() as (db, state):
             allowed = allowed_rows(db, state, where, only, options)
-        number, batch = hand_out(self._workspace, n, person, seed=seed, allowed=allowed)
+        number, batch = hand_out(self._workspace, n, person, budget=budget, seed=seed, allowed=allowed)
         if number is None:
             raise self._none_left(limited=allowed is not None)
         return self._deliver(number, batch.rows.tolist())
 
-    def audit(self, n: int, stratify: object, person: str | None, seed: int | None) -> Written:
-        number, batch = hand_out(self._workspace, n, person, seed=seed, audit=True, stratify=stratify)
+    def audit(self, n: int, budget: float | None, stratify: object, person: str | None, seed: int | None) -> Written:
+        number, batch = hand_out(self._workspace, n, person, budget=budget, seed=seed, audit=True, stratify=stratify)
         if number is None:
             cause = "No rows are left to draw: every row is labelled, skipped, pending or in an audit."
             raise ProjectError(cause, "No audit was written.")
@@ -99,7 +101,9 @@ class BatchFile:
         if workspace.database.writable:
             with workspace.database.write() as db:
                 handouts.name_file(db, batch, path.name)
-        return Written(batch, len(rows), self._config)
+        with workspace.reading() as (db, state):
+            cost = None if state.settings.cost_column is None else ledger.total(db, rows)
+        return Written(batch, len(rows), self._config, cost=cost)
 
     def _none_left(self, limited: bool) -> ProjectError:
         with self._workspace.reading() as (db, state):

@@ -36,6 +36,7 @@ class LastBatch(NamedTuple):
     rows: int
     file: str | None
     on_page: bool
+    budget: float | None = None
 
 
 _SELECT = f"""SELECT batch, row, score, purpose, person, teaching IS NULL AND NOT released, {ON_PAGE}
@@ -44,7 +45,7 @@ _AUDITS = "FROM batches CROSS JOIN handouts ON batch = number WHERE purpose = 'a
 
 
 def hand_out(
-    db: Connection, scores: Mapping[int, float], strategy: str | None, person: str | None, **design: int
+    db: Connection, scores: Mapping[int, float], strategy: str | None, person: str | None, **design: float
 ) -> int:
     """Record a batch, and return its number.
 
@@ -131,7 +132,8 @@ def open_batches(db: Connection, *, on_page: bool | None = None) -> list[OpenBat
 
 def last_batch(db: Connection) -> LastBatch | None:
     """The last one for training, which shows how people work."""
-    select = f"""SELECT (SELECT count(*) FROM handouts WHERE batch = number), file, {ON_PAGE} FROM batches
+    select = f"""SELECT (SELECT count(*) FROM handouts WHERE batch = number), file, {ON_PAGE},
+        json_extract(design, '$.budget') FROM batches
         WHERE purpose = 'training' AND (file IS NOT NULL OR {ON_PAGE}) ORDER BY number DESC LIMIT 1"""
     found = db.execute(select).fetchone()
     return LastBatch(*found) if found else None

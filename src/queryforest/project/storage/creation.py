@@ -19,7 +19,7 @@ from queryforest.engine.threads import thread_map
 from queryforest.errors import Action, ProjectError, Remedy, StorageError
 from queryforest.labels.classes import warn_of_skip_class
 from queryforest.learner.hinting import hinted_schema
-from queryforest.project.db import database, files, log, stored
+from queryforest.project.db import database, files, ledger, log, stored
 from queryforest.project.settings import VECTORS, Settings
 from queryforest.project.storage import cache, store, workers
 from queryforest.project.storage.intake import Intake, take_in
@@ -27,6 +27,7 @@ from queryforest.project.storage.sparse_intake import MatrixRows, take_in_sparse
 from queryforest.project.storage.sparse_store import write_part
 from queryforest.project.storage.store import PartFile
 from queryforest.project.teaching import record
+from queryforest.reading.cost_column import Costs, read_costs
 from queryforest.reading.matrix_files import is_sparse
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import code_block
@@ -62,6 +63,7 @@ def create(
     with arriving(workers.shared_data(data, cluster) if cluster else data, settings, reading) as intake:
         sections = intake.file.sections() if cluster and intake.file else []
         table = SectionedTable(intake.rows, sections, cluster) if cluster else intake.rows.table(intake.named)
+        costs = costs_of(table, settings)
         width = len(table.names) if table.sparse else 0
         settings = replace(settings, columns=intake.rows.columns, named=intake.named, sparse_columns=width)
         settings = replace(settings, ignore=[name for name in settings.ignore if name not in intake.marks.columns])
@@ -82,6 +84,7 @@ def create(
             else:
                 parts = store_rows(staging, intake.rows, schema, n_jobs)
             register(db, parts, intake)
+            ledger.store(db, costs)
             record(db, settings, lesson)
             if vectors.exists():
                 vectors.rename(staging / VECTORS)
@@ -102,6 +105,11 @@ def schema_of(table: Table, settings: Settings, text_model: TextModel | None, n_
     ignore = [*settings.ignore, *ids, *settings.roles.no_inputs(settings.kinds)]
     schema = learn_schema(table, ignore=ignore, kinds=settings.kinds | ids, text_model=text_model, n_jobs=n_jobs)
     return hinted_schema(schema, table, settings.present_hints) if settings.hints else schema
+
+
+def costs_of(table: Table, settings: Settings) -> Costs | None:
+    column = settings.cost_column
+    return None if column is None else read_costs(table, column, settings.id_column, settings.reading.get("decimal"))
 
 
 def store_rows(folder: Path, rows: Stream, schema: Schema, n_jobs: int | None) -> list[PartFile]:
