@@ -71,4 +71,4 @@ def test_the_cost_column_can_be_changed_and_a_bad_one_changes_nothing(project, t
 
 def test_the_tables_own_labels_cost_nothing(tmp_path):
     table = FRAME.with_columns(label=pl.when(pl.col("id") < 4).then(pl.col("id") % 2))
-    assert qf.Project.create(tmp_path / "job", table, cost_column="price").status()["cost"]["spent"] == 0
+    assert qf.Project.create(tmp_path / "job", table, ignore=["id"], cost_column="price").status()["cost"]["spent"] == 0
