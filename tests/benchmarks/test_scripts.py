@@ -27,6 +27,7 @@ TINY = {
     "embedding": "--texts 20 --repeats 1",
     "faults": "",
     "goals": "table false search --data . --sets adult --levels 0.8 --seeds 1 --runs 1",
+    "groups": "--groups 60 --runs 1 --seeds 1 --budget 24 --audit 60",
     "hints": "--data . --sets adult --seeds 1 --budget 12",
     "keypress": "--rows 2000 --paces 8 --seconds 1",
     "labels": "--data . --sets hiva_agnostic --seeds 2 --budget 12",

@@ -81,4 +81,18 @@ def init(
         tell(f"Left out as constant: {listed(names, _SHOWN)}.")
     if unread := project.schema.texts_without_meaning:
         tell(text_model_offer(unread, steps.command("configure", folder, "--text-model", "default")))
+    if not group_column:
+        _point_to_group(project, folder, options.parse_kinds(kind) or {})
     steps.tell_next(folder, status)
+
+
+def _point_to_group(project: "qf.Project", folder: Path, kinds: dict[str, str]) -> None:
+    from queryforest.learner.snapshot import snapshot_of
+    from queryforest.table.groups import likely_group
+
+    if found := likely_group(snapshot_of(project).table, project.schema, kinds):
+        name, count = found
+        tell(
+            f'"{name}" is an input, and has {count:,} values that each occur in several rows. If it says which rows '
+            f"belong together, such as a customer's, run: {steps.command('configure', folder, '--group', name)}"
+        )

@@ -64,6 +64,7 @@ def simulate(
     text_model: options.TextModel = None,
     describe: options.Describe = None,
     id_column: options.Id = None,
+    group_column: options.Group = None,
     force: steps.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -89,7 +90,7 @@ def simulate(
         check_replaceable(output, force, lambda: {"strategy", "repeat"} <= set(qf.read_table(output).columns))
     if task is None and metric is not None:
         task = "regression" if metric == "rmse" else "classification"
-    table, task = open_labelled(data, target, task, id_column, replace(reading, kinds=kinds))
+    table, task = open_labelled(data, target, task, id_column, replace(reading, kinds=kinds), group_column)
     simulation = qf.simulate(
         table,
         target,
@@ -105,6 +106,7 @@ def simulate(
         ignore=ignore or (),
         kinds=kinds,
         id_column=id_column,
+        group_column=group_column,
         text_model=text_model,
         descriptions=options.parse_descriptions(describe, None),
         random_state=seed,

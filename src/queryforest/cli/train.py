@@ -66,6 +66,7 @@ def train(
     kind: options.Kinds = None,
     text_model: options.TextModel = None,
     id_column: options.Id = None,
+    group_column: options.Group = None,
     force: steps.Force = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -75,7 +76,7 @@ def train(
     """Fit a tree, a forest or a boosted model to a labelled table, say how good it is, and save it."""
     from queryforest.engine.randomness import make_key
     from queryforest.evaluation import leaks
-    from queryforest.evaluation.assessment import assess
+    from queryforest.evaluation.assessment import assess, in_groups
     from queryforest.labels.target import Target
     from queryforest.models.fitting import prepare
     from queryforest.table.language.text_model import TextModel
@@ -104,7 +105,7 @@ def train(
             "`train` fits a model of one class or number a row, so it cannot serve tags.",
             "Run `queryforest init` with --task tags and --target, and then `queryforest save-model`.",
         )
-    table, task = open_labelled(data, target, task, id_column, replace(reading, kinds=kinds))
+    table, task = open_labelled(data, target, task, id_column, replace(reading, kinds=kinds), group_column)
     regression = task == "regression"
     rows, labels = Target.of(table, target).labelled(regression)
     table = table if len(rows) == len(table) else table.subset(rows)
@@ -115,12 +116,18 @@ def train(
         labels,
         regression=regression,
         max_bins=None if model == "tree" else 255,
-        ignore=[*(ignore or ()), *([id_column] if id_column else []), *([target] if target in table.names else [])],
+        ignore=[
+            *(ignore or ()),
+            *filter(None, [id_column, group_column]),
+            *([target] if target in table.names else []),
+        ],
         kinds=kinds,
         text_model=None if text_model is None else TextModel.named(text_model),
         target=target,
         n_jobs=checks.jobs(jobs),
     )
+    if group_column:
+        labelled = in_groups(labelled, group_column)
     width = len(labelled.schema.input_columns)
     tell(f"Fitting the {model} model to {len(table):,} rows and {counted(width, 'column')}.")
     if model == "boosting" and min_samples_leaf is None and len(table) < _FEW_LEAVES * settings.min_leaf:
@@ -165,12 +172,15 @@ def _check_files(data: Path, output: Path, draw: Path | None, model: str) -> Non
 
 
 def open_labelled(
-    data: Path, target: str, task: str | None, id_column: str | None, reading: ReadOptions
+    data: Path, target: str, task: str | None, id_column: str | None, reading: ReadOptions, group: str | None = None
 ) -> tuple["Table", str]:
     """The table and the task. Where the task is not given and the target's cells leave room for doubt, it is said."""
     from queryforest.labels.classes import TASKS
     from queryforest.labels.target import Target, is_quantity, read_labelled
+    from queryforest.table.groups import check_group_column
 
+    check_group_column(group, target, id_column)
+    reading = replace(reading, as_text=(group,) if group else ())
     regression = task is not None and checks.one_of("--task", task, TASKS) == "regression"
     table = read_labelled(data, target, regression, id_column, reading)
     known = Target.of(table, target)
@@ -189,7 +199,8 @@ def _show_scores(assessment: "Assessment") -> None:
     if not len(assessment.rows):
         show("There are too few rows to hold any out for a score.")
         return
-    show(f"Scores on {len(assessment.rows):,} {assessment.method} rows")
+    whole = ", in whole groups" if assessment.by_group else ""
+    show(f"Scores on {len(assessment.rows):,} {assessment.method} rows{whole}")
     for name, score in assessment.scores().items():
         show(f"  {name:<10}{score:.6g}" if name in ("RMSE", "MAE") else f"  {name:<10}{score:.3f}")
     classes = [str(name) for name in assessment.labelled.classes]

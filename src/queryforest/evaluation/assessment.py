@@ -2,21 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.trees import Floats, Integers
+from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.models.boosting import BoostingSettings, fit_boosting
 from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled
-from queryforest.models.folds import assign_folds
+from queryforest.models.folds import Grouped, assign_folds, grouped
 from queryforest.models.forest import ForestSettings, grow_forest
 from queryforest.models.losses import merit
 from queryforest.models.out_of_bag import judged_rows, out_of_bag_outputs
 from queryforest.models.spread import LEAST_ERRORS, fit_spread
 from queryforest.models.tree.growing import TreeSettings, fit_tree
+from queryforest.table.groups import Groups
 
 _HELD_OUT = 1 / 4
 _PRUNING = 1 / 3
@@ -30,6 +33,10 @@ class Assessment:
     labelled: Labelled
     rows: Integers  # Those that are judged. A tiny table may have none.
     outputs: Floats
+
+    @property
+    def by_group(self) -> bool:
+        return isinstance(self.labelled.training, Grouped)
 
     def scores(self) -> dict[str, float]:
         """Those scores that the judged rows define."""
@@ -60,6 +67,15 @@ class Assessment:
         return counts
 
 
+def in_groups(labelled: Labelled, column: str) -> Labelled:
+    """So that no row is judged by a fit on its own group."""
+    groups = cast("Groups", Groups.named(labelled.table, column)).of(np.arange(len(labelled.table)))
+    if not groups.any():
+        remedy = Remedy("Leave out {}, or give a column with more.", Option("group_column"))
+        raise QueryForestError(f'"{column}" has only one group, so none can be held out for a score.', remedy)
+    return replace(labelled, training=grouped(labelled.training, groups))
+
+
 def assess(labelled: Labelled, settings: TreeSettings | ForestSettings | BoostingSettings, key: int) -> Assessment:
     """A forest is judged out of bag. Other models are fitted a second time, without a quarter of the rows."""
     training, n_jobs = labelled.training, labelled.n_jobs
@@ -67,7 +83,8 @@ def assess(labelled: Labelled, settings: TreeSettings | ForestSettings | Boostin
         forest = grow_forest(training, settings, key, n_jobs)
         outputs = out_of_bag_outputs(forest, training, settings, key, n_jobs)
         rows = judged_rows(training, outputs)
-        return Assessment(labelled.model(forest), "out-of-bag", labelled, rows, outputs[rows])
+        method = "held-out" if isinstance(training, Grouped) else "out-of-bag"
+        return Assessment(labelled.model(forest), method, labelled, rows, outputs[rows])
     if isinstance(settings, TreeSettings):
         return _held_out(labelled, lambda part: _tree(part, settings, key), key)
     return _held_out(labelled, lambda part: part.model(fit_boosting(part.training, settings, key, n_jobs)), key)

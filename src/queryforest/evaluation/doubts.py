@@ -76,6 +76,6 @@ def _held_out(snapshot: Snapshot) -> Floats:
     def outputs(own: Training, extra: bool) -> Floats:
         key, rules = make_key(snapshot.seed, "doubts", extra), settings.rules(own)._replace(random_cuts=extra)
         forest = Forest(grow_trees(own, rules, _TREES, key, snapshot.n_jobs))
-        return out_of_bag_outputs(forest, own, settings, key, snapshot.n_jobs)
+        return out_of_bag_outputs(forest, own, settings, key, snapshot.n_jobs, extra)
 
     return (outputs(training, False) + outputs(with_components, True)) / 2

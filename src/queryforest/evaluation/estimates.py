@@ -17,6 +17,7 @@ from queryforest.evaluation import intervals
 from queryforest.evaluation.intervals import Figure, Sample, YesCounts
 from queryforest.evaluation.paired import Comparison
 from queryforest.evaluation.rivals import rival_findings
+from queryforest.evaluation.ties import Ties, group_notes
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import class_text, label_key
 from queryforest.learner.snapshot import Snapshot, snapshot_of
@@ -158,6 +159,10 @@ class Audit:
     def labels(self) -> list[Any]:
         return [self.answers.audited[row] for row in self.rows.tolist()]
 
+    @cached_property
+    def ties(self) -> Ties:
+        return Ties.of(self.snapshot.groups, self.rows, self.labels, self.snapshot.regression)
+
     def weights_near_top(self, scores: Floats) -> Floats:
         """Each audit counts by how densely it holds the high scores, so that a uniform one drowns no stratified one."""
         drawn = [self.answers.drawn[row] for row in self.rows.tolist()]
@@ -191,7 +196,7 @@ class Audit:
             )
         if later:
             notes.append(f"{later:,} rows were added after the last answered audit, and no figure speaks for them.")
-        return tuple(notes)
+        return (*notes, *group_notes(self.snapshot.groups, self.rows, answers.rows))
 
     def before_search(self) -> intervals.Flags:
         """The rows of audits that a search has followed. It took their like out of the pool, but not them."""
@@ -227,7 +232,7 @@ class Audit:
         """As one stratum."""
         strata, sizes = np.zeros(len(self.rows), np.int64), np.array([float(self.population)])
         key = make_key(self.snapshot.seed, "estimate")
-        return Sample(intervals.standing_for(self.weights, strata, sizes), strata, sizes, key)
+        return Sample(intervals.standing_for(self.weights, strata, sizes), strata, sizes, key, ties=self.ties)
 
     def stratify(self, keys: Keys, cut: Callable[[Floats], Floats]) -> list["Strata"]:
         """Each question's strata, from one pass over the pool."""
@@ -258,7 +263,7 @@ class Audit:
             weights = intervals.standing_for(self.weights, cells, sizes)
             stratum = np.searchsorted(cuts[question], np.append(fine[question], np.inf))
             sizes, sums = np.bincount(stratum, sizes), np.bincount(stratum, sums)
-            sample = Sample(weights, stratum[cells], sizes.astype(np.float64), key, question)
+            sample = Sample(weights, stratum[cells], sizes.astype(np.float64), key, question, self.ties)
             result.append(Strata(sample, own[question], np.append(0, cuts[question]), sums / np.maximum(sizes, 1)))
         return result
 

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest.evaluation.ties import Ties
+
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
@@ -60,6 +62,7 @@ class Sample:
     sizes: Floats  # of the strata, in the population
     key: int  # Samples of the same rows with one key share their random draws, so their figures can be combined.
     question: int = 0  # Each has imagined rows of its own.
+    ties: Ties | None = None
 
     def sums(self, values: Floats) -> Floats:
         return np.bincount(self.strata, values, len(self.sizes)).astype(np.float64)
@@ -72,7 +75,9 @@ class Sample:
         n, strata = len(self.weights), np.append(self.strata, imagined.strata)
         seen, member = self.sums(np.ones(n)), (strata[:, None] == np.arange(len(self.sizes))).astype(np.float64)
         typical = np.where(seen > 0, self.sums(self.weights**2) / np.maximum(self.sums(self.weights), _TINY), 1.0)
-        scales = np.append(self.weights, typical[imagined.strata])
+        ties = self.ties or Ties(np.arange(n))
+        # What the audit has missed would come a group at a time too.
+        scales = np.append(self.weights, typical[imagined.strata] * (ties.effects.mean() if n else 1))
 
         def shares(amounts: Floats) -> Floats:
             return np.asarray(amounts / np.maximum(amounts @ member, _TINY)[:, strata])
@@ -83,7 +88,7 @@ class Sample:
         doubt = np.sqrt(self.sizes * (self.sizes - seen))[strata]  # An audit of every row leaves none.
         own, other = (np.random.default_rng([self.key, stream]) for stream in (0, 1 + self.question))
         for masses in np.array_split(imagined.masses, min(DRAWS * n // _BLOCK_CELLS + 1, DRAWS)):
-            amounts = np.hstack([own.standard_exponential((len(masses), n)), other.standard_gamma(masses)])
+            amounts = np.hstack([ties.draws(own, len(masses)), other.standard_gamma(masses)])
             yield np.maximum(counts + doubt * (shares(amounts * scales) - plain), 0)
 
 

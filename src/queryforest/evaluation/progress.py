@@ -125,5 +125,5 @@ def audited_gain(audit: Audit, before: Floats, after: Floats) -> Figure:
             return auc_gain(before, after, truth, weights)
 
     random = generator(make_key(audit.snapshot.seed, "gain"))
-    draws = (gain(audit.weights * random.standard_exponential(len(audit.rows))) for _ in range(_DRAWS))
+    draws = (gain(audit.weights * audit.ties.draws(random, 1)[0]) for _ in range(_DRAWS))
     return Figure.of(np.array([gain(audit.weights), *draws]))

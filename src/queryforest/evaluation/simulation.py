@@ -12,6 +12,7 @@ import numpy as np
 from queryforest import checks
 from queryforest.checks import as_list
 from queryforest.errors import LabelError, Option, QueryForestError, Remedy
+from queryforest.evaluation.group_split import by_group
 from queryforest.evaluation.metrics import CLASS_METRICS, metric_name
 from queryforest.evaluation.oracle import Oracle, QuantityOracle, Split
 from queryforest.evaluation.results import Simulation
@@ -25,6 +26,7 @@ from queryforest.reading.read_options import ReadOptions
 from queryforest.strategies import Rare, resolve
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.frames import Table
+from queryforest.table.groups import Groups, check_group_column
 
 DEFAULT_BUDGET = 500
 DEFAULT_TEST_ROWS = 20_000  # More would barely steady the score, and every point of every curve predicts them all.
@@ -57,6 +59,7 @@ def simulate(
     ignore: Iterable[str] = (),
     kinds: Mapping[str, str] | None = None,
     id_column: str | None = None,
+    group_column: str | None = None,
     text_model: str | PathLike[str] | None = None,
     descriptions: Mapping[Any, str] | None = None,
     random_state: int | None = None,
@@ -77,6 +80,7 @@ def simulate(
     sizes: The numbers of labels to measure at, in place of `batch_size`.
     test_size: A share of the rows, or their number. By default half, and at most 20,000.
     positive: The class of the first row, and the one to find. By default the rarest.
+    group_column: Rows with the same cell in it are all in the pool, or all among the test rows.
     progress: Whether to show a bar on a terminal.
 
     The other arguments are `ActiveLearner`'s.
@@ -89,7 +93,9 @@ def simulate(
     repeats = checks.whole_number("repeats", repeats, most=10_000)
     seed = checks.seed(random_state)
     column = str(target) if isinstance(target, str) or not isinstance(target, Iterable) else None
-    table = read_labelled(table, column, regression, id_column, ReadOptions(kinds=kinds or {}))
+    check_group_column(group_column, column, id_column)
+    reading = ReadOptions(kinds=kinds or {}, as_text=(group_column,) if group_column else ())
+    table = read_labelled(table, column, regression, id_column, reading)
     known = _given(table, target) if column is None else Target.of(table, column)
     known.check_apart(id_column)
     inputs = table.without([known.name]) if known.name and known.name in table.names else table
@@ -103,10 +109,17 @@ def simulate(
         named = {name: Method(_aim_at(strategy, positive), own) for name, (strategy, own) in named.items()}
     rows = len(oracle.rows)
     share = 0.0 if search else _test_share(test_size, rows)
-    test_rows = oracle.test_rows(share)
+    groups = Groups.named(inputs, group_column)
+
+    def drawn(repeat: int) -> tuple[Split, int]:
+        generator = np.random.default_rng([seed, repeat])
+        return by_group(oracle.split(share, generator), groups, oracle, generator), int(generator.integers(2**31))
+
+    test_rows = max(len(drawn(repeat)[0].test) for repeat in range(repeats)) if groups else oracle.test_rows(share)
     schedule = _schedule(rows - test_rows, budget, batch_size, sizes, search)
     options = {"task": task, "classes": list(classes) or None, "model": model, "n_jobs": n_jobs}
-    options |= {"text_model": text_model, "descriptions": descriptions}
+    options |= {"text_model": text_model, "descriptions": descriptions, "group_column": group_column}
+    ignore = [*checks.names(ignore), *reading.as_text]
     options |= _column_roles(inputs, known.name, ignore, kinds, id_column)
 
     scores, unskilled = {name: np.empty((repeats, len(schedule))) for name in named}, []
@@ -115,8 +128,7 @@ def simulate(
     }
     with progress_bar("Simulating", len(named) * repeats * len(schedule), wanted=progress) as advance:
         for repeat in range(repeats):
-            generator = np.random.default_rng([seed, repeat])
-            split, learner_seed = oracle.split(share, generator), int(generator.integers(2**31))
+            split, learner_seed = drawn(repeat)
             if not (search and repeat):  # A search has the same pool every time.
                 coded = snapshot_of(ActiveLearner(inputs.subset(split.pool), **options))
             if not search:

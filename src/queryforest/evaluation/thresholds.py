@@ -10,6 +10,7 @@ from queryforest import checks
 from queryforest.errors import Action, Option, QueryForestError, Remedy
 from queryforest.evaluation.estimates import Audit
 from queryforest.evaluation.intervals import Figure
+from queryforest.evaluation.ties import group_notes
 from queryforest.evaluation.tradeoff import Tradeoff
 from queryforest.labels.classes import class_text
 from queryforest.learner.auditing import preview_audit
@@ -110,7 +111,8 @@ def tradeoff_of(audit: Audit, place: int, first: int = 0) -> Tradeoff:
     truth, within = audit.answers.classes.numbers(audit.labels) == place, audit.rows >= first
     outrun = bool(np.sum(truth & within & early) > np.sum(truth & within & ~early))
     kept = within & (early == outrun)
-    return Tradeoff(scores[kept], truth[kept], audit.weights[kept], audit.weights_near_top(scores)[kept], outrun)
+    weights = audit.weights[kept], audit.weights_near_top(scores)[kept]
+    return Tradeoff(scores[kept], truth[kept], *weights, outrun, audit.ties.take(kept).effects)
 
 
 def _chosen(snapshot: Snapshot, tradeoff: Tradeoff, name: Any, first: int, measure: str, wanted: float) -> float:
@@ -207,4 +209,4 @@ def _notes(audit: Audit, tradeoff: Tradeoff, name: Any, first: int) -> tuple[str
         notes.append(f"{missing:,} audit rows have no label. If those are the harder ones, the figures are biased.")
     if later := len(audit.snapshot.pool) - audit.reach:
         notes.append(f"{later:,} rows were added after the last answered audit, and no figure speaks for them.")
-    return tuple(notes)
+    return (*notes, *group_notes(audit.snapshot.groups, audit.rows[audit.rows >= first], answers.rows))

@@ -48,6 +48,7 @@ class Tradeoff:
     weights: Floats
     top_weights: Floats  # for the precision, which rests on the high scores alone
     outrun: bool = False  # The rows were drawn before a search, and so are like new rows, not like those that are left.
+    effects: Floats | float = 1.0  # by which each row's group raises its variance
 
     @property
     def cuts(self) -> Floats:
@@ -61,8 +62,9 @@ class Tradeoff:
 
         def sums(weights: Floats, rows: Flags, step: int) -> _Sums:
             own, count = (weights[order] * rows)[::step], under if step > 0 else len(order) - under
-            heaviest = np.append(weights.max(), np.maximum.accumulate(weights[order][::step]))
-            total, squares = (times * np.append(0, np.cumsum(each))[count] for each in (own, own**2))
+            lumps = (weights * self.effects)[order][::step]
+            heaviest = np.append(lumps.max(), np.maximum.accumulate(lumps))
+            total, squares = (times * np.append(0, np.cumsum(each))[count] for each in (own, own * lumps))
             return _Sums(total, squares, heaviest[count])
 
         sides = {

@@ -82,4 +82,4 @@ def read_labelled(
     """A file or frame, with its ids exactly as they are spelt."""
     kinds = {**options.kinds, target: "numeric"} if regression and target else options.kinds
     options = replace(options, measured=target if regression else None)
-    return read_rows(data, replace(options, kinds=kinds, as_text=(id_column,) if id_column else ()))
+    return read_rows(data, replace(options, kinds=kinds, as_text=(*options.as_text, *filter(None, [id_column]))))

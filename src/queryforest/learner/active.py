@@ -32,6 +32,7 @@ from queryforest.models.lazy import lazy_predictions
 from queryforest.models.spread import Interval
 from queryforest.reading.cost_column import read_costs
 from queryforest.table.coding.inference import learn_schema
+from queryforest.table.groups import Groups, check_group_column
 from queryforest.table.language.text_model import TextModel
 from queryforest.table.roles import Roles
 from queryforest.table.schema import Schema
@@ -107,10 +108,14 @@ class ActiveLearner:
         strategy.check(regression, answers.classes)
         seed, n_jobs = checks.seed(random_state), checks.jobs(n_jobs)
         ids = [] if id_column is None else [str(id_column)]
-        rows = holding.table_of(table, kinds, ids)
+        group = None if group_column is None else str(group_column)
+        check_group_column(group, None, ids[0] if ids else None)
+        spelt = ids if group is None else [*ids, group]
+        rows = holding.table_of(table, kinds, spelt)
+        groups = Groups.named(rows, group)
         finder = holding.finder_of(rows, ids[0] if ids else None)
         if kinds is None or isinstance(kinds, Mapping):  # Judging the ids would read them all once more.
-            kinds = dict.fromkeys(ids, "identifier") | dict(kinds or {})
+            kinds = dict.fromkeys(spelt, "identifier") | dict(kinds or {})
         encoder = None if text_model is None else TextModel.named(text_model)
         roles = Roles(*(None if name is None else str(name) for name in (group_column, cost_column)))
         ignore = [*checks.names(ignore), *ids, *roles.no_inputs(kinds if isinstance(kinds, Mapping) else ())]
@@ -120,7 +125,16 @@ class ActiveLearner:
         survey = Survey(pool, schema)
         learning = answers, regression, strategy, model, seed
         self._snapshot = Snapshot(
-            rows, finder, schema, pool, survey, *learning, pursuit=aim and Pursuit(aim), roles=roles, costs=costs
+            rows,
+            finder,
+            schema,
+            pool,
+            survey,
+            *learning,
+            pursuit=aim and Pursuit(aim),
+            roles=roles,
+            costs=costs,
+            groups=groups,
         )
         self._queried: set[int] = set()  # the rows that a query has handed out
 

@@ -24,13 +24,14 @@ from queryforest.models import choices
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.auto.member import Material
 from queryforest.models.fitted import Fitted
-from queryforest.models.folds import assign_folds
+from queryforest.models.folds import ALWAYS_TRAINED, assign_folds, grouped
 from queryforest.models.foreign import Foreign, fit_foreign
 from queryforest.models.spread import EVEN_SPREAD, LEAST_ERRORS, Interval, Spread, fit_spread
 from queryforest.models.tagged import Tagged
 from queryforest.strategies.round import Picks, Round, Strategy
 from queryforest.strategies.spending import bought, ranked
 from queryforest.table.frames import Table
+from queryforest.table.groups import Groups
 from queryforest.table.ids.finder import RowFinder, Rows
 from queryforest.table.pool import Pool
 from queryforest.table.roles import Roles
@@ -76,6 +77,7 @@ class Snapshot:
     pursuit: Pursuit | None = None  # of its goal
     roles: Roles = field(default_factory=Roles)
     costs: Floats | None = None  # of each row's label
+    groups: Groups | None = None
     _last_fit: _LastFit = field(default_factory=_LastFit)
     _last_auto_fit: _LastFit = field(default_factory=_LastFit)  # apart, since a strategy may use it beside the other
     _last_spread_fit: _LastFit = field(default_factory=_LastFit)
@@ -102,7 +104,8 @@ class Snapshot:
     @cached_property
     def training(self) -> Training:
         """The labelled rows. Classes without a label are left out of the numbering. Those of tags are `Tagged`."""
-        return Tagged.of(self._rows, self.answers.classes.marks(self.answers.values)) if self.tags else self._rows
+        rows = Tagged.of(self._rows, self.answers.classes.marks(self.answers.values)) if self.tags else self._rows
+        return grouped(rows, self.groups.of(self.answers.rows)) if self.groups else rows
 
     @cached_property
     def _rows(self) -> Training:
@@ -152,7 +155,7 @@ class Snapshot:
             barred = np.ones(len(self.pool), np.bool_)
             barred[: len(allowed)], barred[closed] = ~allowed, True
             closed = np.flatnonzero(barred)
-        return Round(self.pool, self.training, closed, self.seed, self, costs=self.costs)
+        return Round(self.pool, self.training, closed, self.seed, self, costs=self.costs, pending=excluded)
 
     def pick(
         self, n: int, excluded: Rows = _NO_ROWS, allowed: NDArray[np.bool_] | None = None, budget: float | None = None
@@ -220,13 +223,14 @@ class Snapshot:
             return spread
         rows, labels = np.array([*audited], np.int64), np.array([*audited.values()], np.float64)
         codes = self.pool.take(rows)
-        return (spread or EVEN_SPREAD).measured(codes, self.predictor()(codes, rows)[:, 0], labels)
+        apart = ~self.groups.shared(rows, self.answers.rows) if self.groups else None
+        return (spread or EVEN_SPREAD).measured(codes, self.predictor()(codes, rows)[:, 0], labels, apart)
 
     def _held_out(self, key: int) -> Floats:
         """Each training row's number by a model without its fold, or NaN once enough rows have one."""
         answers, folds = self.answers, assign_folds(self.training, [1 / _FOLDS] * _FOLDS, key)
         predicted = np.full(len(folds), np.nan)
-        for fold in range(_FOLDS):
+        for fold in np.unique(folds[folds != ALWAYS_TRAINED]):
             rows = answers.rows[folds == fold]
             kept = replace(answers, labels={row: answers.labels[row] for row in answers.rows[folds != fold].tolist()})
             without = replace(self, answers=kept, _last_fit=_LastFit(), _last_auto_fit=_LastFit())

@@ -1,14 +1,21 @@
 """Predictions for training rows by the trees that never saw them.
 
 Bags are not stored: they are drawn again from the `settings` and the `key` that the forest was grown with.
+A bag takes no heed of groups, so grouped rows are predicted by trees that are grown anew without their group.
 """
 
 import numpy as np
 
-from queryforest.engine.grower import Training, draw_bag
+from queryforest.engine.grower import Training, draw_bag, grow_trees
 from queryforest.engine.lines import add_lines
+from queryforest.engine.randomness import make_key
+from queryforest.engine.rules import Rules
 from queryforest.engine.trees import Floats, Integers
+from queryforest.models.folds import ALWAYS_TRAINED, Grouped, assign_folds
 from queryforest.models.forest import Forest, ForestSettings, over_trees
+
+_FOLDS = 5
+_LEFT_OUT = 3  # A bootstrap leaves a row out of about one tree in so many.
 
 
 def left_out_rows(training: Training, settings: ForestSettings, key: int, tree: int) -> Integers:
@@ -20,9 +27,17 @@ def left_out_rows(training: Training, settings: ForestSettings, key: int, tree: 
 
 
 def out_of_bag_outputs(
-    forest: Forest, training: Training, settings: ForestSettings, key: int, n_jobs: int | None
+    forest: Forest,
+    training: Training,
+    settings: ForestSettings,
+    key: int,
+    n_jobs: int | None,
+    random_cuts: bool = False,
 ) -> Floats:
     """As `Forest.predict` for the training rows. A row that is in every bag is NaN."""
+    if isinstance(training, Grouped):
+        rules = settings.rules(training)._replace(random_cuts=random_cuts)
+        return _out_of_group(forest, training, rules, key, n_jobs)
     answers = forest.answers()
     sums, counts = np.zeros((len(training), answers.shape[1])), np.zeros((len(training), 1))
 
@@ -35,6 +50,16 @@ def out_of_bag_outputs(
         counts[rows] += 1
     sums /= np.where(counts > 0, counts, np.nan)
     return sums
+
+
+def _out_of_group(forest: Forest, training: Grouped, rules: Rules, key: int, n_jobs: int | None) -> Floats:
+    outputs = np.full((len(training), max(training.n_classes, 1)), np.nan)
+    folds, n_trees = assign_folds(training, [1 / _FOLDS] * _FOLDS, key), -(-len(forest.trees) // _LEFT_OUT)
+    for fold in np.unique(folds[folds != ALWAYS_TRAINED]).tolist():
+        rows = np.flatnonzero(folds == fold)
+        trees = grow_trees(training.without(rows), rules, n_trees, make_key(key, fold), n_jobs)
+        outputs[rows] = Forest(trees, forest.voting).predict(training.codes.take(rows, axis=1))
+    return outputs
 
 
 def judged_rows(training: Training, outputs: Floats) -> Integers:

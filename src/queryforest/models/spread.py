@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from queryforest.engine.grower import Training
 from queryforest.engine.sparse import Block
@@ -44,9 +45,20 @@ class Spread:
         factors = 1.0 if self.forest is None else _evened(self.forest.predict(codes)[:, 0])
         return np.asarray(np.interp(predicted, *self.knots) * factors)
 
-    def measured(self, codes: Block, predicted: Floats, labels: Floats) -> "Spread":
-        """On audit rows, which played no part in the model or in the scales."""
-        return replace(self, errors=np.sort(np.abs(labels - predicted) / self.scales(codes, predicted)), audited=True)
+    def measured(
+        self, codes: Block, predicted: Floats, labels: Floats, apart: NDArray[np.bool_] | None = None
+    ) -> "Spread":
+        """On audit rows, which played no part in the model or in the scales.
+
+        Those that are `apart` share no group with a training row. If they are further off, so will new groups be.
+        """
+        errors = np.abs(labels - predicted) / self.scales(codes, predicted)
+        ranked = np.sort(errors)
+        if apart is not None and not apart.all():
+            unseen = errors[apart] if apart.sum() >= LEAST_ERRORS or not self.errors.size else self.errors
+            if unseen.size:
+                ranked = np.maximum(ranked, np.quantile(unseen, np.linspace(0, 1, len(errors)), method="higher"))
+        return replace(self, errors=ranked, audited=True)
 
     def ends(self, codes: Block, predicted: Floats, coverage: float) -> Floats:
         """(rows, 2), by split conformal prediction."""

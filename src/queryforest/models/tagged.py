@@ -1,6 +1,6 @@
 """Labelled rows that have any number of tags."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, cast
 
 import numpy as np
@@ -21,7 +21,7 @@ class Tagged(Training):
         sets: dict[bytes, int] = {}
         numbers = np.array([sets.setdefault(own.tobytes(), len(sets)) for own in marks], np.float64)
         own: dict[str, Any] = {"targets": numbers, "n_classes": max(len(sets), 1), "marks": marks}
-        return cls(**vars(rows) | own)
+        return cls(**{each.name: getattr(rows, each.name) for each in fields(Training)} | own)
 
     def take(self, rows: Integers) -> "Tagged":
         return replace(cast("Tagged", super().take(rows)), marks=self.marks[rows])

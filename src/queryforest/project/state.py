@@ -102,6 +102,7 @@ class State:
         """The snapshot without labels."""
         from queryforest.learner.snapshot import Snapshot
         from queryforest.models.auto.embedding import Survey
+        from queryforest.table.groups import Groups
 
         settings, pool = self.settings, self.pool
         if self.scheduler is not None:
@@ -110,7 +111,8 @@ class State:
             pool = shared_pool(pool, self.table, self.scheduler)
         rows = self.table, self.ids, self.schema, pool, Survey(pool, self.schema)
         learning = settings.regression, stored_strategy(settings), self.model, settings.seed, settings.target
-        return Snapshot(*rows, Answers(Classes(tags=settings.tags)), *learning, roles=settings.roles)
+        groups = Groups.named(self.table, settings.group_column)
+        return Snapshot(*rows, Answers(Classes(tags=settings.tags)), *learning, roles=settings.roles, groups=groups)
 
 
 def stored_strategy(settings: Settings) -> Any:

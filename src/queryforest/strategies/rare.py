@@ -21,6 +21,7 @@ from queryforest.labels.classes import Classes, label_key
 from queryforest.models.forest import fit_forest
 from queryforest.strategies.ranking import are_copies, by_score, take_any, take_first
 from queryforest.strategies.round import Picks, Round, Rows, Strategy
+from queryforest.strategies.spreading import turns
 from queryforest.strategies.unexplored import take_unexplored
 
 _TREES = 100  # in each of two forests
@@ -31,6 +32,8 @@ _MOST_EXPLORED = 0.5  # of a batch, unless a share is given
 _LEAST_SHARE = 0.01  # so that a hint ranks the rows that no label speaks for
 _ROWS_TO_BOUND = 10
 _FEWEST_DRAWN = 5  # Fewer rows of a uniform draw may well be of the rare class alone.
+_FOLLOWED = 20  # rows of a group in one batch, for each find in it
+_MOST_MATES = 20_000  # that are scored
 
 Scorer = Callable[[Codes], Floats]
 
@@ -79,6 +82,23 @@ class Rare(Strategy):
     def worth(self, picks: Picks) -> Floats:
         """The chance of a find. An unexplored row has that of the place that it was given."""
         return np.sort(picks.scores)[::-1] + 1e-3 * super().worth(picks)
+
+    def follow_ups(self, round: Round, n: int) -> Picks:
+        """The other rows of the groups with a find, while those are likelier than the search's next row."""
+        wanted, groups, labelled = self.wanted_labels(round), round.job.groups, round.job.answers.rows
+        if groups is None or not wanted.any():
+            return super().follow_ups(round, n)
+        numbers = groups.of(labelled)
+        finds, chances = _group_chances(numbers, wanted, np.isin(labelled, round.job.answers.first))
+        rows = np.setdiff1d(groups.around(labelled[chances[numbers] > 0]), round.closed, assume_unique=True)
+        if not len(rows := generator(round.key("mates")).permutation(rows)[: max(_MOST_MATES, n)]):
+            return super().follow_ups(round, n)
+        scores = _likeness(round, wanted)(round.pool.take(rows))
+        own = groups.of(np.append(labelled, rows))[len(labelled) :]
+        order = np.argsort(-scores, kind="stable")
+        waits = turns(own[order]) / finds[own[order]]
+        best = order[np.lexsort((-chances[own[order]], waits))[: min(n, int(np.sum(waits < _FOLLOWED)))]]
+        return Picks(rows[best], scores[best])
 
     def sought(self, round: Round) -> Any:
         """The wanted class, or the commonest of several, once one of its rows has a label. Else None."""
@@ -146,6 +166,20 @@ def _favoured(likeness: Scorer | None, hinted: Scorer | None) -> Scorer:
         return (shares + _LEAST_SHARE) * hinted(codes) if hinted else shares
 
     return score
+
+
+def _group_chances(groups: Rows, wanted: NDArray[np.bool_], given: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """Each group's finds, and the chance of one in its next row: 0 without a find, or if other rows promise more.
+
+    A group's first find says nothing of how finds cluster, so the chance comes from the other labels of such groups.
+    The groups of the `given` rows were not the search's choice, and say nothing of how well it does.
+    """
+    finds, sizes = np.bincount(groups, wanted).astype(np.float64), np.bincount(groups)
+    hits, tries, found = finds - 1, sizes - 1, finds > 0
+    usual = (hits[found].sum() + 1) / (tries[found].sum() + 1)
+    searched = np.delete(found, groups[given])
+    chances, elsewhere = (hits + 2 * usual) / (tries + 2), (searched.sum() + 0.5) / (len(searched) + 5)
+    return finds, np.where(found & (chances > elsewhere), chances, 0)
 
 
 def _share_that_pays(answers: Answers, wanted: NDArray[np.bool_]) -> float:

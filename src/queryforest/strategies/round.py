@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from queryforest.labels.answers import Answers
 from queryforest.labels.classes import Classes
 from queryforest.models.auto.embedding import Survey
 from queryforest.table.frames import Table
+from queryforest.table.groups import Groups
 from queryforest.table.pool import Part, Pool
 from queryforest.table.schema import Schema
 
@@ -46,6 +47,9 @@ class Background(Protocol):
     @property
     def survey(self) -> Survey:
         """It has the embedding of our own predictor, which needs no labels."""
+
+    @property
+    def groups(self) -> Groups | None: ...
 
     @property
     def answers(self) -> Answers: ...
@@ -80,6 +84,7 @@ class Round:
     job: Background
     origin: Rows | None = None  # If the pool is a sample, the position of each of its rows in the table.
     costs: Floats | None = None  # of each row of the table
+    pending: Rows = field(default_factory=lambda: np.zeros(0, np.int64))  # closed rows whose labels are to come
 
     @property
     def n_open(self) -> int:
@@ -153,6 +158,10 @@ class Strategy(ABC):
     def worth(self, picks: Picks) -> Floats:
         """What each place of its ranking gains, to be set against the cost. The tenth gains a tenth of the first."""
         return 1 / np.arange(1.0, len(picks.rows) + 1)
+
+    def follow_ups(self, round: Round, n: int) -> Picks:
+        """Up to n open rows that are wanted for the labels in their groups, and so lead a batch that is spread."""
+        return Picks(np.zeros(0, np.int64), np.zeros(0))
 
     @abstractmethod
     def pick(self, round: Round, n: int) -> Picks:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from queryforest.engine.trees import Floats
 from queryforest.strategies.copies import with_checks
 from queryforest.strategies.round import Picks, Round, Rows, Strategy
+from queryforest.strategies.spreading import spread_picks
 
 _SLACK = 1 + 1e-12  # so that three labels at 0.1 fit a budget of 0.3
 _SPARE = 32  # rows of a ranking, to take the place of those that do not fit
@@ -19,11 +21,15 @@ def ranked(strategy: Strategy, round: Round, n: int) -> Picks:
     """n rows, those that give the most for their cost first. A uniform draw stays one."""
     if strategy.uniform:
         return strategy.pick(round, n)
+    return with_checks(round, spread_picks(strategy, round, n, partial(_by_value, strategy)))
+
+
+def _by_value(strategy: Strategy, round: Round, n: int) -> Picks:
     if strategy.weighs_costs or round.costs is None or not np.ptp(round.costs):
-        return with_checks(round, strategy.pick(round, n))
+        return strategy.pick(round, n)
     picks = strategy.pick(round, min(_CHOICE * (n + _SPARE), n + _MOST_CHOICE, round.n_open))
     best = np.argsort(round.prices(picks.rows) / strategy.worth(picks), kind="stable")[:n]
-    return with_checks(round, Picks(picks.rows[best], picks.scores[best]))
+    return Picks(picks.rows[best], picks.scores[best])
 
 
 def bought(strategy: Strategy, round: Round, n: int, costs: Floats, budget: float) -> Picks:
@@ -35,7 +41,7 @@ def bought(strategy: Strategy, round: Round, n: int, costs: Floats, budget: floa
         free &= costs <= left
         if not (most := min(room, int(np.count_nonzero(np.cumsum(np.sort(costs[free])) <= left)))):
             break
-        affordable = replace(round, closed=np.flatnonzero(~free))
+        affordable = replace(round, closed=np.flatnonzero(~free), pending=np.append(round.pending, picks.rows))
         more = ranked(strategy, affordable, min(most + _SPARE, affordable.n_open))
         kept = _fitting(costs[more.rows], left)[:room]
         picks = Picks(np.append(picks.rows, more.rows[kept]), np.append(picks.scores, more.scores[kept]))

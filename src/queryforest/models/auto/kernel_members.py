@@ -14,6 +14,7 @@ from queryforest.models.auto.likeness import likeness, weighted_sums
 from queryforest.models.auto.member import Joining, Material, Member
 from queryforest.models.auto.neighbourhoods import SQUARINGS, shares
 from queryforest.models.auto.ridge import class_targets, solve_ridge
+from queryforest.models.folds import shared_groups
 from queryforest.models.soundness import check_array, require
 from queryforest.table.schema import Schema
 
@@ -78,6 +79,8 @@ class NeighbourMember(AnchoredMember):
         inverse = np.linalg.inv(own @ reach + np.diag(_CLUSTER_PENALTY / weights))
         duals = inverse @ targets
         values, held_out = reach @ duals, targets - duals / np.diag(inverse)[:, None]
+        for rows in shared_groups(training):
+            held_out[rows] = targets[rows] - np.linalg.solve(inverse[np.ix_(rows, rows)], duals[rows])
         centre, spread = pool.standardised(values)
         member = cls(pool.directions, pool.anchors, (values - centre) / spread)
         return Joining(member, 1.2 * few, lambda: (held_out - centre) / spread)
@@ -113,7 +116,7 @@ class KernelMember(AnchoredMember):
         alike = likeness(points, points[chosen])
         whitening = np.linalg.inv(np.linalg.cholesky(alike[chosen] + 1e-4 * np.eye(len(chosen)))).T
         features, targets = alike @ whitening, training.targets[:, None] - training.targets.mean()
-        fits = [solve_ridge(features, targets, penalty) for penalty in _PENALTIES]
+        fits = [solve_ridge(features, targets, penalty, shared_groups(training)) for penalty in _PENALTIES]
         coefficients, held_out = min(fits, key=lambda fit: float(np.sum((fit[1] - targets) ** 2)))
         return Joining(cls(axes, points[chosen], whitening @ coefficients), _KERNEL_WEIGHT, lambda: held_out)
 

@@ -1,5 +1,6 @@
 """The linear member of `auto`: ridge regression on the embedding, of the target or of the classes' indicators."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -8,9 +9,10 @@ import numpy as np
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator
 from queryforest.engine.sparse import Block
-from queryforest.engine.trees import Floats
+from queryforest.engine.trees import Floats, Integers
 from queryforest.models.auto.embedding import MOST_CELLS, Embedding
 from queryforest.models.auto.member import Joining, Material, Member
+from queryforest.models.folds import Grouped, shared_groups
 from queryforest.models.soundness import check_array
 from queryforest.models.tagged import Tagged
 from queryforest.table.schema import Schema
@@ -52,15 +54,25 @@ class RidgeMember(Member):
         check_array(self.coefficients, "coefficients", np.float64, len(embedding.columns) + 1, max(n_classes, 1))
 
 
-def solve_ridge(rows: Floats, targets: Floats, penalty: float) -> tuple[Floats, Floats]:
-    """The coefficients, and each row's leave-one-out prediction."""
+def solve_ridge(
+    rows: Floats, targets: Floats, penalty: float, groups: Sequence[Integers] = ()
+) -> tuple[Floats, Floats]:
+    """The coefficients, and each row's prediction by a fit without it. The rows of each of `groups` leave together."""
     n, width = rows.shape
     if n < width:
         solver = np.linalg.solve(rows @ rows.T + penalty * np.eye(n), rows).T
     else:
         solver = np.linalg.solve(rows.T @ rows + penalty * np.eye(width), rows.T)
     coefficients, leverage = solver @ targets, np.einsum("ij,ji->i", rows, solver)[:, None]
-    return coefficients, targets - (targets - rows @ coefficients) / (1 - leverage)
+    residuals = targets - rows @ coefficients
+    misses = residuals / (1 - leverage)
+    for group in groups:
+        own, back, left = rows[group], solver[:, group], residuals[group]
+        if len(group) <= width:
+            misses[group] = np.linalg.solve(np.eye(len(group)) - own @ back, left)
+        else:  # The same by Woodbury's identity, without a matrix of rows by rows.
+            misses[group] = left + own @ np.linalg.solve(np.eye(width) - back @ own, back @ left)
+    return coefficients, targets - misses
 
 
 def class_targets(training: Training) -> tuple[Floats, Floats, Floats]:
@@ -80,21 +92,22 @@ def class_targets(training: Training) -> tuple[Floats, Floats, Floats]:
 def _fit(rows: Floats, training: Training) -> tuple[Floats, Floats]:
     """`rows` has remoteness last."""
     rows[:, -1] *= _REMOTENESS_SIZE
+    groups = shared_groups(training)
     if isinstance(training, Tagged):
-        coefficients, held_out = solve_ridge(rows, training.marks - training.marks.mean(axis=0), _PENALTY)
+        coefficients, held_out = solve_ridge(rows, training.marks - training.marks.mean(axis=0), _PENALTY, groups)
     elif training.n_classes:
         targets, weights, rarity = class_targets(training)
         two = training.n_classes == 2 and np.ptp(training.targets) > 0
         prior = _RARE_IS_REMOTE * rarity
         roots, expected = np.sqrt(weights)[:, None], rows[:, -1:] * prior / _REMOTENESS_SIZE
         rows, targets = rows * roots, (targets - expected) * roots
-        coefficients, held_out = solve_ridge(rows, targets, _TWO_CLASS_PENALTY if two else _PENALTY)
+        coefficients, held_out = solve_ridge(rows, targets, _TWO_CLASS_PENALTY if two else _PENALTY, groups)
         coefficients[-1] += prior / _REMOTENESS_SIZE
         held_out = held_out / roots + expected
     else:
         centre, targets = rows.mean(axis=0), training.targets[:, None] - training.targets.mean()
         rows = rows - centre
-        fits = [solve_ridge(rows, targets, penalty) for penalty in _REGRESSION_PENALTIES]
+        fits = [solve_ridge(rows, targets, penalty, groups) for penalty in _REGRESSION_PENALTIES]
         coefficients, held_out = min(fits, key=lambda fit: float(np.sum((fit[1] - targets) ** 2)))
         held_out += centre @ coefficients
     coefficients[-1] *= _REMOTENESS_SIZE
@@ -112,5 +125,7 @@ def fit_ridge(training: Training, embedding: Embedding, key: int) -> tuple[Float
     if len(used) == len(training):
         return coefficients, held_out
     outputs = embedding.project(training.codes, coefficients)[1]
+    if isinstance(training, Grouped):
+        outputs[np.isin(training.groups, training.groups[used])] = np.nan
     outputs[used] = held_out
     return coefficients, outputs

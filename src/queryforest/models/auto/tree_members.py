@@ -45,7 +45,7 @@ class ForestMember(Member):
         forest, floor = Forest(grow_trees(training, rules, _TREES, key, material.n_jobs)), _floor(training)
 
         def held_out() -> Floats:
-            return _as_scores(out_of_bag_outputs(forest, training, settings, key, 1), floor)
+            return _as_scores(out_of_bag_outputs(forest, training, settings, key, 1, extra), floor)
 
         return Joining(cls(forest, floor), _weights(training)[extra], held_out, _level(training))
 

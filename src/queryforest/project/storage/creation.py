@@ -34,6 +34,7 @@ from queryforest.table.coding.coder import code_block
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.coding.meaning import embed_table
 from queryforest.table.frames import Table, wrap_polars
+from queryforest.table.groups import Groups, check_group_column
 from queryforest.table.language.text_model import TextModel
 from queryforest.table.matrix import SparseTable
 from queryforest.table.pool import PART_ROWS
@@ -95,6 +96,9 @@ def arriving(
     data: Any, settings: Settings, reading: ReadOptions, schema: Schema | None = None
 ) -> AbstractContextManager[Intake]:
     """The first rows or, with the project's `schema`, more."""
+    check_group_column(group := settings.group_column, settings.target, settings.id_column)
+    if group is not None and reading.kinds.get(group) not in ("numeric", "date"):  # as earlier rows were stored
+        reading = replace(reading, kinds={**reading.kinds, group: "identifier"})
     if settings.sparse_columns or is_sparse(data):
         return nullcontext(take_in_sparse(data, settings, schema))
     return take_in(data, settings.target, settings.regression, settings.id_column, reading)
@@ -102,6 +106,9 @@ def arriving(
 
 def schema_of(table: Table, settings: Settings, text_model: TextModel | None, n_jobs: int | None) -> Schema:
     ids = {} if settings.id_column is None else {settings.id_column: "identifier"}  # Judging it would parse every id.
+    check_group_column(settings.group_column, settings.target, settings.id_column)
+    if groups := Groups.named(table, settings.group_column):
+        ids[groups.column] = "identifier"
     ignore = [*settings.ignore, *ids, *settings.roles.no_inputs(settings.kinds)]
     schema = learn_schema(table, ignore=ignore, kinds=settings.kinds | ids, text_model=text_model, n_jobs=n_jobs)
     return hinted_schema(schema, table, settings.present_hints) if settings.hints else schema
