@@ -14,6 +14,11 @@ def amount(cost: float) -> str:
     return f"{cost:,.12g}"
 
 
+def rounded(number: float) -> str:
+    """A count as it is, and a cost to a whole number or to three digits."""
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+
+
 def listed(items: Sequence[str], most: int) -> str:
     """`a, b and 3 more`."""
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

@@ -24,6 +24,7 @@ TINY = {
     " --scenarios stratified classes regression several",
     "choice": "--data . --sets adult splice abalone --strategies auto --seeds 2 --budget 24",
     "cluster": "--rows 2000 4000 --columns 5 --partition-rows 1000 --rounds 1 --tasks 10 --no-kill",
+    "costs": "--data . --sets adult --seeds 1 --labels 12",
     "embedding": "--texts 20 --repeats 1",
     "faults": "",
     "goals": "table false search --data . --sets adult --levels 0.8 --seeds 1 --runs 1",

@@ -179,3 +179,18 @@ def test_where_takes_the_language_of_hints_and_warns_of_an_unknown_level(run, jo
     said = run(["query", "job", "-o", "b.csv", "--where", "age<2 or region contains SOU and age>24 or region=nort"])[2]
     assert ids("b.csv") == [0, 1, 25, 28]
     assert 'Did you mean "north"' in said
+
+
+def test_a_budget_alone_limits_a_batch_and_status_shows_the_cost(run):
+    Path("data.csv").write_text("\n".join(["a;price", *(f"{i % 37},5;0,50 EUR" for i in range(60))]))
+    assert run("init job data.csv --target y --cost price")[0] == 0
+    code, _, said = run("query job --budget 12,50 -o b.csv")
+    assert (code, len(Path("b.csv").read_text("utf-8").splitlines())) == (0, 26)
+    assert "The batch costs 12.5." in said
+    assert 'Cost ("price"): 0 spent, 12.5 pending' in run("status job")[1]
+    assert "The cheapest row that is left costs 0.5." in run("query job --budget 0.2 -o c.csv")[2]
+    assert "--budget takes an amount" in run("query job --budget much -o c.csv")[2]
+    assert "an audit of 4 rows" in run("audit job --budget 2 -o c.csv")[2]
+    assert qf.Project.open("job").settings()["kinds"] == {}
+    assert run("configure job --use price")[0] == 0
+    assert qf.Project.open("job").settings()["kinds"] == {"price": "numeric"}

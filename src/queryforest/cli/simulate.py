@@ -13,7 +13,7 @@ from queryforest.cli.terminal import show, show_table, tell
 from queryforest.cli.train import open_labelled
 from queryforest.display.pictures import check_plot_ending
 from queryforest.reading.read_options import ReadOptions
-from queryforest.wording import abridged
+from queryforest.wording import abridged, rounded
 
 if TYPE_CHECKING:
     from queryforest.evaluation.results import Simulation
@@ -46,7 +46,11 @@ def simulate(
     plot: Annotated[Path | None, options.PLOT] = None,
     task: options.Task = None,
     metric: Annotated[str | None, typer.Option(metavar="NAME", help=_METRIC_HELP)] = None,
-    budget: Annotated[int | None, typer.Option(metavar="N", help="The labels to spend. Default: 500.")] = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The labels to spend or, with --cost, their cost. Default: 500 labels."),
+    ] = None,
+    cost_column: options.Cost = None,
     batch_size: Annotated[
         int | None,
         typer.Option(metavar="N", help="One size for every batch. Default: growing, or 25 equal ones for found."),
@@ -99,6 +103,7 @@ def simulate(
         strategies=strategies,
         model=model,
         budget=budget,
+        cost_column=cost_column,
         batch_size=batch_size,
         repeats=repeats,
         test_size=test_size,
@@ -145,6 +150,8 @@ def show_simulation(simulation: "Simulation") -> None:
             verdict = _verdict(row["difference_low"], row["difference_high"])
             show(f"{row['strategy']} minus {simulation.reference}: {row['difference']:+.3f} {verdict}.")
     _show_last_scores(simulation, summary)
+    if simulation.costs:
+        _show_spending(summary)
     _show_labels_needed(simulation, summary, form)
 
 
@@ -154,7 +161,7 @@ def _show_last_scores(simulation: "Simulation", summary: list[dict[str, Any]]) -
     if metrics := [metric for metric in CLASS_METRICS if f"final_{metric}" in summary[0]]:
         show()
         show_table(
-            [f"At {simulation.labels[-1]:,} labels", *(metric_name(each, len(simulation.classes)) for each in metrics)],
+            [f"At {_end(simulation)}", *(metric_name(each, len(simulation.classes)) for each in metrics)],
             [[row["strategy"], *(f"{row[f'final_{each}']:.3f}" for each in metrics)] for row in summary],
         )
 
@@ -164,17 +171,29 @@ def _show_labels_needed(simulation: "Simulation", summary: list[dict[str, Any]],
         return
     reference = next(row for row in summary if row["strategy"] == simulation.reference)
     goal = f"{simulation.metric} {reference['final']:{form}}"
-    show(f'\nLabels needed to reach the last score of "{simulation.reference}" ({goal}), on the mean curve:')
+    what, key = ("Cost", "cost_needed") if simulation.costs else ("Labels", "labels_needed")
+    show(f'\n{what} needed to reach the last score of "{simulation.reference}" ({goal}), on the mean curve:')
     for row in summary:
-        show(f"  {row['strategy']}: {_saving(row['labels_needed'], reference['labels_needed'], simulation.labels[-1])}")
+        show(f"  {row['strategy']}: {_saving(row[key], reference[key], simulation)}")
 
 
-def _saving(needed: int | None, usual: int, budget: int) -> str:
+def _show_spending(summary: list[dict[str, Any]]) -> None:
+    show()
+    lines = [[row["strategy"], rounded(row["spent"]), f"{row['labels']:,.0f}"] for row in summary]
+    show_table(["On average", "Spent", "Labels"], lines)
+
+
+def _end(simulation: "Simulation") -> str:
+    return f"a cost of {rounded(simulation.costs[-1])}" if simulation.costs else f"{simulation.labels[-1]:,} labels"
+
+
+def _saving(needed: float | None, usual: float, simulation: "Simulation") -> str:
     if needed is None:
-        return f"not reached with {budget:,}"
+        return f"not reached with {rounded((simulation.costs or simulation.labels)[-1])}"
     if needed == usual:
-        return f"{needed:,}"
-    return f"{needed:,}, which is {abs(needed - usual):,} {'fewer' if needed < usual else 'more'}"
+        return rounded(needed)
+    fewer = "less" if simulation.costs else "fewer"
+    return f"{rounded(needed)}, which is {rounded(abs(needed - usual))} {fewer if needed < usual else 'more'}"
 
 
 def _show_setting(simulation: "Simulation") -> None:
@@ -183,7 +202,7 @@ def _show_setting(simulation: "Simulation") -> None:
     held_out = f", {simulation.test_rows:,} held out for testing" if simulation.test_rows else ""
     show(f"Rows:    {simulation.pool_rows:,} in the pool{held_out}")
     first = f'row of "{simulation.positive}"' if classes else "random row"
-    show(f"Labels:  from one {first} to {simulation.labels[-1]:,}")
+    show(f"Labels:  from one {first} to {_end(simulation).removesuffix(' labels')}")
     show(f"Repeats: {simulation.repeats}, from seed {simulation.random_state}\n")
 
 

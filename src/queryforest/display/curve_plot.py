@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
+from queryforest.wording import rounded
+
 _COLOURS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F3C8D", "#8C6D31")
 _REFERENCE_COLOUR = "#D55E00"
 
@@ -15,11 +17,11 @@ class Curve(NamedTuple):
     caption: str
     band: Any  # the means, their lower ends and their upper ends
     is_reference: bool
-    needed: int | None  # the labels with which it reaches the reference's last score
+    needed: float | None  # the labels, or the cost, with which it reaches the reference's last score
 
 
 def draw_curves(
-    labels: Sequence[int],
+    labels: Sequence[float],
     curves: Sequence[Curve],
     bounds: tuple[Any, Any, Any] | None,
     *,
@@ -27,6 +29,7 @@ def draw_curves(
     note: str,
     measure: str,
     corner: Any,
+    axis: str = "Labels",
 ) -> Figure:
     """A search has `bounds`: some numbers of labels, with the finds of chance and of the ideal at each."""
     figure = Figure(figsize=(8, 4.8), layout="constrained")
@@ -38,7 +41,7 @@ def draw_curves(
         axes.fill_between(labels, low, high, color=colour, alpha=0.14, linewidth=0)
         marker = "o" if len(mean) <= 40 else ""
         lines += axes.plot(labels, mean, color=colour, linestyle=style, marker=marker, markersize=4)
-        captions.append(f"{caption}: {'not reached' if needed is None else f'reached at {needed:,}'}")
+        captions.append(f"{caption}: {'not reached' if needed is None else f'reached at {rounded(needed)}'}")
         if needed is not None:
             axes.scatter(needed, goal, s=90, facecolor="white", edgecolor=colour, linewidth=2, zorder=3)
     axes.hlines(goal, labels[0], labels[-1], color=_REFERENCE_COLOUR, linewidth=0.7, zorder=1)
@@ -47,15 +50,16 @@ def draw_curves(
         lines += axes.plot(corners, ideal, color="0.55", linewidth=1, zorder=1)
         lines += axes.plot(corners, chance, color="0.3", linewidth=1, linestyle=":", zorder=1)
         captions += ["ideal", "chance"]
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+        for each in (axes.xaxis, axes.yaxis):
+            each.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     else:
         axes.set_xscale("log", base=2)
         axes.xaxis.set_minor_locator(NullLocator())
     for text in axes.legend(lines, captions, loc=corner, edgecolor="0.9").get_texts():
         text.set_parse_math(False)
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.set(xlabel="Labels", ylabel=measure, axisbelow=True)
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    axes.set_xlabel(axis, parse_math=False)
+    axes.set(ylabel=measure, axisbelow=True)
     axes.margins(x=0.02)
     axes.grid(color="0.92")
     axes.spines[["top", "right"]].set_visible(False)

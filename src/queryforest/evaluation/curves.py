@@ -87,15 +87,23 @@ def labels_to_reach(labels: ArrayLike, scores: ArrayLike, goal: float, *, logari
     return int(np.ceil(crossing.round(6)))
 
 
-def search_bounds(labels: ArrayLike, positives: int, rows: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The positives that chance finds on average, and the most that can be found. The first label is a positive."""
+def search_bounds(
+    labels: ArrayLike, positives: int, rows: int, costs: ArrayLike | None = None
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The positives that chance finds on average, and the most that can be found. The first label is a positive.
+
+    With the positives' `costs`, counted in labels, the most are found by taking the cheapest first.
+    """
     counts = np.asarray(labels, float)
-    return 1 + (counts - 1) * (positives - 1) / (rows - 1), np.minimum(counts, positives)
+    most = counts if costs is None else np.searchsorted(np.cumsum(np.sort(costs)), counts, side="right").clip(1)
+    return 1 + (counts - 1) * (positives - 1) / (rows - 1), np.minimum(most, float(positives))
 
 
-def search_area(labels: ArrayLike, found: ArrayLike, positives: int, rows: int) -> float:
+def search_area(
+    labels: ArrayLike, found: ArrayLike, positives: int, rows: int, costs: ArrayLike | None = None
+) -> float:
     """ALC for a curve of positives found: its area above chance, as a share of the ideal's, over a linear axis."""
     counts = np.asarray(labels, float)
-    chance, ideal = search_bounds(counts, positives, rows)
+    chance, ideal = search_bounds(counts, positives, rows, costs)
     gained, most = (np.trapezoid(curve - chance, counts) for curve in (np.asarray(found, float), ideal))
     return float(gained / most) if most else 0.0

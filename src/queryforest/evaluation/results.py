@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 
 from queryforest.display.pictures import save_figure
 from queryforest.evaluation.curves import alc, labels_to_reach, mean_interval, mean_skill, search_area, search_bounds
+from queryforest.wording import amount
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
+
+    from queryforest.evaluation.pricing import Pricing
 
 _CURVE_COLUMNS = ("strategy", "repeat", "labels", "metric", "score")
 _AREA_COLUMNS = ("alc", "alc_low", "alc_high", "difference", "difference_low", "difference_high")
@@ -24,7 +27,7 @@ _EMPTY_CORNERS = {"RMSE": "upper right", "found": "upper left"}
 class Simulation:
     """Learning curves of several strategies. Within a repeat they share the pool, the test rows and the first row."""
 
-    labels: tuple[int, ...]  # The number of labels at each point.
+    labels: tuple[int, ...]  # The number of labels at each point. With costs, of labels at the average cost.
     scores: Mapping[str, NDArray[np.float64]] = field(repr=False)  # For each strategy, (repeats, points).
     metric: str  # As a reader would name it, such as "AUC", "macro AUC", "macro F1", "RMSE" or "found".
     classes: Mapping[Any, int]  # The rows of each class. Regression has none.
@@ -35,6 +38,13 @@ class Simulation:
     _unskilled: tuple[float, ...] = field(default=(), repr=False)  # What guessing scores in each repeat.
     # For each metric of predicted classes, each strategy's score at the last point of each repeat.
     _finals: Mapping[str, Mapping[str, list[float]]] = field(default_factory=dict, repr=False)
+    _pricing: "Pricing | None" = field(default=None, repr=False)
+    _find_costs: NDArray[np.float64] | None = field(default=None, repr=False)  # of a search's positives, in `labels`
+
+    @property
+    def costs(self) -> tuple[float, ...] | None:
+        """With a cost column, what each strategy may have spent at each point."""
+        return tuple(self._in_cost(each) for each in self.labels) if self._pricing else None
 
     @property
     def repeats(self) -> int:
@@ -57,6 +67,7 @@ class Simulation:
         """A row a strategy: mean ALC and its paired difference from `reference`, with 95% intervals, and last scores.
 
         `labels_needed` is where its mean curve first reaches the last score of `reference`, and null if it never does.
+        With a cost column, `cost_needed` takes its place, and `labels` and `spent` are the means at the last point.
         """
         import polars as pl
 
@@ -73,13 +84,21 @@ class Simulation:
             for name, area in areas.items()
         ]
         names = ["strategy", *_AREA_COLUMNS, "final", "labels_needed", *(f"final_{each}" for each in self._finals)]
-        return pl.DataFrame(rows, schema=names, orient="row").fill_nan(None)
+        table = pl.DataFrame(rows, schema=names, orient="row").fill_nan(None)
+        if not self._pricing:
+            return table
+        labels, spent = np.transpose([self._bought(name)[:, -1].mean(axis=0) for name in areas])
+        return table.rename({"labels_needed": "cost_needed"}).with_columns(labels=labels, spent=spent)
 
     def curves(self) -> "pl.DataFrame":
-        """A row for each point of each curve."""
+        """A row for each point of each curve. With a cost column, `cost` is what its labels have cost."""
         import polars as pl
 
-        return pl.DataFrame(list(self._points()), schema=_CURVE_COLUMNS, orient="row")
+        table = pl.DataFrame(list(self._points()), schema=_CURVE_COLUMNS, orient="row")
+        if not self._pricing:
+            return table
+        labels, cost = np.concatenate([self._pricing.bought[name] for name in self.scores]).T
+        return table.with_columns(labels=labels.astype(np.int64), cost=cost)
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write the table that `curves` returns. A name that ends in .xlsx or .parquet gives that format."""
@@ -99,12 +118,15 @@ class Simulation:
         if self.metric == "found":
             positives, end = self.classes[self.positive], self.labels[-1]
             usual, measure = "Positives found", f"Found, of {positives:,} in {self.pool_rows:,} rows"
-            corners = [1, min(positives, end), end]
-            bounds = corners, *search_bounds(corners, positives, self.pool_rows)
+            corners = list(self.labels) if self._pricing else [1, min(positives, end), end]
+            bounds = self.costs or corners, *search_bounds(corners, positives, self.pool_rows, self._find_costs)
         note = f"Mean of {self.repeats} repeats, with 95% bands" if self.repeats > 1 else "One repeat"
         note += f'. A ring marks where a curve reaches the last score of "{self.reference}".'
         title, corner = usual if title is None else title, _EMPTY_CORNERS.get(self.metric, "lower right")
-        figure = draw_curves(self.labels, curves, bounds, title=title, note=note, measure=measure, corner=corner)
+        axis = f'Cost ("{self._pricing.column}")' if self._pricing else "Labels"
+        figure = draw_curves(
+            self.costs or self.labels, curves, bounds, title=title, note=note, measure=measure, corner=corner, axis=axis
+        )
         if path is not None:
             save_figure(figure, path)
         return figure
@@ -112,17 +134,26 @@ class Simulation:
     def _repr_html_(self) -> str:
         from queryforest.display.summaries import simulation_card
 
-        title = f"Simulation of {self.labels[-1]:,} labels from {self.pool_rows:,} rows"
+        extent = f"labels for {amount(self.costs[-1])}" if self.costs else f"{self.labels[-1]:,} labels"
+        title = f"Simulation of {extent} from {self.pool_rows:,} rows"
         rows = self.summary().select("strategy", *_AREA_COLUMNS, "final").rows()
         return simulation_card(title, rows, self.reference, self.metric, self.plot())
 
     def _mean(self, name: str) -> NDArray[np.float64]:
         return np.asarray(self.scores[name].mean(axis=0))
 
-    def _needed(self, name: str) -> int | None:
+    def _bought(self, name: str) -> NDArray[np.float64]:
+        """Labels and their cost, as (repeats, points, 2)."""
+        return np.reshape(self._pricing.bought[name] if self._pricing else [], (self.repeats, -1, 2))
+
+    def _in_cost(self, labels: int) -> float:
+        return float(f"{labels * self._pricing.unit:.6g}") if self._pricing else labels
+
+    def _needed(self, name: str) -> float | None:
         sign = -1 if self.metric == "RMSE" else 1
         goal = sign * self._mean(self.reference)[-1]
-        return labels_to_reach(self.labels, sign * self._mean(name), goal, logarithmic=self.metric != "found")
+        needed = labels_to_reach(self.labels, sign * self._mean(name), goal, logarithmic=self.metric != "found")
+        return None if needed is None else self._in_cost(needed)
 
     def _band(self, name: str) -> NDArray[np.float64]:
         band = np.transpose([mean_interval(point) for point in self.scores[name].T])
@@ -130,7 +161,7 @@ class Simulation:
 
     def _area(self, repeat: int, curve: NDArray[np.float64]) -> float:
         if self.metric == "found":
-            return search_area(self.labels, curve, self.classes[self.positive], self.pool_rows)
+            return search_area(self.labels, curve, self.classes[self.positive], self.pool_rows, self._find_costs)
         if self.metric == "RMSE":
             return mean_skill(self.labels, curve**2, self._unskilled[repeat] ** 2)
         if "AUC" in self.metric:

@@ -15,6 +15,7 @@ from queryforest.errors import LabelError, Option, QueryForestError, Remedy
 from queryforest.evaluation.group_split import by_group
 from queryforest.evaluation.metrics import CLASS_METRICS, metric_name
 from queryforest.evaluation.oracle import Oracle, QuantityOracle, Split
+from queryforest.evaluation.pricing import Pricing
 from queryforest.evaluation.results import Simulation
 from queryforest.evaluation.schedules import fixed_schedule, given_schedule, growing_schedule
 from queryforest.labels.classes import TASKS
@@ -27,6 +28,7 @@ from queryforest.strategies import Rare, resolve
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.frames import Table
 from queryforest.table.groups import Groups, check_group_column
+from queryforest.table.roles import Roles
 
 DEFAULT_BUDGET = 500
 DEFAULT_TEST_ROWS = 20_000  # More would barely steady the score, and every point of every curve predicts them all.
@@ -50,7 +52,8 @@ def simulate(
     metric: str | None = None,
     strategies: Any = None,
     model: Any = "auto",
-    budget: int | None = None,
+    budget: float | None = None,
+    cost_column: str | None = None,
     batch_size: int | None = None,
     sizes: Iterable[int] | None = None,
     repeats: int = 10,
@@ -76,6 +79,8 @@ def simulate(
     strategies: Names, strategy objects or functions, or a mapping from captions to them. By default "auto" and
         "random" or, for "found", "rare" and "random".
     budget: The labels at which a curve ends: by default 500, or the last of `sizes`. Never more than the pool.
+    cost_column: The column of costs. Strategies are then compared at equal spending: `budget` is a cost, and
+        `batch_size` and `sizes` count labels of the average cost.
     batch_size: One size for every batch. By default batches grow, as in the paper, and "found" has 25 equal ones.
     sizes: The numbers of labels to measure at, in place of `batch_size`.
     test_size: A share of the rows, or their number. By default half, and at most 20,000.
@@ -116,10 +121,14 @@ def simulate(
         return by_group(oracle.split(share, generator), groups, oracle, generator), int(generator.integers(2**31))
 
     test_rows = max(len(drawn(repeat)[0].test) for repeat in range(repeats)) if groups else oracle.test_rows(share)
-    schedule = _schedule(rows - test_rows, budget, batch_size, sizes, search)
+    pricing = None if cost_column is None else Pricing.of(inputs, str(cost_column), id_column, oracle.rows, budget)
+    schedule = _schedule(rows - test_rows, pricing.end if pricing else budget, batch_size, sizes, search)
     options = {"task": task, "classes": list(classes) or None, "model": model, "n_jobs": n_jobs}
     options |= {"text_model": text_model, "descriptions": descriptions, "group_column": group_column}
     ignore = [*checks.names(ignore), *reading.as_text]
+    if pricing:
+        options["cost_column"] = pricing.column
+        ignore = [*checks.names(ignore), *Roles(cost=pricing.column).no_inputs(kinds or ())]
     options |= _column_roles(inputs, known.name, ignore, kinds, id_column)
 
     scores, unskilled = {name: np.empty((repeats, len(schedule))) for name in named}, []
@@ -138,9 +147,11 @@ def simulate(
             test = None if search else inputs.subset(split.test)
             for name, method in named.items():
                 start = replace(coded, strategy=method.strategy, model_choice=method.model, seed=learner_seed)
-                for point, now in enumerate(_label(start, oracle, split, schedule)):
+                for point, now in enumerate(_label(start, oracle, split, schedule, pricing)):
                     measured = oracle.score(now, split, test, {metric, *(finals if point == len(schedule) - 1 else ())})
                     scores[name][repeat, point] = measured[metric]
+                    if pricing:
+                        pricing.note(name, now)
                     advance(1)
                 for each, final in finals.items():
                     final[name].append(measured[each])
@@ -155,6 +166,8 @@ def simulate(
         random_state=seed,
         _unskilled=tuple(unskilled),
         _finals=finals,
+        _pricing=pricing,
+        _find_costs=_find_costs(pricing, oracle, positive) if pricing and search else None,
     )
 
 
@@ -178,14 +191,26 @@ def replay(
 
 
 def _label(
-    start: Snapshot, oracle: Oracle | QuantityOracle, split: Split, schedule: Sequence[int]
+    start: Snapshot,
+    oracle: Oracle | QuantityOracle,
+    split: Split,
+    schedule: Sequence[int],
+    pricing: Pricing | None = None,
 ) -> Iterator[Snapshot]:
     """Teach the first row and then batch after batch. Yields the snapshot after each."""
     now = start
     for point, size in enumerate(schedule):
-        rows = now.pick(size - schedule[point - 1]).rows if point else np.array([split.first])
+        if not point:
+            rows = np.array([split.first])
+        else:
+            rows = pricing.next_rows(now, size) if pricing else now.pick(size - schedule[point - 1]).rows
         now = now.teach(rows.tolist(), oracle.answer(split.pool[rows]))
         yield now
+
+
+def _find_costs(pricing: Pricing, oracle: Any, positive: Any) -> Any:
+    """What the positive rows cost, in labels of the schedule."""
+    return pricing.costs[oracle.rows[[each == positive for each in oracle.answer(oracle.rows)]]] / pricing.unit
 
 
 def _check_aim(task: str, metric: str, positive: Any, test_size: float | None) -> None:
@@ -264,7 +289,7 @@ def _test_share(test_size: float | None, rows: int) -> float:
 
 
 def _schedule(
-    pool_rows: int, budget: int | None, batch_size: int | None, sizes: Iterable[int] | None, search: bool
+    pool_rows: int, budget: Any, batch_size: int | None, sizes: Iterable[int] | None, search: bool
 ) -> list[int]:
     if budget is not None:
         budget = checks.whole_number("The budget", budget, 2)
