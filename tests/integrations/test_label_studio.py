@@ -273,3 +273,19 @@ def test_an_export_can_be_declared_a_models(job, tmp_path):
     export = exported(label_studio.tasks(job, job.query(2)), [annotation(job, "yes")])
     job.teach_file(saved(job, export, tmp_path), from_model=True)
     assert (job.history()["source"].to_list(), job.status()["pending"]) == (["model"], 2)
+
+
+@pytest.mark.parametrize("form", ["json", "json_min"])
+def test_tags_go_out_as_a_multiple_choice_and_come_back(tmp_path, form):
+    job = make(tmp_path / "tags", task="tags", classes=None)
+    job.teach(rows=[0], labels=[["a", "$b"]])
+    assert 'choice="multiple"' in label_studio.config(job)
+    batch = job.query(4)
+    tasks, made = label_studio.tasks(job, batch), [annotation(job, each) for each in ("a", "none", "a")]
+    made[0]["result"][0]["value"]["choices"].append("$b")
+    made[2]["result"] += annotation(job, new_class="loan; card")["result"]
+    label_studio.teach(job, saved(job, exported(tasks, *([each] for each in made)), tmp_path, form))
+    assert [labels(job)[id] for id in batch.ids[:3]] == [["$b", "a"], [], ["a", "card", "loan"]]
+    made[0]["result"][0]["value"]["choices"].append("none")
+    with pytest.raises(qf.QueryForestError, match='both "none" and "a"'):
+        label_studio.teach(job, exported(tasks, made[:1]))

@@ -7,6 +7,7 @@ from modAL.models import ActiveLearner, Committee
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -91,3 +92,15 @@ def test_images_keep_their_shape():
     assert positions.tolist() == flat.query(X[:170], n_instances=5)[0].tolist()
     teach(learner, rows, Y[positions])
     assert np.array_equal(learner.X_training, images[[*range(170, 200), *positions]])
+
+
+def test_tags_are_columns_of_0_and_1():
+    marks = (X[:, :2] > 0).astype(int)
+    learner = ActiveLearner(KNeighborsClassifier(), partial(SAMPLING, task="tags"))
+    for rows in (slice(170, 190), slice(190, 200)):
+        teach(learner, X[rows], marks[rows])
+    own = qf.ActiveLearner(X, task="tags", random_state=0)
+    own.teach(range(170, 200), [set(np.flatnonzero(row)) for row in marks[170:]])
+    assert learner.query(X[:170], n_instances=5)[0].tolist() == own.query(5).rows.tolist()
+    with pytest.raises(qf.QueryForestError, match='task="tags"'):
+        SAMPLING(learner, X)

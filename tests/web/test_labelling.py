@@ -142,3 +142,17 @@ def test_the_page_follows_what_commands_change(api):
     assert (after["rows"], after["labelled"], after["people"], after["key"]) == (201, 1, ["bob"], before["key"])
     assert after["layout"] > before["layout"]
     assert api.ok("rows/200")["id"] == "new"
+
+
+def test_tags_are_sent_and_shown_as_one_text(api_of, sizes):
+    api = api_of(sizes, task="tags", id_column="code")
+    assert api.label({0: "small;odd", 1: "Odd; small", 2: "none", 150: "big", 160: "big;odd"}).is_success
+    assert api.label({3: "none;big"}).is_client_error
+    assert stored(api) == [["odd", "small"], ["odd", "small"], [], ["big"], ["big", "odd"]]
+    project = api.ok("project")
+    assert (project["task"], [each["count"] for each in project["classes"]]) == ("tags", [2, 3, 2])
+    assert api.ok("history", viewer="ann", label="odd")["total"] == 3
+    assert len(api.hand("ann", 2)) == 2
+    guess = api.until(bool, "rows/5/guess")
+    assert set(guess["label"].split(";")) <= {"big", "odd", "small", "none"}
+    assert sum(each["chance"] for each in guess["chances"]) != pytest.approx(1)

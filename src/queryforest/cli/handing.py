@@ -37,6 +37,8 @@ def parse_budget(text: str | None) -> float | None:
 
 
 def tell_teach(project: "qf.Project", folder: Path, output: Path, written: "Written", by: str | None) -> None:
+    from queryforest.labels.tag_cells import HOW_TO_TAG
+
     next_step = steps.command(
         "teach", folder, "EXPORT.json" if written.config else output, *(("--by", by) if by else ())
     )
@@ -46,4 +48,6 @@ def tell_teach(project: "qf.Project", folder: Path, output: Path, written: "Writ
         tell(f"In Label Studio, paste {written.config} as the labelling interface's code, and import {output}")
         tell(f"Next, label the tasks, export them as JSON and run: {next_step}")
     else:
+        if project.settings()["task"] == "tags":
+            tell(HOW_TO_TAG)
         tell(f'Next, fill in the column "{project.settings()["target"]}" and run: {next_step}')

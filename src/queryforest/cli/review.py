@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from queryforest.project.batches.second_look import Item
 
 EXAMPLE = "Example: queryforest review job -n 20 -o review.xlsx"
+
+_SHOWN_TAGS = 10
 
 
 def review(
@@ -51,7 +53,7 @@ def review(
     with steps.working("Checking the labels"):
         items, people = project.review(n, output, force=force)
     if as_json:
-        print(json.dumps({"labels": [item._asdict() for item in items], **asdict(people)}, indent=2, default=str))
+        print(json.dumps({"labels": [item._asdict() for item in items], **asdict(people)}, indent=2, default=_plain))
     else:
         _show_items(items)
         _show_people(people)
@@ -67,6 +69,10 @@ def review(
         )
     else:
         tell(f"To correct them: {steps.command('review', folder, '-n', n, '-o', steps.unused('review', '.csv'))}")
+
+
+def _plain(value: Any) -> Any:
+    return sorted(value, key=str) if isinstance(value, frozenset) else str(value)
 
 
 def _show_items(items: "list[Item]") -> None:
@@ -100,8 +106,18 @@ def _show_people(people: "Agreement") -> None:
     regression = people.pairs[0].difference is not None
     lines = []
     for pair in people.pairs:
-        figure = "undefined" if pair.kappa is None else f"{pair.kappa:.2f}"
+        figure = _spelt(pair.kappa)
         if pair.difference is not None:
             figure = label_text(rounded(pair.difference))
         lines.append([f"{pair.first} and {pair.second}", f"{pair.shared:,}", f"{pair.agreement:.0%}", figure])
     show_table(["People", "Shared rows", "Agree", "Mean difference" if regression else "Kappa"], lines)
+    for pair in (pair for pair in people.pairs if pair.tags):
+        show(f"\n{pair.first} and {pair.second} share {pair.overlap:.0%} of a row's tags on average.")
+        disputed = sorted((each for each in pair.tags if each.one), key=lambda each: -each.one)[:_SHOWN_TAGS]
+        lines = [[label_text(each.tag), f"{each.both:,}", f"{each.one:,}", _spelt(each.kappa)] for each in disputed]
+        if lines:
+            show_table(["Most disputed tags", "Both gave it", "One did", "Kappa"], lines)
+
+
+def _spelt(kappa: float | None) -> str:
+    return "undefined" if kappa is None else f"{kappa:.2f}"

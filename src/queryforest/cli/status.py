@@ -41,7 +41,9 @@ def status(
         show(f'Target "{found["target"]}" ({found["task"]}), strategy {found["strategy"]}, model {found["model"]}')
         if found["classes"]:
             show()
-            show_table(["Class", "Labels"], [[name, f"{count:,}"] for name, count in found["classes"].items()])
+            tags = found["task"] == "tags"
+            counts = found["classes"] | ({"(none)": found["untagged"]} if tags else {})
+            show_table(["Tag" if tags else "Class", "Labels"], [[name, f"{count:,}"] for name, count in counts.items()])
         if found["batches"]:
             show()
             lines = [

@@ -11,6 +11,7 @@ from queryforest.checks import as_list
 from queryforest.errors import LabelError, QueryForestError
 from queryforest.integrations.picking import pick, stack
 from queryforest.labels.classes import as_array
+from queryforest.labels.tag_cells import SEVERAL
 from queryforest.table.wrapping import as_table
 from queryforest.wording import suggestion
 
@@ -33,7 +34,8 @@ def forest_sampling(
             array or Series, and images as an array of more dimensions.
         n_instances: How many rows. A smaller pool is returned whole.
         random_tie_break: As modAL's own strategies take it. Ties are broken at random either way.
-        settings: `ActiveLearner`'s `strategy`, `task`, `kinds`, `ignore`, `random_state` and `n_jobs`.
+        settings: `ActiveLearner`'s `strategy`, `task`, `kinds`, `ignore`, `random_state` and `n_jobs`. With
+            `task="tags"`, `y_training` has a column of 0 and 1 for each tag.
     """
     n = checks.whole_number("n_instances", n_instances)
     if unknown := sorted(settings.keys() - _SETTINGS):
@@ -43,7 +45,12 @@ def forest_sampling(
         return np.zeros(0, np.int64), np.zeros(0)
     if isinstance(learner.estimator, BaseEstimator) and is_regressor(learner.estimator):
         settings.setdefault("task", "regression")
-    labels = [] if learner.X_training is None else as_list(learner.y_training, "y_training")
+    labels = [] if learner.X_training is None else learner.y_training
+    if settings.get("task") == "tags" and getattr(labels, "ndim", 1) == 2:
+        labels = _tags_of(labels)
+    elif getattr(labels, "ndim", 1) == 2 and (width := np.shape(labels)[1]) > 1:
+        raise LabelError(f"Give y_training as one column, not {width}.", SEVERAL)
+    labels = as_list(labels, "y_training", sets=settings.get("task") == "tags")
     table = stack(_as_rows(X), _as_rows(learner.X_training)) if labels else _as_rows(X)
     if _is_flat(X) and any(isinstance(cell, str) for cell in X):
         settings.setdefault("kinds", {"x0": "text"})
@@ -56,14 +63,15 @@ def teach(learner: Any, X: Any, y: Any) -> None:
 
     It stands in for modAL's own `teach`, which passes scikit-learn an argument that was removed.
     """
-    labels, size = as_list(y, "the labels"), len(as_table(_as_rows(X)))
+    labels, size = _targets(y, "the labels"), len(as_table(_as_rows(X)))
     if len(labels) != size:
         raise LabelError(f"There are {size:,} rows and {len(labels):,} labels. Nothing was taught.")
     members, taught = getattr(learner, "learner_list", [learner]), []
     for member in members:
         first = member.X_training is None
         rows = X if first else _joined(member.X_training, X)
-        targets = as_array(labels if first else [*as_list(member.y_training, "y_training"), *labels])
+        every = labels if first else [*_targets(member.y_training, "y_training"), *labels]
+        targets = np.array(every) if every and isinstance(every[0], list) else as_array(every)
         estimator = clone(member.estimator, safe=False)
         estimator.fit(rows, targets)
         taught.append((rows, targets, estimator))
@@ -71,6 +79,23 @@ def teach(learner: Any, X: Any, y: Any) -> None:
         member.X_training, member.y_training, member.estimator = state
     if hasattr(learner, "_set_classes"):
         learner._set_classes()  # noqa: SLF001 (A modAL committee has no public way to learn of new classes.)
+
+
+def _targets(y: Any, what: str) -> list[Any]:
+    """A label for each row or, for tags, its line of the matrix."""
+    return (
+        list(np.asarray(y).tolist())
+        if getattr(y, "ndim", 1) == 2 and y.shape[1] > 1 and not hasattr(y, "toarray")
+        else as_list(y, what)
+    )
+
+
+def _tags_of(indicators: Any) -> list[set[int]]:
+    """scikit-learn's estimators take tags as a column of 0 and 1 for each."""
+    marks = indicators.toarray() if hasattr(indicators, "toarray") else np.asarray(indicators)
+    if not np.isin(marks, (0, 1)).all():
+        raise LabelError("y_training must have a column of 0 and 1 for each tag, or a list of tags for each row.")
+    return [set(np.flatnonzero(row).tolist()) for row in marks]
 
 
 def _is_flat(X: Any) -> bool:

@@ -48,6 +48,8 @@ class ForestSampling(SingleAnnotatorPoolQueryStrategy):  # type: ignore[misc]
         drawn as a whole, so they are ranks: `batch_size` for the first pick, down to 1 for the last, and 0 for
         the other candidates. Earlier picks, and rows that are no candidates, have NaN.
         """
+        if self.task == "tags":
+            raise QueryForestError("scikit-activeml gives a row one label, so it has no tags.", "Use ActiveLearner.")
         table = as_table(X)
         others = as_table(candidates) if len(getattr(candidates, "shape", None) or np.shape(candidates)) > 1 else None
         if others is None and candidates is not None:

@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 
 from queryforest.checks import as_list
 from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
-from queryforest.labels.tag_cells import SEVERAL, TAG_MARK, Splitter, pointer_to_tags
+from queryforest.labels.tag_cells import NO_TAG, SEVERAL, TAG_MARK, Splitter, pointer_to_tags
 from queryforest.table.values import level_key
 from queryforest.wording import abridged
 
 TASKS = ("classification", "regression", "tags")
 MOST_CLASSES = 1_000
 SKIP = "skip"
-NO_TAG = "none"  # An empty cell means "not yet".
 LARGEST_NUMBER = 1e30  # Disagreement is in the labels' unit, and is kept as float32.
 
 
@@ -71,6 +70,12 @@ def as_tags(label: Any) -> frozenset[Any]:
     if len(set(map(label_key, found))) > 1:
         raise LabelError(f'"{class_text(label):.60}" has "{NO_TAG}", which stands for no tag, beside a tag.')
     return frozenset()
+
+
+def check_tag_names(names: Iterable[Any]) -> None:
+    for name in names:
+        if TAG_MARK in str(name) or label_key(name) == NO_TAG:
+            raise LabelError(f'{name!r} cannot be a tag: "{TAG_MARK}" parts tags, and "{NO_TAG}" stands for no tag.')
 
 
 def rounded(number: float) -> float:
@@ -138,8 +143,7 @@ class Classes:
             raise LabelError(f"The class {twice!r} is listed twice.")
         if not 2 <= len(names) <= MOST_CLASSES:
             raise LabelError(f"Give 2 to {MOST_CLASSES:,} classes, as a list, not {len(names):,}.")
-        if tags and (odd := [name for name in names if as_tags(name) != {name}]):
-            raise LabelError(f'{odd[0]!r} cannot be a tag: "{TAG_MARK}" parts tags, and "{NO_TAG}" stands for no tag.')
+        check_tag_names(names if tags else ())
         return cls(names, fixed=True, tags=tags)
 
     @classmethod

@@ -11,7 +11,6 @@ from queryforest.labels import slips
 from queryforest.labels.classes import (
     LARGEST_NUMBER,
     MOST_CLASSES,
-    NO_TAG,
     SKIP,
     Classes,
     as_tags,
@@ -21,7 +20,7 @@ from queryforest.labels.classes import (
     natural,
     skip_word,
 )
-from queryforest.labels.tag_cells import SEVERAL, Splitter, pointer_to_tags
+from queryforest.labels.tag_cells import NO_TAG, SEVERAL, Splitter, pointer_to_tags
 from queryforest.reading.units import split_unit, unit_faults
 from queryforest.table.values import as_number, is_gap, level_key, spelling
 from queryforest.wording import abridged, counted, listed

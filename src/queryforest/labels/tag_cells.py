@@ -1,20 +1,28 @@
 """How the text of a cell falls into tags. People and programs write a list in many ways."""
 
+import json
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
-from queryforest.table.values import level_key
+from queryforest.table.values import level_key, spelling
 
 TAG_MARK = ";"
+NO_TAG = "none"  # An empty cell means "not yet".
+HOW_TO_TAG = (
+    f'Put "{TAG_MARK}" between a row\'s tags, and write "{NO_TAG}" if it has no tag. An empty cell is not yet labelled.'
+)
 SEVERAL = Remedy("If a row can have several classes, use {}.", Option("task", "tags"))
+_FLAGS = frozenset({"0", "1", "true", "false"})
 _MARKS = re.compile("[;|\n\r\t\N{FULLWIDTH SEMICOLON}]")
 _COMMAS = re.compile("[,\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}]")
 _JOINTS = re.compile(r"\band\b|[\s/+&:.]")
 _ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,;][^,;]*)""")
-_LIST = re.compile(r"""\[(.*)\]|\{(.*)\}|c?\((\s*['"].*)\)|(['"].*['"])""", re.DOTALL)
-_ESCAPE = re.compile(r"\\u([0-9a-cA-CefEF][0-9a-fA-F]{3})")
+_LIST = re.compile(
+    r"""\[(.*)\]|(?:frozenset\()?\{(.*)\}\)?|\w*\((\s*['"].*)\)|(?:\w*set)?\(\)|(['"].*['"])""", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,8 @@ class Splitter:
         `literal` takes such a one as it is, and `doubts` also suspects known tags that are joined in other ways.
         """
         if level_key(text) not in self.known and (items := _items(text)) is not None:
+            if (len(items) > 2 and {*items} <= _FLAGS) or (len(items) == 2 and items[0] == items[1] in _FLAGS):
+                raise LabelError(f'"{text:.60}" has a 0 or 1 for each tag.', "Write the tags' names instead.")
             return items
         tags = []
         for piece in _pieces(text, self.known):
@@ -53,7 +63,7 @@ class Splitter:
                 raise _unclear(piece, alone)
             tags += parts
         if not tags:
-            raise LabelError(f'"{text:.60}" names no tag.', 'For a row that has none, write "none".')
+            raise LabelError(f'"{text:.60}" names no tag.', HOW_TO_TAG)
         return tags
 
 
@@ -84,10 +94,12 @@ def _items(text: str) -> list[str] | None:
     """Those of a list as Python, NumPy, R, JSON or PostgreSQL writes one."""
     if not (found := _LIST.fullmatch(text.strip())):
         return None
-    inside = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), "".join(found.groups(""))).strip()
+    inside = "".join(found.groups(""))
     if re.search(r"[\]}]\s*[;,|]\s*[\[{]", inside):  # Each tag has brackets of its own.
         return None
-    items = map("".join, _ITEM.findall(inside))
+    items = [*map("".join, _ITEM.findall(inside))]
+    with suppress(ValueError, RecursionError):  # JSON has escapes.
+        items = [spelling(item) for item in json.loads(f"[{inside}]")]
     return [piece for item in items for piece in _cut(_MARKS, item)]
 
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from queryforest.checks import as_list
 from queryforest.errors import LabelError, QueryForestError, QueryForestWarning, TableError
-from queryforest.labels.classes import NO_TAG, Classes, label_key
+from queryforest.labels.classes import Classes, label_key
 from queryforest.labels.parsing import FEW_CLASSES, NO_LABEL, Manner, parse_labels, parse_target
-from queryforest.labels.tag_cells import pointer_to_tags
+from queryforest.labels.tag_cells import NO_TAG, pointer_to_tags
 from queryforest.reading.opening import read_rows
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.frames import Table

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from statistics import fmean
 from typing import Any
 
+from queryforest.labels.classes import Classes
 from queryforest.project.db import handouts, log
 from queryforest.project.workspace import Workspace
 
@@ -18,6 +19,16 @@ class Person:
 
 
 @dataclass(frozen=True)
+class OnTag:
+    """How two people used one tag, on the rows that they share."""
+
+    tag: Any
+    both: int  # rows to which both gave it
+    one: int  # rows to which only one did
+    kappa: float | None
+
+
+@dataclass(frozen=True)
 class Pair:
     """Two people who share at least one row."""
 
@@ -27,6 +38,8 @@ class Pair:
     agreement: float  # the share of these rows with equal labels
     kappa: float | None  # Cohen's. None for regression, and where both only ever gave one and the same class.
     difference: float | None  # for regression, the mean absolute difference
+    overlap: float | None = None  # for tags, the mean share of a row's tags that both gave (Jaccard's index)
+    tags: tuple[OnTag, ...] = ()  # `kappa` is then pooled over these.
 
 
 @dataclass(frozen=True)
@@ -97,7 +110,25 @@ def _pair(first: str, second: str, labels: list[tuple[Any, Any]], regression: bo
     n, equal = len(labels), sum(a == b for a, b in labels)
     if regression:
         return Pair(first, second, n, equal / n, None, fmean(abs(a - b) for a, b in labels))
-    of_second = Counter(b for _, b in labels)
-    by_chance = sum(of_second[a] for a, _ in labels)  # of the n * n ways to pair their labels
-    kappa = (n * equal - by_chance) / (n * n - by_chance) if by_chance < n * n else None
-    return Pair(first, second, n, equal / n, kappa, None)
+    if not isinstance(labels[0][0], frozenset):
+        of_second = Counter(b for _, b in labels)
+        return Pair(
+            first, second, n, equal / n, _kappa(n * (n - equal), n * n - sum(of_second[a] for a, _ in labels)), None
+        )
+    of_first, of_second, both = (
+        Counter(chain(*sets)) for sets in zip(*((a, b, a & b) for a, b in labels), strict=True)
+    )
+    tags, by_chance = [], 0
+    for tag in Classes.of(of_first | of_second).names:
+        a, b = of_first[tag], of_second[tag]
+        one, chance = a + b - 2 * both[tag], a * (n - b) + b * (n - a)
+        tags.append(OnTag(tag, both[tag], one, _kappa(n * one, chance)))
+        by_chance += chance
+    kappa = _kappa(n * sum(each.one for each in tags), by_chance)
+    overlap = fmean(len(a & b) / len(a | b) if a or b else 1 for a, b in labels)
+    return Pair(first, second, n, equal / n, kappa, None, overlap, tuple(tags))
+
+
+def _kappa(differing: int, by_chance: int) -> float | None:
+    """From n times the rows that differ, and how many of the n * n ways to pair the two people's labels do."""
+    return (by_chance - differing) / by_chance if by_chance else None

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from queryforest.errors import Action, LabelError, Option, ProjectError, QueryForestWarning, Remedy, StorageError
-from queryforest.labels.classes import Classes, label_key, warn_of_skip_class
+from queryforest.labels.classes import Classes, check_tag_names, label_key, warn_of_skip_class
 from queryforest.labels.descriptions import checked_descriptions
 from queryforest.labels.goal import Goal
 from queryforest.labels.hints import Hint
@@ -234,6 +234,7 @@ def _with_classes(db: Connection, old: Settings, new: Settings, rename: Mapping[
     moves = dict(zip(present.spell(list(rename)), rename.values(), strict=True))
     if any(label_key(name) is None for name in moves.values()):
         raise LabelError("A class needs a name. Nothing was changed.")
+    check_tag_names(moves.values() if old.tags else ())
     staying = Classes(tuple(name for name in present.names if name not in moves))
     moves = dict(zip(moves, staying.spell(list(moves.values())), strict=True))
     if new.classes == old.classes:

@@ -5,7 +5,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from queryforest.labels.classes import class_text
+from queryforest.labels.classes import class_text, members
 from queryforest.learner.goals.reporting import goal_report
 from queryforest.project.db import figures, files, handouts, ledger, log, pursuits
 from queryforest.project.db.handouts import OpenBatch
@@ -18,13 +18,16 @@ def status_of(db: Connection, state: State, **fresh: Any) -> dict[str, Any]:
     settings = state.settings
     counts = log.tallies(db, settings)
     skipped = counts.pop(None, 0)
+    by_class: Counter[Any] = Counter()
+    for label, count in counts.items():
+        by_class.update(dict.fromkeys(members(label), count))
     audited = sum(count for name, count in log.tallies(db, settings, "audit").items() if name is not None)
     status = {
         "rows": state.n_rows,
         "labelled": counts.total(),
         "pending": len(handouts.pending_rows(db)),
         "skipped": skipped,
-        "classes": {class_text(name): counts[name] for name in log.classes(db, settings).names},
+        "classes": {class_text(name): by_class[name] for name in log.classes(db, settings).names},
         "audit_rows": handouts.audit_count(db)[0],
         "audited": audited,
         "target": settings.target,
@@ -41,6 +44,7 @@ def status_of(db: Connection, state: State, **fresh: Any) -> dict[str, Any]:
         "goal": goal_of(db, state),
         "advice": figures.fetch(db, "advice") if state.run_model is None else None,
         "estimate": figures.fetch(db, "estimate") if audited and state.run_model is None else None,
+        **({"untagged": counts[frozenset()]} if settings.tags else {}),
         **fresh,
     }
     status |= {"hints": _hints(status), "next": _next(status)}
@@ -73,7 +77,7 @@ def _on_page(db: Connection) -> dict[str | None, int]:
 
 def _hints(status: dict[str, Any]) -> list[str]:
     seen = [name for name, count in status["classes"].items() if count]
-    if len(seen) != 1 or status["strategy"] == "rare":
+    if len(seen) != 1 or status["strategy"] == "rare" or status["task"] == "tags":
         return []
     cause = f'All labels so far are "{seen[0]}", so there is little to learn from until another class turns up.'
     return [f'{cause} To search for the few rows of one class from known positives alone, choose the strategy "rare".']

@@ -17,6 +17,7 @@ from queryforest.reading.units import split_unit, unit_faults
 from queryforest.table.origin import MARKS, Reading
 from queryforest.table.streaming.stream import Recipe, numbered, without_nan
 from queryforest.table.values import MISSING
+from queryforest.table.writing import lists_as_text
 
 Parse = TypeVar("Parse")
 Warnings = tuple[QueryForestWarning, ...]
@@ -171,6 +172,8 @@ def _typed_decision(dtype: pl.DataType) -> str:
 
 
 def _as_text(grid: Grid, cells: pl.Series) -> pl.Series:
+    if cells.dtype in (pl.List, pl.Array):
+        return lists_as_text(cells)
     try:
         return cells.cast(pl.String)
     except pl.exceptions.PolarsError:

@@ -1,5 +1,6 @@
 """Write a table in the format that its file's ending names. A spreadsheet that opens it runs no cell as a formula."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -36,6 +37,7 @@ class Form:
     choices: Sequence[str] = ()
     closed: bool = False  # whether nothing else may be typed
     guide: Sequence[tuple[str, str]] = ()  # choices with what each means, for a sheet of their own
+    prompt: str = ""  # how to type several choices, which a cell shows when it is selected
 
 
 def write_table(table: pl.DataFrame | Stream, path: str | PathLike[str], form: Form | None = None) -> None:
@@ -66,6 +68,12 @@ def plain(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Binary):
         return pl.Series(cells.name, [spelling(cell) or None for cell in cells.to_list()], pl.String)
     return cells
+
+
+def lists_as_text(lists: pl.Series) -> pl.Series:
+    """As JSON Lines holds them."""
+    texts = (None if each is None else json.dumps(each, ensure_ascii=False, default=str) for each in lists.to_list())
+    return pl.Series(lists.name, texts, pl.String)
 
 
 def _defused(cells: pl.Series) -> pl.Series:
@@ -149,7 +157,9 @@ def _fill_workbook(workbook: Any, frame: pl.DataFrame, form: Form | None) -> Non
     formats = {dtype: workbook.add_format({"num_format": pattern}) for dtype, pattern in shown.items()}
     for column, (name, dtype) in enumerate(frame.schema.items()):
         sample = form.choices if form and name == form.column else frame[:_MEASURED_ROWS, column]
-        width = max(len(str(cell)) for cell in (name, *sample)) + 3
+        width = (
+            50 if form and form.prompt and name == form.column else max(len(str(cell)) for cell in (name, *sample)) + 3
+        )
         sheet.set_column(column, column, min(max(width, 10), 50), formats.get(dtype.base_type()))
         _write_cell(sheet, 0, column, name)
     for row, cells in enumerate(frame.iter_rows(), 1):
@@ -180,7 +190,7 @@ def _offer_choices(workbook: Any, sheet: Any, frame: pl.DataFrame, form: Form) -
         _write_cell(listed, row, 0, choice)
     column = frame.get_column_index(form.column)
     rule = {"validate": "list", "source": f"=choices!$A$1:$A${len(form.choices)}", "show_error": form.closed}
-    sheet.data_validation(1, column, frame.height, column, rule)
+    sheet.data_validation(1, column, frame.height, column, rule | {"input_message": form.prompt})
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:

@@ -26,7 +26,7 @@ Key = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 Text = Annotated[str, StringConstraints(max_length=10_000)]
 Position = Annotated[int, Field(ge=0, le=LAST_ROW, strict=True, description="A row's position in the table, from 0.")]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
-Task = Literal["classification", "regression"]
+Task = Literal["classification", "regression", "tags"]
 
 
 class Request(BaseModel):
@@ -131,7 +131,7 @@ class Guess(BaseModel):
 
 class Answer(Request):
     row: Position
-    label: Text | None = Field(description="null skips the row.")
+    label: Text | None = Field(description='null skips the row. Tags are sent as "a;b", and no tag as "none".')
     note: Text | None = None
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from queryforest.labels.classes import class_text, skip_word
+from queryforest.labels.classes import Classes, class_text, skip_word
+from queryforest.labels.tag_cells import HOW_TO_TAG, NO_TAG
 from queryforest.project.batches.cell_check import CUT_SHORT
 from queryforest.project.db import log
 from queryforest.project.settings import Settings
@@ -44,9 +45,16 @@ def write_form(
     if path.suffix.lower() == ".xlsx":
         cells = [_cut_short(column) for column in cells]
     added = [column.alias(settings.spare_name(column.name)) for column in extra]
-    choices = [*map(class_text, classes.names), skip_word(classes.names)] if classes.names else []
-    guide = [(class_text(name), settings.described[name]) for name in classes.names if name in settings.described]
-    write_table(pl.DataFrame([ids, filled, *added, *cells]), path, Form(settings.target, choices, classes.fixed, guide))
+    write_table(pl.DataFrame([ids, filled, *added, *cells]), path, _form(settings, classes))
+
+
+def _form(settings: Settings, classes: Classes) -> Form:
+    names, skip, described = [*map(class_text, classes.names)], skip_word(classes.names), settings.described
+    guide = [(class_text(name), described.get(name, "")) for name in classes.names if classes.tags or name in described]
+    if not classes.tags:
+        return Form(settings.target, [*names, skip] if names else [], classes.fixed, guide)
+    guide += [(NO_TAG, "The row has no tag."), (skip, "The row cannot be labelled.")]
+    return Form(settings.target, [*names, NO_TAG, skip], False, guide, HOW_TO_TAG)  # A list can pick only one.
 
 
 def label_cells(settings: Settings, name: str, labels: Sequence[Any]) -> pl.Series:

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from queryforest.labels.classes import label_key, prediction_columns
+from queryforest.labels.tag_cells import NO_TAG, TAG_MARK
 from queryforest.project.db import log
 from queryforest.table.streaming.stream import Stream
 from queryforest.wording import counted, folded, listed
@@ -105,13 +107,25 @@ def _follow(labels: pl.Series, columns: pl.DataFrame) -> bool:
     """Whether the columns are each class's probability, and all labels the likeliest class or the sides of a cut."""
     places = {label_key(name.removeprefix(_CHANCE)): place for place, name in enumerate(columns.columns)}
     meant = {label: places.get(label_key(label), -1) for label in labels.unique()}
-    if not all(dtype.is_numeric() for dtype in columns.dtypes) or -1 in meant.values():
+    if not all(dtype.is_numeric() for dtype in columns.dtypes):
         return False
+    if -1 in meant.values():
+        return _follow_as_tags(labels, columns.to_numpy(), list(places))
     chances, said = columns.to_numpy(), np.array([meant[label] for label in labels])
     if not np.allclose(chances.sum(axis=1), 1, atol=0.05) or np.isin(chances, (0, 1)).all():  # Those spell the labels.
         return False
     cut = len(places) == len(meant) == 2 and chances[said == 0, 1].max() < chances[said == 1, 1].min()
     return bool(cut or np.all(chances[np.arange(len(said)), said] >= chances.max(axis=1)))
+
+
+def _follow_as_tags(labels: pl.Series, chances: NDArray[Any], keys: list[str | None]) -> bool:
+    """Whether the labels are sets of these tags, and each tag is on the rows where it is likeliest."""
+    sets = {label: {*map(label_key, str(label).split(TAG_MARK))} - {NO_TAG} for label in labels.unique()}
+    if len(keys) < chances.shape[1] or set().union(*sets.values()) - {*keys} or np.isin(chances, (0, 1)).all():
+        return False
+    own = {label: [key in tags for key in keys] for label, tags in sets.items()}
+    marks = np.array([own[label] for label in labels])
+    return bool(np.all(np.where(marks, chances, 1).min(axis=0) >= np.where(marks, 0, chances).max(axis=0)))
 
 
 def _words(cells: pl.Series) -> pl.Series:

@@ -12,6 +12,7 @@ from queryforest.project.db import log, written
 from queryforest.project.workspace import Workspace
 
 if TYPE_CHECKING:
+    from queryforest.models.predicting import Predicting
     from queryforest.table.pool import Part
 
 Guesses = NDArray[np.void]
@@ -37,7 +38,7 @@ class Noted:
 
     def note_outputs(self, part: "Part", outputs: NDArray[Any]) -> None:
         if part.start < _MOST_ROWS:
-            self._parts[part.start] = _of_outputs(self.snapshot.model().classes, outputs)
+            self._parts[part.start] = _of_outputs(self.snapshot.model(), outputs)
 
     def save(self) -> None:
         if not self._workspace.database.writable:
@@ -48,9 +49,9 @@ class Noted:
 
     def _computed(self) -> list[Guesses]:
         """Where the parts are, which may be on workers."""
-        predict, classes = self.snapshot.predictor(), self.snapshot.model().classes
+        predict, model = self.snapshot.predictor(), self.snapshot.model()
         found = self.snapshot.pool.map(
-            lambda part: _of_outputs(classes, predict(part.block(), part.rows)) if part.start < _MOST_ROWS else None
+            lambda part: _of_outputs(model, predict(part.block(), part.rows)) if part.start < _MOST_ROWS else None
         )
         return [each for each in found if each is not None]
 
@@ -79,7 +80,7 @@ class Lines:
             return found
         if not (now := self._workspace.snapshot()).has_model:
             return False
-        self._given.insert(0, _of_outputs(now.model().classes, now.predictor()(now.pool.take(self._rows), self._rows)))
+        self._given.insert(0, _of_outputs(now.model(), now.predictor()(now.pool.take(self._rows), self._rows)))
         return self._repeat(self._given[0])
 
     def changed(self) -> list[int]:
@@ -107,10 +108,11 @@ def _guesses(labels: NDArray[Any], confidences: Any) -> Guesses:
     return guesses
 
 
-def _of_outputs(classes: Sequence[Any], outputs: NDArray[Any]) -> Guesses:
-    if not classes:
+def _of_outputs(model: "Predicting", outputs: NDArray[Any]) -> Guesses:
+    if not model.classes:
         return _guesses(outputs[:, 0], np.nan)
-    return _guesses(_checksums(classes)[outputs.argmax(axis=1)], outputs.max(axis=1))
+    labels, places, confidences = model.guesses(outputs)
+    return _guesses(_checksums(labels)[places], confidences)
 
 
 def _at(guesses: Guesses, rows: NDArray[np.int64]) -> Guesses:

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
-from queryforest.labels.classes import label_text
+from queryforest.labels.classes import Classes, label_key, label_text, members
 from queryforest.labels.parsing import Manner, parse_labels
 from queryforest.project.batches import file_columns, quantities
 from queryforest.project.batches.cell_check import cross_check
@@ -98,6 +98,7 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
     if divider:
         conflicts = [(at, LabelError(*fault.args, divider.remedy)) for at, fault in conflicts]
     bad_labels = [(at, parsed.faults[text]) for at, text in texts.items() if text in parsed.faults]
+    bad_labels += _spilled_tags(table, label_name, note_name, classes)
     _refuse_faults(table, [*_id_faults(found, strangers, allowed), *bad_labels, *conflicts])
 
     remarks: list[QueryForestWarning | str] = [*table.warnings]
@@ -117,7 +118,7 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
             remarks.append(f"Unedited lines whose label has changed since the review began were left out ({stale:,}).")
     notes = _notes(table.frame[note_name].to_list(), {row: given[row] for row in answers}) if note_name else {}
     lesson = Lesson.of(answers, notes, file=table.file, review=bool(reviewed), unit=unit)
-    names = [] if classes is None else [*classes.names, *{*answers.values()} - {None}]
+    names = [] if classes is None else [*classes.names, *(n for a in {*answers.values()} - {None} for n in members(a))]
     marks = marks_of_file(table.frame.select(others.columns), label_name, settings.target, names)
     guessed = marks.guessed(table.frame).to_list()
     if not allowed.checked:
@@ -156,6 +157,20 @@ def _manner(state: State, table: TextTable, allowed: Allowances) -> Manner:
 def _has_points(frame: pl.DataFrame) -> bool:
     """Whether some cell has a decimal point, as the batches that we write do."""
     return any("." in read_numbers(column.drop_nulls()).marks for column in frame.head(1000))
+
+
+def _spilled_tags(table: TextTable, label_name: str, note_name: str | None, classes: Classes | None) -> Faults:
+    """Where tags are typed with the file's separator and no quotes, the second lands in the next column."""
+    if not (classes and classes.tags and note_name and table.found.get("separator") in (";", ",")):
+        return []
+    if table.frame.get_column_index(note_name) != table.frame.get_column_index(label_name) + 1:
+        return []
+    how, keys = (
+        'Put quotes around several tags, as in "a;b". If it is a note, reword it.',
+        {*map(label_key, classes.spellings)},
+    )
+    spilled = [(at, note) for at, note in enumerate(table.frame[note_name]) if label_key(note) in keys]
+    return [(at, LabelError(f'The tag "{note}" is in the column "{note_name}".', how)) for at, note in spilled]
 
 
 def _id_faults(found: Matches, strangers: dict[int, str], allowed: Allowances) -> Faults:

@@ -7,6 +7,7 @@ from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from queryforest.labels.classes import class_text, label_text
+from queryforest.labels.tag_cells import TAG_MARK
 from queryforest.project.db import handouts, log
 from queryforest.project.settings import Settings
 
@@ -23,7 +24,7 @@ _AMONG = "IN (SELECT value FROM json_each(:{}))"
 class Filter:
     search: str = ""  # a part of the id, label, note or person, in any case
     person: str = ""  # gives that person's last answer to each row, and not the answers that count
-    label: str = ""
+    label: str = ""  # Of tags, a row may have others too.
     skipped: bool = False
 
 
@@ -71,7 +72,7 @@ def _conditions(db: Connection, settings: Settings, ids: Ids, wanted: Filter) ->
         conditions.append("e.label IS NULL")
     if wanted.label:
         conditions.append(f"e.label {_AMONG.format('named')}")
-        values["named"] = json.dumps([label for label, text in texts.items() if text == wanted.label])
+        values["named"] = json.dumps([label for label, text in texts.items() if _names(settings, text, wanted.label)])
     if search:
         db.create_function("holds", 1, lambda text: search in text.lower())  # SQLite folds the case of ASCII alone.
         answered = handouts.numbers(db, "SELECT DISTINCT row FROM entries")
@@ -83,6 +84,10 @@ def _conditions(db: Connection, settings: Settings, ids: Ids, wanted: Filter) ->
         values["rows"] = json.dumps(rows)
         values["labels"] = json.dumps([label for label, text in texts.items() if search in text.lower()])
     return " AND ".join(conditions), values
+
+
+def _names(settings: Settings, label: str, wanted: str) -> bool:
+    return set(wanted.split(TAG_MARK)) <= set(label.split(TAG_MARK)) if settings.tags else label == wanted
 
 
 def _text(settings: Settings, stored: str | None) -> str | None:

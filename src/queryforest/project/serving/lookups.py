@@ -78,8 +78,9 @@ class Lookups:
         outputs, contributions = quick_reasons(model, state.blank, row, self._desk.column_order())
         likeliest = (-outputs).argsort(kind="stable")[: min(_MOST_CHANCES, len(model.classes))]
         chances = [{"name": class_text(model.classes[at]), "chance": outputs[at]} for at in likeliest]
+        labels, places, _ = model.guesses(outputs[None]) if chances else ([rounded(outputs[0])], [0], None)
         return {
-            "label": chances[0]["name"] if chances else label_text(rounded(outputs[0])),
+            "label": (class_text if chances else label_text)(labels[places[0]]),
             "chances": chances,
             "reasons": [{"column": name, "change": change} for name, change in contributions.items()][:_MOST_REASONS],
         }

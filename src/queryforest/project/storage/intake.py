@@ -25,6 +25,7 @@ from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
 from queryforest.table.streaming.census import tally
 from queryforest.table.streaming.stream import Stream, numbered
+from queryforest.table.writing import lists_as_text
 from queryforest.wording import listed, suggestion
 
 _SHOWN = 5
@@ -85,11 +86,16 @@ def take_in(data: Any, target: str, regression: bool, id_column: str | None, rea
 def first_labels(cells: Stream, start: int, classes: Classes | None, path: Path | None) -> Lesson:
     """The target's filled cells, for rows that will begin at position `start`. Regression has no `classes`."""
     (name,), rows, labels = cells.columns, list[int](), list[Any]()
-    counts = tally(cells.column(name), limits.MAX_FIRST_LABELS)
+    lists = cells.types[name].is_nested()
+
+    def blocks() -> Iterator[pl.Series]:
+        return map(lists_as_text, cells.column(name)) if lists else cells.column(name)
+
+    counts = tally(blocks(), limits.MAX_FIRST_LABELS)
     _check_label_count(len(counts), name)
-    meaning = parse_target(counts, name, classes, from_file=path is not None)
+    meaning = parse_target(counts, name, classes, from_file=path is not None or lists)
     _check_label_count(sum(counts[cell] for cell in meaning), name)
-    for first, block in numbered(cells.column(name) if meaning else ()):
+    for first, block in numbered(blocks() if meaning else ()):
         distinct = block.drop_nulls().unique()
         meant = distinct.filter(pl.Series([cell in meaning for cell in distinct], dtype=pl.Boolean))
         places = block.is_in(meant.implode()).arg_true()

@@ -23,7 +23,7 @@ class Annotation:
     id: str  # empty if the export has none
     person: str | None
     cancelled: bool
-    answers: tuple[str, ...]  # all that was chosen or typed, which should be one thing
+    answers: tuple[str, ...]  # all that was chosen or typed, which should be one thing unless they are tags
     note: str | None
     rank: tuple[bool, str]  # whether it is marked as ground truth, and when it was last changed
 

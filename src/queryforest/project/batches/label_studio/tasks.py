@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from queryforest.atomic import atomic_write
 from queryforest.errors import Action, Option, ProjectError, Remedy
 from queryforest.labels.classes import class_text
+from queryforest.labels.tag_cells import NO_TAG, TAG_MARK
 from queryforest.project.batches.label_studio import names
 from queryforest.project.batches.label_studio.names import CELLS, LABEL, NOTE, STAMP, TYPED, caption
 from queryforest.project.db import log, stored
@@ -29,10 +30,12 @@ def config(workspace: Workspace) -> str:
     field = {"toName": CELLS, "rows": "1", "maxSubmissions": "1", "editable": "true"}
     if settings.regression:
         SubElement(view, "Number", name=LABEL, toName=CELLS, required="true")
-    elif classes.names:
-        view.append(_choices([class_text(name) for name in classes.names], required=classes.fixed))
+    elif texts := [*map(class_text, classes.names), *[NO_TAG] * classes.tags]:
+        view.append(_choices(texts, required=classes.fixed, several=classes.tags))
     if not (settings.regression or classes.fixed):
-        SubElement(view, "TextArea", field, name=TYPED, placeholder="Another class" if classes.names else "Class")
+        other = "Another class" if classes.names else "Class"
+        other = f"Other tags, with {TAG_MARK} between them" if classes.tags else other
+        SubElement(view, "TextArea", field, name=TYPED, placeholder=other)
     SubElement(view, "TextArea", field, name=NOTE, placeholder="Note (optional)")
     indent(view)
     return tostring(view, encoding="unicode") + "\n"
@@ -75,14 +78,14 @@ def _line(name: str, cell: Any) -> str:
     return ("\n" + "\N{NO-BREAK SPACE}" * 4).join(lines).replace("\x00", "\ufffd")
 
 
-def _choices(texts: list[str], *, required: bool) -> Element:
+def _choices(texts: list[str], *, required: bool, several: bool) -> Element:
     if len(set(map(caption, texts))) < len(texts):
         raise ProjectError(
             "Two classes would look the same in Label Studio.",
             Remedy("Rename one with {}.", Action("configure", Option("rename"))),
         )
     layout = "select" if len(texts) > _MOST_BUTTONS else "inline"
-    choices = Element("Choices", name=LABEL, toName=CELLS, choice="single", layout=layout)
+    choices = Element("Choices", name=LABEL, toName=CELLS, choice="multiple" if several else "single", layout=layout)
     if required:
         choices.set("required", "true")
     for text in texts:

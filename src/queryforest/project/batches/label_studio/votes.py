@@ -58,10 +58,14 @@ def read_votes(
     votes, faults = [], []
     for row, task in tasks:
         for each in task.annotations:
+            labels = {meanings.labels[text] for text in each.answers if text in meanings.labels}
+            if settings.tags and labels and all(labels):  # A skip, or no tag, stands alone.
+                labels = {frozenset().union(*labels)}
             if wrong := [meanings.faults[text] for text in each.answers if text in meanings.faults]:
                 faults.append((task.place, wrong[0]))
-            elif len(labels := {meanings.labels[text] for text in each.answers if text not in meanings.gaps}) > 1:
-                both = f'it has both "{each.answers[0]:.60}" and "{each.answers[1]:.60}". Keep one.'
+            elif len(labels) > 1:
+                given = sorted(each.answers, key=lambda text: not settings.tags or bool(meanings.labels.get(text)))
+                both = f'it has both "{given[0]:.60}" and "{given[1]:.60}". Keep one.'
                 faults.append((task.place, LabelError(both)))
             elif labels or each.cancelled:
                 votes.append(Vote(row, labels.pop() if labels else None, each))
@@ -81,5 +85,5 @@ def _parsed(db: Connection, settings: Settings, texts: list[str], new_class: boo
     typed = Counter(text for text in texts if text not in offered)
     manner = Manner(batch=True, doubts=not new_class, literal=new_class, decimal=".")
     parsed = parse_labels(typed, None if settings.regression else classes, manner)
-    parsed.labels.update(offered)
+    parsed.labels.update({text: frozenset([name]) if classes.tags else name for text, name in offered.items()})
     return parsed
