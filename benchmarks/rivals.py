@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+from harness import print_table
 from learners import changed
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -56,7 +57,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=200, help="audits of each table")
     parser.add_argument("--audit", type=int, default=200, help="rows in each")
     options = parser.parse_args()
-    print("| Table | Figure | Audits | Theirs held | Difference held | True difference | Width |\n" + "|---" * 7 + "|")
+    lines = []
     for case in CASES:
         learner, labels, truth, theirs = made(case)
         outputs = learner.predict() if case == "numbers" else learner.predict_proba()
@@ -73,8 +74,10 @@ def main() -> None:
                 results[name].append((*held, gap.high - gap.low))
         for name, runs in results.items():
             alone, paired, width = np.mean(runs, axis=0)
-            figures = f"{alone:.1%} | {paired:.1%} | {own[name] - ours[name]:+.3f} | {width:.3f}"
-            print(f"| {case} | {name} | {len(runs)} | {figures} |", flush=True)
+            figures = f"{alone:.1%}", f"{paired:.1%}", f"{own[name] - ours[name]:+.3f}", f"{width:.3f}"
+            lines.append([case, name, len(runs), *figures])
+    header = "Table", "Figure", "Audits", "Theirs held", "Difference held", "True difference", "Its interval's width"
+    print_table("Predictions made elsewhere", header, lines)
 
 
 if __name__ == "__main__":

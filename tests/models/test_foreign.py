@@ -3,6 +3,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.special import expit, softmax
 from sklearn.base import clone
@@ -151,14 +152,17 @@ class Counting(HistGradientBoostingClassifier):
 def booster(library):
     if library == "xgboost":
         return import_module(library).XGBClassifier(n_estimators=20, n_jobs=1)
+    if library == "lightgbm":
+        return import_module(library).LGBMClassifier(n_estimators=20, min_child_samples=2, n_jobs=1, verbose=-1)
     return Counting(max_iter=20, min_samples_leaf=2)
 
 
 @pytest.mark.parametrize("names", [("no", "maybe", "yes"), (1, 3, 5), (0, 1, 2)], ids=str)
-@pytest.mark.parametrize("library", ["xgboost", "sklearn"] if find_spec("xgboost") else ["sklearn"])
-def test_a_booster_takes_a_raw_table_and_any_classes(library, names):
+@pytest.mark.parametrize("library", [*filter(find_spec, ("xgboost", "lightgbm", "sklearn"))])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.from_pandas])
+def test_a_booster_takes_a_raw_table_and_any_classes(frame, library, names):
     labels = [names[2 * (colour == "red")] for colour in RAW["colour"]]
-    learner = taught(RAW.drop(columns="text"), booster(library), labels, classes=names)
+    learner = taught(frame(RAW.drop(columns="text")), booster(library), labels, classes=names)
     assert learner.predict().tolist() == labels
     assert not learner.predict_proba()[:, 1].any()
 

@@ -12,8 +12,10 @@ from queryforest.models.as_numbers import AsNumbers
 from queryforest.models.losses import link
 from queryforest.models.predicting import Predicting
 from queryforest.table.coding.coder import code_block, match_columns
-from queryforest.table.frames import Table
+from queryforest.table.coding.kinds import typed_kind
+from queryforest.table.frames import ArrowTable, PolarsTable, Table
 from queryforest.table.schema import Schema
+from queryforest.table.wrapping import as_table
 
 _ADVICE = "It gets the table's own columns, so put any encoding or imputing that it needs in a Pipeline."
 _TAGS_ADVICE = "For tags it must take a 0/1 column for each tag. Wrap one that does not in OneVsRestClassifier."
@@ -118,10 +120,24 @@ def _inputs(schema: Schema, table: Table) -> Any:
     return table.select(match_columns(schema, table, _wanted(schema)))
 
 
-def _takes_gaps(estimator: Any) -> bool:
-    """As models of trees do, for which a number's rank is as good as the number. A search is asked for its model."""
-    own = hasattr(estimator, "__sklearn_tags__") and estimator.__sklearn_tags__().input_tags.allow_nan
-    return bool(own or (hasattr(estimator, "estimator") and _takes_gaps(estimator.estimator)))
+def _codings(estimator: Any, inputs: Any) -> tuple[bool, ...]:
+    """Whether to give the columns as numbers, for each try. That suits models of trees, which take gaps."""
+    steps = getattr(estimator, "steps", ())
+    inner = steps[0][1] if len(steps) == 1 else estimator.get_params().get("estimator")
+    if hasattr(inner, "get_params"):  # A search, or another wrapper, passes the columns on.
+        return _codings(inner, inputs)
+    table = as_table(inputs)
+    if table.sparse or not (
+        hasattr(estimator, "__sklearn_tags__") and estimator.__sklearn_tags__().input_tags.allow_nan
+    ):
+        return (False,)
+    # LightGBM does not refuse Arrow's other types, but aborts the process.
+    aborts = isinstance(table, PolarsTable | ArrowTable) and hasattr(type(estimator), "booster_")
+    return (
+        (True,)
+        if aborts and any(typed_kind(table.column(name)) != "numeric" for name in table.names)
+        else (False, True)
+    )
 
 
 def fit_foreign(
@@ -158,7 +174,7 @@ def fit_foreign(
 def _fitted(model: Foreign, estimator: Any, table: Table, forms: list[Any], key: int) -> tuple[Foreign, Any]:
     """With the form of the labels that it took. No estimator says which it takes, but each refuses others at once."""
     inputs, failure = model.inputs(table), None
-    for coded in (False, True) if _takes_gaps(estimator) and not table.sparse else (False,):
+    for coded in _codings(estimator, inputs):
         coding = AsNumbers.of(model.schema, model.columns, inputs) if coded else None
         for form in forms:
             try:
