@@ -13,8 +13,8 @@ NAMES = ("auto", "forest", "boosting", "cv")
 
 def check_model(model: Any, regression: bool, tags: bool) -> Any:
     """One of NAMES, or a user's estimator."""
-    if tags and not (isinstance(model, str) and model == "auto"):
-        raise QueryForestError('Only the model "auto" predicts tags.', Remedy("Use {}.", Option("model", "auto")))
+    if tags and isinstance(model, str) and model != "auto":
+        raise QueryForestError('Of our models, only "auto" predicts tags.', Remedy("Use {}.", Option("model", "auto")))
     if isinstance(model, str | None):
         return checks.one_of("model", model, NAMES)
     from queryforest.models.foreign import check_estimator
