@@ -138,7 +138,7 @@ def test_a_function_is_a_strategy_under_its_own_name(frame):
         ({"strategies": ["best"]}, "best"),
         ({"strategies": []}, "No strategy"),
         ({"task": "ranking"}, "ranking"),
-        ({"metric": "f1"}, "macro_f1, average_precision, rmse, found"),
+        ({"metric": "f1"}, "macro_f1, average_precision, rmse, micro_f1, found"),
         ({"metric": "RMSE"}, "needs the task regression"),
         ({"metric": "accuracy", "task": "regression"}, "needs the task classification"),
         ({"metric": "found", "task": "regression"}, "needs the task classification"),

@@ -23,6 +23,13 @@ _OVERALL = {
     "mae": ("MAE", "How far a prediction is off, on average"),
     "rmse": ("RMSE", "The same, with large errors counting more"),
 }
+_OF_TAGS = {
+    "micro_f1": ("Micro F1", "Precision and recall in one, over all tags"),
+    "micro_precision": ("Precision", "Of the tags that it gives, those that are right"),
+    "micro_recall": ("Recall", "Of the tags that rows have, those that it finds"),
+    "macro_f1": ("Macro F1", "The tags' mean F1, so rare ones count as much"),
+    "accuracy": ("Wholly right", "The rows with no tag missing or wrong"),
+}
 _OF_CLASS = {
     "share": 'Of all rows, those that are "{}"',
     "precision": 'Of the rows that it calls "{}", those that are',
@@ -60,8 +67,9 @@ def estimate(
     if predictions is not None:
         _show_compared(result)
         return
-    _show(result, list(project.status()["classes"]) if positive is None else [result["positive"]])
-    steps.tell_next(folder, project.status())
+    status = project.status()
+    _show(result, list(status["classes"]) if positive is None else [result["positive"]], status["task"] == "tags")
+    steps.tell_next(folder, status)
 
 
 def _compared(project: "qf.Project", path: Path, positive: str | None, reading: ReadOptions) -> dict[str, Any]:
@@ -95,11 +103,11 @@ def _show_compared(result: dict[str, Any]) -> None:
         show(note)
 
 
-def _show(result: dict[str, Any], classes: list[str]) -> None:
-    wording = dict(_OVERALL)
+def _show(result: dict[str, Any], classes: list[str], tags: bool) -> None:
+    wording = dict(_OF_TAGS if tags else _OVERALL)
     if len(classes) > 2:
         wording |= {name: (name.title(), "The mean over the classes") for name in ("precision", "recall")}
-    many = len(classes) > _FEW_CLASSES
+    many = tags or len(classes) > _FEW_CLASSES
     for text in () if many else classes:
         wording |= {
             f"{name}_{text}": (f"{name.title()} of {text}", own.format(text)) for name, own in _OF_CLASS.items()
@@ -118,25 +126,26 @@ def _show(result: dict[str, Any], classes: list[str]) -> None:
     for reason, titles in reasons.items():
         show(f"Not given: {', '.join(titles)}. {reason}")
     if many:
-        _show_weakest(result["figures"], classes)
+        _show_weakest(result["figures"], classes, tags)
     for note in result["notes"]:
         show(note)
 
 
-def _show_weakest(figures: dict[str, Any], classes: list[str]) -> None:
-    """The classes of which the model misses the most rows."""
+def _show_weakest(figures: dict[str, Any], classes: list[str], tags: bool) -> None:
+    """The classes or tags of which the model misses the most rows."""
+    one, several = ("tag", "tags") if tags else ("class", "classes")
     missed = {
         text: figures[f"share_{text}"]["value"] * (1 - recall["value"])
         for text in classes
         if (recall := figures.get(f"recall_{text}"))
     }
     if weakest := sorted(filter(missed.get, missed), key=missed.__getitem__, reverse=True)[:_WEAKEST]:
-        show("\nThe classes of which it misses the most rows:")
+        show(f"\nThe {several} of which it misses the most rows:")
         lines = [[text, *(_cell(name, figures.get(f"{name}_{text}")) for name in _OF_CLASS)] for text in weakest]
-        show_table(["Class", "Share of all rows", "Right when it says so", "Found"], lines)
+        show_table([one.title(), "Share of all rows", "Right when it says so", "Found"], lines)
     few = len(classes) - len(missed)
-    unjudged = f"{few:,} of the {len(classes):,} classes cannot be judged yet. " if few else ""
-    show(f"\n{unjudged}--json has every class's figures.")
+    unjudged = f"{few:,} of the {len(classes):,} {several} cannot be judged yet. " if few else ""
+    show(f"\n{unjudged}--json has every {one}'s figures.")
 
 
 def _cell(name: str, figure: dict[str, float] | None) -> str:

@@ -48,6 +48,9 @@ def _quality(folder: Path, status: dict[str, Any]) -> str:
         rest = "" if goal["measure"] == "accuracy" else " That is of people's labels, and not of the model's."
         return f"{goal['headline']}{rest}"
     figures = estimate["figures"] if estimate and estimate["current"] else {}
+    if own := figures.get("micro_precision"):
+        whole = f"{figures['accuracy']['low']:.1%} to {figures['accuracy']['high']:.1%} of its rows are wholly right"
+        return f"By the audit, {own['low']:.1%} to {own['high']:.1%} of the model's tags are right, and {whole}."
     if own := figures.get("accuracy"):
         return f"By the audit, {own['low']:.1%} to {own['high']:.1%} of the model's labels are right."
     if own := figures.get("mae"):
@@ -55,5 +58,5 @@ def _quality(folder: Path, status: dict[str, Any]) -> str:
     if status["audited"]:
         return f"To learn how good the model's labels are: {steps.command('estimate', folder)}"
     proof = f", and {steps.command('configure', folder, '--goal', 'accuracy=0.95')} works toward a proof"
-    wanted = proof * (status["task"] != "regression" and not goal)
+    wanted = proof * (status["task"] == "classification" and not goal)
     return f"Nothing is known yet of how good the model's labels are. An audit measures that{wanted}."

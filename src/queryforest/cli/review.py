@@ -76,6 +76,7 @@ def _plain(value: Any) -> Any:
 
 
 def _show_items(items: "list[Item]") -> None:
+    from queryforest.evaluation.doubts import tag_change
     from queryforest.labels.classes import label_text as text
 
     if conflicts := [[str(item.id), text(item.label), item.conflict_text] for item in items if item.conflict]:
@@ -85,7 +86,10 @@ def _show_items(items: "list[Item]") -> None:
     doubted = [item for item in items if not item.conflict]
     if doubted:
         show("The most doubted labels. A doubt under 0.5 is weak.")
-        lines = [[str(item.id), text(item.label), text(item.suggested), f"{item.doubt:.2f}"] for item in doubted]
+        lines = []
+        for item in doubted:
+            suggested = tag_change(item.label, item.suggested) or text(item.suggested)
+            lines.append([str(item.id), text(item.label), suggested, f"{item.doubt:.2f}"])
         show_table(["Id", "Label", "Suggested", "Doubt"], lines, left=(1, 2))
     elif not conflicts:
         show("No label can be doubted yet. That takes five labels or more, which are not all the same.")

@@ -31,7 +31,8 @@ _WORDING = {
 }
 _AREA = "ALC is the area under the learning curve: 0 for guessing, 1 for perfect."
 _METRIC_HELP = (
-    "auc, accuracy, macro_f1, average_precision, rmse, or found to count the positives found. Default: auc or rmse."
+    "auc, accuracy, macro_f1, average_precision, rmse, or found to count the positives found. "
+    "For tags, micro_f1 or macro_f1. Default: auc, rmse or micro_f1."
 )
 
 
@@ -80,7 +81,7 @@ def simulate(
 
     By default it compares auto with random or, for --metric found, rare with random.
     """
-    from queryforest.evaluation.simulation import check_metric, default_strategies
+    from queryforest.evaluation.simulation import TASKS_OF_METRIC, check_metric, default_strategies
     from queryforest.table.writing import check_table_ending
 
     kinds, metric = options.parse_kinds(kind), check_metric(metric)
@@ -93,7 +94,7 @@ def simulate(
         check_table_ending(output)
         check_replaceable(output, force, lambda: {"strategy", "repeat"} <= set(qf.read_table(output).columns))
     if task is None and metric is not None:
-        task = "regression" if metric == "rmse" else "classification"
+        task = TASKS_OF_METRIC[metric][0]
     table, task = open_labelled(data, target, task, id_column, replace(reading, kinds=kinds), group_column)
     simulation = qf.simulate(
         table,
@@ -156,9 +157,9 @@ def show_simulation(simulation: "Simulation") -> None:
 
 
 def _show_last_scores(simulation: "Simulation", summary: list[dict[str, Any]]) -> None:
-    from queryforest.evaluation.metrics import CLASS_METRICS, metric_name
+    from queryforest.evaluation.metrics import metric_name
 
-    if metrics := [metric for metric in CLASS_METRICS if f"final_{metric}" in summary[0]]:
+    if metrics := [name.removeprefix("final_") for name in summary[0] if name.startswith("final_")]:
         show()
         show_table(
             [f"At {_end(simulation)}", *(metric_name(each, len(simulation.classes)) for each in metrics)],
@@ -197,11 +198,12 @@ def _saving(needed: float | None, usual: float, simulation: "Simulation") -> str
 
 
 def _show_setting(simulation: "Simulation") -> None:
+    tags = bool(simulation.classes) and simulation.positive is None
     if classes := [f"{name} ({count:,})" for name, count in simulation.classes.items()]:
-        show(f"Classes: {abridged(classes, 12)}")
+        show(f"{'Tags:   ' if tags else 'Classes:'} {abridged(classes, 12)}")
     held_out = f", {simulation.test_rows:,} held out for testing" if simulation.test_rows else ""
     show(f"Rows:    {simulation.pool_rows:,} in the pool{held_out}")
-    first = f'row of "{simulation.positive}"' if classes else "random row"
+    first = "row with a tag" if tags else f'row of "{simulation.positive}"' if classes else "random row"
     show(f"Labels:  from one {first} to {_end(simulation).removesuffix(' labels')}")
     show(f"Repeats: {simulation.repeats}, from seed {simulation.random_state}\n")
 

@@ -20,6 +20,7 @@ EXAMPLE = "Example: queryforest status job"
 
 
 _MAIN_FIGURES = {"accuracy": "Accuracy", "auc": "AUC", "mae": "MAE", "rmse": "RMSE"}
+_TAG_FIGURES = {"micro_f1": "Micro F1", "macro_f1": "Macro F1", "accuracy": "Wholly right"}
 _SECONDS = {"day": 86_400, "hour": 3600, "minute": 60}
 
 
@@ -67,7 +68,7 @@ def _show_figures(folder: Path, status: Mapping[str, Any]) -> None:
     advice, estimate = status["advice"], status["estimate"]
     if estimate:
         show(f"\nEstimate from {counted(estimate['audited'], 'audit row')} ({_age(estimate)})")
-        for name, caption in _MAIN_FIGURES.items():
+        for name, caption in (_TAG_FIGURES if status["task"] == "tags" else _MAIN_FIGURES).items():
             if own := estimate["figures"].get(name):
                 show("  {} {} (95%: {})".format(caption, *spelt(name, own)))
             elif name in estimate["withheld"]:

@@ -192,7 +192,7 @@ def open_labelled(
         tell(f"{found}, and is taken as a {taken}. If not, give --task {other}.")
         if regression and any(isinstance(cell, str) for cell in known.cells):  # Only the reader knows the decimal mark.
             table = read_labelled(data, target, regression, id_column, reading)
-    return table, "regression" if regression else "classification"
+    return table, "regression" if regression else task or "classification"
 
 
 def _show_scores(assessment: "Assessment") -> None:

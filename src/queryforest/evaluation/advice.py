@@ -1,16 +1,17 @@
 """Whether more labels are worth their cost. It is advice with its reasons, and never blocks work."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from queryforest.engine.trees import Floats
-from queryforest.evaluation import progress
+from queryforest.evaluation import progress, tag_counts
 from queryforest.evaluation.estimates import LEAST_ROWS, Audit, estimate
 from queryforest.evaluation.intervals import Flags
-from queryforest.labels.classes import class_text
+from queryforest.labels.classes import class_text, members
 from queryforest.labels.goal import Goal, Pursuit
 from queryforest.learner.goals.outlook import outlook_of
 from queryforest.learner.goals.reporting import goal_report
@@ -23,8 +24,9 @@ from queryforest.wording import counted, listed
 _LEAST_LABELS = 100
 _LEAST_OF_CLASS = 20
 _SMALL_SHARE = 0.5  # of the average class's labels. Among many classes, a class with under 20 need not be small.
-_SMALL_AUC, _SMALL_RMSE = 0.01, 0.03  # gains that are not worth twice the labels
+_SMALL_GAINS = {"classification": 0.01, "tags": 0.02, "regression": 0.03}  # These are not worth twice the labels.
 _SETTLED_GAIN = 0.008  # in AUC. It is under the small gain, since the model judges itself.
+_SETTLED_F1 = 0.02  # the same, in the micro F1 of tags
 _SETTLED_MOVE = 0.2  # of the error. A larger move is often followed by a gain of over 3% of the RMSE.
 _MEDIAN_TO_RMSE = 1.48  # for normal errors
 _GUESSING_AUC = 0.6
@@ -110,6 +112,8 @@ def _of_model(snapshot: Snapshot) -> Advice:
     before, after = progress.outputs(half, rows), progress.outputs(snapshot, rows)
     if snapshot.regression:
         signs = [_moved(snapshot, half, before, after)]
+    elif snapshot.tags:
+        signs = [*_retagged(snapshot, half, before, after), *_small_classes(snapshot, half)[1]]
     else:
         judged, small = _small_classes(snapshot, half)
         signs = [_reordered(half, before, after, judged), *_blind_spots(snapshot, after, judged), *small]
@@ -124,19 +128,26 @@ def _of_model(snapshot: Snapshot) -> Advice:
 def _small_classes(snapshot: Snapshot, half: Snapshot) -> tuple[Flags, list[_Sign]]:
     """The classes to judge by. One with few labels is waited for only as long as more of it turn up."""
     names = snapshot.answers.classes.names
-    now, then = (Counter(each.answers.labels.values()) for each in (snapshot, half))
+    now, then = (_counts(each.answers.labels.values()) for each in (snapshot, half))
     least = min(_LEAST_OF_CLASS, _SMALL_SHARE * now.total() / len(names))
     few = [name for name in names if now[name] < least]
     coming = [name for name in few if now[name] - then[name] > _TURNING_UP * now[name]]
     dry = [name for name in few if name not in coming]
-    signs = []
+    signs, kind = [], "tags" if snapshot.tags else "classes"
     for own, reason in (
-        (coming, "Small classes are still turning up, and need more labels: {}."),
-        (dry, "Classes that hardly turn up are left out of this advice: {}. If they matter, teach rows of them."),
+        (coming, "Small " + kind + " are still turning up, and need more labels: {}."),
+        (
+            dry,
+            kind.title() + " that hardly turn up are left out of this advice: {}. If they matter, teach rows of them.",
+        ),
     ):
         if counts := [f'"{class_text(name)}" has {counted(now[name], "label")}' for name in own]:
             signs.append(_Sign(reason.format(listed(counts, _NAMED_CLASSES)), own is coming, {}))
     return np.array([name not in dry or len(dry) == len(names) for name in names]), signs
+
+
+def _counts(labels: Iterable[Any]) -> Counter[Any]:
+    return Counter(name for label in labels for name in members(label))
 
 
 def _settling(half: Snapshot, goes_on: bool) -> str:
@@ -153,6 +164,23 @@ def _reordered(half: Snapshot, before: Floats, after: Floats, judged: Flags) -> 
         f"{'clearly' if goes_on else 'hardly any'} better at telling the classes apart."
     )
     return _Sign(reason, goes_on, {"change": change, "expected_gain": gain})
+
+
+def _retagged(snapshot: Snapshot, half: Snapshot, before: Floats, after: Floats) -> list[_Sign]:
+    """As `_reordered`, by the micro F1. A tag that is never given is only named: some never can be."""
+    old, new, even = tag_counts.rule_of(half)(before), tag_counts.rule_of(snapshot)(after), np.ones(len(after))
+    gain = tag_counts.micro_f1(after, new, even) - tag_counts.micro_f1(after, old, even)
+    goes_on, change = gain >= _SETTLED_F1, progress.change(old, new)
+    reason = (
+        f"{_settling(half, goes_on)} {change:.1%} of the predicted tags came or went, and the model seems to have "
+        f"become {'clearly' if goes_on else 'hardly any'} better."
+    )
+    signs = [_Sign(reason, goes_on, {"change": change, "expected_gain": gain})]
+    names = snapshot.answers.classes.names
+    if never := [f'"{class_text(names[place])}"' for place in np.flatnonzero(~new.any(axis=0))]:
+        reason = f"Hardly any row is given {listed(never, _NAMED_CLASSES)}. If that matters, teach rows with them."
+        signs.append(_Sign(reason, not new.any(), {}))
+    return signs
 
 
 def _blind_spots(snapshot: Snapshot, chances: Floats, judged: Flags) -> list[_Sign]:
@@ -202,14 +230,12 @@ def _audited(snapshot: Snapshot, half: Snapshot) -> _Sign:
     if not progress.has_audit(snapshot):
         return _Sign("How good the model is has not been measured. That takes an audit of random rows.", False, {})
     audit = Audit.of(snapshot)
-    counts = Counter(audit.labels)
-    if counts.total() < 2 * LEAST_ROWS or not (
-        snapshot.regression or sum(n >= LEAST_ROWS for n in counts.values()) > 1
-    ):
-        lacking = "rows" if snapshot.regression else "rows of each class"
+    common = sum(n >= LEAST_ROWS for n in _counts(audit.labels).values())
+    if len(audit.rows) < 2 * LEAST_ROWS or not (snapshot.regression or common >= (1 if snapshot.tags else 2)):
+        lacking = "rows" if snapshot.regression else "tagged rows" if snapshot.tags else "rows of each class"
         return _Sign(f"The audit has too few {lacking} to measure the gain.", False, {})
-    gain = progress.audited_gain(audit, progress.outputs(half, audit.rows), progress.outputs(snapshot, audit.rows))
-    small = _SMALL_RMSE if snapshot.regression else _SMALL_AUC
+    gain = progress.audited_gain(audit, progress.verdicts(half, audit.rows), progress.verdicts(snapshot, audit.rows))
+    small = _SMALL_GAINS[snapshot.task]
     meaning = "a clear gain" if gain.low > small else "a small gain at most" if gain.high < small else None
     reason = (
         f"The {len(audit.rows):,} audit rows show that the later half of the labels brought {meaning}."
@@ -224,9 +250,9 @@ def _of_search(snapshot: Snapshot, strategy: Rare) -> Advice:
     if (wanted := strategy.sought(snapshot.round())) is None:
         return _too_early("No training row of the sought class is known yet.")
     text = class_text(wanted)
-    found = [row for row, label in (answers.labels | answers.audited).items() if label == wanted]
+    found = [row for row, label in (answers.labels | answers.audited).items() if wanted in members(label)]
     remarks = outlook_of(snapshot, Pursuit(Goal("recall", _MOST_FOUND))).pursuit.remarks
-    pace = Yield.of([label == wanted for label in answers.labels.values()])
+    pace = Yield.of([wanted in members(label) for label in answers.labels.values()])
     figures: dict[str, float] = {"found": len(found)}
     if pace.is_falling and len(remarks) > 1:
         n_open = len(snapshot.pool) - len(answers.labels) - len(answers.skipped) - len(answers.audited)

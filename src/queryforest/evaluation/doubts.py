@@ -1,6 +1,6 @@
 """The labels that the other labels speak against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,17 @@ from queryforest import checks
 from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.randomness import make_key
 from queryforest.engine.trees import Floats
+from queryforest.evaluation.progress import outputs as outputs_of
+from queryforest.evaluation.tag_counts import rule_of
+from queryforest.labels.classes import as_array, class_text
 from queryforest.learner.snapshot import Snapshot, snapshot_of
+from queryforest.models.folds import assign_folds
 from queryforest.models.forest import Forest, ForestSettings
 from queryforest.models.out_of_bag import out_of_bag_outputs
 
 _TREES = 400  # in each forest
 _LEAST_LABELS = 5  # Fewer cannot outvote one of their own.
+_FOLDS = 5
 _TYPICAL_MISSES = 3  # A number that is this many mean misses away has a doubt of one half.
 
 
@@ -25,7 +30,7 @@ class Doubt:
     row: int
     id: Any
     given: Any
-    suggested: Any  # the likeliest other class, or the predicted number
+    suggested: Any  # the likeliest other class, the predicted number, or the tags with one added or removed
     score: float  # From 0 to 1. Over a half, the model prefers its suggestion, or the number is far out.
     confirmed: bool  # Someone has looked again, and kept the label.
 
@@ -38,17 +43,21 @@ def doubtful_labels(learner: Any, n: int = 20) -> list[Doubt]:
     """
     snapshot, n = snapshot_of(learner), checks.whole_number("n", n)
     answers, training = snapshot.answers, snapshot.training
-    if len(training) < _LEAST_LABELS or np.ptp(training.targets) == 0:
+    rows, given = answers.rows, answers.values
+    if len(given) < _LEAST_LABELS or len(set(given)) == 1:
         return []
-    outputs = _held_out(snapshot)
-    if training.n_classes:
+    if snapshot.tags:
+        changed, scores = _tag_doubts(snapshot)
+        suggested = as_array([label ^ {tag} for label, tag in zip(given, changed, strict=True)]).tolist()
+        given = as_array(given).tolist()
+    elif training.n_classes:
         names = [answers.classes.names[number] for number in snapshot.taught]
-        others, scores = _class_doubts(training, outputs)
+        others, scores = _class_doubts(training, _held_out(snapshot))
         suggested = [names[other] for other in others]
     else:
+        outputs = _held_out(snapshot)
         misses = np.abs(outputs[:, 0] - training.targets)
         suggested, scores = outputs[:, 0].tolist(), misses / (misses + (_TYPICAL_MISSES * np.nanmean(misses) or 1))
-    rows, given = answers.rows, answers.values
     confirmed = np.isin(rows, list(answers.confirmed))
     order = np.lexsort((-scores, confirmed))
     chosen = order[np.isfinite(scores[order])][:n]
@@ -56,6 +65,36 @@ def doubtful_labels(learner: Any, n: int = 20) -> list[Doubt]:
         Doubt(int(rows[at]), name, given[at], suggested[at], float(scores[at]), bool(confirmed[at]))
         for at, name in zip(chosen, snapshot.finder.ids(rows[chosen]).tolist(), strict=True)
     ]
+
+
+def tag_change(given: Any, suggested: Any) -> str | None:
+    """What a doubt of tags suggests, in words."""
+    if not isinstance(given, list | frozenset):
+        return None
+    (tag,) = set(given) ^ set(suggested)
+    return f"{'remove' if tag in given else 'add'} {class_text(tag)}"
+
+
+def _tag_doubts(snapshot: Snapshot) -> tuple[list[Any], Floats]:
+    """Each row's tag that is likeliest to be missing or wrong, and the doubt of it.
+
+    A tag that the model has not learned is unlikely in every row. So a given tag is doubted only as far as its odds
+    are below those of an average row.
+    """
+    answers, own = snapshot.answers, replace(snapshot, model_choice="auto")
+    rows, given = answers.rows, answers.classes.marks(answers.values)
+    folds = assign_folds(replace(own.training, n_classes=0), [1 / _FOLDS] * _FOLDS, make_key(own.seed, "doubts"))
+    chances, said = np.zeros(given.shape), np.zeros_like(given)
+    for fold in np.unique(folds):
+        held = folds == fold
+        without = replace(own, answers=replace(answers, labels={r: answers.labels[r] for r in rows[~held].tolist()}))
+        chances[held] = outputs_of(without, rows[held])
+        said[held] = rule_of(without)(chances[held])
+    counts = given.sum(axis=0)
+    against = counts * (1 - chances)
+    stray = against / np.maximum(against + (len(rows) - counts) * chances, 1e-12) * (counts >= _LEAST_LABELS)
+    doubts = np.where(given, stray, chances) * np.where(said == given, 0.5, 1)
+    return [answers.classes.names[place] for place in doubts.argmax(axis=1)], doubts.max(axis=1)
 
 
 def _class_doubts(training: Training, shares: Floats) -> tuple[list[int], Floats]:

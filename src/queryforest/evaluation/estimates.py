@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -13,13 +13,13 @@ import numpy as np
 from queryforest.engine.randomness import make_key
 from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import Action, QueryForestError, Remedy
-from queryforest.evaluation import intervals
+from queryforest.evaluation import intervals, tag_counts
 from queryforest.evaluation.intervals import Figure, Sample, YesCounts
 from queryforest.evaluation.paired import Comparison
 from queryforest.evaluation.rivals import rival_findings
 from queryforest.evaluation.ties import Ties, group_notes
 from queryforest.labels.answers import Answers
-from queryforest.labels.classes import class_text, label_key
+from queryforest.labels.classes import class_text, label_key, members
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.strategies import Rare
 from queryforest.table.ids.finder import Rows
@@ -27,6 +27,7 @@ from queryforest.table.pool import Part, total
 from queryforest.wording import listed
 
 LEAST_ROWS = 5  # of a class in the audit, for the figures that are about its rows
+_LEAST_TAGGED = 20  # audit rows, for the figures of all tags together
 _NOTABLY_TAKEN = 0.05  # of the rows that an audit was drawn from
 _SEARCHED = 0.25  # of the labels. An audit that more of them followed was drawn before the search.
 _ONLY_ITSELF = 1e-6  # the weight of an audit row that is to stand for no other
@@ -86,7 +87,8 @@ def estimate(learner: Any, *, positive: Any = None, predictions: Any = None) -> 
     For classes the figures are "accuracy", "auc", "precision" and "recall", and "share_C", "precision_C" and "recall_C"
     for each class C. With two classes, "precision" and "recall" are those of `positive`, by default the last class or
     the one that `rare` is told to seek. With more they are means over the classes, as "auc" is. For regression the
-    figures are "mae" and "rmse".
+    figures are "mae" and "rmse". For tags they are "micro_f1", "micro_precision", "micro_recall", "macro_f1" and
+    "accuracy", the share of rows that are wholly right. Each tag C has a class's figures, and "f1_C".
 
     With `predictions` that were made elsewhere, the figures are theirs, and `compared` says whether they beat the job's
     model. Give one for each row of the pool, or a frame or file with the ids of at least the audit rows.
@@ -94,13 +96,15 @@ def estimate(learner: Any, *, positive: Any = None, predictions: Any = None) -> 
     audit = Audit.of(snapshot_of(learner))
     answers, strategy = audit.answers, audit.snapshot.strategy
     names, sought = answers.classes.names, strategy.wanted if isinstance(strategy, Rare) else None
+    if positive is not None and audit.snapshot.tags:
+        raise QueryForestError("Tags have no positive class: each has figures of its own. Leave it out.")
     if positive is not None and len(names) != 2:
         raise QueryForestError(
             f"A positive class is one of two, and this job has {len(names):,} classes. Leave it out."
         )
     if positive is not None:
         positive = answers.classes.named(positive)
-    elif len(names) == 2:
+    elif len(names) == 2 and not audit.snapshot.tags:
         positive = next((name for name in names if label_key(name) == label_key(sought)), names[-1])
     if predictions is not None:
         given = predictions, positive, getattr(learner, "__match_ids__", None)
@@ -148,7 +152,7 @@ class Audit:
     @cached_property
     def unused(self) -> list[Any]:
         """The classes without any label, as long as two others have some."""
-        seen = {*self.answers.labels.values(), *self.labels}
+        seen = {name for label in {*self.answers.labels.values(), *self.labels} for name in members(label)}
         return [name for name in self.answers.classes.names if name not in seen] if len(seen) > 1 else []
 
     @property
@@ -207,7 +211,8 @@ class Audit:
     def labelled_since(self, name: Any) -> int:
         """The training labels of a class that came after the first audit."""
         taken, _ = min(self._taken().items())[1]
-        return sum(label == name for label in islice(reversed(self.answers.labels.values()), max(round(taken), 0)))
+        since = islice(reversed(self.answers.labels.values()), max(round(taken), 0))
+        return sum(name in members(label) for label in since)
 
     def _taken_since(self) -> float:
         taken, open_then = min(self._taken().items())[1]
@@ -331,11 +336,12 @@ def _of_quantity(audit: Audit) -> Findings:
 
 def _of_job(audit: Audit, positive: Any) -> Findings:
     """Precision rests on the top scores, which a search takes away, so only later audits can speak for it."""
-    found, early = _of_classes(audit, positive), audit.before_search()
+    measure = _of_tags if audit.snapshot.tags else partial(_of_classes, positive=positive)
+    found, early = measure(audit), audit.before_search()
     if not early.any() or len(audit.rows) == audit.population or not audit.snapshot.has_model:
         return found
     later = replace(audit, weights=np.where(early, _ONLY_ITSELF, 1) * audit.weights, spent=early)
-    precisions = dict.fromkeys(found, _OUTRUN) if early.all() else _of_classes(later, positive)
+    precisions = dict.fromkeys(found, _OUTRUN) if early.all() else measure(later)
     return found | {name: precisions[name] for name in found if name.startswith("precision")}
 
 
@@ -354,12 +360,12 @@ def _of_classes(audit: Audit, positive: Any) -> Findings:
     if (said == truth).all():  # Strata without audit rows have imagined errors, which belong in the interval alone.
         right = np.append(total, right[1:])
     found: Findings = {"accuracy": _share(right / total) if audit.snapshot.has_model else _UNTRAINED}
-    figures = [_of_class(audit, place, by_class[place], tallies[place], truth) for place in range(len(names))]
+    figures = [_of_class(audit, place, by_class[place], tallies[place], truth == place) for place in range(len(names))]
     used = [place for place, name in enumerate(names) if name not in audit.unused]
     averaged = [figures[place] for place in used]
     if len(names) > 2 and not all(isinstance(_mean(figure, averaged), str) for figure in ("recall", "precision")):
         shared = {place: by_class[place].tally_for_mean(truth == place, len(used)) for place in used}
-        averaged = [_of_class(audit, place, by_class[place], shared[place], truth) for place in used]
+        averaged = [_of_class(audit, place, by_class[place], shared[place], truth == place) for place in used]
     for figure in ("auc", "precision", "recall"):
         one = len(names) == 2 and figure != "auc"
         found[figure] = figures[names.index(positive)][figure] if one else _mean(figure, averaged)
@@ -372,12 +378,52 @@ def _of_classes(audit: Audit, positive: Any) -> Findings:
     return found
 
 
-def _of_class(audit: Audit, place: int, strata: Strata, tally: YesCounts, truth: Rows) -> Findings:
+def _of_tags(audit: Audit) -> Findings:
+    answers, total = audit.answers, audit.population
+    names, truth = answers.classes.names, answers.classes.marks(audit.labels)
+    keys = partial(tag_counts.tag_keys, tag_counts.rule_of(audit.snapshot))
+    *by_tag, overall = audit.stratify(keys, intervals.chance_cuts)
+    said = np.array([own.keys > 1.5 for own in by_tag], np.bool_).reshape(truth.T.shape).T
+    found = _of_all_tags(audit, overall, truth, said)
+    known = [label for row, label in answers.labels.items() if row < audit.reach]
+    averaged, doubt = [], math.sqrt(2 / max(len(names) - len(audit.unused), 2))
+    for place, (name, strata) in enumerate(zip(names, by_tag, strict=True)):
+        tally = strata.tally(truth[:, place])
+        own = _of_tag(audit, place, strata, tally, truth[:, place])
+        own["share"] = _share((tally.present + sum(name in label for label in known)) / (total + len(known)))
+        found |= {f"{figure}_{class_text(name)}": own[figure] for figure in ("share", "precision", "recall", "f1")}
+        if name not in audit.unused:
+            averaged.append(_of_tag(audit, place, strata, strata.tally(truth[:, place], doubt), truth[:, place]))
+    return found | {"macro_f1": _mean("f1", averaged) if averaged else "No row has a tag."}
+
+
+def _of_all_tags(audit: Audit, strata: Strata, truth: intervals.Flags, said: intervals.Flags) -> Findings:
+    names = "micro_f1", "micro_precision", "micro_recall", "macro_f1", "accuracy"
+    if not audit.snapshot.has_model:
+        return dict.fromkeys(names, _UNTRAINED)
+    few, unsaid = (
+        _too_few(int(rows.sum()), max(rows.sum(), 0.5) / len(truth), what, audit, _LEAST_TAGGED)
+        for rows, what in ((truth.any(axis=1), "are tagged"), (said.any(axis=1), "are given a tag by the model"))
+    )
+    micro = tag_counts.micro_figures(strata.sample, truth, said)
+    found = [reason or _share(draws) for reason, draws in zip((few, unsaid, few), micro, strict=True)]
+    right = _share(strata.tally((truth == said).all(axis=1)).present / audit.population)
+    return dict(zip(names, [*found, "", right], strict=True))
+
+
+def _of_tag(audit: Audit, place: int, strata: Strata, tally: YesCounts, truth: intervals.Flags) -> Findings:
+    """A tag that the model gives to no row has an F1 of 0, however few audit rows have it."""
+    own, f1 = _of_class(audit, place, strata, tally, truth), tag_counts.f1(tally.hits, tally.present, strata.said)
+    unknown = isinstance(own["recall"], str) and (strata.said or not audit.snapshot.has_model)
+    return own | {"f1": own["recall"] if unknown else _share(f1)}
+
+
+def _of_class(audit: Audit, place: int, strata: Strata, tally: YesCounts, truth: intervals.Flags) -> Findings:
     names, total = audit.answers.classes.names, audit.population
     if not audit.snapshot.has_model:
         return dict.fromkeys(("auc", "precision", "recall"), _UNTRAINED)
     text = class_text(names[place])
-    few = _too_few(int(np.sum(truth == place)), tally.present.mean() / total, f'are "{text}"', audit)
+    few = _too_few(int(np.sum(truth)), tally.present.mean() / total, f'are "{text}"', audit)
     what = f'are predicted as "{text}"{" and drawn since the search" if audit.spent.any() and strata.said else ""}'
     unsaid = _too_few(int(np.sum((strata.keys > 1.5) & ~audit.spent)), strata.said / total, what, audit)
     return {
@@ -410,14 +456,14 @@ class _Need(str):
     more: int
 
 
-def _too_few(count: int, share: float, what: str, audit: Audit) -> str | None:
-    if count >= (1 if len(audit.rows) == audit.population else LEAST_ROWS):
+def _too_few(count: int, share: float, what: str, audit: Audit, least: int = LEAST_ROWS) -> str | None:
+    if count >= (1 if len(audit.rows) == audit.population else least):
         return None
     if share <= 1e-12:
         return f"No rows {what}."
-    more = min(math.ceil((LEAST_ROWS + 1 - count) / share), audit.population - len(audit.rows))
+    more = min(math.ceil((least + 1 - count) / share), audit.population - len(audit.rows))
     other = ", or far fewer in a stratified audit" if share < 0.05 and more > 200 else ""
     have = f"1 audit row is{what.removeprefix('are')}" if count == 1 else f"{count} audit rows {what}"
-    need = _Need(f"{have}, and it takes {LEAST_ROWS}. About {more:,} more audit rows would help{other}.")
+    need = _Need(f"{have}, and it takes {least}. About {more:,} more audit rows would help{other}.")
     need.more = more
     return need

@@ -11,12 +11,14 @@ CLASS_METRICS = {
     "macro_f1": ("macro F1", "macro F1"),
     "average_precision": ("average precision", "macro average precision"),
 }
+TAG_METRICS = {"micro_f1": "micro F1", "macro_f1": "macro F1"}
+METRICS_OF_TASK = {"classification": [*CLASS_METRICS], "regression": ["rmse"], "tags": [*TAG_METRICS]}  # usual first
 
 
 def metric_name(metric: str, n_classes: int) -> str:
     if metric in CLASS_METRICS:
         return CLASS_METRICS[metric][n_classes > 2]
-    return "RMSE" if metric == "rmse" else metric
+    return "RMSE" if metric == "rmse" else TAG_METRICS.get(metric, metric)
 
 
 def class_score(metric: str, truth: NDArray[np.int64], probabilities: NDArray[np.float64], positive: int) -> float:
@@ -30,6 +32,14 @@ def class_score(metric: str, truth: NDArray[np.int64], probabilities: NDArray[np
         return float(f1_score(truth, guesses, labels=tested, average="macro"))
     sought = [positive] if probabilities.shape[1] == 2 else tested
     return float(np.mean([average_precision_score(truth == code, probabilities[:, code]) for code in sought]))
+
+
+def tag_score(metric: str, truth: NDArray[np.bool_], said: NDArray[np.bool_]) -> float:
+    """One of TAG_METRICS, from two arrays of (rows, tags). The mean is over the tags in `truth`."""
+    hits, present, given = (each.sum(axis=0) for each in (truth & said, truth, said))
+    if metric == "micro_f1":
+        return float(2 * hits.sum() / (present + given).sum())
+    return float(np.mean(2 * hits[present > 0] / (present + given)[present > 0]))
 
 
 def auc(truth: NDArray[np.int64], probabilities: NDArray[np.float64]) -> float:

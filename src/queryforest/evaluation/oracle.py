@@ -3,13 +3,15 @@
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import LabelError, QueryForestWarning
-from queryforest.evaluation.metrics import class_score, rmse
+from queryforest.evaluation.metrics import class_score, rmse, tag_score
+from queryforest.evaluation.tag_counts import rule_of
 from queryforest.labels.classes import Classes
 from queryforest.labels.target import Target
 from queryforest.learner.snapshot import Snapshot
@@ -106,6 +108,55 @@ class Oracle:
         """Unless none is held out, a class with two rows or more is on both sides, however rare."""
         counts = self.counts
         return np.asarray(np.minimum(np.maximum(np.rint(share * counts), share > 0), counts - 1), np.int64)
+
+
+@dataclass(frozen=True)
+class TagOracle:
+    """Knows each row's tags. Its methods are `Oracle`'s."""
+
+    classes: tuple[Any, ...]
+    rows: NDArray[np.int64]
+    marks: NDArray[np.bool_]  # (all rows, tags)
+
+    @classmethod
+    def of(cls, target: Target) -> "TagOracle":
+        rows, labels = target.labelled(regression=False, tags=True)
+        classes, tagged = Classes.of(labels), sum(map(bool, labels))
+        if len(classes.names) < 2 or tagged < 2:
+            found = abridged(classes.names, _NAMED) or "none"
+            raise LabelError(f"A simulation needs two tags, and two rows with a tag. The target's tags are: {found}.")
+        marks = np.zeros((len(target.cells), len(classes.names)), np.bool_)
+        marks[rows] = classes.marks(labels)
+        return cls(classes.names, rows, marks)
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        return np.asarray(self.marks.sum(axis=0))
+
+    def answer(self, rows: NDArray[np.int64]) -> list[Any]:
+        return [frozenset(compress(self.classes, own)) for own in self.marks[rows]]
+
+    def score(self, snapshot: Snapshot, split: Split, test: Any, metrics: Collection[str]) -> dict[str, float]:
+        said = rule_of(snapshot)(snapshot.predict_proba(test))
+        return {metric: tag_score(metric, self.marks[split.test], said) for metric in metrics}
+
+    def unskilled(self, split: Split, metric: str) -> float:
+        """What it scores to give each tag at random, as often as it occurs."""
+        shares = self.marks[split.test].mean(axis=0)
+        return float(np.average(shares, weights=shares if metric == "micro_f1" else shares > 0))
+
+    def test_rows(self, share: float) -> int:
+        return self._by_any_tag.test_rows(share)
+
+    def split(self, share: float, generator: np.random.Generator) -> Split:
+        """Hold out `share` of the rows with a tag and of those without, and start from a row with one."""
+        return self._by_any_tag.split(share, generator)
+
+    @property
+    def _by_any_tag(self) -> Oracle:
+        codes = np.full(len(self.marks), -1, np.int64)
+        codes[self.rows] = ~self.marks[self.rows].any(axis=1)
+        return Oracle((True, False), codes, 0)
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.trees import Floats
 from queryforest.evaluation.estimates import Audit, estimate
 from queryforest.evaluation.intervals import Figure
+from queryforest.evaluation.tag_counts import micro_f1, rule_of
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.table.ids.finder import Rows
 
@@ -29,10 +31,11 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Curve:
-    """`figure` is "auc", "accuracy" or "rmse" from the audit, or else "change".
+    """`figure` is "auc", "micro_f1", "accuracy" or "rmse" from the audit, or else "change".
 
     "change" compares each model with that of half its labels, on a fixed sample of the pool. For classes it is the
-    share of rows whose likeliest class differs. For regression it is the root mean square difference.
+    share of rows whose likeliest class differs, and for tags the share of the given tags that only one model gives.
+    For regression it is the root mean square difference.
     """
 
     figure: str
@@ -46,13 +49,13 @@ def learning_curve(job: Any) -> Curve:
     sizes = [n >> step for step in reversed(range(_MOST_POINTS)) if n >> step >= _FEWEST_LABELS]
     if sizes and has_audit(snapshot):
         latest = estimate(snapshot)
-        if figure := next((name for name in ("auc", "accuracy", "rmse") if name in latest), None):
+        if figure := next((name for name in ("auc", "micro_f1", "accuracy", "rmse") if name in latest), None):
             found = [*(estimate(earlier(snapshot, size)) for size in sizes[:-1]), latest]
             pairs = zip(sizes, found, strict=True)
             return Curve(figure, tuple(Point(size, *own[figure]) for size, own in pairs if figure in own))
     if not len(rows := fixed_sample(snapshot)):
         return Curve("change", ())
-    changes = (change(*pair) for pair in pairwise(outputs(earlier(snapshot, size), rows) for size in sizes))
+    changes = (change(*pair) for pair in pairwise(verdicts(earlier(snapshot, size), rows) for size in sizes))
     return Curve("change", tuple(Point(size, own, own, own) for size, own in zip(sizes[1:], changes, strict=True)))
 
 
@@ -81,8 +84,16 @@ def outputs(snapshot: Snapshot, rows: Rows) -> Floats:
     return snapshot.predictor()(snapshot.pool.take(rows), rows)
 
 
-def change(before: Floats, after: Floats, /) -> float:
-    """Between two models' outputs, as `Curve` defines it."""
+def verdicts(snapshot: Snapshot, rows: Rows) -> NDArray[Any]:
+    """What two models are compared by: their outputs or, since each has a rule of its own, the tags that they give."""
+    own = outputs(snapshot, rows)
+    return rule_of(snapshot)(own) if snapshot.tags else own
+
+
+def change(before: NDArray[Any], after: NDArray[Any], /) -> float:
+    """Between two models' verdicts, as `Curve` defines it."""
+    if after.dtype == np.bool_:
+        return float(np.sum(before != after) / max(np.sum(before | after), 1))
     if after.shape[1] == 1:
         return float(np.sqrt(np.mean((after - before) ** 2)))
     return float(np.mean(before.argmax(axis=1) != after.argmax(axis=1)))
@@ -106,8 +117,8 @@ def auc_gain(before: Floats, after: Floats, truth: Floats, weights: Floats) -> f
     return float(np.mean(gains))
 
 
-def audited_gain(audit: Audit, before: Floats, after: Floats) -> Figure:
-    """The rise in AUC, or the share by which the RMSE fell, between two models' outputs for the audit rows.
+def audited_gain(audit: Audit, before: NDArray[Any], after: NDArray[Any]) -> Figure:
+    """The rise in AUC or micro F1, or the share by which the RMSE fell, between two verdicts on the audit rows.
 
     Both models are judged on each draw of a Bayesian bootstrap, so the luck of the sample mostly cancels.
     """
@@ -118,6 +129,11 @@ def audited_gain(audit: Audit, before: Floats, after: Floats) -> Figure:
         def gain(weights: Floats) -> float:
             old, new = weights @ squares
             return float(1 - np.sqrt(new / old)) if old else 0.0
+    elif audit.snapshot.tags:
+        marks = audit.answers.classes.marks(audit.labels)
+
+        def gain(weights: Floats) -> float:
+            return micro_f1(marks, after, weights) - micro_f1(marks, before, weights)
     else:
         truth = np.eye(after.shape[1])[audit.answers.classes.numbers(audit.labels)]
 

@@ -12,13 +12,14 @@ from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.sparse import Block, SparseCodes, spliced
 from queryforest.engine.trees import Codes, Floats, Integers
 from queryforest.errors import LabelError, Option, QueryForestError, Remedy
+from queryforest.evaluation.influence import forest_of
 from queryforest.evaluation.mixtures import ColumnMixtures
 from queryforest.evaluation.shapley import shapley
-from queryforest.labels.classes import label_key
+from queryforest.labels.classes import as_array, label_key
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.models.fitted import Fitted
 from queryforest.models.foreign import Foreign
-from queryforest.models.forest import Forest, fit_forest
+from queryforest.models.forest import Forest
 from queryforest.models.importance import impurity_importance
 from queryforest.models.proximity import nearest_rows
 from queryforest.table import comparison
@@ -88,6 +89,8 @@ def explain(learner: Any, rows: Any = None, *, ids: Any = None, new: Any = None,
         base, contributions, rest = _contributions(mixtures, at, output, named, len(sample), snapshot.seed)
         classes = model.classes
         prediction, explained = (classes[likeliest], classes[output]) if classes else (float(outputs[0]), None)
+        if snapshot.tags:
+            prediction = model.decide(outputs[None])[0]
         words = {} if isinstance(model, Foreign) else _words(model, np.asarray(codes[:, [at]])[:, 0], output)
         about = int(positions[at]), names[at], prediction, explained, float(outputs[output])
         cells = _cells(snapshot, table, at, list(contributions))
@@ -235,7 +238,7 @@ def _asked(snapshot: Snapshot, rows: Any, ids: Any, new: Any) -> tuple[Table, Bl
 
 def _forest(snapshot: Snapshot) -> Forest | None:
     key = make_key(snapshot.seed, "reasons")
-    return fit_forest(snapshot.training, key, snapshot.n_jobs) if snapshot.answers.labels else None
+    return forest_of(snapshot, key) if snapshot.answers.labels else None
 
 
 def _importance(snapshot: Snapshot, forest: Forest | None) -> dict[str, float]:
@@ -253,6 +256,7 @@ def _similar(
     if forest is None:
         return [()] * len(positions)
     rows, labels = snapshot.answers.rows, snapshot.answers.values
+    labels = as_array(labels).tolist() if snapshot.tags else labels
     shares, places = nearest_rows(forest, snapshot.pool.take(rows), codes, _SIMILAR + 1, snapshot.n_jobs)
     ids = snapshot.finder.ids(rows).tolist()
     return [

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple
@@ -13,8 +14,8 @@ from queryforest import checks
 from queryforest.checks import as_list
 from queryforest.errors import LabelError, Option, QueryForestError, Remedy
 from queryforest.evaluation.group_split import by_group
-from queryforest.evaluation.metrics import CLASS_METRICS, metric_name
-from queryforest.evaluation.oracle import Oracle, QuantityOracle, Split
+from queryforest.evaluation.metrics import METRICS_OF_TASK, metric_name
+from queryforest.evaluation.oracle import Oracle, QuantityOracle, Split, TagOracle
 from queryforest.evaluation.pricing import Pricing
 from queryforest.evaluation.results import Simulation
 from queryforest.evaluation.schedules import fixed_schedule, given_schedule, growing_schedule
@@ -34,7 +35,10 @@ DEFAULT_BUDGET = 500
 DEFAULT_TEST_ROWS = 20_000  # More would barely steady the score, and every point of every curve predicts them all.
 SEARCH_BATCHES = 25
 
-_TASK_OF_METRIC = dict.fromkeys(CLASS_METRICS, "classification") | {"rmse": "regression", "found": "classification"}
+# The tasks that each metric serves.
+TASKS_OF_METRIC = {
+    metric: [task for task in TASKS if metric in METRICS_OF_TASK[task]] for metric in chain(*METRICS_OF_TASK.values())
+} | {"found": ["classification"]}
 
 
 class Method(NamedTuple):
@@ -74,8 +78,8 @@ def simulate(
     Each repeat holds out test rows, and gives each strategy the same pool and the same first row.
 
     metric: For classes "auc", the default, "accuracy", "macro_f1" or "average_precision". The summary has all four at
-        the last size. For regression "rmse". "found" counts the positive rows among the labels instead of testing a
-        model, and takes the whole table as the pool.
+        the last size. For regression "rmse". For tags "micro_f1", the default, or "macro_f1". "found" counts the
+        positive rows among the labels instead of testing a model, and takes the whole table as the pool.
     strategies: Names, strategy objects or functions, or a mapping from captions to them. By default "auto" and
         "random" or, for "found", "rare" and "random".
     budget: The labels at which a curve ends: by default 500, or the last of `sizes`. Never more than the pool.
@@ -92,7 +96,7 @@ def simulate(
     """
     metric = check_metric(metric)
     regression, search = checks.one_of("task", task, TASKS) == "regression", metric == "found"
-    metric = metric or ("rmse" if regression else "auc")
+    metric = metric or METRICS_OF_TASK[task][0]
     _check_aim(task, metric, positive, test_size)
     named = _name_methods(default_strategies(metric) if strategies is None else strategies, model)
     repeats = checks.whole_number("repeats", repeats, most=10_000)
@@ -104,9 +108,12 @@ def simulate(
     known = _given(table, target) if column is None else Target.of(table, column)
     known.check_apart(id_column)
     inputs = table.without([known.name]) if known.name and known.name in table.names else table
-    oracle: Oracle | QuantityOracle
+    oracle: Oracle | QuantityOracle | TagOracle
     if regression:
         oracle, classes = QuantityOracle.of(known), {}
+    elif task == "tags":
+        oracle = TagOracle.of(known)
+        classes = dict(zip(oracle.classes, oracle.counts.tolist(), strict=True))
     else:
         oracle = Oracle.of(known, _wanted(named) if positive is None else positive)
         classes = dict(zip(oracle.classes, oracle.counts.tolist(), strict=True))
@@ -133,7 +140,7 @@ def simulate(
 
     scores, unskilled = {name: np.empty((repeats, len(schedule))) for name in named}, []
     finals: dict[str, dict[str, list[float]]] = {
-        each: defaultdict(list) for each in CLASS_METRICS if metric in CLASS_METRICS
+        each: defaultdict(list) for each in METRICS_OF_TASK[task] if not (regression or search)
     }
     with progress_bar("Simulating", len(named) * repeats * len(schedule), wanted=progress) as advance:
         for repeat in range(repeats):
@@ -175,7 +182,7 @@ def check_metric(metric: Any) -> str | None:
     """Capitals and spaces will do, since results spell AUC and macro F1 with them."""
     if metric is None:
         return None
-    return str(checks.one_of("metric", str(metric).lower().replace(" ", "_").replace("-", "_"), _TASK_OF_METRIC))
+    return str(checks.one_of("metric", str(metric).lower().replace(" ", "_").replace("-", "_"), TASKS_OF_METRIC))
 
 
 def default_strategies(metric: str | None, learning: str = "auto") -> tuple[str, ...]:
@@ -192,7 +199,7 @@ def replay(
 
 def _label(
     start: Snapshot,
-    oracle: Oracle | QuantityOracle,
+    oracle: Oracle | QuantityOracle | TagOracle,
     split: Split,
     schedule: Sequence[int],
     pricing: Pricing | None = None,
@@ -214,8 +221,11 @@ def _find_costs(pricing: Pricing, oracle: Any, positive: Any) -> Any:
 
 
 def _check_aim(task: str, metric: str, positive: Any, test_size: float | None) -> None:
-    if (needed := _TASK_OF_METRIC[metric]) != task:
+    if task not in TASKS_OF_METRIC[metric]:
+        needed = " or ".join(TASKS_OF_METRIC[metric])
         raise QueryForestError(f'The metric "{metric}" needs the task {needed}, and the task is {task}.')
+    if task == "tags" and positive is not None:
+        raise QueryForestError("A simulation of tags scores them all, and has no positive class. Leave it out.")
     if task == "regression" and positive is not None:
         raise QueryForestError(
             "Regression has no positive class.", Remedy("Leave it out, or give {}.", Option("task", "classification"))
@@ -257,7 +267,7 @@ def _name_methods(strategies: Any, model: Any) -> dict[str, Method]:
 
 def _given(table: Table, target: Any) -> Target:
     """Labels beside a table. In simulate(frame, frame["y"]) they are one of its columns, which must be no input."""
-    labels, name = as_list(target, "the target"), getattr(target, "name", None)
+    labels, name = as_list(target, "the target", sets=True), getattr(target, "name", None)
     if len(labels) != len(table):
         raise LabelError(f"There are {len(labels):,} labels for {len(table):,} rows. Give one for each row.")
     return Target(labels, None if name is None else str(name))

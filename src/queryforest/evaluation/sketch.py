@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from queryforest.engine.randomness import make_key
-from queryforest.labels.classes import class_text
+from queryforest.labels.classes import Classes, class_text
 from queryforest.learner.snapshot import Snapshot
 from queryforest.models.fitting import Labelled
 from queryforest.models.tree.branches import Branch, Reader
@@ -20,7 +20,16 @@ _LEAST_LEAF = 3
 
 
 def sketch(snapshot: Snapshot) -> dict[str, Any]:
-    """The root, as plain values. A node has `rows`, `answer`, `share`, `condition` and `children`."""
+    """The root, as plain values. A node has `rows`, `answer`, `share`, `condition` and `children`.
+
+    Of tags it tells one, which the root names as `tag`: the one that parts the labels most evenly.
+    """
+    if snapshot.tags:
+        tags = snapshot.answers.classes
+        tag = tags.names[np.abs(tags.marks(snapshot.answers.values).mean(axis=0) - 0.5).argmin()]
+        labels = {row: "yes" if tag in label else "no" for row, label in snapshot.answers.labels.items()}
+        answers = replace(snapshot.answers, labels=labels, classes=Classes(("no", "yes")))
+        return sketch(replace(snapshot, answers=answers)) | {"tag": class_text(tag)}
     answers = snapshot.answers
     rows, classes = answers.rows, tuple(answers.classes.names[place] for place in snapshot.taught)
     table, kept = snapshot.table.subset(rows), np.ones(len(rows), np.bool_)

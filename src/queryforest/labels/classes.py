@@ -32,7 +32,7 @@ def label_key(value: Any) -> str | None:
 
 def class_text(name: Any) -> str:
     """A class, or a set of them, as files and messages spell it."""
-    if isinstance(name, frozenset):
+    if isinstance(name, frozenset | list):
         return TAG_MARK.join(sorted(map(class_text, name))) or NO_TAG
     return str(name).lower() if isinstance(name, bool) else str(name)
 

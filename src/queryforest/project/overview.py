@@ -12,7 +12,7 @@ import numpy as np
 from queryforest.atomic import atomic_write
 from queryforest.display.report_page import page
 from queryforest.errors import QueryForestError
-from queryforest.evaluation.doubts import doubtful_labels
+from queryforest.evaluation.doubts import doubtful_labels, tag_change
 from queryforest.evaluation.estimates import LEAST_ROWS, Audit
 from queryforest.evaluation.influence import influence
 from queryforest.evaluation.progress import learning_curve
@@ -87,7 +87,7 @@ def _baseline(snapshot: Snapshot, estimate: Mapping[str, Any] | None) -> dict[st
     A class's share counts the training rows too, and those may hold most of a rare class. So they are taken out.
     """
     answers = snapshot.answers
-    if not estimate or len(answers.classes.names) < 2 or not snapshot.has_model:
+    if not estimate or len(answers.classes.names) < 2 or snapshot.tags or not snapshot.has_model:
         return None
     audit = Audit.of(snapshot)
     known = Counter(class_text(label) for row, label in answers.labels.items() if row < audit.reach)
@@ -102,7 +102,7 @@ def _baseline(snapshot: Snapshot, estimate: Mapping[str, Any] | None) -> dict[st
 def _tradeoff(snapshot: Snapshot, estimate: Mapping[str, Any] | None) -> dict[str, Any] | None:
     """Precision and recall at falling thresholds, if one of two classes is rare and the audit holds enough of it."""
     names = [class_text(name) for name in snapshot.answers.classes.names]
-    if not estimate or len(names) != 2 or not snapshot.has_model:
+    if not estimate or len(names) != 2 or snapshot.tags or not snapshot.has_model:
         return None
     share, place = min((estimate["figures"][f"share_{name}"]["value"], place) for place, name in enumerate(names))
     tradeoff = tradeoff_of(Audit.of(snapshot), place)
@@ -146,7 +146,7 @@ def _classes(counts: Mapping[str, int], estimate: Mapping[str, Any] | None) -> l
     figures = estimate["figures"] if estimate else {}
     return [
         {"name": name, "labels": counts[name]}
-        | {figure: figures.get(f"{figure}_{name}") for figure in ("share", "precision", "recall")}
+        | {figure: figures.get(f"{figure}_{name}") for figure in ("share", "precision", "recall", "f1")}
         for name in sorted(counts, key=lambda name: -counts[name])[:_MOST_CLASSES]
     ]
 
@@ -173,7 +173,7 @@ def _doubts(snapshot: Snapshot, entries: Sequence[Entry], columns: list[str]) ->
             "row": each.row,
             "id": str(each.id),
             "given": _label(each.given, regression),
-            "suggested": _label(each.suggested, regression),
+            "suggested": tag_change(each.given, each.suggested) or _label(each.suggested, regression),
             "score": each.score,
             "person": None if people[each.row] == FIRST_LABELS else people[each.row],
             "cells": {name: spelling(own[at]) or None for name, own in cells.items()},
