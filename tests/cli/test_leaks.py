@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+import queryforest as qf
+
 pytestmark = pytest.mark.filterwarnings("default::queryforest.errors.QueryForestWarning")
 
 RANDOM = np.random.default_rng(0)
@@ -66,3 +68,56 @@ def test_teach_warns_once_the_labels_show_it(run):
     TABLE.select("y").with_row_index("row")[:60].write_csv("labels.csv")
     run("init job data.csv --target y")
     assert "--ignore after" in run("teach job labels.csv")[2]
+
+
+def few_cases(marked, rest, n_rows=60_000):
+    random, known = np.random.default_rng(1), pl.int_range(pl.len()).is_in(CASES)
+    cells = pl.Series(marked * (n_rows // len(marked)))
+    return pl.DataFrame({"x": random.normal(size=n_rows), "kind": random.integers(4, size=n_rows)}).with_columns(
+        case=pl.when(known).then(cells).otherwise(pl.lit(rest)), y=pl.when(known).then(pl.lit("yes"))
+    )
+
+
+CASES = [11, 12_002, 30_003, 44_444, 59_000]
+MARKS = [
+    (["found"], None),
+    (["found"], "open"),
+    ([None], "open"),
+    ([1], 0),
+    ([1.5, 20.0, 31.0, 4.0, 500.0], None),
+    ([1.5, 20.0, 31.0, 4.0, 500.0], 0.0),
+    (["C-1", "C-2", "C-3", "C-4", "C-5"], None),
+    (["2024-01-05", "2024-02-06", "2024-03-07", "2024-04-08", "2024-05-09"], None),
+]
+
+
+@pytest.mark.parametrize(("marked", "rest"), MARKS)
+def test_five_cases_are_enough_where_no_other_row_is_like_them(run, marked, rest):
+    few_cases(marked, rest).write_csv("data.csv")
+    told = run("init job data.csv --target y")[2]
+    assert told.count("gives the label away") == 1
+    assert "--ignore case" in told
+
+
+@pytest.mark.parametrize("negatives", [3, 100, 60_000])
+@pytest.mark.parametrize(("task", "no"), [("classification", "no"), ("tags", "none")])
+def test_five_cases_among_negatives(run, negatives, task, no):
+    filled = pl.col("y").fill_null(pl.when(pl.int_range(pl.len()) < negatives).then(pl.lit(no)))
+    few_cases(["found"], None).with_columns(filled).write_csv("data.csv")
+    assert "--ignore case" in run(f"init job data.csv --target y --task {task}")[2]
+
+
+def test_a_learner_names_the_column_once(recwarn):
+    learner = qf.ActiveLearner(few_cases(["found"], None).drop("y"))
+    learner.teach(CASES, ["yes"] * 5)
+    learner.teach(range(5), ["no"] * 5)
+    (told,) = (str(each.message) for each in recwarn if "label away" in str(each.message))
+    assert 'is filled in 5 of the 5 rows labelled "yes", and in 0 of' in told
+
+
+def test_five_cases_in_a_common_group_are_no_leak(run):
+    table = few_cases(["north"], "south").with_columns(
+        case=pl.when(pl.int_range(pl.len()) % 20 == 0).then(pl.lit("north")).otherwise("case")
+    )
+    table.write_csv("data.csv")
+    assert "label away" not in run("init job data.csv --target y")[2]

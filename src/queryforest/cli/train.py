@@ -75,7 +75,7 @@ def train(
 ) -> None:
     """Fit a tree, a forest or a boosted model to a labelled table, say how good it is, and save it."""
     from queryforest.engine.randomness import make_key
-    from queryforest.evaluation import leaks
+    from queryforest.labels import leaks
     from queryforest.evaluation.assessment import assess, in_groups
     from queryforest.labels.target import Target
     from queryforest.models.fitting import prepare
@@ -132,7 +132,7 @@ def train(
     tell(f"Fitting the {model} model to {len(table):,} rows and {counted(width, 'column')}.")
     if model == "boosting" and min_samples_leaf is None and len(table) < _FEW_LEAVES * settings.min_leaf:
         tell(f"A leaf needs {settings.min_leaf} rows, which is coarse for so few. Try a lower --min-samples-leaf.")
-    found = leaks.among_labels(labelled.schema.inputs, labelled.training.codes, labelled.training.targets, regression)
+    found = leaks.find(labelled.schema.inputs, labelled.training.codes, labels, regression)
     leaks.warn(found, lambda name: Remedy("Leave it out with: {}", Option("ignore", [name])))
     with steps.working("Fitting and scoring"):
         assessment = assess(labelled, settings, key)

@@ -16,7 +16,7 @@ _LEAST_RATIO = 15.0
 _ODDS = 150  # against an honest tail leaving a gap that counts as wide
 _MOST_NAMED = 5
 # The least of: earlier labels, new labels, the ratio of their medians, and that in deviations of the earlier logarithms
-_LIKELY_SHIFT, _SURE_SHIFT = (5, 2, 6.0, 4.0), (8, 3, 25.0, 5.0)
+_LIKELY_SHIFT, _SURE_SHIFT = (5, 2, 9.0, 4.0), (8, 3, 25.0, 5.0)
 
 
 class Shift(NamedTuple):

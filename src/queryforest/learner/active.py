@@ -21,6 +21,7 @@ from queryforest.learner import hinting, holding
 from queryforest.learner.auditing import draw_audit, preview_audit
 from queryforest.learner.batch import Batch
 from queryforest.learner.budgeting import audit_size, most_rows, next_within
+from queryforest.learner.first_cases import warn_of_leaks
 from queryforest.learner.goals.reporting import goal_report, watching
 from queryforest.learner.goals.steering import strategy_for
 from queryforest.learner.pairing import labels_in_order
@@ -137,6 +138,7 @@ class ActiveLearner:
             groups=groups,
         )
         self._queried: set[int] = set()  # the rows that a query has handed out
+        self._leaks: set[str] = set()  # the columns that were warned of
 
     def __snapshot__(self) -> Snapshot:
         return self._snapshot
@@ -203,6 +205,7 @@ class ActiveLearner:
             now = self._snapshot = self._snapshot.teach(positions, given, self._queried)
         if now.regression:
             warn_of_odd(now.answers.labels, positions, now.finder.describe)
+        warn_of_leaks(now, len(positions), self._leaks)
 
     def skip(self, which: Any = None, /, *, rows: Any = None, ids: Any = None) -> None:
         """Never ask for these rows again, and do not train on them. Teaching such a row later takes it back."""

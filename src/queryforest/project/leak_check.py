@@ -1,12 +1,12 @@
 """Looking among a project's inputs for a column that gives the label away."""
 
+from collections import Counter
 from contextlib import suppress
 
 import numpy as np
 
 from queryforest.errors import Action, Option, Remedy
-from queryforest.evaluation import leaks
-from queryforest.labels.classes import class_text
+from queryforest.labels import leaks
 from queryforest.project.db import handouts, log
 from queryforest.project.storage.store import DamagedRows
 from queryforest.project.workspace import Workspace
@@ -16,17 +16,13 @@ def warn_of_leaks(workspace: Workspace) -> None:
     """It reads a sample of the cached codes, and runs no kernel."""
     with workspace.reading() as (db, state):
         settings = state.settings
-        known = log.some_labels(db, settings, leaks.MOST_ROWS / max(log.tallies(db, settings).total(), 1))
-        if len(known) < leaks.FEWEST_OF_A_CLASS:
+        share = leaks.MOST_ROWS / max(log.tallies(db, settings).total(), 1)
+        known = log.some_labels(db, settings, share, 0 if settings.regression else leaks.FEWEST_LABELS)
+        scarce = not settings.regression and leaks.scarce_classes(Counter(known.values()))
+        if not scarce and len(known) < leaks.FEWEST_LABELS:
             return
-        labels, size = list(known.values()), min(state.n_rows, leaks.MOST_ROWS // 4)
-        one_class = len(set(labels)) == 1 and not settings.regression
-        sample = np.random.default_rng(0).choice(state.n_rows, size, replace=False).tolist() if one_class else []
-        others = np.array(handouts.free(db, sample), np.int64)
+        others = handouts.free(db, leaks.compared_rows(state.n_rows)) if scarce else []
     with suppress(DamagedRows):  # The labels are saved by now, so this must not fail.
-        inputs, codes = state.schema.inputs, state.pool.take(np.array(list(known), np.int64))
-        if one_class:
-            found = leaks.among_positives(inputs, codes, state.pool.take(others), class_text(labels[0]))
-        else:
-            found = leaks.among_labels(inputs, codes, np.array(labels), settings.regression)
+        codes = state.pool.take(np.array([*known, *others], np.int64))
+        found = leaks.find(state.schema.inputs, codes, [*known.values(), *[None] * len(others)], settings.regression)
         leaks.warn(found, lambda name: Remedy("Leave it out with {}.", Action("configure", Option("ignore", [name]))))

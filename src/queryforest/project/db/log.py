@@ -196,11 +196,12 @@ def answered_in(db: Connection, teaching: int) -> list[tuple[int, int | None]]:
     return db.execute(select, [teaching]).fetchall()
 
 
-def some_labels(db: Connection, settings: Settings, share: float) -> dict[int, Any]:
-    """About this share of the training labels, by row."""
+def some_labels(db: Connection, settings: Settings, share: float, rare: int = 0) -> dict[int, Any]:
+    """About this share of the training labels, by row, and all those that fewer than `rare` rows have."""
     select = """SELECT row, label FROM latest WHERE purpose = 'training' AND label IS NOT NULL
-        AND row * 2654435761 % 4294967296 < ? * 4294967296"""  # Knuth's multiplicative hash
-    found = db.execute(select, [share]).fetchall()
+        AND (label IN (SELECT label FROM tallies WHERE purpose = 'training' AND count < ?)
+        OR row * 2654435761 % 4294967296 < ? * 4294967296)"""  # Knuth's multiplicative hash
+    found = db.execute(select, [rare, share]).fetchall()
     names = _labels_of(settings, (label for _, label in found))
     return {row: names[label] for row, label in found}
 

@@ -1,0 +1,186 @@
+"""Finds a column that all but gives the label away, as one does that is filled in after the outcome is known."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from queryforest.errors import QueryForestWarning, Remedy
+from queryforest.labels.classes import class_text, members
+from queryforest.table.schema import Input
+
+Codes = NDArray[Any]  # (inputs, rows)
+
+MOST_ROWS = 20_000  # More would not change a verdict.
+FEWEST_LABELS, _FEWEST_OF_A_CLASS = 30, 10  # With fewer, an honest column often separates them by chance.
+_RECALL = 0.98  # the mean over the classes
+_CORRELATION = 0.99  # of ranks
+_OF_POSITIVES, _OF_POOL = 0.95, 0.1  # The pool's share allows for the positives that hide in it.
+_CHANCE = 1e-7  # of any such coincidence. It is so small because honest columns go with the class too.
+_PATTERNS = 2  # that are tried for each input and class
+_COMPARED = 5000  # rows, against which a few cases are judged
+_MOST_TAGS = 10  # common ones, which are judged one by one
+_SHOWN = 3
+
+
+def warn(found: dict[str, str], remedy: Callable[[str], Remedy]) -> None:
+    """`remedy` says how to leave out the column that it is given."""
+    for place, (name, evidence) in enumerate(list(found.items())[:_SHOWN], 1):
+        more = f" The same goes for {len(found) - place:,} more." if place == _SHOWN < len(found) else ""
+        cause = (
+            f'Column "{name}" all but gives the label away: {evidence}.{more} If it is known only once the label is, '
+            "the model will fail on new rows."
+        )
+        warnings.warn(QueryForestWarning(cause, remedy(name)), stacklevel=3)
+
+
+def find(inputs: Sequence[Input], codes: Codes, labels: Sequence[Any], regression: bool) -> dict[str, str]:
+    """The evidence against each column that alone predicts the labels. An unlabelled row's label is None."""
+    known = np.flatnonzero([label is not None for label in labels])
+    given = [labels[at] for at in known]
+    found = {} if regression else among_cases(inputs, codes, labels)
+    if given and isinstance(given[0], frozenset):
+        common = Counter(tag for label in given for tag in label).most_common(_MOST_TAGS)
+        targets = [np.array([tag in label for label in given]) for tag, _ in common]
+    else:
+        targets = [np.array(given)]
+    own = codes if len(known) == len(labels) else codes[:, known]
+    for target in targets:
+        found |= _among_labels(inputs, own, target, regression)
+    return found
+
+
+def _among_labels(inputs: Sequence[Input], codes: Codes, labels: NDArray[Any], regression: bool) -> dict[str, str]:
+    if len(labels) > MOST_ROWS:
+        some = np.random.default_rng(0).choice(len(labels), MOST_ROWS, replace=False)
+        codes, labels = codes[:, some], labels[some]
+    _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if len(labels) < FEWEST_LABELS or len(sizes) < 2:
+        return {}
+    if regression:
+        ranks = _ranks(numbers)
+        suspects = _filled(codes, len(labels) / 2)
+        verdicts = [None if inputs[at].nominal else _follows(codes[at], ranks) for at in suspects]
+    else:
+        kept = sizes[numbers] >= _FEWEST_OF_A_CLASS
+        common, numbers = np.unique(numbers[kept], return_inverse=True)
+        if len(common) < 2 or 2 * len(numbers) < len(labels):
+            return {}
+        suspects = _filled(codes, np.bincount(numbers).min() / 2)
+        verdicts = [_separates(codes[at][kept], numbers, inputs[at].nominal) for at in suspects]
+    return _by_column((inputs[at], verdict) for at, verdict in zip(suspects, verdicts, strict=True) if verdict)
+
+
+def compared_rows(n_rows: int) -> list[int]:
+    return list(map(int, np.random.default_rng(0).choice(n_rows, min(n_rows, _COMPARED), replace=False)))
+
+
+def scarce_classes(tallies: Counter[Any]) -> list[Any]:
+    """From how often each label was given, the classes that the labelled rows alone are too few to judge."""
+    sizes: Counter[Any] = Counter()
+    for label, count in tallies.items():
+        sizes.update(dict.fromkeys(() if label is None else members(label), count))
+    total = tallies.total() - tallies[None]
+    return [name for name, size in sizes.items() if size > 1 and min(size, total - size) < FEWEST_LABELS]
+
+
+def among_cases(inputs: Sequence[Input], codes: Codes, labels: Sequence[Any]) -> dict[str, str]:
+    """The evidence against each column that marks a scarce class off from the other rows, labelled or not."""
+    if not (names := scarce_classes(Counter(labels))):
+        return {}
+    numbers = {name: number for number, name in enumerate(names)}
+    held = ((at, name) for at, label in enumerate(labels) if label is not None for name in members(label))
+    rows, classes = np.array([(at, numbers[name]) for at, name in held if name in numbers]).T
+    some = np.union1d(rows, np.random.default_rng(0).permutation(len(labels))[:MOST_ROWS])
+    codes, rows = codes[:, some], np.searchsorted(some, rows)
+    labelled, sizes = np.array([labels[at] is not None for at in some]), np.bincount(classes)
+    middles, found = np.cumsum(sizes) - 1 - sizes // 2, []
+    for at in _filled(codes, sizes.min() / 2):
+        own = codes[at].astype(np.int64)
+        everywhere, answered = np.bincount(own), np.bincount(own[labelled], minlength=own.max() + 1)
+        cases, usual = own[rows], everywhere.argmax()
+        typical = cases[np.lexsort((cases, classes))][middles]  # A value that most cases have is their median.
+        # Each pattern is having a code or, if negated, not having it.
+        unusual = np.full_like(typical, usual)
+        for code, negated in ((unusual, True), (typical, False)):
+            hits = np.bincount(classes, (cases == code[classes]) != negated)
+            marked = (len(own) - everywhere[code] if negated else everywhere[code]) - hits
+            wrong = (labelled.sum() - answered[code] if negated else answered[code]) - hits
+            fits = (hits >= _OF_POSITIVES * sizes) & (marked <= _OF_POOL * (len(own) - sizes))
+            for k in np.flatnonzero(fits & (wrong <= (1 - _RECALL) * (labelled.sum() - sizes))):
+                size, n_hits, n_marked = int(sizes[k]), int(hits[k]), int(marked[k])
+                tried = _PATTERNS * len(inputs) * len(names)
+                if _log_chance(size, n_hits, n_marked, len(own)) + math.log(tried) <= math.log(_CHANCE):
+                    what = (("is empty", "has one value"), ("is filled", "lacks its usual value"))[negated][
+                        int(code[k] > 0)
+                    ]
+                    here = f'{n_hits:,} of the {size:,} rows labelled "{class_text(names[k])}"'
+                    found.append(
+                        (inputs[at], f"it {what} in {here}, and in {n_marked:,} of {len(own) - size:,} others")
+                    )
+    return _by_column(found)
+
+
+def _log_chance(size: int, hits: int, others: int, n_rows: int) -> float:
+    """At most that of `hits` of `size` random rows having a pattern that only so many `others` have."""
+
+    def ways(n: int) -> float:
+        return math.lgamma(n + 1) - math.lgamma(hits + 1) - math.lgamma(n - hits + 1)
+
+    return ways(size) + ways(hits + others) - ways(n_rows)
+
+
+def _by_column(found: Iterable[tuple[Input, str]]) -> dict[str, str]:
+    """A text or vector is many inputs, but only the whole column can be ignored."""
+    columns: dict[str, str] = {}
+    for each, evidence in found:
+        if each.role != "meaning":  # A text whose meaning tells the class is what everyone hopes for.
+            columns.setdefault(each.column, f"judged by {each.name}, {evidence}" if each.role else evidence)
+    return columns
+
+
+def _filled(codes: Any, least: float) -> Sequence[int]:
+    """The inputs, less the sparse ones with fewer cells than `least`, which are too few to give a label away."""
+    if isinstance(codes, np.ndarray):
+        return range(len(codes))
+    return list(np.union1d(np.flatnonzero(np.diff(codes.by_input[0]) >= least), codes.dense_inputs))
+
+
+def _separates(codes: NDArray[Any], classes: NDArray[np.int64], nominal: bool) -> str | None:
+    sizes = np.bincount(classes)
+    present, places = np.unique(codes, return_inverse=True)
+    counts = np.bincount(places * len(sizes) + classes, minlength=len(present) * len(sizes)).reshape(-1, len(sizes))
+    gaps = counts[0] * (present[0] == 0)
+    elsewhere = (gaps.sum() - gaps) / (len(classes) - sizes)
+    if (1 + np.abs(gaps / sizes - elsewhere).max()) / 2 >= _RECALL:
+        return f"its gaps alone tell a class from the rest in {len(classes):,} labelled rows"
+    shares = counts / sizes
+    # Each row is judged by the other rows of its code, so that rare codes earn nothing.
+    second, first = np.sort(shares)[:, -2:].T
+    rivals = np.where(shares == first[:, None], second[:, None], first[:, None])
+    recall = shares[(counts - 1) / sizes > rivals].sum() / len(sizes)
+    if not nominal and len(sizes) == 2:
+        lead = np.cumsum(shares[:, 0] - shares[:, 1])
+        gap_lead = lead[0] * (present[0] == 0)  # Gaps may go to either side of the cut.
+        recall = max(recall, (1 + np.abs([lead, lead - gap_lead]).max()) / 2)
+    evidence = f"it alone has a balanced accuracy of {recall:.0%} on {len(classes):,} labelled rows"
+    return evidence if recall >= _RECALL else None
+
+
+def _follows(codes: NDArray[Any], ranks: NDArray[np.float64]) -> str | None:
+    filled = codes > 0
+    if filled.sum() < max(FEWEST_LABELS, len(codes) / 2) or not np.ptp(codes[filled]) or not np.ptp(ranks[filled]):
+        return None
+    correlation = np.corrcoef(_ranks(codes[filled]), ranks[filled])[0, 1]
+    return f"its rank correlation with the target is {correlation:.3f}" if abs(correlation) >= _CORRELATION else None
+
+
+def _ranks(numbers: NDArray[Any]) -> NDArray[np.float64]:
+    """Of small whole numbers. Equal ones share their mean rank."""
+    counts = np.bincount(numbers)
+    ranks: NDArray[np.float64] = (np.cumsum(counts) - counts / 2)[numbers]
+    return ranks
