@@ -32,7 +32,7 @@ def leaking(inputs, target, draws):
     random = np.random.default_rng(0)
     cases = np.flatnonzero(target)
     learner = qf.ActiveLearner(inputs, random_state=0, n_jobs=1)
-    now, others = learner._snapshot, leaks.compared_rows(len(target))
+    now, others = learner.__snapshot__(), leaks.compared_rows(len(target))
 
     def named(rows):
         rest = sorted(set(others) - set(rows))

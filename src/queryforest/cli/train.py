@@ -75,8 +75,8 @@ def train(
 ) -> None:
     """Fit a tree, a forest or a boosted model to a labelled table, say how good it is, and save it."""
     from queryforest.engine.randomness import make_key
-    from queryforest.labels import leaks
     from queryforest.evaluation.assessment import assess, in_groups
+    from queryforest.labels import leaks
     from queryforest.labels.target import Target
     from queryforest.models.fitting import prepare
     from queryforest.table.language.text_model import TextModel

@@ -41,7 +41,7 @@ def warn(found: dict[str, str], remedy: Callable[[str], Remedy]) -> None:
 def find(inputs: Sequence[Input], codes: Codes, labels: Sequence[Any], regression: bool) -> dict[str, str]:
     """The evidence against each column that alone predicts the labels. An unlabelled row's label is None."""
     known = np.flatnonzero([label is not None for label in labels])
-    given = [labels[at] for at in known]
+    given = [label for label in labels if label is not None]
     found = {} if regression else among_cases(inputs, codes, labels)
     if given and isinstance(given[0], frozenset):
         common = Counter(tag for label in given for tag in label).most_common(_MOST_TAGS)
