@@ -8,7 +8,6 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import handing, steps
-from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.errors import ProjectError
 from queryforest.wording import counted
@@ -35,12 +34,11 @@ def review(
     force: steps.Force = False,
     seed: Annotated[int | None, typer.Option(metavar="N", help="With --blind, a seed for the draw.")] = None,
     as_json: steps.Json = False,
-    model: ModelFrom = None,
 ) -> None:
     """List the labels that the model doubts most, and those on which people differ."""
     from dataclasses import asdict
 
-    project = qf.Project.open(folder, model=model)
+    project = qf.Project.open(folder)
     if blind:
         if not output or by is None or as_json:
             raise ProjectError("--blind writes a batch for a second person. Give --by NAME and -o FILE, and no --json.")

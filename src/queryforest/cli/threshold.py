@@ -44,5 +44,7 @@ def threshold(
         return
     for line in repr(found).splitlines():
         show(line)
+    if model is not None:  # It cannot be saved.
+        return
     flags = "-o", steps.unused("model", ".qf"), "--threshold", f"{name}={found.value}"
     tell(f"Next, to keep this model with its threshold: {steps.command('save-model', folder, *flags)}")

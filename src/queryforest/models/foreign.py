@@ -122,7 +122,7 @@ def _inputs(schema: Schema, table: Table) -> Any:
 
 def _codings(estimator: Any, inputs: Any) -> tuple[bool, ...]:
     """Whether to give the columns as numbers, for each try. That suits models of trees, which take gaps."""
-    steps = getattr(estimator, "steps", ())
+    steps = getattr(estimator, "steps", [])
     inner = steps[0][1] if len(steps) == 1 else estimator.get_params().get("estimator")
     if hasattr(inner, "get_params"):  # A search, or another wrapper, passes the columns on.
         return _codings(inner, inputs)
