@@ -54,15 +54,15 @@ def true_figures(case: str, truth: Any, outputs: Any) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="audits of each table")
+    parser.add_argument("--runs", type=int, default=100, help="audits of each table")
     parser.add_argument("--audit", type=int, default=200, help="rows in each")
     options = parser.parse_args()
-    lines = []
+    header = "Figure", "Audits", "Theirs held", "Difference held", "True difference", "Its interval's width"
     for case in CASES:
         learner, labels, truth, theirs = made(case)
         outputs = learner.predict() if case == "numbers" else learner.predict_proba()
         own, ours = (true_figures(case, truth[LABELS:], each[LABELS:]) for each in (theirs, outputs))
-        results = defaultdict(list)
+        results, lines = defaultdict(list), []
         for seed in range(options.runs):
             run = changed(learner, seed=seed)
             batch = run.audit(options.audit, stratify=1 if "stratified" in case else None)
@@ -75,9 +75,8 @@ def main() -> None:
         for name, runs in results.items():
             alone, paired, width = np.mean(runs, axis=0)
             figures = f"{alone:.1%}", f"{paired:.1%}", f"{own[name] - ours[name]:+.3f}", f"{width:.3f}"
-            lines.append([case, name, len(runs), *figures])
-    header = "Table", "Figure", "Audits", "Theirs held", "Difference held", "True difference", "Its interval's width"
-    print_table("Predictions made elsewhere", header, lines)
+            lines.append([name, len(runs), *figures])
+        print_table(case.capitalize(), header, lines)
 
 
 if __name__ == "__main__":
