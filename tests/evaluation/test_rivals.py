@@ -67,7 +67,7 @@ def test_every_form_gives_the_same(job, given):
 def test_a_file_from_a_spreadsheet_need_only_cover_the_audit(job, tmp_path):
     project, rows = job
     lines = [f"{row};{THEIRS[row].upper()} ;{CHANCES[row]:.6f}".replace(".", ",") for row in rows]
-    (tmp_path / "theirs.csv").write_text("\r\n".join(["key;y;p_yes", *lines]))
+    (tmp_path / "theirs.csv").write_text("\r\n".join(["key;y;P Yes", *lines]))
     found = qf.estimate(project, predictions=tmp_path / "theirs.csv")
     assert dict(found) == dict(qf.estimate(project, predictions=CHANCES))
 

@@ -117,7 +117,7 @@ def _columns(source: Source, now: Snapshot, names: list[str]) -> tuple[str | Non
     for prefix in _PREFIXES:
         for place, name in enumerate(now.answers.classes.names):
             others = [each for each in free if each != target and each not in chances.values()]
-            if place not in chances and (found := find_name(prefix + class_text(name), others, level_key)):
+            if place not in chances and (found := find_name(prefix + class_text(name), others, _header_key)):
                 chances[place] = found
         if chances:
             break
@@ -132,6 +132,11 @@ def _columns(source: Source, now: Snapshot, names: list[str]) -> tuple[str | Non
             'Name that one "prediction", or each class\'s probability "p_CLASS".',
         )
     return next(iter(options), None), chances, [name for name in names if name not in (*options, *chances.values())]
+
+
+def _header_key(name: str) -> str:
+    """Not `folded`, to which the classes 1 and -1 are alike."""
+    return level_key(name).replace(" ", "_")
 
 
 def _lines_by_id(source: Source, now: Snapshot, name: str, rows: Rows, match: Matcher | None) -> tuple[Rows, Rows]:
