@@ -84,3 +84,8 @@ def test_candidates_are_read_as_numpy_reads_them(candidates):
 def test_candidates_beyond_the_rows_are_refused(candidates):
     with pytest.raises(qf.QueryForestError, match="does not fit the 120 rows"):
         ForestSampling().query(X, Y, candidates=candidates)
+
+
+def test_tags_are_refused():
+    with pytest.raises(qf.QueryForestError, match="has no tags"):
+        ForestSampling(task="tags").query(np.eye(3), np.full(3, np.nan))

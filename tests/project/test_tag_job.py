@@ -1,5 +1,6 @@
 """A project whose rows have several tags, through the files that people fill in."""
 
+import json
 import zipfile
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 import queryforest as qf
-from queryforest.project.agreement import agreement
+from queryforest.project.batches.form import write_form
 
 LISTS = [["a", "b"], ["b"], [], None, ['é "q"', "x, y"], ["b", "A"]]
 
@@ -76,6 +77,9 @@ def test_a_sheet_offers_the_tags_and_allows_several(job, run):
     assert "choices!$A$1:$A$5" in sheet
     assert "; between" in sheet.replace("&quot;", "")
     assert "showErrorMessage" not in sheet
+    write_form(job._workspace, Path("back.xlsx"), [20, 21], labels=["fees; card", None])
+    assert job.teach_file("back.xlsx").unanswered == 1
+    assert job.history()["t"][-1] == "card;fees"
 
 
 def test_predictions_are_known_as_guesses(job, run):
@@ -90,8 +94,15 @@ def test_predictions_are_known_as_guesses(job, run):
 def test_agreement_is_measured_for_sets_and_for_each_tag(job, run):
     job.teach(range(10, 14), [["card", "loan"], ["card"], [], ["fees"]], person="ann")
     job.teach(range(10, 14), [["card"], ["card"], [], ["fees", "card"]], person="bob")
-    (pair,) = agreement(job._workspace).pairs
+    (pair,) = job.review(1).agreement.pairs
     assert (pair.agreement, pair.overlap) == (0.5, 0.75)
     assert [(each.tag, each.both, each.one) for each in pair.tags] == [("card", 2, 1), ("fees", 1, 0), ("loan", 0, 1)]
     assert pair.tags[0].kappa == pytest.approx(cohen_kappa_score([1, 1, 0, 0], [1, 1, 0, 1]))
     assert pair.kappa == pytest.approx(1 - (2 / 4) / (8 / 16 + 6 / 16 + 4 / 16))
+    assert json.loads(run("review job --json")[1])["conflicts"][0]["labels"] == {
+        "ann": ["card", "loan"],
+        "bob": ["card"],
+    }
+    assert "75% of a row's tags" in run("review job -o review.csv")[1]
+    assert job.teach_file("review.csv").outcomes[0][1].changed == ()
+    assert job.review(1).agreement.conflicts == ()
