@@ -52,6 +52,7 @@ nav:
           - reference/batches.md
           - reference/hints.md
           - reference/goals.md
+          - reference/costs.md
           - reference/page.md
           - reference/audits.md
           - reference/answers.md

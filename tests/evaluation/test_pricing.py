@@ -16,7 +16,9 @@ def simulated(frame=FRAME, **options):
 def test_strategies_are_compared_at_equal_spending():
     simulation = simulated(budget=80)
     auto, random = simulation.summary().iter_rows(named=True)
-    assert simulation.costs[-1] == auto["spent"] == random["spent"] == 80
+    assert simulation.costs[-1] == auto["spent"] == 80
+    assert 70 < random["spent"] <= 80
+    assert random["labels"] < 22
     assert auto["labels"] > 2 * random["labels"]
     assert 0 < auto["cost_needed"] <= 80
     curves = simulation.curves()

@@ -66,6 +66,7 @@ def test_a_budget_that_cannot_be_met_is_refused():
         ([1.0, None, 2.0], "is missing"),
         ([1, -2, 2], "is negative: -2"),
         ([1.0, np.inf, 2.0], 'is "inf", which is no amount'),
+        ([2, None, 2], "is missing"),
         (["$5", "ask", "2"], 'is "ask", which is no amount'),
         (["$5", "n/a", "2"], "is missing"),
         (["$5", "1,250", "2"], 'is "1,250", whose mark may'),
@@ -86,6 +87,22 @@ def test_a_dask_frame_gives_the_same_batch():
     frame = pytest.importorskip("dask.dataframe").from_pandas(FRAME, npartitions=3)
     batches = [qf.ActiveLearner(each, cost_column="price", random_state=0).query(budget=12) for each in (frame, FRAME)]
     assert batches[0].rows.tolist() == batches[1].rows.tolist()
+
+
+def test_a_table_on_disk_gives_the_same_batch(tmp_path, monkeypatch):
+    FRAME.to_parquet(tmp_path / "rows.parquet")
+    expected = qf.ActiveLearner(FRAME, cost_column="price", random_state=0).query(budget=12)
+    monkeypatch.setattr("queryforest.table.limits.BLOCK_ROWS", 100)
+    learner = qf.ActiveLearner(tmp_path / "rows.parquet", cost_column="price", random_state=0)
+    assert snapshot_of(learner).table.streamed
+    assert learner.query(budget=12).rows.tolist() == expected.rows.tolist()
+
+
+def test_a_budget_holds_with_groups_and_tags():
+    table = FRAME.assign(owner=np.arange(600) // 5)
+    learner = qf.ActiveLearner(table, task="tags", cost_column="price", group_column="owner", random_state=0)
+    learner.teach(range(30), [["x", "y"] if each else ["y"] for each in TRUTH[:30]])
+    assert PRICES[learner.query(budget=25).rows].sum() == 25
 
 
 def test_an_audit_is_the_same_draw_with_costs_and_fits_its_budget():

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest import checks
+from queryforest.engine.randomness import generator, make_key
 from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.learner.snapshot import Snapshot
 from queryforest.reading.cost_column import Costs, read_costs
+from queryforest.strategies.spending import SLACK
 from queryforest.table.frames import Table
 from queryforest.wording import amount
 
@@ -42,7 +44,13 @@ class Pricing:
 
     def next_rows(self, now: Snapshot, size: int) -> NDArray[np.int64]:
         """The batch that brings the spending up to this point of the schedule."""
-        return now.pick(len(now.pool), budget=size * self.unit - _spent(now)).rows
+        left = size * self.unit - _spent(now)
+        if not now.strategy.uniform or now.costs is None:
+            return now.pick(len(now.pool), budget=left).rows
+        # The baseline keeps to one order. Filling each small batch up with cheap rows would make it no uniform draw.
+        rows = generator(make_key(now.seed, "baseline")).permutation(len(now.pool))
+        rows = rows[~np.isin(rows, now.answers.rows)]
+        return rows[np.cumsum(now.costs[rows]) <= left * SLACK]
 
     def note(self, name: str, now: Snapshot) -> None:
         self.bought[name].append((len(now.answers.labels), _spent(now)))

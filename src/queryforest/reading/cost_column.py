@@ -1,7 +1,6 @@
 """What each row's label costs, from a column of numbers or of money as people type it."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -64,6 +63,6 @@ def _fault(cell: Any, cost: float) -> str:
         return "is missing"
     if cost < 0:
         return f"is negative: {spelling(cell)}"
-    if not isinstance(cell, Real) and np.isfinite(amounts([cell], ".")[0]):
+    if isinstance(cell, str) and np.isfinite(amounts([cell], ".")[0]):
         return f'is "{cell}", whose mark may stand for decimals or for thousands'
     return f'is "{spelling(cell):.60}", which is no amount'

@@ -12,7 +12,7 @@ from queryforest.strategies.copies import with_checks
 from queryforest.strategies.round import Picks, Round, Rows, Strategy
 from queryforest.strategies.spreading import spread_picks
 
-_SLACK = 1 + 1e-12  # so that three labels at 0.1 fit a budget of 0.3
+SLACK = 1 + 1e-12  # so that three labels at 0.1 fit a budget of 0.3
 _SPARE = 32  # rows of a ranking, to take the place of those that do not fit
 _CHOICE, _MOST_CHOICE = 10, 5000  # A ranking is so many times as long as its batch, but longer by no more than this.
 
@@ -37,7 +37,7 @@ def bought(strategy: Strategy, round: Round, n: int, costs: Floats, budget: floa
     picks, free = Picks(round.closed[:0], np.zeros(0)), np.ones(len(costs), np.bool_)
     free[round.closed] = False
     while (room := n - len(picks.rows)) > 0:
-        left = budget * _SLACK - math.fsum(costs[picks.rows])
+        left = budget * SLACK - math.fsum(costs[picks.rows])
         free &= costs <= left
         if not (most := min(room, int(np.count_nonzero(np.cumsum(np.sort(costs[free])) <= left)))):
             break
@@ -51,7 +51,7 @@ def bought(strategy: Strategy, round: Round, n: int, costs: Floats, budget: floa
 
 def paid_for(costs: Floats, budget: float, in_turn: NDArray[np.bool_]) -> Rows:
     """The places that fit, in order. One that is `in_turn` is never passed over: the list ends before it."""
-    kept = _fitting(costs, budget * _SLACK)
+    kept = _fitting(costs, budget * SLACK)
     missed = np.setdiff1d(np.flatnonzero(in_turn), kept)
     return kept[kept < missed[0]] if len(missed) else kept
 
