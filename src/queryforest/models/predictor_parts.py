@@ -15,7 +15,7 @@ from queryforest.models.auto.crowds import Crowd, Neighbours, Places, Words
 from queryforest.models.auto.embedding import Embedding
 from queryforest.models.auto.member import Member
 from queryforest.models.auto.tag_blend import TagBlend, check_tag_blend
-from queryforest.models.auto.tag_members import TagForestMember
+from queryforest.models.auto.tag_forest import TagForestMember
 from queryforest.models.boosting import Boosting
 from queryforest.models.forest import Forest
 from queryforest.models.predicting import Predictor

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.engine.grower import Training
-from queryforest.engine.trees import Integers
+from queryforest.engine.trees import Floats, Integers
+
+_PULL = 1.5  # toward the share of all tags, in rows that have the tag
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,9 @@ def marks_of(training: Training) -> NDArray[np.bool_]:
     if isinstance(training, Tagged):
         return training.marks
     return np.asarray(training.targets[:, None] == np.arange(training.n_classes))
+
+
+def usual_shares(marks: NDArray[np.bool_]) -> Floats:
+    """Each tag's share of the rows, drawn toward that of all tags. Before any label, a row has a tag or two."""
+    common = (marks.sum() + 3) / (marks.size + 2 * marks.shape[1] + 4)
+    return np.asarray((marks.sum(axis=0) + _PULL) / (len(marks) + _PULL / common))

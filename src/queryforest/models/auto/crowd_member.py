@@ -39,10 +39,10 @@ class _Part(NamedTuple):
 
     rows: Any
     centre: Singles
-    share: float
+    share: Any  # a number or, where no `gram` is needed, one for each feature and output
 
     def gram(self) -> Singles:
-        return self.share * centred_gram(self.rows, self.centre)
+        return np.asarray(self.share * centred_gram(self.rows, self.centre))
 
     def coefficients(self, duals: Singles) -> Singles:
         return np.asarray(self.share * (self.rows.T @ duals - np.outer(self.centre, duals.sum(axis=0))))
@@ -176,19 +176,20 @@ def descend(
 ) -> Singles:
     """The duals by Nesterov's method. `pulls` weigh the errors, and `slope` is the steepest that `link` gets."""
     truth, pulls = truth.astype(np.float32), pulls.astype(np.float32)
-    curvature = 1 + slope * _largest_eigenvalue(lambda own: pulls * times(own), len(truth))
+    curvature = 1 + slope * _largest_eigenvalue(lambda own: pulls * times(own), *pulls.shape)
     momentum = (curvature**0.5 - 1) / (curvature**0.5 + 1)
     duals = ahead = np.zeros_like(truth)
-    for _ in range(min(int(3 * curvature**0.5) + 5, _MOST_STEPS)):
+    for _ in range(min(int(3 * np.max(curvature) ** 0.5) + 5, _MOST_STEPS)):
         duals, last = ahead + (pulls * (truth - link(times(ahead))) - ahead) / curvature, duals
         ahead = duals + momentum * (duals - last)
     return np.asarray(duals)
 
 
-def _largest_eigenvalue(times: Callable[[Singles], Singles], size: int) -> float:
-    vectors: Any = generator(0).standard_normal((size, 4), np.float32)
-    lengths = np.ones(4, np.float32)
+def _largest_eigenvalue(times: Callable[[Singles], Singles], size: int, width: int) -> Any:
+    """One for each output, if there is a `width` of them that are multiplied differently."""
+    vectors: Any = generator(0).standard_normal((size, width if width > 1 else 4), np.float32)
+    lengths = np.ones(1, np.float32)
     for _ in range(12):
         vectors = times(vectors / np.maximum(lengths, 1e-20))
         lengths = np.linalg.norm(vectors, axis=0)
-    return float(lengths.max())
+    return lengths if width > 1 else float(lengths.max())

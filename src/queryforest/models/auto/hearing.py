@@ -13,7 +13,7 @@ from queryforest.engine.sparse import joined
 from queryforest.engine.trees import Floats
 from queryforest.models.auto.embedding import Survey
 from queryforest.models.auto.member import Material
-from queryforest.models.tagged import marks_of
+from queryforest.models.tagged import Tagged, marks_of
 from queryforest.table import comparison
 
 _MOST_JUDGED = 256  # labels, and as many examples
@@ -40,6 +40,8 @@ def hear(material: Material) -> Heard:
     guesses, prior = _guesses(survey)
     columns = np.array([survey.schema.inputs[view.crowd.inputs[0]].column for view in survey.views])
     lead = _NEIGHBOURS_LEAD * _HALF_AT / (_HALF_AT + len(material.training))
+    if isinstance(material.training, Tagged):  # A row's tags add up, so they make no clusters.
+        lead = 0.0
     together, usual = columns[:, None] == columns, 1 + lead * np.array([v.basis is not None for v in survey.views])
     usual /= together @ usual
     shares = guesses * np.append(1, usual)

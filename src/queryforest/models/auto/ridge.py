@@ -14,7 +14,6 @@ from queryforest.models.auto.embedding import MOST_CELLS, Embedding
 from queryforest.models.auto.member import Joining, Material, Member
 from queryforest.models.folds import Grouped, shared_groups
 from queryforest.models.soundness import check_array
-from queryforest.models.tagged import Tagged
 from queryforest.table.schema import Schema
 
 _PENALTY = 2.0  # Strong, for features whose variances sum to 1. Few labels cannot choose it.
@@ -34,7 +33,7 @@ class RidgeMember(Member):
     @classmethod
     def fit(cls, material: Material) -> Joining:
         training, survey, embedding = material.training, material.survey, material.survey.embedding
-        coefficients, held_out = fit_ridge(training, embedding, material.key)
+        coefficients, held_out = _fit_ridge(training, embedding, material.key)
         few, n_classes = 24 / (24 + len(training)), training.n_classes
         if not n_classes:
             level = float(embedding.project(training.codes, coefficients)[1].mean())
@@ -93,9 +92,7 @@ def _fit(rows: Floats, training: Training) -> tuple[Floats, Floats]:
     """`rows` has remoteness last."""
     rows[:, -1] *= _REMOTENESS_SIZE
     groups = shared_groups(training)
-    if isinstance(training, Tagged):
-        coefficients, held_out = solve_ridge(rows, training.marks - training.marks.mean(axis=0), _PENALTY, groups)
-    elif training.n_classes:
+    if training.n_classes:
         targets, weights, rarity = class_targets(training)
         two = training.n_classes == 2 and np.ptp(training.targets) > 0
         prior = _RARE_IS_REMOTE * rarity
@@ -114,7 +111,7 @@ def _fit(rows: Floats, training: Training) -> tuple[Floats, Floats]:
     return coefficients, held_out
 
 
-def fit_ridge(training: Training, embedding: Embedding, key: int) -> tuple[Floats, Floats]:
+def _fit_ridge(training: Training, embedding: Embedding, key: int) -> tuple[Floats, Floats]:
     """(features + 1, outputs) coefficients, and each row's outputs by a fit without that row. Neither has a level."""
     most = max(MOST_CELLS // 4 // (len(embedding.columns) + 1), 1000)
     used = np.sort(generator(key).permutation(len(training))[:most])

@@ -15,21 +15,16 @@ _OWN_SPREAD_FOR_NUMBERS = 0.8  # A number says more about a member than a class 
 
 
 def fit_weights(
-    opinions: Floats,
-    targets: Floats,
-    defaults: Floats,
-    regression: bool,
-    leeway: float = 1.0,
-    start: Floats | None = None,
+    opinions: Floats, targets: Floats, defaults: Floats, regression: bool, leeway: float = 1.0
 ) -> tuple[Floats, Floats]:
     """Weights for (members, rows, outputs) `opinions`, and a bias for each output. Class scores go into a softmax.
 
-    `leeway` scales how far the biases may go. Tags have (rows, tags) `targets`, and log odds that `start` is added to.
+    `leeway` scales how far the biases may go. Tags have (rows, tags) `targets`, and their scores are log odds.
     """
     n_members, _, n_outputs = opinions.shape
     own_spread = _OWN_SPREAD_FOR_NUMBERS if regression else _OWN_SPREAD
     spreads = np.repeat([_COMMON_SPREAD, own_spread, leeway * _BIAS_SPREAD], [1, n_members, n_outputs])
-    truth = targets[:, None] if regression else targets if start is not None else targets[:, None] == range(n_outputs)
+    truth = targets[:, None] if regression else targets if targets.ndim == 2 else targets[:, None] == range(n_outputs)
     unit = 1.0
     if regression:  # In units of the default blend's error.
         unit = float(np.sqrt(np.mean((np.einsum("m,mrk->rk", defaults, opinions) - truth) ** 2))) or 1.0
@@ -44,8 +39,7 @@ def fit_weights(
         scores = np.einsum("m,mrk->rk", weights, opinions) + bias
         if regression:
             loss, errors = np.sum((scores - truth) ** 2) / 2, scores - truth
-        elif start is not None:
-            scores += start
+        elif targets.ndim == 2:
             loss, errors = np.logaddexp(0, scores).sum() - scores[truth].sum(), expit(scores) - truth
         else:
             logs = log_softmax(scores, axis=1)

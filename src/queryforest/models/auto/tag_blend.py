@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from queryforest.engine.trees import Floats
@@ -10,14 +11,15 @@ from queryforest.models.auto.blend import Blend, check_blend
 from queryforest.models.auto.hint_member import HintMember
 from queryforest.models.auto.member import Joining, Material
 from queryforest.models.auto.stacking import fit_weights
-from queryforest.models.auto.tag_members import TagForestMember, fit_crowds, fit_linear, usual_shares
+from queryforest.models.auto.tag_forest import TagForestMember
+from queryforest.models.auto.tag_linear import fit_crowds, fit_plain
 from queryforest.models.soundness import require
-from queryforest.models.tagged import marks_of
+from queryforest.models.tagged import marks_of, usual_shares
 from queryforest.table.schema import Schema
 
 _LABELS_TO_WEIGH = 16
 _MOST_SCORES = 2**19  # of one member that are weighed: rows times tags
-_LOWEST_CUT = 0.2
+_USUAL_WEIGHT, _LEEWAY = 1.1, 0.6
 
 
 @dataclass(frozen=True)
@@ -33,27 +35,40 @@ class TagBlend(Blend):
 def fit_tags(material: Material) -> TagBlend:
     material, marks = replace(material, survey=material.survey.plain), marks_of(material.training)
     joined: list[Joining] = []
-    for fit in (fit_crowds, fit_linear, TagForestMember.fit, HintMember.fit):
+    for fit in (fit_crowds, fit_plain, TagForestMember.fit, HintMember.fit):
         if joining := fit(material):
             joined.append(joining)
             material = joining.material or material
-    weights, bias, cut = np.array([each.weight for each in joined]), logit(usual_shares(marks)), 0.3
-    if len(marks) >= _LABELS_TO_WEIGH:
-        rows = np.arange(0, len(marks), -(-marks.size // _MOST_SCORES))
-        opinions = np.array([each.held_out()[rows] for each in joined])
-        judged = np.isfinite(opinions).all(axis=(0, 2))
-        opinions, truth = opinions[:, judged], marks[rows[judged]]
-        weights, shift = fit_weights(opinions, truth, weights, False, start=bias)
-        bias += shift
-        cut = _best_cut(expit(np.tensordot(weights, opinions, 1) + bias))
-    members = tuple(each.member for each in joined)
-    return TagBlend(material.survey.embedding, members, weights, bias, marks.shape[1], cut=cut)
+    members, weights = tuple(each.member for each in joined), np.array([each.weight for each in joined])
+    blend = TagBlend(material.survey.embedding, members, weights, logit(usual_shares(marks)), marks.shape[1])
+    return _weighed(blend, joined, marks) if len(marks) >= _LABELS_TO_WEIGH else _levelled(blend, material)
+
+
+def _weighed(blend: TagBlend, joined: list[Joining], marks: NDArray[np.bool_]) -> TagBlend:
+    """By held-out scores. The tags' usual log odds are weighed too: the more the members know, the lower they go."""
+    rows = np.arange(0, len(marks), -(-marks.size // _MOST_SCORES))
+    opinions = np.array([*(each.held_out()[rows] for each in joined), np.tile(blend.bias, (len(rows), 1))])
+    judged = np.isfinite(opinions).all(axis=(0, 2))
+    if not judged.any():  # All labels are of one group.
+        return blend
+    opinions = opinions[:, judged]
+    weights, bias = fit_weights(opinions, marks[rows[judged]], np.append(blend.weights, _USUAL_WEIGHT), False, _LEEWAY)
+    cut = _best_cut(expit(np.tensordot(weights, opinions, 1) + bias))
+    return replace(blend, weights=weights[:-1], bias=weights[-1] * blend.bias + bias, cut=cut)
+
+
+def _levelled(blend: TagBlend, material: Material) -> TagBlend:
+    """With too few labels to judge by, a sample of the pool is given about as many tags as are usual."""
+    chances, usual = blend.predict(material.survey.sample[:, ::3]), expit(blend.bias).mean()
+    shift = logit(usual) - logit(chances.mean())
+    chances = expit(logit(chances) + shift)
+    return replace(blend, bias=blend.bias + shift, cut=min(float(np.quantile(chances, 1 - usual)), _best_cut(chances)))
 
 
 def _best_cut(chances: Floats) -> float:
     """Half of the best micro F1 that these probabilities expect, which is the cut that reaches it (Lipton, Elkan)."""
     hits = np.cumsum(np.sort(chances, axis=None)[::-1])
-    return float(np.max(hits / (np.arange(1, len(hits) + 1) + chances.sum()), initial=_LOWEST_CUT))
+    return float(np.max(hits / (np.arange(1, len(hits) + 1) + chances.sum())))
 
 
 def check_tag_blend(blend: TagBlend, schema: Schema, n_tags: int) -> None:

@@ -1,4 +1,4 @@
-"""The members of `auto` for tags. Each is fitted once for all tags, and its scores are 0 for an average row."""
+"""The forest of `auto` for tags. One is grown for all of them."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.lines import Lines, add_lines
@@ -16,72 +16,24 @@ from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.scoring import LeafSums
 from queryforest.engine.sparse import Block
 from queryforest.engine.trees import Floats, Integers, concatenate
-from queryforest.models.auto.crowd_member import CrowdMember, descend, for_others, kernel_of, parts_of, with_examples
 from queryforest.models.auto.embedding import Embedding
-from queryforest.models.auto.hearing import hear
-from queryforest.models.auto.likeness import Singles
 from queryforest.models.auto.member import Joining, Material, Member
-from queryforest.models.auto.ridge import RidgeMember, fit_ridge
 from queryforest.models.auto.tree_members import with_components
-from queryforest.models.folds import assign_folds
 from queryforest.models.forest import Forest, ForestSettings
 from queryforest.models.out_of_bag import left_out_rows
 from queryforest.models.soundness import check_array, check_forest, require
-from queryforest.models.tagged import marks_of
+from queryforest.models.tagged import marks_of, usual_shares
 from queryforest.table.schema import Schema
 
-_FOLDS = 4
-_LOOSENESS = 15.0
-_GROVES, _GROVE_TREES = 24, 8
-
-
-def usual_shares(marks: NDArray[np.bool_]) -> Floats:
-    """Each tag's share of the rows. Before any label, a row is taken to have one tag or so."""
-    common = (marks.sum() + 2) / (marks.size + 2 * marks.shape[1] + 2)
-    return np.asarray((marks.sum(axis=0) + 4 * common) / (len(marks) + 4))
-
-
-def fit_crowds(material: Material) -> Joining | None:
-    """A logistic regression for each tag, on the views of texts and vectors. It also learns from `examples`."""
-    training = material.training
-    if not (len(training) or material.examples) or not material.survey.views:
-        return None
-    heard, taught = hear(material), with_examples(material)
-    views, parts = parts_of(material.survey, heard, taught.codes)
-    truth, times = marks_of(taught).astype(np.float32), kernel_of(parts)
-    weights = np.where(np.arange(len(taught)) < len(training), 1.0, heard.trust)
-    start = logit(usual_shares(marks_of(training))).astype(np.float32)
-
-    def duals(weights: Floats) -> Singles:
-        return descend(times, truth, _LOOSENESS * weights[:, None], lambda scores: expit(scores + start), 0.25)
-
-    def held_out() -> Floats:
-        folds = assign_folds(replace(training, n_classes=0), [1 / _FOLDS] * _FOLDS, material.key)
-        scores = np.full(truth.shape, np.nan)
-        for fold in range(_FOLDS):
-            out = np.pad(folds == fold, (0, len(taught) - len(training)))
-            scores[out] = times(duals(weights * ~out))[out]
-        return scores[: len(training)]
-
-    member = CrowdMember.of(views, parts, duals(weights))
-    return Joining(member, 1.5 * max(heard.crowds_share, 0.02), held_out, material=for_others(material, heard))
-
-
-def fit_linear(material: Material) -> Joining | None:
-    """Ridge regression of each tag on the ordinary inputs."""
-    if not len(material.training):
-        return None
-    coefficients, held_out = fit_ridge(material.training, material.survey.embedding, material.key)
-    shares = usual_shares(marks_of(material.training))
-    slopes = 1 / (shares * (1 - shares) + 0.03)  # of the log odds
-    return Joining(RidgeMember(coefficients * slopes), 0.5 * material.say, lambda: held_out * slopes)
+_GROVES, _GROVE_TREES = 32, 5
+_WEIGHT = 0.7
 
 
 @dataclass(frozen=True)
 class TagForestMember(Member):
     """Extremely randomised trees, whose leaves hold every tag's share.
 
-    Each grove of a few trees is grown on a random mix of the tags, as on a number (Joly, Geurts and Wehenkel).
+    Each grove of a few trees is grown on a random mix of a few tags, as on a number (Joly, Geurts and Wehenkel).
     """
 
     kind: ClassVar[str] = "tag forest member"
@@ -99,7 +51,7 @@ class TagForestMember(Member):
         training, marks = material.survey.embedding.with_components(material.training), marks_of(material.training)
         settings = ForestSettings(columns=math.isqrt(len(training.codes)), bag_rows=int(0.85 * len(training)))
         settings, usual = replace(settings, bootstrap=False), usual_shares(marks)
-        mixes = generator(material.key).standard_normal((_GROVES, marks.shape[1]))
+        mixes = _mixes(marks, material.key)
         groves, out = [], np.zeros((_GROVES * _GROVE_TREES, len(training)), np.bool_)
         for grove, mix in enumerate(mixes):
             own: Training = replace(training, targets=marks @ mix, n_classes=0)
@@ -121,7 +73,7 @@ class TagForestMember(Member):
                 add_lines(member._lines, own[unseen], sums, np.flatnonzero(unseen))
             return member._as_scores(sums / np.where(out.any(axis=0), out.sum(axis=0), np.nan)[:, None])
 
-        return Joining(member, 0.8 * material.say, held_out)
+        return Joining(member, _WEIGHT * material.say, held_out)
 
     @property
     def _lines(self) -> Lines:
@@ -154,3 +106,12 @@ class TagForestMember(Member):
         require(self.starts[1:] >= self.starts[:-1], "the shares are out of order")
         require((self.tags >= 0) & (self.tags < n_classes), "a share is of a tag that is not there")
         require(1e-9 < self.floor <= 1, "a member's floor does not fit the task")
+
+
+def _mixes(marks: NDArray[np.bool_], key: int) -> Floats:
+    """(groves, tags) factors. The tags that tell rows apart are dealt round, so that each has some grove's care."""
+    random, mixes = generator(key), np.zeros((_GROVES, marks.shape[1]))
+    varying = random.permutation(np.flatnonzero(marks.any(axis=0) & ~marks.all(axis=0)))
+    dealt = np.arange(max(len(varying), _GROVES) if len(varying) else 0)
+    mixes[dealt % _GROVES, np.resize(varying, len(dealt))] = random.choice([-1, 1], len(dealt))
+    return mixes
