@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from queryforest.engine.trees import Floats
 from queryforest.models.auto.blend import Blend, check_blend
+from queryforest.models.auto.crowd_member import with_examples
 from queryforest.models.auto.hint_member import HintMember
 from queryforest.models.auto.member import Joining, Material
 from queryforest.models.auto.stacking import fit_weights
@@ -19,6 +20,7 @@ from queryforest.table.schema import Schema
 
 _LABELS_TO_WEIGH = 16
 _MOST_SCORES = 2**19  # of one member that are weighed: rows times tags
+_UNKNOWN, _LOWEST_CUT = -30.0, 1e-6  # The log odds of a tag with no label, hint or example keep it below any cut.
 _USUAL_WEIGHT, _LEEWAY = 1.1, 0.6
 
 
@@ -41,16 +43,23 @@ def fit_tags(material: Material) -> TagBlend:
             material = joining.material or material
     members, weights = tuple(each.member for each in joined), np.array([each.weight for each in joined])
     blend = TagBlend(material.survey.embedding, members, weights, logit(usual_shares(marks)), marks.shape[1])
-    return _weighed(blend, joined, marks) if len(marks) >= _LABELS_TO_WEIGH else _levelled(blend, material)
+    weighed = _weighed(blend, joined, marks) if len(marks) >= _LABELS_TO_WEIGH else None
+    taught = marks_of(with_examples(material))
+    known = np.asarray(taught.any(axis=0))
+    known[[hint.label for hint in material.hints]] = True
+    if not len(taught):  # A row then gets a tag if it meets one of its hints.
+        return replace(blend, bias=np.where(known, 0, _UNKNOWN))
+    blend = replace(weighed or blend, bias=np.where(known, (weighed or blend).bias, _UNKNOWN))
+    return blend if weighed else _levelled(blend, material)
 
 
-def _weighed(blend: TagBlend, joined: list[Joining], marks: NDArray[np.bool_]) -> TagBlend:
+def _weighed(blend: TagBlend, joined: list[Joining], marks: NDArray[np.bool_]) -> TagBlend | None:
     """By held-out scores. The tags' usual log odds are weighed too: the more the members know, the lower they go."""
     rows = np.arange(0, len(marks), -(-marks.size // _MOST_SCORES))
     opinions = np.array([*(each.held_out()[rows] for each in joined), np.tile(blend.bias, (len(rows), 1))])
     judged = np.isfinite(opinions).all(axis=(0, 2))
-    if not judged.any():  # All labels are of one group.
-        return blend
+    if not judged.any():
+        return None
     opinions = opinions[:, judged]
     weights, bias = fit_weights(opinions, marks[rows[judged]], np.append(blend.weights, _USUAL_WEIGHT), False, _LEEWAY)
     cut = _best_cut(expit(np.tensordot(weights, opinions, 1) + bias))
@@ -62,13 +71,14 @@ def _levelled(blend: TagBlend, material: Material) -> TagBlend:
     chances, usual = blend.predict(material.survey.sample[:, ::3]), expit(blend.bias).mean()
     shift = logit(usual) - logit(chances.mean())
     chances = expit(logit(chances) + shift)
-    return replace(blend, bias=blend.bias + shift, cut=min(float(np.quantile(chances, 1 - usual)), _best_cut(chances)))
+    cut = min(float(np.quantile(chances, 1 - usual)), _best_cut(chances))
+    return replace(blend, bias=blend.bias + shift, cut=max(cut, _LOWEST_CUT))
 
 
 def _best_cut(chances: Floats) -> float:
     """Half of the best micro F1 that these probabilities expect, which is the cut that reaches it (Lipton, Elkan)."""
     hits = np.cumsum(np.sort(chances, axis=None)[::-1])
-    return float(np.max(hits / (np.arange(1, len(hits) + 1) + chances.sum())))
+    return float(np.max(hits / (np.arange(1, len(hits) + 1) + chances.sum()), initial=_LOWEST_CUT))
 
 
 def check_tag_blend(blend: TagBlend, schema: Schema, n_tags: int) -> None:

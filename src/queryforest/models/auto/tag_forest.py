@@ -19,6 +19,7 @@ from queryforest.engine.trees import Floats, Integers, concatenate
 from queryforest.models.auto.embedding import Embedding
 from queryforest.models.auto.member import Joining, Material, Member
 from queryforest.models.auto.tree_members import with_components
+from queryforest.models.folds import Grouped, assign_folds
 from queryforest.models.forest import Forest, ForestSettings
 from queryforest.models.out_of_bag import left_out_rows
 from queryforest.models.soundness import check_array, check_forest, require
@@ -27,6 +28,7 @@ from queryforest.table.schema import Schema
 
 _GROVES, _GROVE_TREES = 32, 5
 _WEIGHT = 0.7
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,14 @@ class TagForestMember(Member):
         training, marks = material.survey.embedding.with_components(material.training), marks_of(material.training)
         settings = ForestSettings(columns=math.isqrt(len(training.codes)), bag_rows=int(0.85 * len(training)))
         settings, usual = replace(settings, bootstrap=False), usual_shares(marks)
-        mixes = _mixes(marks, material.key)
+        mixes, judges = _mixes(marks, material.key), np.ones((_GROVES, len(training)), np.bool_)
         groves, out = [], np.zeros((_GROVES * _GROVE_TREES, len(training)), np.bool_)
         for grove, mix in enumerate(mixes):
             own: Training = replace(training, targets=marks @ mix, n_classes=0)
+            if isinstance(own, Grouped):  # A bag takes no heed of groups, so each grove leaves some out whole.
+                folds = assign_folds(own, [1 / _FOLDS] * _FOLDS, material.key)
+                own = own.without(np.flatnonzero(folds == grove % _FOLDS))
+                judges[grove] = folds == grove % _FOLDS
             key, rules = make_key(material.key, "grove", grove), settings.rules(own)._replace(random_cuts=True)
             groves.append(grow_trees(own, rules, _GROVE_TREES, key, material.n_jobs))
             for tree in range(_GROVE_TREES):
@@ -68,10 +74,10 @@ class TagForestMember(Member):
         member = cls(forest, starts, tags, found.data, usual, 1 / len(training) + 0.005)
 
         def held_out() -> Floats:
-            sums = np.zeros(marks.shape)
-            for own, unseen in zip(leaves, out, strict=True):
+            sums, judged = np.zeros(marks.shape), out & judges.repeat(_GROVE_TREES, axis=0)
+            for own, unseen in zip(leaves, judged, strict=True):
                 add_lines(member._lines, own[unseen], sums, np.flatnonzero(unseen))
-            return member._as_scores(sums / np.where(out.any(axis=0), out.sum(axis=0), np.nan)[:, None])
+            return member._as_scores(sums / np.where(judged.any(axis=0), judged.sum(axis=0), np.nan)[:, None])
 
         return Joining(member, _WEIGHT * material.say, held_out)
 

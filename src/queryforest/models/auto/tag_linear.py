@@ -116,7 +116,7 @@ def _fit(
         folds = assign_folds(replace(training, n_classes=0), [1 / _FOLDS] * _FOLDS, key)  # Most sets have one row.
         scores = np.full(marks.shape, np.nan)
         for fold in range(_FOLDS):
-            if np.count_nonzero(folds < fold) < _ENOUGH_HELD_OUT:
+            if fold in folds and np.count_nonzero(folds < fold) < _ENOUGH_HELD_OUT:
                 out = np.pad(folds == fold, (0, len(marks) - len(training)))
                 duals, times = solved(weights * ~out)
                 scores[out] = times(duals)[out]
