@@ -142,6 +142,7 @@ def worded(n):
     return np.hstack([marks, random.random((n, 200)) < 0.05]), [np.flatnonzero(own).tolist() for own in marks], marks
 
 
+@pytest.mark.filterwarnings("ignore:.*gives the label away")
 @pytest.mark.parametrize("form", ["text", "sparse"])
 def test_each_tag_finds_its_own_word(form, tmp_path):
     has, labels, marks = worded(500)

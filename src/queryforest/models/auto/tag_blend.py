@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from queryforest.engine.trees import Floats
@@ -20,7 +21,8 @@ from queryforest.table.schema import Schema
 
 _LABELS_TO_WEIGH = 16
 _MOST_SCORES = 2**19  # of one member that are weighed: rows times tags
-_UNKNOWN, _LOWEST_CUT = -30.0, 1e-6  # The log odds of a tag with no label, hint or example keep it below any cut.
+_UNKNOWN, _LOWEST_CUT = -7.0, 0.005  # The log odds of a tag with no label, hint or example keep it below any cut.
+_LEAST_SPREAD = 1.4  # of log odds over the pool
 _USUAL_WEIGHT, _LEEWAY = 1.1, 0.6
 
 
@@ -68,11 +70,14 @@ def _weighed(blend: TagBlend, joined: list[Joining], marks: NDArray[np.bool_]) -
 
 def _levelled(blend: TagBlend, material: Material) -> TagBlend:
     """With too few labels to judge by, a sample of the pool is given about as many tags as are usual."""
-    chances, usual = blend.predict(material.survey.sample[:, ::3]), expit(blend.bias).mean()
-    shift = logit(usual) - logit(chances.mean())
-    chances = expit(logit(chances) + shift)
+    scores = logit(blend.predict(material.survey.sample[:, ::3]).clip(1e-15, 1 - 1e-15)) - blend.bias
+    # An example is less like its tag's rows than like itself, so that their scores come out too flat.
+    factor = 1.0 if material.examples is None else float(np.clip(_LEAST_SPREAD / (scores.std() + 1e-9), 1, 20))
+    scores, usual = factor * scores + blend.bias, expit(blend.bias).mean()
+    shift = brentq(lambda own: expit(scores + own).mean() - usual, -1e3, 1e3)
+    chances = expit(scores + shift)
     cut = min(float(np.quantile(chances, 1 - usual)), _best_cut(chances))
-    return replace(blend, bias=blend.bias + shift, cut=max(cut, _LOWEST_CUT))
+    return replace(blend, weights=factor * blend.weights, bias=blend.bias + shift, cut=max(cut, _LOWEST_CUT))
 
 
 def _best_cut(chances: Floats) -> float:
