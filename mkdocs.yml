@@ -61,6 +61,7 @@ nav:
           - reference/report.md
       - Tables:
           - reference/files.md
+          - reference/databases.md
           - reference/columns.md
           - reference/text.md
           - reference/sparse.md

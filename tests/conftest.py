@@ -1,5 +1,6 @@
 import os
 
+import postgres_server
 import pytest
 
 from queryforest.cli import main
@@ -30,6 +31,13 @@ def default_text_model():
     except QueryForestError as error:
         stop = pytest.fail if os.environ.get("QUERYFOREST_NEEDS_TEXT_MODEL") else pytest.skip
         stop(f"The meaning of text is not tested. {error}")
+
+
+@pytest.fixture(scope="session")
+def postgresql_installed():
+    if not postgres_server.programs():
+        stop = pytest.fail if os.environ.get("QUERYFOREST_NEEDS_POSTGRESQL") else pytest.skip
+        stop("PostgreSQL is not tested, since its server is not installed (apt install postgresql).")
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -25,6 +25,7 @@ TINY = {
     "choice": "--data . --sets adult splice abalone --strategies auto --seeds 2 --budget 24",
     "cluster": "--rows 2000 4000 --columns 5 --partition-rows 1000 --rounds 1 --tasks 10 --no-kill",
     "costs": "--data . --sets adult --seeds 1 --labels 12",
+    "databases": "--rows 2000",
     "embedding": "--texts 20 --repeats 1",
     "faults": "",
     "goals": "table false search --data . --sets adult --levels 0.8 --seeds 1 --runs 1",
@@ -87,6 +88,8 @@ def test_every_script_has_a_tiny_size():
 def test_a_script_runs_to_its_figures(script, monkeypatch, capsys, request):
     if script == "embedding":
         request.getfixturevalue("default_text_model")
+    if script == "databases":
+        request.getfixturevalue("postgresql_installed")
     monkeypatch.syspath_prepend(FOLDER)
     monkeypatch.setattr("harness.ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
     for trial in TRIALS:

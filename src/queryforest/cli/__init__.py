@@ -35,6 +35,7 @@ from queryforest.cli import (
     undo,
 )
 from queryforest.cli.flag_voice import voice_of
+from queryforest.cli.passwords import set_aside
 from queryforest.cli.terminal import tell
 from queryforest.errors import Message, QueryForestError
 
@@ -88,7 +89,7 @@ def _queryforest(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A mistake ends in one message, with no traceback."""
-    words = sys.argv[1:] if arguments is None else arguments
+    words = set_aside(sys.argv[1:] if arguments is None else arguments)
 
     def worded(message: object) -> str:
         group = typer.main.get_group(app)
@@ -97,7 +98,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {' '.join(worded(message).split())}")
         try:
-            app(arguments, prog_name="queryforest")
+            app(words, prog_name="queryforest")
         except QueryForestError as error:
             _fail(worded(error))
         except OSError as error:

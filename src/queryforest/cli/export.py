@@ -6,8 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import queryforest as qf
-from queryforest.cli import steps
+from queryforest.table.destinations import destination
+from queryforest.cli import options, steps
 from queryforest.cli.model_from import ModelFrom
+from queryforest.cli.passwords import place
 from queryforest.cli.terminal import tell
 from queryforest.wording import counted
 
@@ -16,7 +18,16 @@ EXAMPLE = "Example: queryforest export job -o labels.csv --cells"
 
 def export(
     folder: steps.Folder,
-    output: steps.Output,
+    output: Annotated[
+        str,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. With --table, a database's file or URL.",
+        ),
+    ],
+    table: options.Table = None,
     cells: Annotated[bool, typer.Option("--cells", help="Add each row's own columns.")] = False,
     audit: Annotated[bool, typer.Option("--audit", help="Add the audit rows, marked in a column `purpose`.")] = False,
     history: Annotated[
@@ -30,10 +41,13 @@ def export(
 ) -> None:
     """Write the labels, with who gave each and when, or the whole table labelled."""
     project = qf.Project.open(folder, model=model)
+    written = destination(place(output), table, force)
     before = project.status()["goal"]
     with steps.working("Writing the labels"):
-        n_rows = project.export(output, cells=cells, audit=audit, history=history, all=all, force=force)
-    tell(f"Wrote {counted(n_rows, 'row')} to {output}")
+        n_rows = project.export(
+            place(output), table=table, cells=cells, audit=audit, history=history, all=all, force=force
+        )
+    tell(f"Wrote {counted(n_rows, 'row')} to {written}")
     status = project.status()
     if all:  # A proof that someone finished meanwhile is not of this file.
         tell(_quality(folder, status | {"goal": status["goal"] if before == status["goal"] else None}))

@@ -7,6 +7,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import options, steps, strategy_flags
+from queryforest.cli.passwords import place
 from queryforest.cli.status import show_counts
 from queryforest.cli.terminal import tell
 from queryforest.reading.read_options import ReadOptions
@@ -17,11 +18,11 @@ EXAMPLE = "Example: queryforest init job loans.csv --target Status --classes goo
 _SHOWN = 10
 
 
-@options.with_reading
+@options.with_reading_or_query
 @strategy_flags.with_settings
 def init(
     folder: Annotated[Path, typer.Argument(metavar="PROJECT", help="The folder to make.")],
-    data: options.Data,
+    data: options.Source,
     target: Annotated[
         str,
         typer.Option(metavar="COLUMN", help="What to predict. If DATA has this column, it holds the first labels."),
@@ -47,12 +48,12 @@ def init(
     reading: ReadOptions,
 ) -> None:
     """Start a labelling job in a new folder, with a copy of a table's rows."""
-    aim = options.parse_goal(goal)
+    source, aim = place(data), options.parse_goal(goal)
     name = strategy or strategy_flags.default_name(settings, aim)
     with steps.working("Reading and coding the table"):
         project = qf.Project.create(
             folder,
-            data,
+            source,
             target,
             task=task,
             classes=options.parse_classes(classes),
@@ -74,7 +75,7 @@ def init(
     status = project.status()
     show_counts(status)
     if not status["labelled"]:
-        tell(f'The job starts without labels: {data.name} has none from a person in a column "{target}".')
+        tell(f'The job starts without labels: {source.name} has none from a person in a column "{target}".')
     tell(f"Learning from {counted(len(project.schema.input_columns), 'column')}.")
     names = [f'"{each.name}"' for each in project.schema.listed_columns if each.kind == "constant" and not each.ignored]
     if names and project.schema.named:  # A matrix keeps its constant columns.

@@ -7,8 +7,10 @@ import typer
 
 from queryforest.cli import options, steps
 from queryforest.cli.flag_voice import voice_of
+from queryforest.cli.passwords import place
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.reading.read_options import ReadOptions
+from queryforest.table.addresses import Address
 from queryforest.wording import counted, text_model_offer
 
 EXAMPLE = "Example: queryforest inspect loans.csv --kind Time=nominal"
@@ -17,10 +19,10 @@ _OVERRIDDEN = ("encoding", "separator", "sheet")
 _SPARSE_SHOWN = 10
 
 
-@options.with_reading
+@options.with_reading_or_query
 def inspect(
     context: typer.Context,
-    data: options.Data,
+    data: options.Source,
     kind: options.Kinds = None,
     as_json: steps.Json = False,
     *,
@@ -29,8 +31,9 @@ def inspect(
     """Show how a file is read, what each column is taken for, and which option changes that."""
     from queryforest.reading.description import describe
 
+    source = place(data)
     with steps.working("Reading the table"):
-        found = describe(data, replace(reading, kinds=options.parse_kinds(kind)))
+        found = describe(source, replace(reading, kinds=options.parse_kinds(kind)))
     voice = voice_of(context.find_root().command, "inspect")
     found["warnings"] = [each.worded(voice) for each in found["warnings"]]
     found["columns"] = [each | {"option": voice(each["option"])} for each in found["columns"]]
@@ -38,7 +41,7 @@ def inspect(
         print(json.dumps(found, indent=2))
     else:
         width = found.get("width", len(found["columns"]))
-        show(f"{data.name}: {counted(found['rows'], 'row')}, {counted(width, 'column')}")
+        show(f"{source.name}: {counted(found['rows'], 'row')}, {counted(width, 'column')}")
         for name, value in found["found"].items():
             shown = repr(value) if name == "separator" else value
             show(f"  {name.replace('_', ' '):<13}{shown}{f'  (--{name})' if name in _OVERRIDDEN else ''}")
@@ -60,8 +63,10 @@ def inspect(
         tell(text_model_offer(texts, "init --text-model default"))
     flags = {f"--{name.replace('_', '-')}": value for name, value in options.reading_flags(reading).items() if value}
     typed = [word for pair in (*flags.items(), *(("--kind", each) for each in kind or ())) for word in pair]
-    start = steps.command("init", steps.unused("job", ""), data, "--target", "label", *typed)
+    start = steps.command("init", steps.unused("job", ""), source, "--target", "label", *typed)
     tell(f"Next, with the name of what you want to predict as the target: {start}")
+    if isinstance(source, Address) and source.secrets:
+        tell("The password is left out of that command. Put it back, or into the variable PGPASSWORD.")
 
 
 def _distinct(count: int) -> str:

@@ -30,6 +30,20 @@ Data = Annotated[
         metavar="DATA", help="The table: a CSV, Excel, Parquet or JSON Lines file, or a folder of Parquet files."
     ),
 ]
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA",
+        help="The table: a CSV, Excel, Parquet or JSON Lines file, or a folder of Parquet files. With --sql, a SQLite "
+        "or DuckDB file, or postgresql://USER@HOST/DATABASE.",
+    ),
+]
+Table = Annotated[
+    str | None,
+    typer.Option(
+        "--table", metavar="NAME", help="Write this table of the database that -o names. --force replaces it."
+    ),
+]
 Target = Annotated[str, typer.Option("--target", metavar="COLUMN", help="The column that holds the labels.")]
 Task = Annotated[
     str | None,
@@ -100,14 +114,15 @@ def flag_group(name: str, flags: Mapping[str, Any], gather: Callable[..., Any]) 
     return decorate
 
 
-with_reading = flag_group(
-    "reading", {name: Annotated[str | None, flag] for name, flag in _READING.items()}, ReadOptions
-)
+_FLAGS = {name: Annotated[str | None, flag] for name, flag in _READING.items()}
+_SQL = Annotated[str | None, _reading("--sql", "QUERY", "The SELECT statement that gives a database's rows.")]
+with_reading = flag_group("reading", _FLAGS, ReadOptions)
+with_reading_or_query = flag_group("reading", _FLAGS | {"sql": _SQL}, ReadOptions)
 
 
 def reading_flags(reading: ReadOptions) -> dict[str, Any]:
     """The flags' values, as the library's keyword arguments."""
-    return {name: getattr(reading, name) for name in _READING}
+    return {name: getattr(reading, name) for name in (*_READING, "sql")}
 
 
 def parse_classes(listed: str | None) -> list[Any] | None:

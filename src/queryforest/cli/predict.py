@@ -8,31 +8,37 @@ import typer
 import queryforest as qf
 from queryforest.cli import handing, options, steps
 from queryforest.cli.model_from import ModelFrom
+from queryforest.cli.passwords import place
 from queryforest.cli.terminal import tell
 from queryforest.errors import QueryForestError
 from queryforest.reading.read_options import ReadOptions
+from queryforest.table.destinations import destination
 
 EXAMPLE = "Example: queryforest predict job -o predictions.csv, or: queryforest predict loans.qf new.csv -o new.xlsx"
 
 
-@options.with_reading
+@options.with_reading_or_query
 def predict(
     source: Annotated[
         Path, typer.Argument(metavar="PROJECT_OR_MODEL", help="A project, or a file of `train` or `save-model`.")
     ],
     output: Annotated[
-        Path,
+        str,
         typer.Option(
             "--output",
             "-o",
             metavar="FILE",
             help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. With --scheduler, a name without an ending is a new "
-            "folder of Parquet files, which the workers write.",
+            "folder of Parquet files, which the workers write. With --table, a database's file or URL.",
         ),
     ],
     data: Annotated[
-        Path | None, typer.Argument(metavar="[DATA]", help="A table of new rows. Default: the project's own rows.")
+        str | None,
+        typer.Argument(
+            metavar="[DATA]", help="A table of new rows, or a database with --sql. Default: the project's rows."
+        ),
     ] = None,
+    table: options.Table = None,
     id_column: Annotated[
         str | None, typer.Option("--id", metavar="COLUMN", help="The column that names a row. Default: as in training.")
     ] = None,
@@ -60,18 +66,26 @@ def predict(
         raise QueryForestError("A project keeps its text model. Name it with `configure --text-model`.")
     if model is not None and not source.is_dir():
         raise QueryForestError("--model-from needs a project, whose labels the estimator is fitted to.")
+    rows, written = None if data is None else place(data), destination(place(output), table, force)
     with steps.working("Predicting"):
         if source.is_dir():
             project = qf.Project.open(source, model=model, n_jobs=jobs, scheduler=scheduler)
             flags = options.reading_flags(reading)
             n_rows = project.write_predictions(
-                output, data, id_column=id_column, interval=interval, confidence=confidence, force=force, **flags
+                place(output),
+                rows,
+                table=table,
+                id_column=id_column,
+                interval=interval,
+                confidence=confidence,
+                force=force,
+                **flags,
             )
         else:
-            file = PredictionFile(output, data, id_column, force, scheduler, Extras(interval, confidence))
+            file = PredictionFile(written, rows, id_column, force, scheduler, Extras(interval, confidence))
             if not source.exists():
                 raise QueryForestError(f"There is no project or model file {source}. Check the path.")
             n_rows = file.of_saved_model(source, reading, checks.jobs(jobs), text_model)
-    tell(f"The predictions for {n_rows:,} rows are in {output}")
+    tell(f"The predictions for {n_rows:,} rows are in {written}")
     if source.is_dir() and model is None:
         tell(f"Next, to keep this model: {steps.command('save-model', source, '-o', steps.unused('model', '.qf'))}")

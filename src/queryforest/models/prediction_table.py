@@ -15,6 +15,7 @@ from queryforest.models.predicting import Predicting
 from queryforest.reading.formats import FileTable
 from queryforest.reading.opening import open_rows
 from queryforest.reading.read_options import ReadOptions
+from queryforest.table.addresses import Address
 from queryforest.table.coding.coder import match_columns
 from queryforest.table.frames import Table, wrap_polars
 from queryforest.table.streaming.stream import Recipe, Stream, numbered, only, regrouped
@@ -30,7 +31,9 @@ class Predictions(Stream):
 
 
 @contextmanager
-def of_file(model: Predicting, data: Path, id_column: str | None, options: ReadOptions) -> Iterator[Predictions]:
+def of_file(
+    model: Predicting, data: Path | Address, id_column: str | None, options: ReadOptions
+) -> Iterator[Predictions]:
     """For each row of a file or folder. They are named by `id_column`, the model's own id, or else their positions."""
     name = id_column or model.id_column
     with open_rows(data, replace(options, as_text=(name,) if name else ()), like=model.schema) as file:

@@ -17,8 +17,9 @@ from queryforest.project.state import State
 from queryforest.project.storage.store import DamagedRows
 from queryforest.project.workspace import Workspace
 from queryforest.reading.matrix_files import has_sparse_ending, write_sparse
+from queryforest.table.destinations import DatabaseTable
 from queryforest.table.streaming.stream import Stream
-from queryforest.table.writing import check_table_ending, write_table
+from queryforest.table.writing import check_destination, write_table
 from queryforest.wording import spare_name
 
 _PROVENANCE = {
@@ -32,12 +33,14 @@ _PURPOSE = {"purpose": ("purpose", pl.String)}
 _HISTORY = {"teaching": ("teaching", pl.Int64), "undone": ("undone", pl.Boolean), "source": ("source", pl.String)}
 
 
-def write_labels(workspace: Workspace, path: Path, *, cells: bool, audit: bool, everything: bool) -> int:
+def write_labels(
+    workspace: Workspace, path: Path | DatabaseTable, *, cells: bool, audit: bool, everything: bool
+) -> int:
     """Returns how many rows were written. A sparse project's training rows can also go out as svmlight or npz."""
-    if not (as_matrix := has_sparse_ending(path)):
-        check_table_ending(path)
+    if not (as_matrix := isinstance(path, Path) and has_sparse_ending(path)):
+        check_destination(path)
     table = labels_table(workspace, cells=cells and not as_matrix, audit=audit, everything=everything)
-    if not as_matrix:
+    if not as_matrix or isinstance(path, DatabaseTable):
         write_table(table, path)
     elif not (stored := workspace.state().table).sparse:
         raise TableError(f"Only a sparse project is written as {path.name}. Write .csv, .xlsx or .parquet.")
@@ -48,8 +51,8 @@ def write_labels(workspace: Workspace, path: Path, *, cells: bool, audit: bool, 
     return len(table)
 
 
-def write_whole(workspace: Workspace, path: Path, cells: bool) -> int:
-    check_table_ending(path)
+def write_whole(workspace: Workspace, path: Path | DatabaseTable, cells: bool) -> int:
+    check_destination(path)
     noted = Noted(workspace)
     write_table(rows := whole_table(noted, cells, noted.state.settings.columns), path)
     noted.save()

@@ -17,6 +17,8 @@ from queryforest.project.standing import goal_of
 from queryforest.project.teaching import Taught, checked_person
 from queryforest.project.workspace import Workspace
 from queryforest.reading.read_options import ReadOptions
+from queryforest.table.addresses import Address, file_path, located
+from queryforest.table.destinations import destination
 
 if TYPE_CHECKING:
     from queryforest.project.batches.outgoing import BatchFile, Written
@@ -139,8 +141,9 @@ class FileMethods:
 
     def export(
         self,
-        path: Location,
+        path: Location | Address,
         *,
+        table: str | None = None,
         cells: bool = False,
         audit: bool = False,
         history: bool = False,
@@ -150,25 +153,27 @@ class FileMethods:
         """Write the training labels, with who gave each and when. Returns the number of rows.
 
         `cells` adds each row's own columns, `audit` the audit rows, and `history` every answer ever given.
-        `all` writes `all_labels` instead, a block of rows at a time.
+        `all` writes `all_labels` instead, a block of rows at a time. With the name of a `table`, `path` is a database,
+        and only `force` replaces a table that it has.
         """
         from queryforest.project.exports import write_labels, write_whole
         from queryforest.project.outputs import output
 
-        with output(self._workspace, as_path(path), force):
+        with output(self._workspace, place := destination(path, table, force), force):
             if all and (audit or history):
                 raise ProjectError(
                     "The whole table has the audit's labels already, and no history. Ask for one of them."
                 )
             if all:
-                return write_whole(self._workspace, as_path(path), cells)
-            return write_labels(self._workspace, as_path(path), cells=cells, audit=audit, everything=history)
+                return write_whole(self._workspace, place, cells)
+            return write_labels(self._workspace, place, cells=cells, audit=audit, everything=history)
 
     def write_predictions(
         self,
-        path: Location,
-        new: Location | None = None,
+        path: Location | Address,
+        new: Location | Address | None = None,
         *,
+        table: str | None = None,
         id_column: str | None = None,
         interval: float | None = None,
         confidence: bool = False,
@@ -178,11 +183,13 @@ class FileMethods:
         """Write the id, the prediction and each probability for the pool or a file of `new` rows. Returns how many.
 
         `interval` adds `low` and `high` with that coverage, and `confidence` the predicted class's probability.
+        With `sql`, `new` is a database. With the name of a `table`, `path` is one.
         """
         from queryforest.project.predictions import Extras, PredictionFile
 
         scheduler, extras = self._workspace.state().scheduler, Extras(interval, confidence)
-        file = PredictionFile(as_path(path), None if new is None else as_path(new), id_column, force, scheduler, extras)
+        place, data = destination(path, table, force), None if new is None else located(new)
+        file = PredictionFile(place, data, id_column, force, scheduler, extras)
         return file.of_project(self._workspace, ReadOptions(**reading))
 
     def write_report(self, path: Location, *, force: bool = False) -> None:
@@ -205,4 +212,4 @@ class FileMethods:
 
 
 def as_path(path: Location) -> Path:
-    return Path(path).expanduser()
+    return file_path(path)

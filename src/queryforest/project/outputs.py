@@ -10,11 +10,17 @@ from queryforest.project.batches.incoming import is_spent_batch
 from queryforest.project.db import files
 from queryforest.project.workspace import Workspace
 from queryforest.reading.folders import check_apart
+from queryforest.table.destinations import DatabaseTable
 
 
 @contextmanager
-def output(workspace: Workspace, path: Path, force: bool, *roles: str) -> Iterator[None]:
+def output(workspace: Workspace, path: Path | DatabaseTable, force: bool, *roles: str) -> Iterator[None]:
     """Around the writing of a file, which may then be written over for as long as nobody changes it."""
+    if isinstance(path, DatabaseTable):  # The database itself tells whether the table is there.
+        if path.address.file:
+            check_outside(workspace.path, path.address.file)
+        yield
+        return
     check_output(workspace, path, force)
     yield
     if workspace.database.writable:

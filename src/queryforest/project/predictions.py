@@ -27,9 +27,11 @@ from queryforest.reading.folders import check_apart
 from queryforest.reading.formats import column_names
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
+from queryforest.table.addresses import Address
+from queryforest.table.destinations import DatabaseTable
 from queryforest.table.pool import PART_ROWS
 from queryforest.table.streaming.stream import Stream
-from queryforest.table.writing import check_table_ending, write_table
+from queryforest.table.writing import check_destination, write_table
 
 _PARTS_AT_ONCE = 4  # for each thread
 
@@ -52,8 +54,8 @@ class PredictionFile:
 
     def __init__(
         self,
-        path: Path,
-        data: Path | None,
+        path: Path | DatabaseTable,
+        data: Path | Address | None,
         id_column: str | None,
         force: bool,
         scheduler: str | None,
@@ -61,22 +63,26 @@ class PredictionFile:
     ) -> None:
         self._extras = extras
         self._path, self._data, self._id_column, self._force = path, data, id_column, force
-        self._as_folder = scheduler is not None and not path.suffix
-        if self._as_folder:
-            workers.check_folder(path)
+        self._folder = path if isinstance(path, Path) and scheduler is not None and not path.suffix else None
+        self._file = path if isinstance(path, Path) and not self._folder else None
+        source = data.file if isinstance(data, Address) else data
+        if self._file:
+            atomic.check_output(self._file, keep=[source] if source else [])
+        if self._folder:
+            workers.check_folder(self._folder)
         else:
-            atomic.check_output(path, keep=[data] if data else [])
-            check_table_ending(path)
-        if data:
-            check_apart(path / "part.parquet" if self._as_folder else path, data)
+            check_destination(path)
+        if source and isinstance(path, Path):
+            check_apart(path / "part.parquet" if self._folder else path, source)
         self._cluster = None if scheduler is None else workers.connect(scheduler)
 
     def of_project(self, workspace: Workspace, options: ReadOptions) -> int:
         """Returns the number of rows."""
-        outputs.check_outside(workspace.path, self._path)
-        with (
-            nullcontext() if self._as_folder else outputs.output(workspace, self._path, self._force, files.PREDICTIONS)
-        ):
+        if options.sql is not None and self._data is None:
+            raise QueryForestError("A query needs its database. Name that after the project.")
+        if self._folder:
+            outputs.check_outside(workspace.path, self._folder)
+        with nullcontext() if self._folder else outputs.output(workspace, self._path, self._force, files.PREDICTIONS):
             noted = Noted(workspace)
             with (
                 self._of_data(self._extras.model_of(noted.snapshot), self._data, options)
@@ -88,18 +94,18 @@ class PredictionFile:
         return count
 
     def of_saved_model(self, file: Path, options: ReadOptions, n_jobs: int | None, text_model: str | None) -> int:
-        if not self._as_folder:
-            atomic.check_output(self._path, keep=[file])
+        if self._file:
+            atomic.check_output(self._file, keep=[file])
         model = replace(read_fitted(file, text_model), n_jobs=n_jobs).asked_for(*self._extras)
         if self._data is None:
             raise QueryForestError(f"A model file holds no rows. Name the table to predict after {file}.")
         with self._of_data(model, self._data, options) as predictions:
-            if not self._as_folder:
-                atomic.check_replaceable(self._path, self._force, lambda: self._holds(predictions))
+            if self._file:
+                atomic.check_replaceable(self._file, self._force, partial(self._holds, self._file, predictions))
             return self._write(predictions)
 
     @contextmanager
-    def _of_data(self, model: Predicting, data: Path, options: ReadOptions) -> Iterator[Predictions]:
+    def _of_data(self, model: Predicting, data: Path | Address, options: ReadOptions) -> Iterator[Predictions]:
         data = workers.shared_data(data, self._cluster) if self._cluster else data
         with of_file(model, data, self._id_column, options) as predictions:
             if not self._id_column and model.id_column and model.id_column != predictions.columns[0]:
@@ -108,13 +114,15 @@ class PredictionFile:
                 warnings.warn(QueryForestWarning(cause, remedy), stacklevel=2)
             yield predictions
 
-    def _holds(self, predictions: Predictions) -> bool:
+    def _holds(self, file: Path, predictions: Predictions) -> bool:
         """Only probabilities or intervals tell predictions from a person's labels, so plain numbers never count."""
-        return len(predictions.columns) > 2 and column_names(self._path)[1:] == predictions.columns[1:]
+        return len(predictions.columns) > 2 and column_names(file)[1:] == predictions.columns[1:]
 
     def _write(self, predictions: Predictions) -> int:
-        if self._cluster:
-            (workers.write_folder if self._as_folder else workers.write_file)(predictions, self._path, self._cluster)
+        if self._cluster and self._folder:
+            workers.write_folder(predictions, self._folder, self._cluster)
+        elif self._cluster:
+            workers.write_file(predictions, self._path, self._cluster)
         else:
             write_table(predictions, self._path)
         return len(predictions)

@@ -88,11 +88,12 @@ class Project(FileMethods):
 
         Args:
             path: The folder. It must not exist, or be empty.
-            table: A path or a frame.
+            table: A path, a frame, or a database's URL.
             target: The name of what is to be predicted. If the table has such a column, its filled cells are the
                 first labels. It is never an input.
             scheduler: The address of a Dask scheduler, whose workers read the table, which must be Parquet.
             reading: For a file, `read_table`'s `separator`, `encoding`, `sheet`, `decimal` and `date_order`.
+                For a database, its `sql`.
 
         The other arguments are `ActiveLearner`'s. A strategy or model of your own cannot be stored, but `open` takes
         such a model.

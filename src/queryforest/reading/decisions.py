@@ -125,7 +125,7 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraf
             # As text, they would be taken for numbers or dates when the schema is learned.
             exact = Recipe(name, pl.Categorical(), lambda cells: _as_text(grid, cells).cast(pl.Categorical))
         return Verdict(exact, Note("text, stored as categories", to_numbers))
-    fits = dtype.is_temporal() if kind == "date" else dtype.is_numeric() or dtype == pl.Boolean
+    fits = dtype.is_temporal() if kind == "date" else dtype.is_numeric() or dtype in (pl.Boolean, pl.Duration)
     if dtype != pl.String and (kind is None or fits):
         return replace(stored, mark="." if dtype.is_float() and grid.found["format"] == "CSV" else None)
     text = Verdict(spaced, Note("text", to_numbers))

@@ -11,6 +11,7 @@ from queryforest.reading.matrix_description import describe_sparse
 from queryforest.reading.matrix_files import is_sparse_file
 from queryforest.reading.numbers import resembles_number
 from queryforest.reading.read_options import ReadOptions
+from queryforest.table.addresses import Address
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.coding.levels import count_levels
 from queryforest.table.coding.vectors import cell_text
@@ -28,7 +29,7 @@ _REASONS = {
 
 
 def describe(
-    path: str | PathLike[str],
+    path: str | PathLike[str] | Address,
     options: ReadOptions | None = None,
     n_jobs: int | None = None,
     *,
@@ -39,7 +40,7 @@ def describe(
     A `target` may name a column that is yet to be. If the file has it, `values` counts its cells, the commonest first.
     """
     options = options or ReadOptions()
-    if is_sparse_file(path):
+    if not isinstance(path, Address) and is_sparse_file(path):
         return describe_sparse(path, options.kinds, target)
     with open_file(path, options) as file:
         table, grid = file.rows.table(), file.grid

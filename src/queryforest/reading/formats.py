@@ -22,6 +22,7 @@ from queryforest.reading.read_options import ReadOptions
 from queryforest.reading.records import read_json_lines
 from queryforest.reading.sheets import read_sheet
 from queryforest.table import limits, origin
+from queryforest.table.addresses import Address, database_at, located
 from queryforest.table.streaming.stream import Stream, StreamedTable
 
 _SNIFFED = 4096  # bytes
@@ -79,6 +80,7 @@ class FileTable(StreamedTable):
 def read_table(
     path: str | PathLike[str],
     *,
+    sql: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
@@ -87,13 +89,15 @@ def read_table(
     kinds: Mapping[str, str] | None = None,
     as_text: Iterable[str] = (),
 ) -> pl.DataFrame:
-    """Read a CSV, TSV, xlsx, Parquet or JSON Lines file, gzipped or not, as people save it.
+    """Read a CSV, TSV, xlsx, Parquet or JSON Lines file, gzipped or not, as people save it, or a database.
 
     Each column becomes numbers, dates or text. Where a file can be read in two ways, a `QueryForestError` names the
     place and the option that settles it. Cells and rows that are left out give a `QueryForestWarning`.
 
     Args:
-        path: The file, whose content tells its format, or a folder of Parquet files.
+        path: The file, whose content tells its format, or a folder of Parquet files. With `sql`, a SQLite or DuckDB
+            file, or a URL such as `postgresql://user@host/database`.
+        sql: The query that gives the rows of a database. It runs once, and cannot change anything.
         separator: The character between cells, or `"tab"`.
         encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
         sheet: A workbook's sheet, by name or by number from 1.
@@ -103,7 +107,7 @@ def read_table(
         as_text: Columns to keep as text, such as ids. Here and in `kinds`, names that the file lacks are ignored.
     """
     texts = (as_text,) if isinstance(as_text, str) else tuple(as_text)
-    reading = read_file(path, ReadOptions(separator, encoding, sheet, decimal, date_order, kinds or {}, texts))
+    reading = read_file(path, ReadOptions(separator, encoding, sheet, decimal, date_order, kinds or {}, texts, sql=sql))
     for message in reading.warnings:
         warnings.warn(message, stacklevel=2)
     return reading.frame
@@ -124,18 +128,17 @@ def column_names(path: str | PathLike[str]) -> list[str]:
 
 @contextmanager
 def open_file(
-    path: str | PathLike[str], options: ReadOptions | None = None, *, whole: bool = False
+    path: str | PathLike[str] | Address, options: ReadOptions | None = None, *, whole: bool = False
 ) -> Iterator[FileTable]:
     """Decide every column from all of its cells. Unless they are wanted `whole`, a large file's wait on disk."""
-    if is_sparse_file(path):
+    options, place = options or ReadOptions(), located(path)
+    if is_sparse_file(place):
         raise TableError(
-            f"{Path(path).name} is a sparse matrix, not a table of named columns.",
+            f"{place.name} is a sparse matrix, not a table of named columns.",
             "Give its path to ActiveLearner, Project.create or simulate.",
         )
-    options = options or ReadOptions()
     with TemporaryDirectory(prefix="queryforest-") as scratch:  # for a copy that is unpacked or decoded
-        with unpacking.failures_named(path := Path(path).expanduser()):
-            grid = read_folder(path) if path.is_dir() else _read_grid(path, Path(scratch), options, whole)
+        grid = _grid_at(database_at(place) or place, Path(scratch), options, whole)
         if not grid.types or not len(grid.cells):
             raise TableError(f"{grid.file} has a header, but no rows.")
         _check_cell_lengths(grid)
@@ -151,6 +154,17 @@ def _reading(grid: Grid, options: ReadOptions, verdicts: Mapping[str, Verdict]) 
     decimal, date_order = options.decimal or shared(marks), options.date_order or shared(orders)
     form = grid.found["format"], grid.found.get("encoding"), grid.found.get("separator")
     return origin.Reading(*form, decimal, date_order, marks, orders)
+
+
+def _grid_at(place: Path | Address, scratch: Path, options: ReadOptions, whole: bool) -> Grid:
+    if isinstance(place, Address):
+        from queryforest.reading.queries import read_query  # It needs the extra sql.
+
+        return read_query(place, options.sql, scratch)
+    with unpacking.failures_named(place):
+        if options.sql is not None and place.stat():
+            raise TableError(f"{place} is no SQLite or DuckDB database.", Remedy("Leave out {}.", Option("sql")))
+        return read_folder(place) if place.is_dir() else _read_grid(place, scratch, options, whole)
 
 
 def _read_grid(path: Path, scratch: Path, options: ReadOptions, whole: bool) -> Grid:

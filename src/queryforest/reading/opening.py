@@ -1,13 +1,14 @@
-"""The one way in: a file, folder, frame or matrix as a `Table`."""
+"""The one way in: a file, folder, database, frame or matrix as a `Table`."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from queryforest.errors import Option, Remedy, TableError
 from queryforest.reading.matrix_files import is_sparse_file, read_sparse
 from queryforest.reading.read_options import ReadOptions
+from queryforest.table.addresses import is_place
 from queryforest.table.frames import Table, wrap_polars
 from queryforest.table.schema import Schema
 from queryforest.table.wrapping import as_table
@@ -21,7 +22,9 @@ def open_rows(
 
     Unless its rows are wanted `whole`, a file that is not sparse gives a `FileTable`.
     """
-    if not isinstance(data, str | os.PathLike):
+    if options and options.sql is not None and (not is_place(data) or is_sparse_file(data)):
+        raise TableError("Only a database takes a query.", Remedy("Leave out {}.", Option("sql")))
+    if not is_place(data):
         yield as_table(data)
     elif is_sparse_file(data):
         yield read_sparse(data).table(like)

@@ -27,6 +27,11 @@ def read_parquet(path: Path, file: str) -> Grid:
     return _grid(file, [_File(path, file, {})])
 
 
+def read_pieces(paths: list[Path], name: str) -> Grid:
+    """Files that we wrote, of one table."""
+    return _grid(name, [_File(path, name, {}) for path in paths])
+
+
 def read_folder(folder: Path) -> Grid:
     name, (paths, others) = folder.resolve().name, parquet_files(folder)
     inside = [path.relative_to(folder) for path in paths]
@@ -79,7 +84,7 @@ class _File:
             return layout.stripped(pl.DataFrame(columns))
 
         return [
-            Block(self.name, stop - start, partial(cells, start, stop), partial(_lines, start, stop))
+            Block(self.name, stop - start, partial(cells, start, stop), partial(row_numbers, start, stop))
             for start, stop in self._spans(len(types))
         ]
 
@@ -177,7 +182,7 @@ def _holds_numbers(dtype: pl.DataType) -> bool:
     return bool(getattr(dtype, "inner", dtype).is_numeric())
 
 
-def _lines(start: int, stop: int) -> pl.Series:
+def row_numbers(start: int, stop: int) -> pl.Series:
     return pl.int_range(start + 1, stop + 1, eager=True)
 
 

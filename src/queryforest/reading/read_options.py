@@ -7,7 +7,7 @@ from queryforest.errors import Option, Remedy, TableError
 from queryforest.table.kind_names import check_kinds
 from queryforest.table.origin import DATE_ORDERS, MARKS, Reading, is_encoding, is_separator
 
-_NOUNS = {"decimal": "decimal mark", "date_order": "order of dates"}
+_NOUNS = {"decimal": "decimal mark", "date_order": "order of dates", "sql": "query"}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 
 
@@ -25,6 +25,7 @@ class ReadOptions:
     all_text: bool = False
     like: Reading | None = None
     measured: str | None = None  # the column of a numeric target, whose numbers may have a unit
+    sql: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kinds", dict(self.kinds))
@@ -34,6 +35,7 @@ class ReadOptions:
             ("separator", is_separator, 'one character, such as ";", or "tab"'),
             ("encoding", is_encoding, "one such as utf-8 or cp1252"),
             ("decimal", MARKS.__contains__, '"." or ","'),
+            ("sql", lambda given: isinstance(given, str), "the text of a SELECT statement"),
             ("date_order", DATE_ORDERS.__contains__, "dmy, mdy or ymd"),
         ):
             if (given := getattr(self, name)) is not None and not fits(given):

@@ -17,6 +17,8 @@ import polars as pl
 
 from queryforest.atomic import atomic_write
 from queryforest.errors import TableError
+from queryforest.table.addresses import file_path
+from queryforest.table.destinations import DatabaseTable
 from queryforest.table.streaming.stream import Stream
 from queryforest.table.values import GROUPED, spelling
 
@@ -40,10 +42,16 @@ class Form:
     prompt: str = ""  # how to type several choices, which a cell shows when it is selected
 
 
-def write_table(table: pl.DataFrame | Stream, path: str | PathLike[str], form: Form | None = None) -> None:
-    """Write the file whole, or leave what was there."""
-    check_table_ending(path)
+def write_table(
+    table: pl.DataFrame | Stream, path: str | PathLike[str] | DatabaseTable, form: Form | None = None
+) -> None:
+    """Write the file, or the database's table, whole, or leave what was there."""
     rows = table if isinstance(table, Stream) else Stream.of(table)
+    if isinstance(path, DatabaseTable):
+        from queryforest.table.inserting import insert_rows  # It needs the extra sql.
+
+        return insert_rows(rows, path, plain)
+    check_table_ending(path)
     with atomic_write(path) as temporary:
         try:
             _WRITERS[Path(path).suffix.lower()](rows, temporary, form)
@@ -53,8 +61,17 @@ def write_table(table: pl.DataFrame | Stream, path: str | PathLike[str], form: F
             raise
 
 
+def check_destination(path: Path | DatabaseTable) -> None:
+    """Before long work: a file's ending must name a format, and a database must answer and have the name free."""
+    if isinstance(path, Path):
+        return check_table_ending(path)
+    from queryforest.table.inserting import check_free
+
+    return check_free(path)
+
+
 def check_table_ending(path: str | PathLike[str]) -> None:
-    if Path(path).suffix.lower() not in _WRITERS:
+    if file_path(path).suffix.lower() not in _WRITERS:
         raise TableError(f"The ending of {path} names no table format.", f"Use one of {', '.join(_WRITERS)}.")
 
 

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from queryforest.atomic import sync_folder
 from queryforest.engine.threads import thread_map
-from queryforest.errors import Action, ProjectError, Remedy, StorageError
+from queryforest.errors import Action, Option, ProjectError, Remedy, StorageError
 from queryforest.labels.classes import warn_of_skip_class
 from queryforest.learner.hinting import hinted_schema
 from queryforest.project.db import database, files, ledger, log, stored
@@ -100,7 +100,15 @@ def arriving(
     if group is not None and reading.kinds.get(group) not in ("numeric", "date"):  # as earlier rows were stored
         reading = replace(reading, kinds={**reading.kinds, group: "identifier"})
     if settings.sparse_columns or is_sparse(data):
+        if reading.sql is not None:
+            raise ProjectError("The rows of a sparse project cannot come from a query.")
         return nullcontext(take_in_sparse(data, settings, schema))
+    if schema and reading.sql is not None and settings.id_column is None:
+        raise ProjectError(
+            "The project has no id column, so it cannot tell which of a query's rows it has already.",
+            Remedy("Name the column that identifies a row with {}.", Action("configure", Option("id_column"))),
+            "Or save only the new rows in a file, and add that.",
+        )
     return take_in(data, settings.target, settings.regression, settings.id_column, reading)
 
 

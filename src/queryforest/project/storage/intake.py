@@ -23,6 +23,7 @@ from queryforest.reading.formats import FileTable
 from queryforest.reading.opening import open_rows
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
+from queryforest.table.addresses import database_at, located
 from queryforest.table.streaming.census import tally
 from queryforest.table.streaming.stream import Stream, numbered
 from queryforest.table.writing import lists_as_text
@@ -37,7 +38,7 @@ class Intake:
     rows: Stream  # without the target
     named: bool
     cells: Stream | None  # of the target
-    path: Path | None
+    path: Path | None  # A frame and a database have none.
     file: FileTable | None = None
     nominal: tuple[str, ...] = ()  # by the frame's types, which `rows` no longer show
     marks: Marks = field(default_factory=Marks)  # of a model's output. They are among `cells`, and not `rows`.
@@ -48,7 +49,8 @@ class Intake:
     def lesson(self, start: int, classes: Classes | None) -> Lesson:
         if self.cells is None:
             return Lesson()
-        lesson = first_labels(self.cells.select(self.cells.columns[:1]), start, classes, self.path)
+        source = self.path or (Path(self.file.grid.file) if self.file else None)
+        lesson = first_labels(self.cells.select(self.cells.columns[:1]), start, classes, source)
         lesson = replace(lesson, unit=self.file.notes[self.cells.columns[0]].unit if self.file else None)
         if not self.marks.columns:
             return lesson
@@ -72,7 +74,9 @@ def take_in(data: Any, target: str, regression: bool, id_column: str | None, rea
     reading = replace(reading, measured=target if regression else None)
     with open_rows(data, replace(reading, kinds=kinds, as_text=() if id_column is None else (id_column,))) as table:
         if isinstance(table, FileTable):
-            yield replace(_checked(table.stream, True, Path(data).expanduser(), target, id_column, kinds), file=table)
+            place = located(data)
+            path = place if isinstance(place, Path) and not database_at(place) else None
+            yield replace(_checked(table.stream, True, path, target, id_column, kinds), file=table)
             return
         for name in filter(None, (target, id_column)):
             table.refuse_index(name)

@@ -1,6 +1,5 @@
 """A project on a Dask cluster whose workers see its folder. They read and write the files, so no rows are sent."""
 
-import os
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,8 @@ from queryforest.errors import QueryForestError
 from queryforest.project.storage import store
 from queryforest.reading.folders import is_parquet, parquet_files
 from queryforest.reading.matrix_files import is_sparse
+from queryforest.table.addresses import Address, is_place, located
+from queryforest.table.destinations import DatabaseTable
 from queryforest.table.remote.sections import on_workers
 from queryforest.table.streaming.stream import Stream, only
 from queryforest.table.writing import write_table
@@ -37,7 +38,10 @@ def shared_pool(pool: "Pool", table: store.StoredTable, scheduler: str) -> "Pool
 
 def shared_data(data: Any, cluster: "Cluster") -> Path:
     """The path by which every worker finds a table."""
-    path = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
+    place = located(data) if is_place(data) else None
+    if isinstance(place, Address):
+        raise QueryForestError("A database is read on this machine, so leave out the scheduler for this step.")
+    path = place and place.absolute()
     if path is not None and not path.exists():
         raise QueryForestError(f"There is no file {data}.")
     if is_sparse(data):
@@ -61,7 +65,7 @@ def check_folder(folder: Path) -> None:
     atomic.check_output(folder.resolve().with_name(uuid4().hex))
 
 
-def write_file(predictions: "Predictions", path: Path, cluster: "Cluster") -> None:
+def write_file(predictions: "Predictions", path: Path | DatabaseTable, cluster: "Cluster") -> None:
     """The workers compute them, and they are written here."""
 
     def blocks(names: list[str]) -> Any:
