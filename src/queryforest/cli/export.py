@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 
 import queryforest as qf
-from queryforest.table.destinations import destination
 from queryforest.cli import options, steps
 from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.passwords import place
 from queryforest.cli.terminal import tell
+from queryforest.table.destinations import destination
 from queryforest.wording import counted
 
 EXAMPLE = "Example: queryforest export job -o labels.csv --cells"
