@@ -4,7 +4,6 @@ import argparse
 import subprocess
 import sys
 import time
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness import print_machine, print_table
@@ -12,7 +11,7 @@ from harness import print_machine, print_table
 from queryforest.table.addresses import located
 from queryforest.table.connecting import transaction
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+# isort: split
 import postgres_server
 
 _MEASURED = """

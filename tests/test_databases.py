@@ -94,6 +94,8 @@ def test_a_job_goes_from_a_database_and_back(url, run, tmp_path):
     assert "To replace it, give --force" in run(["export", "job", "-o", url, "--table", "labels", "--all"])[2]
     ok("export", "job", f"--output={url}", "--table", "labels", "--all", "--cells", "--force")
     assert len(qf.read_table(url, sql="SELECT * FROM labels")) == 160
+    ok("predict", "job", "-o", url, "--table", "own")
+    assert len(qf.read_table(url, sql="SELECT id FROM own JOIN labels USING (id) JOIN loans USING (id)")) == 160
     ok("save-model", "job", "-o", "model.qf")
     ok("predict", "job", "-o", "own.parquet")
     for at, source in enumerate(["job", "model.qf"]):

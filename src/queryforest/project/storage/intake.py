@@ -25,7 +25,7 @@ from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
 from queryforest.table.addresses import database_at, located
 from queryforest.table.streaming.census import tally
-from queryforest.table.streaming.stream import Stream, numbered
+from queryforest.table.streaming.stream import Recipe, Stream, numbered
 from queryforest.table.writing import lists_as_text
 from queryforest.wording import listed, suggestion
 
@@ -76,7 +76,10 @@ def take_in(data: Any, target: str, regression: bool, id_column: str | None, rea
         if isinstance(table, FileTable):
             place = located(data)
             path = place if isinstance(place, Path) and not database_at(place) else None
-            yield replace(_checked(table.stream, True, path, target, id_column, kinds), file=table)
+            rows = table.stream
+            if not path and id_column and table.grid.types.get(id_column) == pl.Int64:  # so that tables can be joined
+                rows = rows.change(Recipe(id_column, pl.Int64(), lambda ids: ids.cast(pl.Int64)))
+            yield replace(_checked(rows, True, path, target, id_column, kinds), file=table)
             return
         for name in filter(None, (target, id_column)):
             table.refuse_index(name)
