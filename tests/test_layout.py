@@ -24,4 +24,7 @@ def test_no_two_files_share_a_name():
 
 
 def test_only_the_database_folder_holds_sql():
-    assert {file.parent for file in FILES if ".execute" in file.read_text("utf-8")} == {SOURCE / "project" / "db"}
+    """But for the files that talk to a user's own database."""
+    holding = [file for file in FILES if any(call in file.read_text("utf-8") for call in (".execute", ".exec_driver"))]
+    outside = {file.relative_to(SOURCE).as_posix() for file in holding if file.parent != SOURCE / "project" / "db"}
+    assert outside == {"reading/queries.py", "table/connecting.py", "table/inserting.py"}
