@@ -99,7 +99,8 @@ def among_cases(inputs: Sequence[Input], codes: Codes, labels: Sequence[Any]) ->
     codes, rows = codes[:, some], np.searchsorted(some, rows)
     labelled, sizes = np.array([labels[at] is not None for at in some]), np.bincount(classes)
     middles, found = np.cumsum(sizes) - 1 - sizes // 2, []
-    for at in _filled(codes, sizes.min() / 2):
+    suspects = {*_filled(codes[:, np.unique(rows)], _OF_POSITIVES * sizes.min()), *_filled(codes, len(some) / 2)}
+    for at in sorted(suspects):
         own = codes[at].astype(np.int64)
         everywhere, answered = np.bincount(own), np.bincount(own[labelled], minlength=own.max() + 1)
         cases, usual = own[rows], everywhere.argmax()
