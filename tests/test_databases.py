@@ -279,3 +279,10 @@ def test_options_that_do_not_fit_are_refused(sqlite, tmp_path):
         destination(file, "labels", True)
     with pytest.raises(QueryForestError, match="Name the table"):
         destination(sqlite, None, True)
+
+
+def test_tags_are_written_as_a_file_spells_them_and_read_again(sqlite, tmp_path):
+    sql = "SELECT id, amount, CASE id WHEN 0 THEN 'b;a' WHEN 1 THEN 'none' WHEN 2 THEN 'a' END AS tags FROM loans"
+    project = qf.Project.create(tmp_path / "job", sqlite, "tags", task="tags", id_column="id", sql=sql)
+    project.export(sqlite, table="labels")
+    assert qf.read_table(sqlite, sql="SELECT '>' || tags FROM labels").to_series().to_list() == [">a;b", ">none", ">a"]
