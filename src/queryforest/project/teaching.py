@@ -10,7 +10,7 @@ from typing import Any
 from queryforest import checks
 from queryforest.errors import Action, LabelError, Option, ProjectError, Remedy
 from queryforest.labels.classes import Classes, checked_labels, members, warn_of_skip_class
-from queryforest.project.db import handouts, log, units
+from queryforest.project.db import handouts, log, taught_units
 from queryforest.project.db.handouts import Handout
 from queryforest.project.db.log import MODEL, PASSED, REVIEW, Entry, NewEntry
 from queryforest.project.settings import Settings
@@ -185,12 +185,12 @@ def _save(
     number = log.append(db, settings, fresh, person, file=lesson.file, key=lesson.key, digest=lesson.digest)
     handouts.close(db, answered, number)
     if lesson.unit:
-        units.remember(db, number, lesson.unit)
+        taught_units.remember(db, number, lesson.unit)
     return number
 
 
 def _check_unit(db: Connection, lesson: Lesson) -> None:
-    if lesson.unit and lesson.rows and (earlier := units.in_use(db)) and lesson.unit not in earlier:
+    if lesson.unit and lesson.rows and (earlier := taught_units.in_use(db)) and lesson.unit not in earlier:
         raise LabelError(
             f"The numbers in {lesson.file} are in {lesson.unit}, and the earlier ones are in {earlier[0]}.",
             "Convert them.",

@@ -14,7 +14,7 @@ from queryforest.project.batches.label_studio.annotations import is_export, refu
 from queryforest.project.batches.label_studio.taking import teach_export
 from queryforest.project.batches.own_guesses import Lines
 from queryforest.project.batches.returned import Allowances, Returned, parse, read_text
-from queryforest.project.db import files, handouts, units
+from queryforest.project.db import files, handouts, taught_units
 from queryforest.project.odd_check import check_lesson
 from queryforest.project.state import State
 from queryforest.project.teaching import Lesson, Taught
@@ -130,7 +130,7 @@ def _of_changes(ids: list[str], file: str, source: str | None) -> QueryForestWar
 def _record(db: Connection, state: State, lesson: Lesson, again: bool, checked: bool, dry_run: bool) -> Taught:
     settings, rows = state.settings, list(lesson.answers)
     repeated = {} if again else repeats.repeats_in(db, settings, lesson)
-    if checked and units.in_use(db):  # The person vouches that it is the same unit.
+    if checked and taught_units.in_use(db):  # The person vouches that it is the same unit.
         lesson = replace(lesson, unit=None)
     check_lesson(db, state, lesson, repeated, checked, dry_run)
     person = teaching.author(db, lesson, handouts.of_rows(db, rows), teaching.history_by_row(db, settings, rows))

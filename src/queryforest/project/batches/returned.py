@@ -12,7 +12,7 @@ import polars as pl
 from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
 from queryforest.labels.classes import Classes, label_key, label_text, members
 from queryforest.labels.parsing import Manner, parse_labels
-from queryforest.project.batches import file_columns, quantities
+from queryforest.project.batches import analytes, file_columns
 from queryforest.project.batches.cell_check import cross_check
 from queryforest.project.batches.file_columns import REVIEWED, find_column
 from queryforest.project.batches.guesses import confidences_in, marks_of_file
@@ -91,7 +91,7 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
         if texts[at] in parsed.labels:
             given.setdefault(row, {})[at] = parsed.labels[texts[at]]
     extra = table.frame.select(name for name in others.columns if name != note_name)
-    divider = quantities.find_divider(extra, table.frame[label_name], found.rows, parsed.labels, settings.target)
+    divider = analytes.find_divider(extra, table.frame[label_name], found.rows, parsed.labels, settings.target)
     if settings.regression and divider and divider.unlike and not (allowed.checked and allowed.average):
         raise divider.refusal(table.file, allowed.average)
     answers, conflicts = _one_label_each(given, table, id_name, settings.regression, allowed.average)
@@ -105,9 +105,9 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
     unit = None
     if settings.regression:
         extra = extra.filter(pl.int_range(pl.len()).is_in([at for lines in given.values() for at in lines]))
-        unit = quantities.unit_of_lines(extra, label_name, parsed.unit, table.file, allowed.checked)
+        unit = analytes.unit_of_lines(extra, label_name, parsed.unit, table.file, allowed.checked)
         remarks += divider.of_mean() if divider and allowed.average else []
-        remarks += [] if divider or allowed.where else quantities.of_mixed_lines(extra)
+        remarks += [] if divider or allowed.where else analytes.of_mixed_lines(extra)
     remarks += _id_remarks(state, table, id_name, found, edits, allowed)
     remarks += parsed.gap_warning(label_name, Option("new_class", True) if classes and not classes.fixed else None)
     if reviewed := find_column(settings.spare_name(REVIEWED), others.columns):
