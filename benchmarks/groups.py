@@ -90,7 +90,7 @@ def coverage(args: argparse.Namespace) -> None:
 def spreading(args: argparse.Namespace) -> None:
     new, fresh = near_copies(5000, 10**6, size=1)
     lines = []
-    for strategy in ("auto", "sqbf", "uncertainty", "random"):
+    for strategy in ("auto", "sqbf", "uncertainty"):
         scores = np.empty((len(WAYS), args.seeds))
         for seed in range(args.seeds):
             frame, numbers = near_copies(args.groups, seed)
@@ -136,7 +136,7 @@ def main() -> None:
     parser.add_argument("--groups", type=int, default=300, help="coverage has a fifth as many, and search four times")
     parser.add_argument("--runs", type=int, default=100, help="tables, for the coverage")
     parser.add_argument("--audit", type=int, default=200, help="rows in an audit")
-    parser.add_argument("--seeds", type=int, default=12)
+    parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--budget", type=int, default=96)
     args = parser.parse_args()
     warnings.simplefilter("ignore", qf.QueryForestWarning)

@@ -17,6 +17,7 @@ from queryforest.labels.target import Target
 from queryforest.learner.snapshot import snapshot_of
 from queryforest.models.auto.blend import _join
 from queryforest.models.auto.ridge import solve_ridge
+from queryforest.models.auto.tag_forest import TagForestMember
 from queryforest.models.folds import assign_folds
 from queryforest.models.spread import EVEN_SPREAD
 from queryforest.table.groups import Groups
@@ -138,6 +139,26 @@ def test_no_member_is_judged_on_a_group_that_it_saw(task, rows):
     truth = now.training.targets if task == "regression" else now.training.targets == 0
     for joined in _join(replace(now._plain_material(0), survey=now.survey.plain)):
         assert np.corrcoef(joined.held_out()[:, 0], truth)[0, 1] < 0.45, joined.member.kind
+
+
+def test_tags_are_judged_on_other_groups_too():
+    frame, numbers = copies(80, 5)
+    learner = qf.ActiveLearner(frame, task="tags", classes=["x", "y"], group_column="who", random_state=0)
+    labels = [["x", "y"] if number > 0 else ["y"] for number in numbers]
+    learner.teach(np.arange(300), labels[:300])
+    held_out = TagForestMember.fit(snapshot_of(learner)._plain_material(0)).held_out()
+    assert np.corrcoef(held_out[:, 0], numbers[:300] > 0)[0, 1] < 0.45
+    assert frame.who[learner.query(10).rows].nunique() == 10
+
+
+def test_a_budget_is_spread_over_groups_too():
+    frame, numbers = copies(30, 20)
+    frame["fee"] = 1 + frame.index % 3
+    learner = qf.ActiveLearner(frame, group_column="who", cost_column="fee", strategy="uncertainty", random_state=0)
+    learner.teach(np.arange(8), numbers[:8] > np.median(numbers[:8]))
+    taken = frame.iloc[learner.query(budget=12).rows]
+    assert taken.fee.sum() == 12
+    assert taken.who.is_unique
 
 
 @pytest.mark.parametrize("n_groups", [1, 2, 3])

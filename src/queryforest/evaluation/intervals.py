@@ -88,7 +88,7 @@ class Sample:
         doubt = np.sqrt(self.sizes * (self.sizes - seen))[strata]  # An audit of every row leaves none.
         own, other = (np.random.default_rng([self.key, stream]) for stream in (0, 1 + self.question))
         for masses in np.array_split(imagined.masses, min(DRAWS * n // _BLOCK_CELLS + 1, DRAWS)):
-            amounts = np.hstack([ties.draws(own, len(masses)), other.standard_gamma(masses)])
+            amounts = np.hstack([ties.draws(own, len(masses), len(self.sizes)), other.standard_gamma(masses)])
             yield np.maximum(counts + doubt * (shares(amounts * scales) - plain), 0)
 
 

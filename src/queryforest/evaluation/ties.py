@@ -38,11 +38,16 @@ class Ties:
     def take(self, rows: NDArray[np.bool_]) -> "Ties":
         return Ties(self.groups[rows], self.strength)
 
-    def draws(self, random: np.random.Generator, n: int) -> Floats:
-        """(n, rows) of a Bayesian bootstrap's weights. Each is exponential, and a group's share a part of theirs."""
+    def draws(self, random: np.random.Generator, n: int, n_strata: int = 1) -> Floats:
+        """(n, rows) of a Bayesian bootstrap's weights. Each has a mean of 1, and a group's share a part of theirs.
+
+        Where a stratum has few groups, such draws vary too little, and so the shared part is made to vary more.
+        """
         if not self.strength:
             return random.standard_exponential((n, len(self.groups)))
-        shared = random.standard_gamma(self.strength, (n, self.groups.max() + 1))[:, self.groups]
+        per_stratum = max(len(self.groups) / self.effects.mean() / n_strata, 2)
+        scale = (per_stratum + 1) / (per_stratum - 1)
+        shared = random.gamma(self.strength / scale, scale, (n, self.groups.max() + 1))[:, self.groups]
         return shared + random.standard_gamma(1 - self.strength, shared.shape)
 
 
