@@ -53,6 +53,7 @@ nav:
           - reference/hints.md
           - reference/goals.md
           - reference/costs.md
+          - reference/groups.md
           - reference/page.md
           - reference/audits.md
           - reference/answers.md

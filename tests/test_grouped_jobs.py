@@ -151,6 +151,13 @@ def test_tags_are_judged_on_other_groups_too():
     assert frame.who[learner.query(10).rows].nunique() == 10
 
 
+def test_a_simulation_of_tags_tests_on_other_groups():
+    frame, numbers = copies(150, 6)
+    frame["y"] = np.where(numbers > 0, "x", "z")
+    options = {"strategies": "random", "sizes": [300], "repeats": 1, "random_state": 0}
+    assert qf.simulate(frame, "y", task="tags", group_column="who", **options).scores["random"][0, -1] < 0.75
+
+
 def test_a_budget_is_spread_over_groups_too():
     frame, numbers = copies(30, 20)
     frame["fee"] = 1 + frame.index % 3
