@@ -386,15 +386,19 @@ def _of_tags(audit: Audit) -> Findings:
     said = np.array([own.keys > 1.5 for own in by_tag], np.bool_).reshape(truth.T.shape).T
     found = _of_all_tags(audit, overall, truth, said)
     known = [label for row, label in answers.labels.items() if row < audit.reach]
-    averaged, doubt = [], math.sqrt(2 / max(len(names) - len(audit.unused), 2))
+    used: dict[int, Findings] = {}
     for place, (name, strata) in enumerate(zip(names, by_tag, strict=True)):
         tally = strata.tally(truth[:, place])
         own = _of_tag(audit, place, strata, tally, truth[:, place])
         own["share"] = _share((tally.present + sum(name in label for label in known)) / (total + len(known)))
         found |= {f"{figure}_{class_text(name)}": own[figure] for figure in ("share", "precision", "recall", "f1")}
         if name not in audit.unused:
-            averaged.append(_of_tag(audit, place, strata, strata.tally(truth[:, place], doubt), truth[:, place]))
-    return found | {"macro_f1": _mean("f1", averaged) if averaged else "No row has a tag."}
+            used[place] = own
+    found["macro_f1"] = _mean("f1", [*used.values()]) if used else "No row has a tag."
+    if len(used) > 2 and not isinstance(found["macro_f1"], str):
+        shared = {place: by_tag[place].tally(truth[:, place], math.sqrt(2 / len(used))) for place in used}
+        found["macro_f1"] = _mean("f1", [_of_tag(audit, at, by_tag[at], shared[at], truth[:, at]) for at in used])
+    return found
 
 
 def _of_all_tags(audit: Audit, strata: Strata, truth: intervals.Flags, said: intervals.Flags) -> Findings:
