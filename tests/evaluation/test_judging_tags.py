@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_score
 
 import queryforest as qf
-from queryforest.errors import QueryForestError
+from queryforest.errors import QueryForestError, QueryForestWarning
 from queryforest.evaluation.metrics import tag_score
 
 NAMES = ["blue", "green", "red"]
@@ -158,3 +158,11 @@ def test_the_commands_and_the_report_speak_of_tags(run):
     assert "Tag by tag" in page
     assert "whether a row has the tag “<bdi>blue</bdi>”" in page
     assert "frozenset" not in page
+
+
+def test_a_column_that_gives_a_tag_away_is_pointed_out(run):
+    table = TABLE.with_columns(refund=pl.Series([1.5 if "green" in own else None for own in TAGS]))
+    labels = pl.Series([*CELLS[:200], *[None] * 500])
+    table.with_columns(tags=labels).write_csv("t.csv")
+    with pytest.warns(QueryForestWarning, match='"refund" all but gives the label away'):
+        qf.Project.create("job", "t.csv", "tags", task="tags")

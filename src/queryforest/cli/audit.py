@@ -77,9 +77,8 @@ def _preview(project: "qf.Project", n: int, design: Any) -> None:
         return
     with steps.working("Scoring rows"):
         expected = project.preview_audit(n, stratify=design)
-    show_table(
-        ["Class", "Rows that the model expects"], [[class_text(name), f"{own:,.0f}"] for name, own in expected.items()]
-    )
+    lines = [[class_text(name), f"{own:,.0f}"] for name, own in expected.items()]
+    show_table(["Tag" if status["task"] == "tags" else "Class", "Rows that the model expects"], lines)
     rarest = min((name for name in expected if class_text(name) in taught), key=expected.__getitem__)
     if design is False and expected[rarest] < _FEW:
         better = project.preview_audit(n, stratify=rarest)[rarest]
