@@ -96,7 +96,7 @@ def test_a_missing_and_a_stray_tag_are_doubted():
 
 
 def test_the_advice_is_to_stop_once_the_tags_have_settled():
-    advice = qf.advise(taught(500, audit=100))
+    advice = qf.advise(taught(500, [list(compress(NAMES, own)) for own in NUMBERS[:, :3] > 0], audit=100))
     assert advice.verdict == "done"
     assert advice.figures["gain_low"] <= advice.figures["gain"] < 0.05
 
@@ -161,8 +161,17 @@ def test_the_commands_and_the_report_speak_of_tags(run):
 
 
 def test_a_column_that_gives_a_tag_away_is_pointed_out(run):
-    table = TABLE.with_columns(refund=pl.Series([1.5 if "green" in own else None for own in TAGS]))
+    table = TABLE.select("noise", refund=pl.Series([1.5 if "green" in own else None for own in TAGS]))
     labels = pl.Series([*CELLS[:200], *[None] * 500])
     table.with_columns(tags=labels).write_csv("t.csv")
     with pytest.warns(QueryForestWarning, match='"refund" all but gives the label away'):
         qf.Project.create("job", "t.csv", "tags", task="tags")
+
+
+@pytest.mark.filterwarnings("error::queryforest.errors.QueryForestWarning")
+def test_a_word_that_names_its_tag_is_no_leak():
+    texts = [f"please paint house {row} in {' and '.join(own)} by day {row % 9}" for row, own in enumerate(TAGS)]
+    learner = qf.ActiveLearner(pl.DataFrame({"text": texts}), task="tags", kinds={"text": "text"}, random_state=0)
+    rows = [*np.flatnonzero(MARKS[:, 2])[:20], *np.flatnonzero(~MARKS[:, 2])[:80]]
+    learner.teach(rows, [TAGS[row] for row in rows])
+    assert learner.predict()[-20:].tolist() == TAGS[-20:]

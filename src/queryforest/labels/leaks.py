@@ -4,6 +4,7 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,8 +43,10 @@ def find(inputs: Sequence[Input], codes: Codes, labels: Sequence[Any], regressio
     """The evidence against each column that alone predicts the labels. An unlabelled row's label is None."""
     known = np.flatnonzero([label is not None for label in labels])
     given = [label for label in labels if label is not None]
+    if tags := bool(given) and isinstance(given[0], frozenset):  # A tag often is a word, and so what the text means.
+        inputs = [replace(each, role="meaning") if each.is_word else each for each in inputs]
     found = {} if regression else among_cases(inputs, codes, labels)
-    if given and isinstance(given[0], frozenset):
+    if tags:
         common = Counter(tag for label in given for tag in label).most_common(_MOST_TAGS)
         targets = [np.array([tag in label for label in given]) for tag, _ in common]
     else:
