@@ -4,7 +4,6 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,27 +42,31 @@ def find(inputs: Sequence[Input], codes: Codes, labels: Sequence[Any], regressio
     """The evidence against each column that alone predicts the labels. An unlabelled row's label is None."""
     known = np.flatnonzero([label is not None for label in labels])
     given = [label for label in labels if label is not None]
-    if tags := bool(given) and isinstance(given[0], frozenset):  # A tag often is a word, and so what the text means.
-        inputs = [replace(each, role="meaning") if each.is_word else each for each in inputs]
     found = {} if regression else among_cases(inputs, codes, labels)
-    if tags:
+    if tags := _are_tags(given):
         common = Counter(tag for label in given for tag in label).most_common(_MOST_TAGS)
         targets = [np.array([tag in label for label in given]) for tag, _ in common]
     else:
         targets = [np.array(given)]
     own = codes if len(known) == len(labels) else codes[:, known]
     for target in targets:
-        found |= _among_labels(inputs, own, target, regression)
+        found |= _by_column(_among_labels(inputs, own, target, regression), tags)
     return found
 
 
-def _among_labels(inputs: Sequence[Input], codes: Codes, labels: NDArray[Any], regression: bool) -> dict[str, str]:
+def _are_tags(labels: Sequence[Any]) -> bool:
+    return any(isinstance(label, frozenset) for label in labels)
+
+
+def _among_labels(
+    inputs: Sequence[Input], codes: Codes, labels: NDArray[Any], regression: bool
+) -> list[tuple[Input, str]]:
     if len(labels) > MOST_ROWS:
         some = np.random.default_rng(0).choice(len(labels), MOST_ROWS, replace=False)
         codes, labels = codes[:, some], labels[some]
     _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     if len(labels) < FEWEST_LABELS or len(sizes) < 2:
-        return {}
+        return []
     if regression:
         ranks = _ranks(numbers)
         suspects = _filled(codes, len(labels) / 2)
@@ -72,10 +75,10 @@ def _among_labels(inputs: Sequence[Input], codes: Codes, labels: NDArray[Any], r
         kept = sizes[numbers] >= _FEWEST_OF_A_CLASS
         common, numbers = np.unique(numbers[kept], return_inverse=True)
         if len(common) < 2 or 2 * len(numbers) < len(labels):
-            return {}
+            return []
         suspects = _filled(codes, np.bincount(numbers).min() / 2)
         verdicts = [_separates(codes[at][kept], numbers, inputs[at].nominal) for at in suspects]
-    return _by_column((inputs[at], verdict) for at, verdict in zip(suspects, verdicts, strict=True) if verdict)
+    return [(inputs[at], verdict) for at, verdict in zip(suspects, verdicts, strict=True) if verdict]
 
 
 def compared_rows(n_rows: int) -> list[int]:
@@ -126,7 +129,7 @@ def among_cases(inputs: Sequence[Input], codes: Codes, labels: Sequence[Any]) ->
                     found.append(
                         (inputs[at], f"it {what} in {here}, and in {n_marked:,} of {len(own) - size:,} others")
                     )
-    return _by_column(found)
+    return _by_column(found, _are_tags(labels))
 
 
 def _log_chance(size: int, hits: int, others: int, n_rows: int) -> float:
@@ -138,11 +141,12 @@ def _log_chance(size: int, hits: int, others: int, n_rows: int) -> float:
     return ways(size) + ways(hits + others) - ways(n_rows)
 
 
-def _by_column(found: Iterable[tuple[Input, str]]) -> dict[str, str]:
+def _by_column(found: Iterable[tuple[Input, str]], tags: bool) -> dict[str, str]:
     """A text or vector is many inputs, but only the whole column can be ignored."""
     columns: dict[str, str] = {}
     for each, evidence in found:
-        if each.role != "meaning":  # A text whose meaning tells the class is what everyone hopes for.
+        # A text whose meaning tells the class is what everyone hopes for, and a tag often is one of its words.
+        if each.role != "meaning" and not (tags and each.is_word):
             columns.setdefault(each.column, f"judged by {each.name}, {evidence}" if each.role else evidence)
     return columns
 
