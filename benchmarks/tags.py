@@ -6,6 +6,7 @@ the text model, so there is also a run in which the names say nothing.
 
 import argparse
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -125,6 +126,7 @@ def main() -> None:
     parser.add_argument("--speed-rows", type=int, default=20_000, help="0 leaves the timings out")
     options = parser.parse_args()
     print_machine()
+    warnings.filterwarnings("ignore", ".*gives the label away")  # The generated words do.
     with threadpool_limits(1):
         for name in ("nlupp_banking", "yeast") if options.data else ():
             compare(options.data, name, seeds_of(options), options.text_model)
