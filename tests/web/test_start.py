@@ -90,7 +90,8 @@ def test_a_project_that_init_makes_meanwhile_is_served(api_of, sizes):
 def test_a_url_from_the_browser_is_only_a_name_and_no_query_is_run(api_of, tmp_path):
     with closing(sqlite3.connect(file := tmp_path / "shop.db")) as db:
         db.execute("CREATE TABLE loans AS SELECT 1 AS x")
-    assert send(api := api_of(), name=f"sqlite:///{file}").json()["rows"] == 30
+    api = api_of()
+    assert send(api, name=f"sqlite:///{file}").json()["rows"] == 30
     refused = api.put("start/file", params={"name": "shop.db"}, content=file.read_bytes())
     assert (refused.status_code, "is a database" in refused.text) == (400, True)
     assert api.post("start/describe", json={"sql": "SELECT * FROM loans"}).status_code in (400, 422)
