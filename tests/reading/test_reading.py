@@ -234,7 +234,6 @@ def test_options_settle_what_cells_leave_open(column):
         ("x,y\n01/02/2024,a\n", {}, r'column "x" day and month.*date_order='),
         ("x,y\n24-01-31,a\n", {}, 'date_order="ymd"'),
         ("x,y\n31/01/2024,a\n01/31/2024,b\n", {}, "do not agree"),
-        ("x,y,x\n1,2,3\n", {}, 'columns 1 and 3 are both named "x"'),
         ('x,y\n"a\nb",2\n3,4,5\n', {}, "line 4 has 3 cells"),
         ("x,y\n1,2,3,4\n5,6,7,8\n", {}, "line 2 has 4 cells"),
         ("x,y,\n1,2,\n3,4,5\n", {}, "line 3 has 3 cells"),

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from queryforest.errors import Action, Option, Voice
+from queryforest.reading.read_options import typed_lines
 
 # Where a command or a command's parameter is not named as in Python.
 _COMMANDS = {"create": "init", "save_model": "save-model", "hints": "hint", "teach_file": "teach"}
@@ -27,6 +28,8 @@ def _worded(commands: Mapping[str, Any], running: str | None, named: Option | Ac
 
 
 def _flag(command: Any, option: Option) -> str | None:
+    if option.name == "header":
+        option = Option("no_header") if option.value is False else Option("header", typed_lines(option.value))
     wanted = option.name, _PARAMETERS.get(option.name)
     flag = next((each.opts[0] for each in command.params if each.name in wanted), None) if command else None
     if flag is None or option.value is None or option.value is True:

@@ -9,13 +9,13 @@ from queryforest.cli import options, steps
 from queryforest.cli.flag_voice import voice_of
 from queryforest.cli.passwords import place
 from queryforest.cli.terminal import show, show_table, tell
-from queryforest.reading.read_options import ReadOptions
+from queryforest.reading.read_options import ReadOptions, typed_lines
 from queryforest.table.addresses import Address
 from queryforest.wording import counted, text_model_offer
 
 EXAMPLE = "Example: queryforest inspect loans.csv --kind Time=nominal"
 
-_OVERRIDDEN = ("encoding", "separator", "sheet")
+_OVERRIDDEN = ("encoding", "separator", "sheet", "quoting", "header")
 _SPARSE_SHOWN = 10
 
 
@@ -44,7 +44,8 @@ def inspect(
         show(f"{source.name}: {counted(found['rows'], 'row')}, {counted(width, 'column')}")
         for name, value in found["found"].items():
             shown = repr(value) if name == "separator" else value
-            show(f"  {name.replace('_', ' '):<13}{shown}{f'  (--{name})' if name in _OVERRIDDEN else ''}")
+            flag = name.partition("_")[0]
+            show(f"  {name.replace('_', ' '):<13}{shown}{f'  (--{flag})' if flag in _OVERRIDDEN else ''}")
         show()
         lines = [
             [
@@ -61,8 +62,10 @@ def inspect(
         tell(f"Warning: {message}")
     if texts := [each["name"] for each in found["columns"] if each["kind"] == "text"]:
         tell(text_model_offer(texts, "init --text-model default"))
-    flags = {f"--{name.replace('_', '-')}": value for name, value in options.reading_flags(reading).items() if value}
+    given = options.reading_flags(reading) | {"header": reading.header and typed_lines(reading.header)}
+    flags = {f"--{name.replace('_', '-')}": value for name, value in given.items() if value}
     typed = [word for pair in (*flags.items(), *(("--kind", each) for each in kind or ())) for word in pair]
+    typed += ["--no-header"] if reading.header is False else []
     start = steps.command("init", steps.unused("job", ""), source, "--target", "label", *typed)
     tell(f"Next, with the name of what you want to predict as the target: {start}")
     if isinstance(source, Address) and source.secrets:

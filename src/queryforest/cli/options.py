@@ -59,6 +59,8 @@ _READING = {
     "separator": _reading("--separator", "CHAR", "What stands between cells, such as ';'."),
     "encoding": _reading("--encoding", "NAME", "The text encoding, such as utf-8 or cp1252."),
     "sheet": _reading("--sheet", "NAME", "The sheet of an Excel workbook."),
+    "header": _reading("--header", "LINES", "The line of the columns' names, such as 3, or several, such as 1-3."),
+    "quoting": _reading("--quoting", "STYLE", "How cells are quoted: double, backslash, or none if quotes are text."),
     "decimal": _reading("--decimal", "CHAR", "The decimal mark: '.' or ','."),
     "date_order": _reading("--date-order", "ORDER", "How to read 01/02/2024: dmy, mdy or ymd."),
 }
@@ -114,10 +116,18 @@ def flag_group(name: str, flags: Mapping[str, Any], gather: Callable[..., Any]) 
     return decorate
 
 
-_FLAGS = {name: Annotated[str | None, flag] for name, flag in _READING.items()}
+def _read_options(no_header: bool | None, **flags: Any) -> ReadOptions:
+    if no_header and flags["header"] is not None:
+        raise QueryForestError("--header and --no-header contradict each other.", "Give one of them.")
+    flags["header"] = False if no_header else flags["header"]
+    return ReadOptions(**flags)
+
+
+_FLAGS: dict[str, Any] = {name: Annotated[str | None, flag] for name, flag in _READING.items()}
+_FLAGS["no_header"] = Annotated[bool | None, _reading("--no-header", "", "The first line is a row, and has no names.")]
 _SQL = Annotated[str | None, _reading("--sql", "QUERY", "The SELECT statement that gives a database's rows.")]
-with_reading = flag_group("reading", _FLAGS, ReadOptions)
-with_reading_or_query = flag_group("reading", _FLAGS | {"sql": _SQL}, ReadOptions)
+with_reading = flag_group("reading", _FLAGS, _read_options)
+with_reading_or_query = flag_group("reading", _FLAGS | {"sql": _SQL}, _read_options)
 
 
 def reading_flags(reading: ReadOptions) -> dict[str, Any]:

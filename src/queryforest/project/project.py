@@ -92,7 +92,8 @@ class Project(FileMethods):
             target: The name of what is to be predicted. If the table has such a column, its filled cells are the
                 first labels. It is never an input.
             scheduler: The address of a Dask scheduler, whose workers read the table, which must be Parquet.
-            reading: For a file, `read_table`'s `separator`, `encoding`, `sheet`, `decimal` and `date_order`.
+            reading: For a file, `read_table`'s `separator`, `encoding`, `sheet`, `header`, `quoting`, `decimal`
+                and `date_order`.
                 For a database, its `sql`.
 
         The other arguments are `ActiveLearner`'s. A strategy or model of your own cannot be stored, but `open` takes

@@ -11,7 +11,7 @@ import clevercsv
 import polars as pl
 
 from queryforest.errors import TableError
-from queryforest.reading import layout
+from queryforest.reading import headers, layout
 from queryforest.reading.grids import Block, Grid, Piece, spool
 from queryforest.reading.numbers import EXACT_DIGITS, resembles_number
 from queryforest.reading.read_options import ReadOptions
@@ -60,19 +60,19 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
     declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', start, re.IGNORECASE)
     skip = 1 if declared else 0
     separator = options.separator or (declared[1] if declared else _find_separator(start, options.earlier.separator))
-    head = _head(path, file, separator, skip)
+    head = _head(path, file, separator, skip, options)
     if not (options.separator or declared) and _is_one_column([cells for _, cells in head], separator, start):
         separator = _NO_SEPARATOR
-        head = _head(path, file, separator, skip)
-    at = layout.find_header([cells for _, cells in head], file)
-    line, header = head[at]
-    names = layout.column_names(header, f"{file}, line {line}")
+        head = _head(path, file, separator, skip, options)
+    header = headers.read_header([cells for _, cells in head], [line for line, _ in head], file, "line", options)
+    at, line, names = header.start - 1, header.line, header.names
+    spare = max(0, len(head[at][1]) - len(names)) if line else 0
     if at + 1 == len(head):
         raise TableError(f"{file} has a header on line {line}, but no rows.")
     rows, labels = [cells for _, cells in head[at + 1 :]], layout.labels_for(names)
     row_bytes = 1 + sum(len(cell) for cells in rows for cell in cells) / len(rows)
     returns = re.search(r"\r[^\n]", start) is not None
-    body = _Body(path, file, separator, head[at + 1][0], labels, len(header) - len(names), row_bytes, whole, returns)
+    body = _Body(path, file, separator, head[at + 1][0], labels, spare, row_bytes, whole, returns)
     types = _plain_types(body, rows, options)
     # polars does not know a lone carriage return as a line's end, or a space before an opening quote.
     unusual = returns or re.search(rf'{re.escape(separator)} +"[^"]', start)
@@ -82,8 +82,8 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
         blocks, types = _collect(body, types, _careful_batches)
     found = {"format": "CSV"} | ({} if separator == _NO_SEPARATOR else {"separator": separator})
     dtypes = {label: types.get(label, pl.String)() for label in labels}
-    grid = Grid(file, dtypes, blocks, found, header_line=line)
-    grid = layout.tidied(grid, names, head[at - 1][1] if at else (), whole)
+    grid = Grid(file, dtypes, blocks, found)
+    grid = layout.tidied(grid, header, options, whole)
     return grid if options.all_text else _with_short_lines(grid, body)
 
 
@@ -151,7 +151,7 @@ def _is_one_column(rows: list[list[str]], separator: str, start: str) -> bool:
     return amounts or phrases
 
 
-def _head(path: Path, file: str, separator: str, skip: int) -> list[_Record]:
+def _head(path: Path, file: str, separator: str, skip: int, options: ReadOptions) -> list[_Record]:
     head: list[_Record] = []
     rows = cells = 0
     for record in _records(path, file, separator, skip):
@@ -159,7 +159,7 @@ def _head(path: Path, file: str, separator: str, skip: int) -> list[_Record]:
         if filled or not head or any(head[-1][1]):
             head.append(record)
         rows, cells = rows + filled, cells + len(record[1])
-        if rows >= layout.HEAD_ROWS or (rows >= 10 and cells > _HEAD_CELLS):
+        if rows >= headers.rows_needed(options) or (rows >= headers.rows_needed(options) - 190 and cells > _HEAD_CELLS):
             break
     return head
 

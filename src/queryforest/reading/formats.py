@@ -84,6 +84,8 @@ def read_table(
     separator: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
+    header: int | tuple[int, int] | None = None,
+    quoting: str | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
     kinds: Mapping[str, str] | None = None,
@@ -101,13 +103,17 @@ def read_table(
         separator: The character between cells, or `"tab"`.
         encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
         sheet: A workbook's sheet, by name or by number from 1.
+        header: The line of the columns' names, from 1, or the first and last of several, such as `(1, 3)`. With
+            `False` there is none, and the columns are named `column_1` and so on.
+        quoting: How a cell holds a quote or a separator: `"double"`, `"backslash"`, or `"none"` if quotes are text.
         decimal: `"."` or `","`, for columns whose cells do not tell, such as `1,234`.
         date_order: `"dmy"`, `"mdy"` or `"ymd"`, for columns whose cells do not tell, such as `01/02/2024`.
         kinds: Columns to read as `"numeric"` or `"date"`. Any other kind keeps the column as text.
         as_text: Columns to keep as text, such as ids. Here and in `kinds`, names that the file lacks are ignored.
     """
     texts = (as_text,) if isinstance(as_text, str) else tuple(as_text)
-    reading = read_file(path, ReadOptions(separator, encoding, sheet, decimal, date_order, kinds or {}, texts, sql=sql))
+    options = ReadOptions(separator, encoding, sheet, decimal, date_order, kinds or {}, texts, sql=sql)
+    reading = read_file(path, replace(options, header=header, quoting=quoting))
     for message in reading.warnings:
         warnings.warn(message, stacklevel=2)
     return reading.frame
@@ -153,7 +159,8 @@ def _reading(grid: Grid, options: ReadOptions, verdicts: Mapping[str, Verdict]) 
     orders = {name: each.order for name, each in verdicts.items() if each.order}
     decimal, date_order = options.decimal or shared(marks), options.date_order or shared(orders)
     form = grid.found["format"], grid.found.get("encoding"), grid.found.get("separator")
-    return origin.Reading(*form, decimal, date_order, marks, orders)
+    layout = grid.found.get("quoting"), grid.header_cells, grid.width
+    return origin.Reading(*form, decimal, date_order, marks, orders, *layout)
 
 
 def _grid_at(place: Path | Address, scratch: Path, options: ReadOptions, whole: bool) -> Grid:
@@ -173,7 +180,7 @@ def _read_grid(path: Path, scratch: Path, options: ReadOptions, whole: bool) -> 
     file, path = path.name, unpacking.gunzipped(path, scratch / "unpacked")
     start = unpacking.first_bytes(path, _SNIFFED)
     if start.startswith(_WORKBOOK_STARTS):
-        return read_sheet(path, file, options.sheet)
+        return read_sheet(path, file, options)
     if start.startswith(b"PAR1") and _NOT_TEXT.search(start[:256].decode("latin-1")):  # A column may be named PAR1.
         return read_parquet(path, file)
     encoding = options.encoding or unpacking.find_encoding(path, options.earlier.encoding)

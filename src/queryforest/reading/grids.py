@@ -9,6 +9,7 @@ import polars as pl
 from queryforest.engine.threads import thread_map
 from queryforest.errors import QueryForestWarning, Remedy
 from queryforest.table import limits
+from queryforest.table.origin import HeaderCells
 from queryforest.table.streaming.spill import Packed, pack, spill, unpack
 from queryforest.table.streaming.stream import Stream, only
 
@@ -51,6 +52,8 @@ class Grid:
     pointed: frozenset[str] = frozenset()  # text columns in which we spelled the file's typed numbers, with a point
     warnings: tuple[QueryForestWarning, ...] = ()
     header_line: int | None = None
+    header_cells: HeaderCells | None = None  # as a `Reading` keeps them
+    width: int | None = None  # of a file without a header
 
     @property
     def separator(self) -> str | None:

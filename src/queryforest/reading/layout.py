@@ -2,23 +2,34 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from statistics import median_high
 
 import polars as pl
 
-from queryforest.errors import Option, Remedy, TableError
+from queryforest.errors import Option, QueryForestWarning, Remedy, TableError
 from queryforest.reading.dates import resembles_date
 from queryforest.reading.grids import Block, Grid, Piece, spool
 from queryforest.reading.numbers import resembles_number
+from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
+from queryforest.table.origin import HeaderCells
 
 HEAD_ROWS = 200  # the header is looked for among so many filled rows
 _FOOTER_ROWS = 10
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?")
 _PATTERN = re.compile(r"\*|\^.*\$")
 _UNIT = re.compile(r"\([^\d()][^()]*\)|\[[^\d\[\]][^\[\]]*\]|[$€£¥%]|°[CF]")
-_YEAR = re.compile(r"(?:19|20)\d\d")
+YEAR = re.compile(r"(?:19|20)\d\d")
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]  # "" for a column that has none
+    line: int | None
+    start: int  # the position of the first row under it
+    cells: HeaderCells | None  # to know it by in a later file, unless it was found by its looks
+    warnings: tuple[QueryForestWarning, ...]
 
 
 def stripped(cells: pl.DataFrame) -> pl.DataFrame:
@@ -44,7 +55,7 @@ def find_header(rows: Sequence[Sequence[str]], file: str) -> int:
 def is_data(row: Sequence[str]) -> bool:
     """Whether half of a row's cells are numbers or dates, which names seldom are. Years often are."""
     cells = [cell.strip() for cell in row if cell.strip()]
-    values = sum((resembles_number(cell) or resembles_date(cell)) and not _YEAR.fullmatch(cell) for cell in cells)
+    values = sum((resembles_number(cell) or resembles_date(cell)) and not YEAR.fullmatch(cell) for cell in cells)
     return 2 * values >= len(cells)
 
 
@@ -93,6 +104,7 @@ def too_many_cells(place: str, found: int, named: int) -> TableError:
         f"{place} has {found} cells, but the header names {named}.",
         "Name every column, and put quotes around a cell that holds the separator.",
         Remedy("If another character separates the cells, give it as {}.", Option("separator")),
+        Remedy("If the names are on another line, give it as {}.", Option("header")),
     )
 
 
@@ -105,32 +117,22 @@ def filled_rows(pieces: Iterable[Piece]) -> Iterator[Piece]:
             yield cells, lines
 
 
-def tidied(grid: Grid, names: Sequence[str], above: Sequence[str], whole: bool = True) -> Grid:
+def tidied(grid: Grid, header: Header, options: ReadOptions, whole: bool = True) -> Grid:
     """Without empty unnamed columns, repeats of the header, a row of units and the footer.
 
-    The grid holds only `filled_rows`. `above` is the row right above the header, if there is one.
+    The grid holds only `filled_rows`.
     """
-    unnamed = [label for label, name in zip(grid.types, names, strict=True) if not name]
+    unnamed = [label for label, name in zip(grid.types, header.names, strict=True) if not name]
     empty = {label for label in unnamed if not any(cells.count() for cells in grid.cells.column(label))}
-    grid = replace(grid, types={label: dtype for label, dtype in grid.types.items() if label not in empty})
-    grid = _without_footer(_without_units(_without_repeated_header(grid, whole)))
-    if len(title := [cell for cell in above if cell.strip()]) > 1:
-        grid = grid.warn(
-            f'{grid.file}: the row that starts "{title[0][:40]}" has fewer cells than the rest and was taken for a '
-            "title.",
-            "If it is the header, name every column.",
-        )
-    if is_data(names) and not _are_numbered(names):
-        grid = grid.warn(f"{grid.file}: the first row was taken for the columns' names, but it looks like data.")
-    return grid
-
-
-def _are_numbered(names: Sequence[str]) -> bool:
-    """Whether the numbers among the names rise, as positions or wavelengths do."""
-    numbers = [name for name in names if resembles_number(name) or resembles_date(name)]
-    return (len(numbers) > 3 or all(map(str.isdigit, numbers))) and numbers == sorted(
-        numbers, key=lambda n: (len(n), n)
+    grid = replace(
+        grid,
+        types={label: dtype for label, dtype in grid.types.items() if label not in empty},
+        warnings=(*grid.warnings, *header.warnings),
+        header_line=header.line,
+        header_cells=header.cells,
+        width=None if header.line else len(header.names),
     )
+    return _without_footer(_without_units(_without_repeated_header(grid, whole)))
 
 
 def _without_repeated_header(grid: Grid, whole: bool) -> Grid:
@@ -149,15 +151,18 @@ def _without_repeated_header(grid: Grid, whole: bool) -> Grid:
     return replace(grid, blocks=spool(grid.file, map(others, grid.blocks), whole))
 
 
+def are_units(row: Sequence[object], below: Sequence[object]) -> bool:
+    pairs = [(unit, cell) for unit, cell in zip(row, below, strict=False) if unit not in (None, "", "-")]
+    bracketed = all(isinstance(unit, str) and _UNIT.fullmatch(unit.strip()) for unit, _ in pairs)
+    return bracketed and any(cell and resembles_number(str(cell)) for _, cell in pairs)
+
+
 def _without_units(grid: Grid) -> Grid:
     """A first row of cells such as `(kg)`, `[m]` or `%`, above numbers."""
     first, *rest = grid.blocks
     if first.rows < 2:
         return grid
-    rows = first.cells(list(grid.types)).head(2).rows()
-    pairs = [(unit, cell) for unit, cell in zip(*rows, strict=True) if unit not in (None, "-")]
-    bracketed = all(isinstance(unit, str) and _UNIT.fullmatch(unit) for unit, _ in pairs)
-    if not bracketed or not any(cell and resembles_number(cell) for _, cell in pairs):
+    if not are_units(*first.cells(list(grid.types)).head(2).rows()):
         return grid
     message = f"{grid.place(first, 0)} was taken for a row of units, and left out of the table."
     return replace(grid, blocks=[first.cut(1, first.rows), *rest]).warn(message)

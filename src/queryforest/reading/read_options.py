@@ -1,11 +1,12 @@
 """What the user can say about how a file is read."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from queryforest.errors import Option, Remedy, TableError
 from queryforest.table.kind_names import check_kinds
-from queryforest.table.origin import DATE_ORDERS, MARKS, Reading, is_encoding, is_separator
+from queryforest.table.origin import DATE_ORDERS, MARKS, QUOTINGS, Reading, is_encoding, is_separator
 
 _NOUNS = {"decimal": "decimal mark", "date_order": "order of dates", "sql": "query"}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
@@ -26,17 +27,21 @@ class ReadOptions:
     like: Reading | None = None
     measured: str | None = None  # the column of a numeric target, whose numbers may have a unit
     sql: str | None = None
+    header: int | tuple[int, int] | str | None = None  # becomes its first and last line, unless it is None or a bool
+    quoting: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kinds", dict(self.kinds))
         object.__setattr__(self, "as_text", (self.as_text,) if isinstance(self.as_text, str) else tuple(self.as_text))
         object.__setattr__(self, "separator", _SEPARATOR_NAMES.get(self.separator or "", self.separator))
+        object.__setattr__(self, "header", _header_lines(self.header))
         for name, fits, wanted in (
             ("separator", is_separator, 'one character, such as ";", or "tab"'),
             ("encoding", is_encoding, "one such as utf-8 or cp1252"),
             ("decimal", MARKS.__contains__, '"." or ","'),
             ("sql", lambda given: isinstance(given, str), "the text of a SELECT statement"),
             ("date_order", DATE_ORDERS.__contains__, "dmy, mdy or ymd"),
+            ("quoting", QUOTINGS.__contains__, "double, backslash or none"),
         ):
             if (given := getattr(self, name)) is not None and not fits(given):
                 raise TableError(
@@ -51,3 +56,26 @@ class ReadOptions:
 
     def keeps_text(self, column: str) -> bool:
         return self.all_text or column in self.as_text or self.kinds.get(column) not in (None, "numeric", "date")
+
+
+def typed_lines(header: object) -> str | None:
+    """A value of `header`, as it is typed."""
+    if isinstance(header, tuple):
+        return "-".join(map(str, dict.fromkeys(header)))
+    return None if header is None else "none" if header is False else str(header)
+
+
+def _header_lines(given: object) -> tuple[int, int] | bool | None:
+    """From `3` or `(1, 3)`, or as typed: `1-3` or `none`."""
+    if given is None or isinstance(given, bool):
+        return given
+    text = "-".join(map(str, given)) if isinstance(given, tuple | list) and len(given) == 2 else str(given).strip()
+    if text.lower() == "none":
+        return False
+    lines = re.fullmatch(r"([0-9]{1,9})(?: *[-\u2013] *([0-9]{1,9}))?", text)
+    if not lines or not 1 <= int(lines[1]) <= int(lines[2] or lines[1]):
+        raise TableError(
+            f"{given!r} is no line or range of lines. They are counted from 1.",
+            Remedy("Give {}, {} or {}.", *(Option("header", each) for each in (3, (1, 3), False))),
+        )
+    return int(lines[1]), int(lines[2] or lines[1])

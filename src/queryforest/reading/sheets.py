@@ -8,9 +8,10 @@ import fastexcel
 import polars as pl
 
 from queryforest.errors import Option, Remedy, TableError
-from queryforest.reading import layout, unpacking
+from queryforest.reading import headers, layout, unpacking
 from queryforest.reading.grids import Grid, spool
 from queryforest.reading.numbers import EXACT_DIGITS
+from queryforest.reading.read_options import ReadOptions
 from queryforest.table.writing import GUIDE_SHEET
 
 _CHOOSE = Remedy("Choose one with {}, by its name or its number from 1.", Option("sheet"))
@@ -22,7 +23,8 @@ class SeveralSheets(TableError):
     names: tuple[str, ...] = ()
 
 
-def read_sheet(path: Path, file: str, sheet: str | int | None) -> Grid:
+def read_sheet(path: Path, file: str, options: ReadOptions) -> Grid:
+    sheet = options.sheet
     if zipfile.is_zipfile(path):
         unpacking.check_archive(path, file)
     try:
@@ -31,9 +33,9 @@ def read_sheet(path: Path, file: str, sheet: str | int | None) -> Grid:
         cells, pointed = _cells(book, name)
     except fastexcel.FastExcelError as error:
         raise TableError(f"{file} is not a workbook that can be read.", "Save it again as xlsx or CSV.") from error
-    head = cells.head(layout.HEAD_ROWS).fill_null("").rows()
-    at = layout.find_header(head, f'{file}, sheet "{name}"')
-    names = layout.column_names(head[at], f"{file}, row {at + 1}")
+    head = cells.head(headers.rows_needed(options)).fill_null("").rows()
+    header = headers.read_header(head, range(1, len(head) + 1), f'{file}, sheet "{name}"', "row", options)
+    at, names = header.start - 1, header.names
     body = cells.slice(at + 1)
     for number, column in enumerate(body.get_columns()[len(names) :], start=len(names) + 1):
         if column.count():
@@ -48,9 +50,8 @@ def read_sheet(path: Path, file: str, sheet: str | int | None) -> Grid:
         {"format": "Excel", "sheet": name},
         unit="row",
         pointed=frozenset(labels[column] for column in pointed if column in labels),
-        header_line=at + 1,
     )
-    return layout.tidied(grid, names, head[at - 1] if at else ())
+    return layout.tidied(grid, header, options)
 
 
 def _only_sheet(book: fastexcel.ExcelReader, file: str) -> str:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+QUOTINGS = ("double", "backslash", "none")
+
+HeaderCells = tuple[tuple[str, ...], ...]  # by row
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,15 @@ class Reading:
     date_order: str | None = None
     decimals: Mapping[str, str] = field(default_factory=dict)  # by column
     date_orders: Mapping[str, str] = field(default_factory=dict)
+    quoting: str | None = None
+    header: HeaderCells | None = None  # the rows that were given as the header, which may be none
+    width: int | None = None  # of a file without a header
 
     def __post_init__(self) -> None:
+        if self.header is not None:
+            object.__setattr__(self, "header", tuple(tuple(map(str.strip, row)) for row in self.header))
+        if self.quoting not in (None, *QUOTINGS):
+            raise ValueError(f"{self.quoting!r} is no quoting")
         if self.encoding is not None and not is_encoding(self.encoding):
             raise ValueError(f"{self.encoding!r} is no encoding")
         if self.separator is not None and not is_separator(self.separator):

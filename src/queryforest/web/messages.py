@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StringConstraints
 
 from queryforest.labels.classes import MOST_CLASSES
 from queryforest.project.serving.profiles import Cell, Profile
@@ -207,6 +207,8 @@ class Reading(Request):
     separator: Key | None = None
     encoding: Key | None = None
     sheet: Key | None = None
+    header: StrictBool | int | tuple[int, int] | Key | None = Field(default=None, description='3, "1-3" or false.')
+    quoting: Literal["double", "backslash", "none"] | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     target: Text | None = None

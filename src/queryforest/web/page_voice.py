@@ -1,6 +1,7 @@
 """How the page words a remedy: by its own controls, and never by a flag, an argument or a command."""
 
 from queryforest.errors import Action, Message, Option
+from queryforest.reading.read_options import typed_lines
 
 _CONTROLS = {
     "separator": "Separator",
@@ -8,6 +9,8 @@ _CONTROLS = {
     "date_order": "Dates",
     "encoding": "Encoding",
     "sheet": "Sheet",
+    "header": "Header lines",
+    "quoting": "Quotes",
     "kinds": "Kind",
     "classes": "Classes",
     "task": "Each label is",
@@ -23,4 +26,5 @@ def _page_voice(named: Option | Action) -> str | None:
     if isinstance(named, Action) or named.name not in _CONTROLS:
         return None
     chosen = ", ".join(map(str, named.value.values())) if isinstance(named.value, dict) else named.value
+    chosen = typed_lines(chosen) if named.name == "header" else chosen
     return f'the field "{_CONTROLS[named.name]}"' + ("" if chosen is None else f' set to "{chosen}"')

@@ -7,7 +7,7 @@ const COLUMNS_AT_FIRST = 100;
 const FOUND = ["", "As found"];
 
 export function readingOptions(onchange) {
-  const typed = () => el("input", { onchange, autocomplete: "off", placeholder: FOUND[1] });
+  const typed = (placeholder = FOUND[1]) => el("input", { onchange, autocomplete: "off", placeholder });
   const controls = {
     separator: [
       "Separator",
@@ -25,6 +25,16 @@ export function readingOptions(onchange) {
     ],
     encoding: ["Encoding", typed()],
     sheet: ["Sheet", typed()],
+    header: ["Header lines", typed("As found, 3, 1-3 or none")],
+    quoting: [
+      "Quotes",
+      select({ onchange }, [
+        FOUND,
+        ["double", 'Double: ""'],
+        ["backslash", 'Backslash: \\"'],
+        ["none", "None: quotes are text"],
+      ]),
+    ],
   };
   const found = el("span.quiet");
   const fields = Object.values(controls).map(([name, control]) => field(name, control));
