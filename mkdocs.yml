@@ -50,16 +50,15 @@ nav:
       - A labelling job:
           - reference/projects.md
           - reference/batches.md
+          - reference/tags.md
           - reference/hints.md
           - reference/goals.md
           - reference/costs.md
-          - reference/groups.md
           - reference/page.md
           - reference/audits.md
           - reference/answers.md
           - reference/stopping.md
           - reference/review.md
-          - reference/report.md
       - Tables:
           - reference/files.md
           - reference/databases.md
@@ -67,7 +66,6 @@ nav:
           - reference/text.md
           - reference/sparse.md
           - reference/large.md
-          - reference/dask.md
       - Active learning in Python:
           - reference/learner.md
           - reference/strategies.md
@@ -75,7 +73,7 @@ nav:
           - reference/simulation.md
           - reference/integrations.md
       - Trees:
-          - Estimators and model files: reference/models.md
+          - reference/models.md
           - reference/trees.md
           - reference/forests.md
           - reference/boosting.md
@@ -84,5 +82,7 @@ nav:
   - Evidence:
       - evidence/benchmarks.md
       - evidence/study.md
+      - evidence/speed.md
+      - evidence/trust.md
       - evidence/sources.md
   - code.md
