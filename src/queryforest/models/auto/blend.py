@@ -1,4 +1,8 @@
-"""The default predictor: a weighted sum of its members' scores."""
+"""The default predictor: a weighted sum of its members' scores.
+
+With two classes it does without unlabelled rows as weak examples of the common class, smoothing over neighbours, a
+kernel member and self-training, since none of them improved the blend on the benchmarks' suite.
+"""
 
 from dataclasses import dataclass, field, replace
 

@@ -1,4 +1,7 @@
-"""The member of `auto` that follows the user's hints, each as far as the labels bear it out."""
+"""The member of `auto` that follows the user's hints, each as far as the labels bear it out.
+
+A hint's trust compares how likely the labels are if it is right, useless or reversed.
+"""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar
