@@ -80,6 +80,14 @@ class CellTypeError(TableError, TypeError):
     """A cell is a list or a record. scikit-learn expects a TypeError for that."""
 
 
+class NestedCells(CellTypeError):
+    """A column holds lists or records that are no vectors."""
+
+
+class NoRows(TableError):
+    """A query gives no rows, as it may in a week when there are no new ones."""
+
+
 class ModelError(QueryForestError):
     """A file cannot be loaded as a model, or a model cannot be saved as one."""
 

@@ -26,15 +26,13 @@ def learner_flag(flag: str, metavar: str, text: str) -> Any:
 
 Data = Annotated[
     Path,
-    typer.Argument(
-        metavar="DATA", help="The table: a CSV, Excel, Parquet or JSON Lines file, or a folder of Parquet files."
-    ),
+    typer.Argument(metavar="DATA", help="The table: a CSV, Excel, Parquet or JSON file, or a folder of Parquet files."),
 ]
 Source = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="The table: a CSV, Excel, Parquet or JSON Lines file, or a folder of Parquet files. With --sql, a SQLite "
+        help="The table: a CSV, Excel, Parquet or JSON file, or a folder of Parquet files. With --sql, a SQLite "
         "or DuckDB file, or postgresql://USER@HOST/DATABASE.",
     ),
 ]

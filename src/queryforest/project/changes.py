@@ -10,7 +10,16 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from queryforest.errors import Action, LabelError, Option, ProjectError, QueryForestWarning, Remedy, StorageError
+from queryforest.errors import (
+    Action,
+    LabelError,
+    NoRows,
+    Option,
+    ProjectError,
+    QueryForestWarning,
+    Remedy,
+    StorageError,
+)
 from queryforest.labels.classes import Classes, check_tag_names, label_key, warn_of_skip_class
 from queryforest.labels.descriptions import checked_descriptions
 from queryforest.labels.goal import Goal
@@ -91,7 +100,12 @@ def with_descriptions(settings: Settings, descriptions: Any, classes: Classes) -
 
 
 def add(workspace: Workspace, data: Any, reading: ReadOptions, relearn: bool) -> Added:
-    return _in_turn(workspace, lambda state: _add(workspace.database, state, data, reading, relearn))
+    try:
+        return _in_turn(workspace, lambda state: _add(workspace.database, state, data, reading, relearn))
+    except NoRows:
+        if relearn:
+            configure(workspace, {}, None, None, {}, True, None, None)
+        return Added(0, 0, 0)
 
 
 def configure(
@@ -277,6 +291,8 @@ def _kinds_to_read(state: State) -> dict[str, str]:
     for name, dtype in state.table.frame(None, []).schema.items():
         if dtype.is_numeric() or dtype in (pl.Date, pl.Datetime):
             read[name] = "numeric" if dtype.is_numeric() else "date"
+        elif dtype.is_nested():
+            read[name] = "vector"  # Lists stay lists.
         elif kinds[name] != "constant":
             read[name] = kinds[name]
     return read

@@ -17,7 +17,7 @@ from queryforest.reading.units import split_unit, unit_faults
 from queryforest.table.origin import MARKS, Reading
 from queryforest.table.streaming.stream import Recipe, numbered, without_nan
 from queryforest.table.values import MISSING
-from queryforest.table.writing import lists_as_text
+from queryforest.table.writing import lists_as_text, plain
 
 Parse = TypeVar("Parse")
 Warnings = tuple[QueryForestWarning, ...]
@@ -125,7 +125,7 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraf
             # As text, they would be taken for numbers or dates when the schema is learned.
             exact = Recipe(name, pl.Categorical(), lambda cells: _as_text(grid, cells).cast(pl.Categorical))
         return Verdict(exact, Note("text, stored as categories", to_numbers))
-    fits = dtype.is_temporal() if kind == "date" else dtype.is_numeric() or dtype in (pl.Boolean, pl.Duration)
+    fits = dtype.is_temporal() if kind == "date" else dtype.is_numeric() or dtype in (pl.Boolean, pl.Duration, pl.Time)
     if dtype != pl.String and (kind is None or fits):
         return replace(stored, mark="." if dtype.is_float() and grid.found["format"] == "CSV" else None)
     text = Verdict(spaced, Note("text", to_numbers))
@@ -175,7 +175,7 @@ def _as_text(grid: Grid, cells: pl.Series) -> pl.Series:
     if cells.dtype in (pl.List, pl.Array):
         return lists_as_text(cells)
     try:
-        return cells.cast(pl.String)
+        return plain(cells).cast(pl.String)
     except pl.exceptions.PolarsError:
         raise TableError(f'{grid.file}: column "{cells.name}" holds {cells.dtype}, which is not text.') from None
 

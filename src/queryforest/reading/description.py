@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from queryforest.errors import NestedCells, TableError
 from queryforest.reading.decisions import Note, as_kind
 from queryforest.reading.formats import open_file
 from queryforest.reading.matrix_description import describe_sparse
@@ -46,9 +47,11 @@ def describe(
         table, grid = file.rows.table(), file.grid
         rows = file.rows if table.streamed else Stream.of(table.data)
         kinds = {name: kind for name, kind in options.kinds.items() if name != target or name in table.names}
-        schema = learn_schema(table, kinds=kinds, report=False, n_jobs=n_jobs)
+        faults: dict[str, TableError] = {}
+        schema = learn_schema(table, kinds=kinds, report=False, faults=faults, n_jobs=n_jobs)
         columns = [
             _column(rows, each.name, each.kind, file.notes[each.name], each.name in options.kinds)
+            | _marked(each.name, faults.get(each.name))
             for each in schema.columns
         ]
         header = {} if grid.header_line is None else {f"header_{grid.unit}": grid.header_line}
@@ -57,6 +60,19 @@ def describe(
             counts = tally(rows.column(target), MOST_DISTINCT)
             found["values"] = dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
     return found
+
+
+def _marked(name: str, fault: TableError | None) -> dict[str, Any]:
+    """What is said instead of a column that cannot be an input as it is."""
+    if fault is None:
+        return {}
+    if isinstance(fault, NestedCells):
+        return {
+            "kind": "nested",
+            "reason": "no input, since it holds lists or records",
+            "option": as_kind(name, "text"),
+        }
+    return {"kind": "unusable", "reason": fault.cause, "option": as_kind(name, "nominal")}
 
 
 def _column(rows: Stream, name: str, kind: str, note: Note, given: bool) -> dict[str, Any]:

@@ -17,9 +17,10 @@ from queryforest.reading.decisions import Note, Verdict, Warnings, decide_column
 from queryforest.reading.delimited import read_delimited
 from queryforest.reading.grids import Block, Grid
 from queryforest.reading.matrix_files import is_sparse_file
+from queryforest.reading.other_files import refuse_other_file
 from queryforest.reading.parquet import read_folder, read_parquet
 from queryforest.reading.read_options import ReadOptions
-from queryforest.reading.records import read_json_lines
+from queryforest.reading.records import read_json
 from queryforest.reading.sheets import read_sheet
 from queryforest.table import limits, origin
 from queryforest.table.addresses import Address, database_at, located
@@ -28,7 +29,7 @@ from queryforest.table.streaming.stream import Stream, StreamedTable
 _SNIFFED = 4096  # bytes
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = re.compile(r"[\x00-\x08]|\A\s*(?:%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
-_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[])')
+_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[]|\[\s*(?:(?:"[^"\n]*"|[-+.\deE]+)\s*,\s*){2}|\[\s*\]\s*\Z)')
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def read_table(
     kinds: Mapping[str, str] | None = None,
     as_text: Iterable[str] = (),
 ) -> pl.DataFrame:
-    """Read a CSV, TSV, xlsx, Parquet or JSON Lines file, gzipped or not, as people save it, or a database.
+    """Read a CSV, TSV, xlsx, Parquet, JSON or JSON Lines file, gzipped or not, as people save it, or a database.
 
     Each column becomes numbers, dates or text. Where a file can be read in two ways, a `QueryForestError` names the
     place and the option that settles it. Cells and rows that are left out give a `QueryForestWarning`.
@@ -179,6 +180,7 @@ def _read_grid(path: Path, scratch: Path, options: ReadOptions, whole: bool) -> 
         raise TableError(f"{path} is a pipe or device.", "Give the path of a file.")
     file, path = path.name, unpacking.gunzipped(path, scratch / "unpacked")
     start = unpacking.first_bytes(path, _SNIFFED)
+    refuse_other_file(path, file, start)
     if start.startswith(_WORKBOOK_STARTS):
         return read_sheet(path, file, options)
     if start.startswith(b"PAR1") and _NOT_TEXT.search(start[:256].decode("latin-1")):  # A column may be named PAR1.
@@ -187,12 +189,12 @@ def _read_grid(path: Path, scratch: Path, options: ReadOptions, whole: bool) -> 
     text = start.decode(encoding, "replace").removeprefix("\ufeff")
     if _NOT_TEXT.search(text):
         raise TableError(
-            f"{file} is not a table in a known format (CSV, TSV, xlsx, Parquet, JSON Lines): it holds markup or "
+            f"{file} is not a table in a known format (CSV, TSV, xlsx, Parquet, JSON): it holds markup or "
             "control characters.",
             Remedy("If it is text, name its encoding with {}.", Option("encoding")),
         )
     path = unpacking.as_utf8(path, encoding, scratch / "decoded")
-    grid = read_json_lines(path, file) if _JSON.match(text) else read_delimited(path, file, options, whole)
+    grid = read_json(path, file) if _JSON.match(text) else read_delimited(path, file, options, whole)
     grid = replace(grid, found={"format": grid.found["format"], "encoding": encoding} | grid.found)
     if options.encoding or unpacking.is_unicode(encoding):
         return grid

@@ -1,12 +1,15 @@
 """A Parquet file, or a folder of them, as blocks that are read only when they are asked for."""
 
 import json
+import os
 import re
+from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -14,13 +17,17 @@ from queryforest.engine.threads import spans
 from queryforest.errors import TableError
 from queryforest.reading import layout
 from queryforest.reading.folders import folder_columns, parquet_files
+from queryforest.reading.footer import odd_types
 from queryforest.reading.grids import Block, Grid
 from queryforest.reading.records import labelled
 from queryforest.table import limits
+from queryforest.table.odd_types import far_dates, far_warning, usual, uuid_texts, without_far_dates
 from queryforest.table.streaming.stream import without_nan
 
 _INDEX = re.compile(r"__null_dask_index__|__index_level_\d+__")  # It has no name, and Dask and pandas write it unasked.
 _WORDS = (pl.String, pl.Categorical, pl.Enum)
+_OFFSET = re.compile(rb"[+-]\d\d:?\d\d\0")  # as a time zone
+_UNREADABLE = {"interval": "intervals", "wide": "decimals of over 38 digits"}
 
 
 def read_parquet(path: Path, file: str) -> Grid:
@@ -46,14 +53,26 @@ class _File:
     def __init__(self, path: Path, name: str, constants: Mapping[str, str | None]) -> None:
         self.path, self.name, self._constants = path, name, constants
         self._stamp = _stamp(path)
+        self._odd, notes = odd_types(path), _notes(path)
+        self._categories, self._switches = _pandas_categories(notes), _switches(self._odd, notes)
+        self._schema: dict[str, Any] | None = None
         with self._reading() as scan:
-            limits.check_columns(len(scan.collect_schema()), name)
+            limits.check_columns(len(schema := scan.collect_schema()), name)
+        if "int96" in self._odd.values():
+            self._schema = {column: self._widened(column, dtype) for column, dtype in schema.items()}
+        self.left_out = {
+            column: _UNREADABLE[odd]
+            for field, odd in self._odd.items()
+            if odd in _UNREADABLE
+            for column in ([field] if field in schema else (each for each in schema if field.startswith(f"{each}.")))
+        }
+        kept = [position for position, column in enumerate(schema) if column not in self.left_out]
+        with self._reading() as scan:
             self.rows: int = scan.select(pl.len()).collect().item()
-            empty = scan.head(0).collect()
-            self._categories = _pandas_categories(path)
+            empty = (scan.select(pl.nth(kept)) if self.left_out else scan).head(0).collect()
         found = [
             (position, at, flat)
-            for position, column in enumerate(empty)
+            for position, column in zip(kept, empty, strict=True)
             for at, flat in enumerate(self._flat(column))
             if not _INDEX.fullmatch(column.name)
         ]
@@ -80,7 +99,8 @@ class _File:
 
     def blocks(self, types: Mapping[str, pl.DataType]) -> list[Block]:
         def cells(start: int, stop: int, names: list[str]) -> pl.DataFrame:
-            columns = [self._as_type(column, types[column.name]) for column in self.read(start, stop, names)]
+            found = map(without_far_dates, self.read(start, stop, names))
+            columns = [self._as_type(column, types[column.name]) for column in found]
             return layout.stripped(pl.DataFrame(columns))
 
         return [
@@ -91,10 +111,20 @@ class _File:
     def is_filled(self, name: str) -> bool:
         return any(without_nan(self.read(*span, [name])[0]).count() for span in self._spans(1))
 
+    def count_far(self, name: str) -> int:
+        dated = self.types.get(name) in (pl.Date, pl.Datetime)
+        return sum(len(far_dates(self.read(*span, [name])[0])) for span in self._spans(1)) if dated else 0
+
+    def _widened(self, name: str, dtype: Any) -> Any:
+        """The times of Spark and Hive would be read as nanoseconds, which end in 2262."""
+        if isinstance(dtype, pl.Struct):
+            return pl.Struct({each.name: self._widened(f"{name}.{each.name}", each.dtype) for each in dtype.fields})
+        return pl.Datetime("us", dtype.time_zone) if self._odd.get(name) == "int96" else dtype
+
     def _flat(self, column: pl.Series) -> Iterator[pl.Series]:
         if column.name in self._categories and column.dtype.is_integer():
             column = column.cast(pl.String).cast(pl.Categorical)
-        return _flat_columns(column)
+        return _flat_columns(column, self._odd)
 
     def _spans(self, columns: int) -> list[tuple[int, int]]:
         packing = limits.PACKING if pl.String in self.types.values() else 1
@@ -112,9 +142,14 @@ class _File:
 
     @contextmanager
     def _reading(self) -> Iterator[pl.LazyFrame]:
+        for switch in self._switches - os.environ.keys():
+            os.environ[switch] = "1"
+            pl.Config.reload_env_vars()
         try:
-            yield pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
-        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            yield pl.scan_parquet(self.path, glob=False, hive_partitioning=False, schema=self._schema)
+        except pl.exceptions.PanicException:
+            raise TableError(f"{self.name} is damaged, or has a type of column that cannot be read.") from None
+        except (OSError, pl.exceptions.PolarsError) as error:
             raise TableError(f"{self.name} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
         finally:
             if _stamp(self.path) != self._stamp:  # It is read several times, and must give the same rows.
@@ -129,10 +164,26 @@ def _stamp(path: Path) -> tuple[int, int]:
     return 0, 0
 
 
-def _pandas_categories(path: Path) -> set[str]:
+def _notes(path: Path) -> dict[str, str]:
+    """What its writer left in the footer."""
+    with suppress(OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException), path.open("rb") as file:
+        return pl.read_parquet_metadata(file)
+    return {}
+
+
+def _switches(odd: Mapping[str, str], notes: Mapping[str, str]) -> set[str]:
+    """Without these variables polars panics at the whole file. They are set only once a file needs them."""
+    needed = {"POLARS_IMPORT_INTERVAL_AS_STRUCT"} if "interval" in odd.values() else set()
+    with suppress(ValueError):
+        if _OFFSET.search(b64decode(notes.get("ARROW:schema", ""))):
+            needed.add("POLARS_IGNORE_TIMEZONE_PARSE_ERROR")
+    return needed
+
+
+def _pandas_categories(notes: Mapping[str, str]) -> set[str]:
     """Parquet has no categories of numbers, so pandas names them in a note."""
-    with path.open("rb") as file, suppress(KeyError, TypeError, ValueError):
-        columns = json.loads(pl.read_parquet_metadata(file)["pandas"])["columns"]
+    with suppress(KeyError, TypeError, ValueError):
+        columns = json.loads(notes["pandas"])["columns"]
         return {each["field_name"] for each in columns if each["pandas_type"] == "categorical"}
     return set()
 
@@ -148,6 +199,12 @@ def _grid(name: str, files: list[_File]) -> Grid:
     floats = {column for file in files for column, dtype in file.types.items() if dtype.is_float()}
     pointed = frozenset(each for each in floats if types[each] == pl.String)
     grid = Grid(name, types, blocks, {"format": "Parquet"}, "row", pointed)
+    for column, held in {column: held for file in files for column, held in file.left_out.items()}.items():
+        cause = f'{name}: column "{column}" holds {held}, which cannot be read, and was left out.'
+        grid = grid.warn(cause, "To use it, export it as plain numbers or as text.")
+    for column in names:
+        if far := sum(file.count_far(column) for file in files):
+            grid = grid.warn(f"{name}: {far_warning(column, far)}")
     if lacking := [file for file in files if len(file.types) < len(names)]:
         listed = ", ".join([f'"{column}"' for column in names if column not in lacking[0].types][:8])
         more = f" {len(lacking) - 1:,} more files lack columns too." if len(lacking) > 1 else ""
@@ -186,11 +243,13 @@ def row_numbers(start: int, stop: int) -> pl.Series:
     return pl.int_range(start + 1, stop + 1, eager=True)
 
 
-def _flat_columns(column: pl.Series) -> Iterator[pl.Series]:
-    dtype = column.dtype
-    if isinstance(dtype, pl.Struct):
+def _flat_columns(column: pl.Series, odd: Mapping[str, str]) -> Iterator[pl.Series]:
+    dtype = (column := usual(column)).dtype
+    if odd.get(column.name) == "uuid" and dtype == pl.Binary:
+        yield uuid_texts(column)
+    elif isinstance(dtype, pl.Struct):
         for field in column.struct.unnest():
-            yield from _flat_columns(field.alias(f"{column.name}.{field.name}"))
+            yield from _flat_columns(field.alias(f"{column.name}.{field.name}"), odd)
     elif isinstance(dtype, pl.Decimal):
         yield column.cast(pl.Float64 if dtype.scale else pl.String)  # whole ones can be long ids
     else:

@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from queryforest.errors import Option, Remedy, TableError
+from queryforest.errors import NoRows, Option, Remedy, TableError
 from queryforest.reading.grids import Grid
 from queryforest.reading.parquet import read_pieces, row_numbers
 from queryforest.reading.records import labelled
@@ -39,7 +39,7 @@ def read_query(address: Address, sql: str | None, scratch: Path) -> Grid:
             except (OSError, pl.exceptions.ComputeError) as error:
                 raise limits.no_room(OSError(str(error))) from error
     if not paths:
-        raise TableError(f"The query gives no rows from {address}.")
+        raise NoRows(f"The query gives no rows from {address}.")
     grid = read_pieces(paths, address.name)
     blocks = [
         replace(block, lines=partial(row_numbers, first, first + block.rows))

@@ -4,11 +4,13 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Literal
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.errors import CellTypeError, Option, Remedy, TableError
+from queryforest.errors import NestedCells, Option, Remedy, TableError
+from queryforest.table.periods import PERIOD, period_starts
 
 Rows = slice | NDArray[np.int64]
 # What the column's type promises. The cells of a "loose" column (text, objects) have to be looked at.
@@ -69,7 +71,7 @@ class Cells(ABC):
         return index, [None if pandas and (v is pandas.NA or v is pandas.NaT) else v for v in places]
 
     def _nested(self) -> TableError:
-        return CellTypeError(
+        return NestedCells(
             f'Column "{self.name}" holds lists or records, but each cell of a table argument must be a string, a '
             "number, a date or a list of numbers.",
             "Give each part a column of its own.",
@@ -148,10 +150,27 @@ class PandasCells(Cells):
         return index, distinct.tolist()
 
 
+class _PeriodCells(PandasCells):
+    """Each is the date on which it starts. As a level it keeps its own spelling."""
+
+    def __init__(self, name: str, array: Any) -> None:
+        super().__init__(name, array)
+        self.form = "date"
+
+    def original(self, rows: Rows) -> NDArray[Any]:
+        return np.asarray(self._array[rows].to_timestamp())
+
+    def numbers(self, rows: Rows) -> NDArray[np.float64]:
+        return _as_floats(self.original(rows))
+
+
 class PolarsCells(Cells):
     def __init__(self, name: str, series: Any) -> None:
         import polars as pl
 
+        from queryforest.table.odd_types import usual
+
+        series = usual(series)
         self.name, self._series = name, series.alias("cells")  # polars takes a name such as ^a$ for a pattern.
         dtype = series.dtype
         self._text = dtype in (pl.String, pl.Categorical, pl.Enum)
@@ -213,7 +232,7 @@ class PolarsCells(Cells):
 
 class ArrowCells(Cells):
     def __init__(self, name: str, chunks: Any) -> None:
-        self.name, self._chunks = name, chunks
+        self.name, self._chunks = name, (chunks := _usual_chunks(chunks))
         types, dtype = sys.modules["pyarrow"].types, chunks.type
         self._text = types.is_string(dtype) or types.is_large_string(dtype) or types.is_string_view(dtype)
         self._dictionary = types.is_dictionary(dtype)
@@ -258,6 +277,22 @@ class ArrowCells(Cells):
         return list(self._read(rows).unique().to_pylist()) if self._text else super().distinct(rows)
 
 
+def _usual_chunks(chunks: Any) -> Any:
+    """As `odd_types.usual` does for polars."""
+    arrow, dtype = sys.modules["pyarrow"], chunks.type
+    if arrow.types.is_map(dtype):
+        return chunks.cast(arrow.list_(arrow.struct([("key", dtype.key_type), ("value", dtype.item_type)])))
+    if not isinstance(dtype, arrow.BaseExtensionType):
+        return chunks
+    stored = arrow.chunked_array([chunk.storage for chunk in chunks.chunks], dtype.storage_type)
+    if dtype.extension_name == PERIOD:
+        starts = period_starts(stored.fill_null(0).to_numpy(), dtype.__arrow_ext_serialize__())
+        return arrow.chunked_array([arrow.array(starts, mask=stored.is_null().to_numpy())])
+    if dtype.extension_name == "arrow.uuid":
+        return arrow.chunked_array([[cell and str(UUID(bytes=cell)) for cell in stored.to_pylist()]], "string")
+    return stored
+
+
 def pandas_cells(name: str, series: Any) -> Cells:
     """The cheapest reader for the way in which pandas stores this column."""
     dtype = series.dtype
@@ -265,4 +300,4 @@ def pandas_cells(name: str, series: Any) -> Cells:
         return ArrayCells(name, series.to_numpy())
     if getattr(dtype, "storage", None) == "pyarrow":
         return ArrowCells(name, series.array.__arrow_array__())
-    return PandasCells(name, series.array)
+    return (_PeriodCells if dtype.name.startswith("period") else PandasCells)(name, series.array)

@@ -127,7 +127,8 @@ def _write_delimited(rows: Stream, path: Path, separator: str, form: Form | None
 def _write_json_lines(rows: Stream, path: Path, form: Form | None) -> None:
     with path.open("wb") as file:
         for block in rows:
-            block.write_ndjson(file)
+            with_bytes = (plain(cells) for cells in block if "Binary" in str(cells.dtype))  # at any depth
+            block.with_columns(with_bytes).write_ndjson(file)
 
 
 def _write_parquet(rows: Stream, path: Path, form: Form | None) -> None:

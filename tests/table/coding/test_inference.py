@@ -136,10 +136,12 @@ def test_exact_coding_ranks_every_value(small_sample):
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_a_column_of_lists_of_words_must_be_ignored(frame):
+def test_a_column_of_lists_of_words_is_left_out(frame):
     table = as_table(frame({"a": [["x"], ["y"]], "b": [1, 2]}))
+    with pytest.warns(UserWarning, match='lists or records: "a"'):
+        assert learn_schema(table).input_columns == ["b"]
     with pytest.raises(TableError, match='"a" holds lists'):
-        learn_schema(table)
+        learn_schema(table, kinds={"a": "nominal"})
     assert learn_schema(table, ignore=["a"]).columns[0].ignored
 
 

@@ -1,5 +1,6 @@
 """A frame of any library as a stream of polars frames. A Dask frame's partitions wait on disk."""
 
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
@@ -7,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from queryforest.engine.threads import spans
-from queryforest.errors import TableError
+from queryforest.errors import QueryForestWarning, TableError
 from queryforest.labels.classes import label_key
 from queryforest.project.storage.stored_ids import exact_ids
 from queryforest.table.coding.kinds import ordered_kind
 from queryforest.table.coding.vectors import vector_series
 from queryforest.table.frames import Table
+from queryforest.table.odd_types import far_dates, far_warning, usual, without_far_dates
 from queryforest.table.streaming.census import tally
 from queryforest.table.streaming.spill import Packed, pack, spill, unpack
 from queryforest.table.streaming.stream import Stream, as_types, common_types, regrouped
@@ -33,6 +35,10 @@ def stream_of(table: Table, id_column: str | None) -> tuple[Stream, list[str]]:
             if cells.form == "category" and ordered_kind(cells.distinct(slice(None))):
                 categories.add(cells.name)
         frame = _as_polars(piece)
+        for column in frame:
+            if far := len(far_dates(column)):
+                warnings.warn(QueryForestWarning(far_warning(column.name, far)), stacklevel=2)
+                frame = frame.with_columns(without_far_dates(column))
         return frame.with_columns(exact_ids(frame[id_column])) if id_column and id_column in piece.names else frame
 
     if table.remote:
@@ -80,7 +86,7 @@ def _common_type(name: str, dtypes: list[pl.DataType]) -> pl.DataType:
 
 def _as_polars(table: Table) -> pl.DataFrame:
     if isinstance(table.data, pl.DataFrame) and pl.Object not in table.data.dtypes:
-        return table.data
+        return pl.DataFrame([usual(column) for column in table.data])
     return pl.DataFrame([_as_series(name, table.cells(name)) for name in table.names])
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from queryforest import checks
 from queryforest.engine.randomness import make_key, uniform
 from queryforest.engine.threads import thread_map
-from queryforest.errors import Option, QueryForestError, QueryForestWarning, Remedy, TableError
+from queryforest.errors import NestedCells, Option, QueryForestError, QueryForestWarning, Remedy, TableError
 from queryforest.table.coding import whole
 from queryforest.table.coding.cuts import choose_cuts
 from queryforest.table.coding.derived import named_apart
@@ -53,13 +53,15 @@ def learn_schema(
     keep_counters: bool = False,
     allow_constant: bool = False,
     report: bool = True,
+    faults: dict[str, TableError] | None = None,
     n_jobs: int | None = None,
 ) -> Schema:
     """Decide each column's kind, and each input's cuts or levels. `max_bins=None` keeps all distinct values apart.
 
     With `keep_counters`, numbers are never taken for identifiers. With `allow_constant`, a table in which nothing
     varies has its first constant column as the input, since kernels need one. Without `report`, a table may have no
-    input, and identifiers give no warning.
+    input, and identifiers give no warning. A column that cannot be coded is put among the `faults`, if they are given,
+    and is no error.
     """
     ignored = {_name(table, name) for name in checks.names(ignore)}
     check_kinds(kinds := kinds or {})
@@ -87,6 +89,8 @@ def learn_schema(
     if very_wide:
         names = [names[place] for place in sorted({*wide, *map(table.position, (*given, *ignored))})]
 
+    nested = set[str]()
+
     def learn(name: str) -> tuple[str, list[Input]]:
         if table.sparse and given.get(name) == "constant":
             return "constant", []
@@ -97,9 +101,13 @@ def learn_schema(
             return "constant" if constant else "numeric", [] if dropped else [Input(name, "numeric", counts, cuts)]
         try:
             return sample.learn(sampled.column(name), given.get(name))
-        except TableError:
-            if name not in ignored:
-                raise
+        except TableError as error:
+            if faults is not None:
+                faults[name] = error
+            elif name not in ignored:
+                if name in given or not table.named or not isinstance(error, NestedCells):
+                    raise
+                nested.add(name)
             return "text", []  # People can still read what cannot be coded.
 
     learned = thread_map(learn, names, n_jobs if len(table) >= _THREADED_ROWS and not table.sparse else 1)
@@ -119,6 +127,11 @@ def learn_schema(
             Remedy("If they are levels, give {}.", Option("kinds", {name: "nominal"})),
         )
         warnings.warn(stray, stacklevel=3)
+    if nested:
+        shown = abridged([f'"{name}"' for name in names if name in nested], 8)
+        how = Remedy('To learn from the words in a list, set its column to "text" with {}.', Option("kinds"))
+        cause = f"Left out, since it holds lists or records: {shown}."
+        warnings.warn(QueryForestWarning(cause, how if table.reading else None), stacklevel=3)
     if report:
         _report(columns, inputs, given)
     if text_model and not any(each.role == "meaning" for each in inputs):

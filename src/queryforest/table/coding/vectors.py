@@ -34,18 +34,21 @@ _WRAPPED = re.compile(
 
 
 def holds_vectors(cells: Cells, rows: NDArray[np.int64]) -> bool:
-    """Whether these rows are lists of numbers, or texts that nearly all spell such lists of one length."""
+    """Whether these rows are, or spell, lists of numbers that nearly all have one length."""
     if cells.form != "loose":
         return False
-    lengths = []
+    lengths, lists = list[int](), False
     for cell in islice((cell for lot in _strata(cells, rows) for cell in lot if not _is_empty(cell)), _PROBES):
         if isinstance(cell, list | np.ndarray):
-            return _parse(cell) is not None
-        if (vector := _recognised(cell)) is None and _is_shortened(cell):
+            lists = True
+            if (vector := _parse(cell)) is None and not lengths:
+                return False
+        elif (vector := _recognised(cell)) is None and _is_shortened(cell):
             return True  # It is refused by name when it is read.
         lengths.append(0 if vector is None else len(vector))
     length, count = Counter(lengths).most_common(1)[0] if lengths else (0, 0)
-    return length > 1 and count >= 0.9 * len(lengths)
+    alike = count >= 0.9 * len(lengths)
+    return (alike or len(lengths) < 10) if lists else length > 1 and alike
 
 
 def learn_vectors(cells: Cells, rows: NDArray[np.int64], max_bins: int | None) -> list[Input]:
