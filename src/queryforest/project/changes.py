@@ -158,7 +158,7 @@ def _in_turn(workspace: Workspace, change: Callable[[State], Result]) -> Result:
 def _add(database: Database, state: State, data: Any, reading: ReadOptions, relearn: bool) -> Added:
     settings, schema = state.settings, state.schema
     reading = replace(reading, like=schema.reading, kinds={} if settings.sparse_columns else _kinds_to_read(state))
-    with creation.arriving(data, settings, reading, schema) as whole:
+    with creation.arriving(data, settings, replace(reading, known=state.cells), schema) as whole:
         rows = whole.rows if settings.sparse_columns else aligned(state, whole)
         intake = _unknown_rows(database, state, replace(whole, rows=rows))
         limits.check_rows(state.n_rows + len(intake.rows))

@@ -1,5 +1,6 @@
 """A project as its database describes it at one moment, with the objects that are costly to make from that."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -84,6 +85,10 @@ class State:
 
             return SparseStore(self.folder, parts, self.settings.sparse_columns, *self.settings.columns)
         return StoredTable(self.folder, parts, self.settings.columns, self.settings.named)
+
+    def cells(self, column: str) -> Iterable[Any]:
+        """A column in blocks, or nothing if the table lacks it."""
+        return self.table.stream.column(column) if column in self.table.stream.types else ()
 
     @cached_property
     def ids(self) -> "StoredIds":

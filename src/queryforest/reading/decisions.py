@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 import polars as pl
 
 from queryforest.errors import Option, QueryForestWarning, Remedy, TableError
+from queryforest.reading.clocks import DAY, clock_seconds, times_of_day
 from queryforest.reading.dates import read_date_numbers, read_dates, resembles_date
 from queryforest.reading.evidence import DateEvidence, NumberEvidence, Spot, Strays
 from queryforest.reading.grids import Grid
@@ -55,7 +56,7 @@ def decide_columns(grid: Grid, options: ReadOptions) -> dict[str, Verdict]:
     numbers = {name: draft for name, draft in drafts.items() if isinstance(draft, _NumberDraft)}
     dates = {name: draft for name, draft in drafts.items() if isinstance(draft, _DateDraft)}
     marks = {name: {"."} for name, dtype in grid.types.items() if dtype.is_float()}
-    marks |= {name: draft.evidence.marks for name, draft in numbers.items()}
+    marks |= {name: draft.evidence.marks for name, draft in numbers.items() if name not in grid.pointed}
     like, file_marks = options.earlier, set[str]().union(*marks.values())
     same_marks = all(like.decimal_of(name) in (None, *own) for name, own in marks.items() if own)
     same_orders = all(like.date_order_of(name) in (None, *_orders(each.evidence)) for name, each in dates.items())
@@ -129,6 +130,8 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraf
     if dtype != pl.String and (kind is None or fits):
         return replace(stored, mark="." if dtype.is_float() and grid.found["format"] == "CSV" else None)
     text = Verdict(spaced, Note("text", to_numbers))
+    if (kind == "numeric" or (kind is None and name in grid.clocks)) and (times := _times(name, grid, kind)):
+        return times
     likely = kind or _glance(name, grid)
     if likely is None:
         return text
@@ -144,6 +147,22 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraf
         return text
     _require_some(name, evidence, "number", grid)
     return _NumberDraft(parsed, evidence, unit)
+
+
+def _times(name: str, grid: Grid, kind: str | None) -> Verdict | None:
+    """Of a column that is mostly such as `08:30:00`. As numbers, times count in seconds."""
+    if not any(_as_text(grid, cells).str.contains(":", literal=True).any() for cells in grid.cells.column(name)):
+        return None
+    parsed, strays, readable = _Parsed(name, grid, clock_seconds), Strays(), 0
+    of_day = kind is None and grid.clocks[name] == pl.Time
+    for block, (filled, seconds) in enumerate(parsed):
+        strays.add(block, filled, seconds.is_not_null())
+        readable, of_day = readable + seconds.count(), of_day and seconds.is_between(0, DAY, "left").all()
+    if not (readable > strays.count if kind else _few(strays.count, readable)):
+        return None
+    recipe = parsed.recipe(pl.Time(), times_of_day) if of_day else parsed.recipe(pl.Float64(), lambda each: each)
+    note = Note("times of day" if of_day else "lengths of time, in seconds", as_kind(name, "nominal"))
+    return Verdict(recipe, note, _stray_warning(name, strays, "time", grid))
 
 
 def _unit(name: str, grid: Grid) -> str | None:

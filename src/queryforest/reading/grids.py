@@ -1,7 +1,7 @@
 """A file's cells before their kinds are decided, in blocks that can each be read again."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import polars as pl
@@ -54,6 +54,7 @@ class Grid:
     header_line: int | None = None
     header_cells: HeaderCells | None = None  # as a `Reading` keeps them
     width: int | None = None  # of a file without a header
+    clocks: Mapping[str, pl.DataType] = field(default_factory=dict)  # what the times that we spelled are to become
 
     @property
     def separator(self) -> str | None:

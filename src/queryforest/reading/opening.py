@@ -34,6 +34,7 @@ def open_rows(
         options = options or ReadOptions()
         if like:
             options = replace(options, kinds={**like.input_kinds, **options.kinds}, like=like.reading or options.like)
+            options = replace(options, known=lambda name: (each.levels for each in like.inputs if each.column == name))
         with open_file(data, options, whole=whole) as file:
             file.warn()
             yield wrap_polars(file.rows.collect(), True, file.reading) if whole else file

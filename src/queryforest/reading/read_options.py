@@ -1,8 +1,9 @@
 """What the user can say about how a file is read."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from queryforest.errors import Option, Remedy, TableError
 from queryforest.table.kind_names import check_kinds
@@ -29,6 +30,7 @@ class ReadOptions:
     sql: str | None = None
     header: int | tuple[int, int] | str | None = None  # becomes its first and last line, unless it is None or a bool
     quoting: str | None = None
+    known: Callable[[str], Iterable[Any]] | None = None  # blocks of the cells or levels that a column had earlier
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kinds", dict(self.kinds))

@@ -1,8 +1,10 @@
 """A sheet of an Excel workbook."""
 
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import polars as pl
@@ -10,9 +12,12 @@ import polars as pl
 from queryforest.errors import Option, Remedy, TableError
 from queryforest.reading import headers, layout, unpacking
 from queryforest.reading.grids import Grid, spool
-from queryforest.reading.numbers import EXACT_DIGITS
+from queryforest.reading.merged_cells import filled_down, with_merged_names
 from queryforest.reading.read_options import ReadOptions
+from queryforest.reading.sheet_cells import Spelled, meaning, spell
+from queryforest.reading.sheet_markup import Markup, read_markup
 from queryforest.table.writing import GUIDE_SHEET
+from queryforest.wording import listed
 
 _CHOOSE = Remedy("Choose one with {}, by its name or its number from 1.", Option("sheet"))
 
@@ -24,34 +29,88 @@ class SeveralSheets(TableError):
 
 
 def read_sheet(path: Path, file: str, options: ReadOptions) -> Grid:
-    sheet = options.sheet
     if zipfile.is_zipfile(path):
         unpacking.check_archive(path, file)
     try:
         book = fastexcel.read_excel(path.read_bytes())  # as bytes, so that the name's ending plays no part
-        name = _only_sheet(book, file) if sheet is None else _named_sheet(book, file, sheet)
-        cells, pointed = _cells(book, name)
-    except fastexcel.FastExcelError as error:
+        name = _only_sheet(book, file) if options.sheet is None else _named_sheet(book, file, options.sheet)
+        cells, numbers, first_column = _cells(book, name)
+        markup = read_markup(path, name, meaning).from_column(first_column)
+    except (fastexcel.FastExcelError, ParseError, KeyError) as error:
         raise TableError(f"{file} is not a workbook that can be read.", "Save it again as xlsx or CSV.") from error
-    head = cells.head(headers.rows_needed(options)).fill_null("").rows()
+    cells, numbers = _blanked(cells, markup.uncomputed), _blanked(numbers, markup.uncomputed)
+    head = _head(cells, numbers, markup, file, options)
     header = headers.read_header(head, range(1, len(head) + 1), f'{file}, sheet "{name}"', "row", options)
     at, names = header.start - 1, header.names
-    body = cells.slice(at + 1)
-    for number, column in enumerate(body.get_columns()[len(names) :], start=len(names) + 1):
+    for number, column in enumerate(cells.slice(at + 1).get_columns()[len(names) :], start=len(names) + 1):
         if column.count():
             row = at + 2 + column.is_not_null().arg_true()[0]
             raise TableError(f'{file}, row {row}: column {number} holds "{column[row - at - 2][:40]}" but has no name.')
-    labels = dict(zip(body.columns, layout.labels_for(names), strict=False))
-    body, lines = body[list(labels)].rename(labels), pl.int_range(at + 2, cells.height + 1, eager=True)
+    labels = layout.labels_for(names)
+    spelled = _spelled(labels, cells, numbers, markup.formatted, range(at + 1, cells.height), options)
+    body = pl.DataFrame({label: each.cells for label, each in spelled.items()})
+    body = filled_down(body, at + 1, markup.merges)
     grid = Grid(
         file,
         body.schema,
-        spool(file, layout.filled_rows([(body, lines)]), whole=True),
+        spool(file, layout.filled_rows([(body, pl.int_range(at + 2, cells.height + 1, eager=True))]), whole=True),
         {"format": "Excel", "sheet": name},
         unit="row",
-        pointed=frozenset(labels[column] for column in pointed if column in labels),
+        pointed=frozenset(label for label, each in spelled.items() if each.pointed),
+        clocks={label: each.clock for label, each in spelled.items() if each.clock},
     )
-    return layout.tidied(grid, header, options)
+    return layout.tidied(_warned(grid, markup.uncomputed, labels), header, options)
+
+
+def _spelled(
+    names: list[str],
+    cells: pl.DataFrame,
+    numbers: pl.DataFrame,
+    formatted: pl.DataFrame,
+    rows: range,
+    options: ReadOptions,
+) -> dict[str, Spelled]:
+    """These rows of the first columns, by their `names`."""
+    formatted = formatted.filter(pl.col("row").is_between(rows.start, rows.stop, "left"))
+    by_column = formatted.with_columns(pl.col("row") - rows.start).partition_by("column", as_dict=True)
+    columns = zip(names, cells[rows.start : rows.stop], numbers[rows.start : rows.stop], strict=False)
+    return {
+        name: spell(name, texts, stored, by_column.get((at,), formatted.clear()), options)
+        for at, (name, texts, stored) in enumerate(columns)
+    }
+
+
+def _head(
+    cells: pl.DataFrame, numbers: pl.DataFrame, markup: Markup, file: str, options: ReadOptions
+) -> Sequence[Sequence[str]]:
+    """The first rows, in which no number is padded. Merged cells show where the header ends, unless that was said."""
+    rows, bare = range(min(headers.rows_needed(options), cells.height)), dict.fromkeys(cells.columns, "numeric")
+    spelled = _spelled(cells.columns, cells, numbers, markup.formatted, rows, ReadOptions(decimal=".", kinds=bare))
+    top, given, merges = (
+        pl.DataFrame({name: each.cells for name, each in spelled.items()}),
+        options.header,
+        markup.merges,
+    )
+    if not isinstance(given, tuple) and given is not False and options.earlier.header is None:
+        return with_merged_names(top.fill_null("").rows(), merges, file)
+    one_row = given[0] == given[1] if isinstance(given, tuple) else len(options.earlier.header or ()) == 1
+    return (filled_down(top, 0, merges) if one_row else top).fill_null("").rows()
+
+
+def _blanked(cells: pl.DataFrame, places: pl.DataFrame) -> pl.DataFrame:
+    inside = places.filter(pl.col("row") < cells.height, pl.col("column") < cells.width)
+    return cells.with_columns(cells[:, at].scatter(each["row"], None) for (at,), each in inside.group_by("column"))
+
+
+def _warned(grid: Grid, uncomputed: pl.DataFrame, labels: list[str]) -> Grid:
+    if uncomputed.is_empty():
+        return grid
+    columns = [f'"{labels[at]}"' if at < len(labels) else "no name" for at in uncomputed["column"].unique().sort()]
+    return grid.warn(
+        f"{grid.file}, row {uncomputed['row'][0] + 1}: formulas that were never computed have no value, and were read "
+        f"as empty ({len(uncomputed):,} in {listed(columns, 5)}).",
+        "Open the workbook in a spreadsheet program, have it recalculate, and save it.",
+    )
 
 
 def _only_sheet(book: fastexcel.ExcelReader, file: str) -> str:
@@ -79,20 +138,19 @@ def _listed(names: list[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
 
 
-def _cells(book: fastexcel.ExcelReader, name: str) -> tuple[pl.DataFrame, list[str]]:
-    """Every cell as text, and the columns that hold fractions stored as numbers."""
+def _cells(book: fastexcel.ExcelReader, name: str) -> tuple[pl.DataFrame, pl.DataFrame, int]:
+    """Every cell as text, those that are stored as numbers, and how many empty columns stand before them."""
 
-    def load(dtype: Literal["string", "float", "boolean"]) -> pl.DataFrame:
-        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+    def load(dtype: Literal["string", "float", "boolean"]) -> fastexcel.ExcelSheet:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
+    sheet = load("string")
+    texts, start = layout.stripped(sheet.to_polars()), sheet.selected_columns[0].absolute_index if sheet.width else 0
+    del sheet
     # fastexcel's text rounds a number to nine places, its floats include text such as "007", and its booleans don't.
-    texts, floats, truths = layout.stripped(load("string")), load("float"), load("boolean")
-    columns, pointed = [], []
-    for text, number, truth in zip(texts, floats, truths, strict=True):
-        stored = truth.is_not_null() & text.str.contains(r"^-?[0-9.]+$")
-        fraction = (stored & ((number != number.floor()) | (number.abs() >= 10.0**EXACT_DIGITS * 1e4))).fill_null(False)
-        if fraction.any():
-            pointed.append(text.name)
-        spelled = number.cast(pl.String).zip_with(fraction, text).alias(text.name)
-        columns.append(spelled.str.replace(r"^1899-12-31 ([0-9:.]+)$|^([0-9-]{10}) 00:00:00$", "${1}${2}"))
-    return pl.DataFrame(columns), pointed
+    numbers = [
+        number.set(truth.is_null() | ~text.str.contains(r"^-?[0-9.]+$").fill_null(False), None)
+        for text, number, truth in zip(texts, load("float").to_polars(), load("boolean").to_polars(), strict=True)
+    ]
+    plain = pl.all().str.replace(r"^1899-12-31 ([0-9:.]+)$|^([0-9-]{10}) 00:00:00$", "${1}${2}")
+    return texts.select(plain), pl.DataFrame(numbers), start

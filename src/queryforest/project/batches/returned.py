@@ -64,7 +64,7 @@ class Returned:
 
 def read_text(state: State, path: Path, options: ReadOptions) -> TextTable:
     """A file with every cell as it is spelt."""
-    return read_file(path, replace(options, all_text=True, like=state.schema.reading))
+    return read_file(path, replace(options, all_text=True, like=state.schema.reading, known=state.cells))
 
 
 def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -> Returned:

@@ -8,6 +8,7 @@ import polars as pl
 from queryforest.errors import QueryForestWarning, TableError
 from queryforest.project.state import State
 from queryforest.project.storage.intake import Intake
+from queryforest.reading.clocks import DAY, times_of_day
 from queryforest.table.coding.coder import match_columns
 from queryforest.table.ids.streamed_ids import id_texts
 from queryforest.table.streaming.stream import Recipe, Stream, StreamedTable
@@ -54,6 +55,10 @@ def _like(rows: Stream, name: str, old: pl.DataType) -> Recipe:
     new = rows.types[name]
     if old == pl.Categorical and new.is_integer():
         return Recipe(name, old, lambda cells: cells.cast(pl.String).cast(old))
+    if old == pl.Time and new.is_numeric():  # A later file's times are read as seconds.
+        if not _holds(rows, name, lambda cells: cells.is_between(0, DAY, "left").all()):
+            raise TableError(f'Column "{name}" holds times of day in the project, and other times in the new rows.')
+        return Recipe(name, old, times_of_day)
     if _holds(rows, name, lambda cells: cells.cast(old).cast(new).equals(cells)):
         return Recipe(name, old, lambda cells: cells.cast(old))
     if not any(fits(old) and fits(new) for fits in _FAMILIES) and pl.String not in (old, new):
