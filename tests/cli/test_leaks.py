@@ -121,3 +121,14 @@ def test_five_cases_in_a_common_group_are_no_leak(run):
     )
     table.write_csv("data.csv")
     assert "label away" not in run("init job data.csv --target y")[2]
+
+
+@pytest.mark.parametrize(("rows_with_word", "leaks"), [(10, True), (60, False)])
+def test_a_word_that_other_rows_share_is_no_leak(rows_with_word, leaks, recwarn):
+    texts = [
+        f"please help with my {'refund' if n < rows_with_word else 'card'} from day {n % 31} in shop {n % 97}"
+        for n in range(2000)
+    ]
+    learner = qf.ActiveLearner(pl.DataFrame({"text": texts}), kinds={"text": "text"}, strategy="random")
+    learner.teach(rows=range(10), labels=["yes"] * 10)
+    assert any("gives the label away" in str(each.message) for each in recwarn) == leaks
