@@ -61,6 +61,7 @@ _READING = {
     "quoting": _reading("--quoting", "STYLE", "How cells are quoted: double, backslash, or none if quotes are text."),
     "decimal": _reading("--decimal", "CHAR", "The decimal mark: '.' or ','."),
     "date_order": _reading("--date-order", "ORDER", "How to read 01/02/2024: dmy, mdy or ymd."),
+    "last_year": _reading("--last-year", "YEAR", "The latest year that two digits stand for. Default: 2068."),
 }
 
 Ignore = Annotated[list[str] | None, learner_flag("--ignore", "COLUMN", "A column that is no input. Can be repeated.")]

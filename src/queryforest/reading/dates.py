@@ -5,14 +5,29 @@ from datetime import datetime
 
 import polars as pl
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTH_NAMES = (  # in English, German, French, Spanish, Italian, Portuguese and Dutch
+    "january januar jänner janvier enero gennaio janeiro januari",
+    "february februar février febrero febbraio fevereiro februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
+)
 _MONTHS = {
     spelling: str(number)
-    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
+    for number, names in enumerate(_MONTH_NAMES, start=1)
+    for name in names.split()
     for spelling in (name, name[:3], name[:4])
+    if spelling != "jui"
 }
-_MONTH = "|".join(_MONTHS)
-_GAP = r"(?:st|nd|rd|th)?(?:[-/]|[.,]? +|\.)"
+_MONTH = "[a-zäçéû]{3,10}"
+_GAP = r"(?:st|nd|rd|th|er)?(?:\.?[-/]| de |[.,]? +|\.)"
 _DATE = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
     rf"(?P<first>[0-9]{{4}}|[0-9]{{1,2}}|{_MONTH})(?P<gap>{_GAP})(?P<second>[0-9]{{1,2}}|{_MONTH}){_GAP}"
@@ -21,16 +36,21 @@ _DATE = (
     r"\s*(?P<half>[ap]m)? *(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
 )
 _SHAPE = re.compile(_DATE)
-_CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068, and 69 is 1969
+SHORT_YEAR = r"^(?:[^0-9]*[0-9]{1,2}[^0-9:]+){1,2}[0-9]{1,2}(?:$|[^0-9:]+[0-9]{1,2}:)"
+VERSION = r"^[0-9]{1,2}\.[0-9]\.[0-9]{1,2}$"
+LAST_YEAR = 2068  # that two digits stand for, as in POSIX
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 
 
 def resembles_date(cell: str) -> bool:
     """A cheap test that every date passes."""
-    return _SHAPE.match(cell) is not None
+    found = _SHAPE.match(cell)
+    return found is not None and all(
+        part.isdigit() or part.lower() in _MONTHS for part in found.group("first", "second")
+    )
 
 
-def read_dates(cells: pl.Series, order: str | None = None) -> dict[str, pl.Series]:
+def read_dates(cells: pl.Series, order: str | None = None, last_year: int | None = None) -> dict[str, pl.Series]:
     """The cells under each plausible order of day, month and year, null where a cell is no date under that order.
 
     A cell that shows its own order (`2024-01-31`, `31 Jan 2024`) has the same value under all. Zoned times become UTC.
@@ -39,7 +59,7 @@ def read_dates(cells: pl.Series, order: str | None = None) -> dict[str, pl.Serie
     short = (pl.col("first", "third").str.len_bytes() == 2) & pl.col("second").str.contains("^[0-9]{2}$")
     year_may_lead = parts.select((pl.all_horizontal(short) & (pl.col("gap") == "-")).any()).item()
     orders = ["dmy", "mdy", "ymd"] if year_may_lead or order == "ymd" else ["dmy", "mdy"]
-    return parts.select((_day(each) + _time()).alias(each) for each in orders).to_dict()
+    return parts.select((_day(each, last_year or LAST_YEAR) + _time()).alias(each) for each in orders).to_dict()
 
 
 def read_date_numbers(cells: pl.Series) -> pl.Series:
@@ -57,7 +77,7 @@ def has_times(moments: pl.Series) -> bool:
     return not (moments.cast(pl.Date).cast(moments.dtype) == moments).all()
 
 
-def _day(order: str) -> pl.Expr:
+def _day(order: str, last_year: int) -> pl.Expr:
     first, second, third = pl.col("first"), pl.col("second"), pl.col("third")
     first_named, second_named = first.is_in(list(_MONTHS)), second.is_in(list(_MONTHS))
     year_first = (first.str.contains("^[0-9]{4}$")) | (
@@ -67,12 +87,11 @@ def _day(order: str) -> pl.Expr:
     year = pl.when(year_first).then(first).otherwise(third)
     month = pl.when(month_first).then(first).otherwise(second).replace(_MONTHS)
     day = pl.when(year_first).then(third).when(month_first).then(second).otherwise(first)
-    century = pl.when(year.str.len_bytes() != 2).then(pl.lit("")).when(year < str(_CENTURY_PIVOT)).then(pl.lit("20"))
-    iso = pl.concat_str(century.otherwise(pl.lit("19")), year, pl.lit("-"), month, pl.lit("-"), day)
-    # Neither the version 1.2.10 nor the three numbers 12 11 10 are dates.
-    version = (pl.col("gap") == ".") & (year.str.len_bytes() == 2) & (second.str.len_bytes() == 1)
+    in_full = (last_year - (last_year - year.cast(pl.Int32, strict=False)) % 100).cast(pl.String)
+    iso = pl.concat_str(pl.when(year.str.len_bytes() == 2).then(in_full).otherwise(year), month, day, separator="-")
+    # The three numbers 12 11 10 are no date.
     spaced = (pl.col("gap") == " ") & (year.str.len_bytes() == 2) & ~first_named & ~second_named
-    valid = iso.str.contains(r"^[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}$") & ~version & ~spaced
+    valid = iso.str.contains(r"^[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}$") & ~spaced
     return pl.when(valid).then(iso).str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -17,7 +18,7 @@ from queryforest.reading.read_options import ReadOptions
 from queryforest.reading.units import split_unit, unit_faults
 from queryforest.table.origin import MARKS, Reading
 from queryforest.table.streaming.stream import Recipe, numbered, without_nan
-from queryforest.table.values import MISSING
+from queryforest.table.values import ERROR_CELL, MISSING, is_gap_word
 from queryforest.table.writing import lists_as_text, plain
 
 Parse = TypeVar("Parse")
@@ -26,6 +27,8 @@ Warnings = tuple[QueryForestWarning, ...]
 _GLANCE = 60  # cells looked at before a column is parsed in full
 _STRAY_SHARE = 0.1
 _FEW_LEVELS = 10
+_FEW_WORDS = 3
+_YEARS_AHEAD = 10  # A later date with a two-digit year may well be of the last century.
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,8 @@ def decide_columns(grid: Grid, options: ReadOptions) -> dict[str, Verdict]:
         if isinstance(draft, _NumberDraft):
             return _numbers(draft, file_marks, grid, options.decimal or _earlier_mark(name, like, grid, same_marks))
         if isinstance(draft, _DateDraft):
-            return _dates(draft, grid, options.date_order or (like.date_order_of(name) if same_orders else None))
+            given = options.date_order or (like.date_order_of(name) if same_orders else None)
+            return _dates(draft, grid, given, options.last_year or like.last_year)
         return draft
 
     return {name: finished(name, draft) for name, draft in drafts.items()}
@@ -107,6 +111,7 @@ class _DateDraft:
 
     parsed: _Parsed[dict[str, pl.Series]]
     evidence: DateEvidence
+    year_may_lead: bool = False  # though it is read as if it did not
 
 
 def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraft | _DateDraft:
@@ -122,7 +127,7 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraf
         )
     if kind is None and isinstance(dtype, pl.Categorical | pl.Enum):
         levels = (level for cells in grid.cells.column(name) for level in _as_text(grid, cells.drop_nulls().unique()))
-        if all(level.lower() in MISSING or resembles_number(level) or resembles_date(level) for level in levels):
+        if all(is_gap_word(level) or resembles_number(level) or resembles_date(level) for level in levels):
             # As text, they would be taken for numbers or dates when the schema is learned.
             exact = Recipe(name, pl.Categorical(), lambda cells: _as_text(grid, cells).cast(pl.Categorical))
         return Verdict(exact, Note("text, stored as categories", to_numbers))
@@ -136,7 +141,7 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraf
     if likely is None:
         return text
     if likely == "date":
-        return _date_draft(name, grid, options) or text
+        return _date_draft(name, grid, options, text)
     unit = _unit(name, grid) if name == options.measured else None
     parsed, evidence = _Parsed(name, grid, read_measures if unit else read_numbers), NumberEvidence()
     for block, (filled, numbers) in enumerate(parsed):
@@ -144,7 +149,7 @@ def _draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _NumberDraf
     if kind is None and evidence.has_codes:
         return Verdict(exact, Note("text, since ids such as 007 or 1E5 would change as numbers", to_numbers))
     if kind is None and not _mostly_numbers(parsed, evidence):
-        return text
+        return replace(text, warnings=_word_warning(parsed, evidence, grid))
     _require_some(name, evidence, "number", grid)
     return _NumberDraft(parsed, evidence, unit)
 
@@ -181,7 +186,8 @@ def _unit(name: str, grid: Grid) -> str | None:
 
 
 def _without_gap_words(cells: pl.Series) -> pl.Series:
-    return cells.set(cells.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+    lower = cells.str.to_lowercase()
+    return cells.set((lower.is_in(MISSING) | lower.str.contains(ERROR_CELL)).fill_null(False), None)
 
 
 def _typed_decision(dtype: pl.DataType) -> str:
@@ -207,7 +213,7 @@ def _glance(name: str, grid: Grid) -> str | None:
         filled = numbered(prepare(cells).drop_nulls() for cells in grid.cells.column(name))
         return [cell for start, cells in filled for cell in cells.gather_every(step, -start % step)]
 
-    seen = [cell for cell in spread(lambda cells: cells) if cell.lower() not in MISSING] or spread(_without_gap_words)
+    seen = [cell for cell in spread(lambda cells: cells) if not is_gap_word(cell)] or spread(_without_gap_words)
     if 2 * sum(map(resembles_date, seen)) > len(seen):
         return "date"
     return "numeric" if 2 * sum(map(resembles_number, seen)) > len(seen) else None
@@ -228,12 +234,31 @@ def _mostly_numbers(parsed: _Parsed[Numbers], evidence: NumberEvidence) -> bool:
     if all_match(True, r"^[0-9]+$") and all_match(False, r"^[A-Za-z_-]+[0-9][\w-]*$"):
         return False  # ids such as 5361 and C5362
     # Among a few levels, such as 1, 2, 3 and "4+", a range or a frequent word is one more level.
+    if _has_many_levels(parsed, min(_FEW_LEVELS, evidence.readable // 2)):
+        return True
+    return not (evidence.strays.count > _FEW_LEVELS or all_match(False, "[0-9]"))
+
+
+def _word_warning(parsed: _Parsed[Numbers], evidence: NumberEvidence, grid: Grid) -> Warnings:
+    """Of a few words that are frequent enough to keep many different numbers text."""
+    strays = evidence.strays
+    if not strays.first or len(strays.shown) > _FEW_WORDS or strays.count > evidence.readable:
+        return ()
+    if any(map(str.isdigit, "".join(strays.shown))) or not _has_many_levels(parsed, _FEW_LEVELS):
+        return ()
+    shown = ", ".join(f'"{cell[:40]}"' for cell in strays.shown)
+    place, count = _place(strays.first, grid), strays.count
+    cause = f'{place}: column "{parsed.name}" was read as text, since among its numbers {count:,} cells are {shown}.'
+    return (QueryForestWarning(cause, Remedy("To read those as missing, give {}.", as_kind(parsed.name, "numeric"))),)
+
+
+def _has_many_levels(parsed: _Parsed[Numbers], few: int) -> bool:
     levels: set[str] = set()
     for cells, numbers in parsed:
-        levels.update(cells.filter(numbers.readable).unique().head(_FEW_LEVELS + 1))
-        if len(levels) > min(_FEW_LEVELS, evidence.readable // 2):
+        levels.update(cells.filter(numbers.readable).unique().head(few + 1))
+        if len(levels) > few:
             return True
-    return not (evidence.strays.count > _FEW_LEVELS or all_match(False, "[0-9]"))
+    return False
 
 
 def _place(spot: Spot, grid: Grid) -> str:
@@ -282,7 +307,8 @@ def _mark(
     if given:
         return given, ()
     mark = None if evidence.marks else _file_mark(spot.cell, file_marks, grid.separator)
-    if mark and mark in spot.cell:
+    grouped = mark == "." and (evidence.looks_grouped or (evidence.currencies - {"$", "£"} and not file_marks))
+    if mark and mark in spot.cell and not grouped:
         return mark, ()
     both, start = read_numbers(pl.Series([spot.cell])), f'{_place(spot, grid)}: "{spot.cell}" in column "{name}"'
     if mark is None:
@@ -290,6 +316,9 @@ def _mark(
             f"{start} is {both.point[0]:.10g} with a decimal point and {both.comma[0]:.10g} with a decimal comma.",
             _give_one("decimal", MARKS),
         )
+    if grouped:
+        cause = f"{start} was read as {both.point[0]:.10g}, but the column looks as if its points mark thousands."
+        return mark, (QueryForestWarning(cause, Remedy("If they do, give {}.", Option("decimal", ","))),)
     cause = f"{start} was read as {both.comma[0]:.10g}, since other columns have a decimal comma."
     return mark, (QueryForestWarning(cause, Remedy("If that is wrong, give {}.", Option("decimal", "."))),)
 
@@ -307,24 +336,49 @@ def _file_mark(cell: str, marks: set[str], separator: str | None) -> str | None:
     return None
 
 
-def _date_draft(name: str, grid: Grid, options: ReadOptions) -> Verdict | _DateDraft | None:
+def _date_draft(name: str, grid: Grid, options: ReadOptions, text: Verdict) -> Verdict | _DateDraft:
     forced, expected = name in options.kinds, options.date_order or options.earlier.date_order_of(name)
-    for lead in (expected, "ymd"):  # If the year may lead in one block, all are read that way too.
-        parsed, evidence = _Parsed(name, grid, partial(_date_readings, lead, forced)), DateEvidence()
+    last_year = options.last_year or options.earlier.last_year
+
+    def drafted(lead: str | None) -> _DateDraft:
+        parsed, evidence = _Parsed(name, grid, partial(_date_readings, lead, last_year, forced)), DateEvidence()
         for block, (filled, readings) in enumerate(parsed):
             evidence.add(block, filled, readings)
-        if evidence.blocks["ymd"] in (0, len(grid.blocks)):
-            break
+        return _DateDraft(parsed, evidence)
+
+    draft = drafted(expected)
+    seen = draft.evidence
+    if 0 < seen.blocks["ymd"] < len(grid.blocks):  # If the year may lead in one block, all are read that way too.
+        draft = drafted("ymd")
+    elif not (seen.blocks["ymd"] or expected) and (seen.short_year or not seen.readable):
+        draft = _by_place_of_year(draft, drafted("ymd"), forced)
+    evidence = draft.evidence
     if not evidence.readable and not evidence.strays.count:
-        recipe = parsed.recipe(pl.Date(), lambda readings: readings["dmy"])
+        recipe = draft.parsed.recipe(pl.Date(), lambda readings: readings["dmy"])
         return Verdict(recipe, Note("dates, all missing", as_kind(name, "nominal")))
     if not forced and not _few(evidence.strays.count, evidence.readable):
-        return None
+        return text
+    if not forced and 2 * seen.versions > seen.readable and (seen.strays.count or not expected):
+        numbered_strays = any(map(resembles_date, seen.strays.shown))  # as is 1.0.3
+        if numbered_strays or seen.fitting != ["dmy"]:
+            return replace(text, note=Note("text, since cells such as 1.2.10 may be versions", as_kind(name, "date")))
     _require_some(name, evidence, "date", grid)
-    return _DateDraft(parsed, evidence)
+    return draft
 
 
-def _dates(draft: _DateDraft, grid: Grid, given: str | None) -> Verdict:
+def _by_place_of_year(last: _DateDraft, anywhere: _DateDraft, forced: bool) -> _DateDraft:
+    """Most dates like `31/01/24` fit a leading year too. That counts only if it brings them closer together."""
+    evidence = anywhere.evidence
+    usual = [order for order, strays in last.evidence.strays_under.items() if _few(strays.count, evidence.readable)]
+    if "ymd" not in evidence.fitting or (usual and not evidence.first_difference([*usual, "ymd"])):
+        return last
+    closer = min(map(evidence.spread, usual), default=float("inf")) / evidence.spread("ymd")
+    if closer <= 1:
+        return last
+    return replace(last, year_may_lead=True) if usual and (forced or closer <= 2) else anywhere
+
+
+def _dates(draft: _DateDraft, grid: Grid, given: str | None, last_year: int | None) -> Verdict:
     parsed, evidence, name = draft.parsed, draft.evidence, draft.parsed.name
     order = _date_order(name, evidence, grid, given)
     decision = "dates and times" if order in evidence.timed else "dates"
@@ -332,15 +386,25 @@ def _dates(draft: _DateDraft, grid: Grid, given: str | None) -> Verdict:
         decision += {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first"}[order]
     recipe = parsed.recipe(pl.Datetime("us") if order in evidence.timed else pl.Date(), lambda each: each[order])
     warning = _stray_warning(name, evidence.strays_under[order], "date", grid)
+    if spot := evidence.short_year:
+        start, latest = f'{_place(spot, grid)}: in column "{name}"', max(evidence.years[order], default=0)
+        if draft.year_may_lead:
+            cause = f'{start} the year was taken to come last, but the dates fit it first too ("{spot.cell}").'
+            warning += (QueryForestWarning(cause, _give_one("date_order", [order, "ymd"])),)
+        elif last_year is None and latest > date.today().year + _YEARS_AHEAD:
+            cause = f"{start} years have two digits, and were read as up to {latest}."
+            how = "If that is {}, name the last year that can be meant, as with {}."
+            remedy = Remedy(how, str(latest - 100), Option("last_year", date.today().year))
+            warning += (QueryForestWarning(cause, remedy),)
     return Verdict(
         recipe, Note(decision, as_kind(name, "nominal")), warning, order=order if evidence.differences else None
     )
 
 
-def _date_readings(lead: str | None, forced: bool, filled: pl.Series) -> dict[str, pl.Series]:
+def _date_readings(lead: str | None, last_year: int | None, forced: bool, filled: pl.Series) -> dict[str, pl.Series]:
     """As `read_dates`, which sees each spelling once."""
     distinct = filled.drop_nulls().unique() if filled.count() else pl.Series([""])
-    readings = read_dates(distinct, lead)
+    readings = read_dates(distinct, lead, last_year)
     if forced:
         counted = read_date_numbers(distinct)
         readings = {order: moments.fill_null(counted) for order, moments in readings.items()}
@@ -360,6 +424,8 @@ def _date_order(name: str, evidence: DateEvidence, grid: Grid, given: str | None
     if given in orders:
         return given
     cause = "day and month cannot be told apart" if whole else "the dates do not agree on the order of day and month"
+    if whole and "ymd" in orders:
+        cause = "the year may come first or last"
     place = _place(spot, grid)
     raise TableError(f'{place}: in column "{name}" {cause} ("{spot.cell}").', _give_one("date_order", orders))
 

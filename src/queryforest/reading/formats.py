@@ -89,6 +89,7 @@ def read_table(
     quoting: str | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
+    last_year: int | None = None,
     kinds: Mapping[str, str] | None = None,
     as_text: Iterable[str] = (),
 ) -> pl.DataFrame:
@@ -109,12 +110,13 @@ def read_table(
         quoting: How a cell holds a quote or a separator: `"double"`, `"backslash"`, or `"none"` if quotes are text.
         decimal: `"."` or `","`, for columns whose cells do not tell, such as `1,234`.
         date_order: `"dmy"`, `"mdy"` or `"ymd"`, for columns whose cells do not tell, such as `01/02/2024`.
+        last_year: The latest year that two digits stand for, in place of 2068. With 2025, `45` is 1945.
         kinds: Columns to read as `"numeric"` or `"date"`. Any other kind keeps the column as text.
         as_text: Columns to keep as text, such as ids. Here and in `kinds`, names that the file lacks are ignored.
     """
     texts = (as_text,) if isinstance(as_text, str) else tuple(as_text)
     options = ReadOptions(separator, encoding, sheet, decimal, date_order, kinds or {}, texts, sql=sql)
-    reading = read_file(path, replace(options, header=header, quoting=quoting))
+    reading = read_file(path, replace(options, header=header, quoting=quoting, last_year=last_year))
     for message in reading.warnings:
         warnings.warn(message, stacklevel=2)
     return reading.frame
@@ -161,7 +163,7 @@ def _reading(grid: Grid, options: ReadOptions, verdicts: Mapping[str, Verdict]) 
     decimal, date_order = options.decimal or shared(marks), options.date_order or shared(orders)
     form = grid.found["format"], grid.found.get("encoding"), grid.found.get("separator")
     layout = grid.found.get("quoting"), grid.header_cells, grid.width
-    return origin.Reading(*form, decimal, date_order, marks, orders, *layout)
+    return origin.Reading(*form, decimal, date_order, marks, orders, *layout, last_year=options.last_year)
 
 
 def _grid_at(place: Path | Address, scratch: Path, options: ReadOptions, whole: bool) -> Grid:
@@ -198,9 +200,9 @@ def _read_grid(path: Path, scratch: Path, options: ReadOptions, whole: bool) -> 
     grid = replace(grid, found={"format": grid.found["format"], "encoding": encoding} | grid.found)
     if options.encoding or unpacking.is_unicode(encoding):
         return grid
-    words = ", ".join(f'"{word}"' for word in unpacking.accented_words(path))
+    words = unpacking.accented_words(path)
     return grid.warn(
-        f"{file} is not UTF-8, and was read as {encoding.replace('cp125', 'Windows-125')}, which gives {words}.",
+        f"{file} is not UTF-8, and was read as {unpacking.encoding_name(encoding)}, which gives {words}.",
         Remedy("If that is wrong, name its encoding with {}.", Option("encoding")),
     )
 

@@ -5,23 +5,27 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from queryforest.reading.units import split_unit
+from queryforest.reading.units import MONEY_AFTER, MONEY_BEFORE, split_unit
 
 EXACT_DIGITS = 15  # a longer whole number does not survive a float or a spreadsheet, so it is an id
 
-_CURRENCY = r"(?:US|R|A|C)?[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _INFINITY = r"(?i:[+-]?inf(?:inity)?)"
+_NO_MONEY = rf"{MONEY_BEFORE} *-|- *{MONEY_AFTER}"  # an accountant's zero
 _RESPELLINGS = (
     (r"[\u2212\u2012\u2013]", "-"),
     (r"[\u00a0\u202f\u2009]", " "),
     (r"\u2019", "'"),
-    (rf"^([+(-]?)(?:{_CURRENCY}) *| *(?:{_CURRENCY})(\)?)$", "${1}${2}"),
+    (rf"^(?:{_NO_MONEY})$", "0"),
+    (rf"^([+(-]?){MONEY_BEFORE} *| *{MONEY_AFTER}(\)?)$", "${1}${2}"),
+    (r"([0-9])(?:([.,])|:)(?:--?|\u2014)$", "${1}${2}"),  # no cents
     (r"^\(([0-9.,' ]+%?)\)$|^([0-9.,' ]*[.,][0-9]+)-$", "-${1}${2}"),  # accountants' negatives
     (r" *%$", "e-2"),
 )
 _PLAIN_CHARACTERS = r"^[0-9.,eE+-]*[0-9.]$"
-_SHAPE = re.compile(rf"(?:[\W\d]|{_CURRENCY})*\d[eE]?(?:[\W\d]|{_CURRENCY})*|{_INFINITY}")
+_SHAPE = re.compile(
+    rf"\W*(?:{MONEY_AFTER}\W*)?\d(?:[\W\d]*?\d[eE]|[eE])?[\W\d]*(?:{MONEY_AFTER}\W*)?|{_INFINITY}|{_NO_MONEY}"
+)
 
 
 @dataclass(frozen=True)

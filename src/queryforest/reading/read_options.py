@@ -7,7 +7,7 @@ from typing import Any
 
 from queryforest.errors import Option, Remedy, TableError
 from queryforest.table.kind_names import check_kinds
-from queryforest.table.origin import DATE_ORDERS, MARKS, QUOTINGS, Reading, is_encoding, is_separator
+from queryforest.table.origin import DATE_ORDERS, MARKS, QUOTINGS, Reading, is_encoding, is_separator, is_year
 
 _NOUNS = {"decimal": "decimal mark", "date_order": "order of dates", "sql": "query"}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
@@ -26,6 +26,7 @@ class ReadOptions:
     as_text: tuple[str, ...] = ()
     all_text: bool = False
     like: Reading | None = None
+    last_year: int | None = field(default=None, kw_only=True)
     measured: str | None = None  # the column of a numeric target, whose numbers may have a unit
     sql: str | None = None
     header: int | tuple[int, int] | str | None = None  # becomes its first and last line, unless it is None or a bool
@@ -49,6 +50,11 @@ class ReadOptions:
                 raise TableError(
                     f"{given!r} is no {_NOUNS.get(name, name)}.", Remedy("{} must be {}.", Option(name), wanted)
                 )
+        if self.last_year is not None:
+            if not is_year(self.last_year):
+                how = Remedy("{} must have four digits, such as 2025.", Option("last_year"))
+                raise TableError(f"{self.last_year!r} is no year.", how)
+            object.__setattr__(self, "last_year", int(self.last_year))
         check_kinds(self.kinds)
 
     @property

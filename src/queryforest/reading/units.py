@@ -1,4 +1,4 @@
-"""Units of measurement after numbers. Only known ones count, so that `5k` or `3 to 4` never passes for 5 or 3."""
+"""Units of measurement and of money. Only known ones count, so that `5k` or `3 to 4` never passes for 5 or 3."""
 
 import re
 import unicodedata
@@ -17,6 +17,25 @@ _MULTIPLES = ("K", "m", "M", "MM", "B", "T")  # as in 5M, for five million
 _LONGEST = 80  # characters of a cell
 PERCENT = "%"  # It is a part of the number, which it divides by 100.
 
+_MONEY = r"(?:US|AU|CA|NZ|HK|MX|NT|R|A|C|S)?[$€£¥₹₩₽₺₪₫₴₦₱฿\uffe5\uff04\uffe1\uffe6]|"
+_MONEY += "USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR"
+_MONEY_WORDS = (
+    r"z[łl]|K[čc]|[kK]r\.?|Ft|lei|S?Fr\.|[Ee]uros?|Rs\.?|Rp\.?|TL|(?:\u0440\u0443\u0431|\u0433\u0440\u043d|лв)\.?|円|元|원|"
+    "CZK|HUF|RON|BGN|ISK|RUB|UAH|TRY|CNY|RMB|HKD|TWD|KRW|SGD|NZD|THB|IDR|MYR|VND|BRL|MXN|ARS|CLP|ZAR|NGN|AED|SAR|ILS"
+)
+# Without a space, a word before a number makes a code, such as Rs123.
+MONEY_BEFORE, MONEY_AFTER = rf"(?:{_MONEY}|(?:{_MONEY_WORDS}) )", rf"(?:{_MONEY}|{_MONEY_WORDS})"
+CURRENCY = rf"^[+(-]?({MONEY_BEFORE})|[0-9.,) \u00a0\u202f-]({MONEY_AFTER})\)?$"
+_CURRENCY = re.compile(CURRENCY)
+_SIGNS = {"$": "usd us$", "€": "eur euro euros", "£": "gbp", "¥": "jpy 円", "₹": "inr", "zł": "pln zl", "Kč": "czk kc"}
+_SIGN_OF = {word: sign for sign, words in (_SIGNS | {"kr": "kr", "CHF": "fr sfr"}).items() for word in words.split()}
+
+
+def as_currency(text: str) -> str:
+    """In one spelling, so that `EUR` is `€`."""
+    plain = unicodedata.normalize("NFKC", text).strip(". ")
+    return _SIGN_OF.get(plain.lower(), plain)
+
 
 def as_unit(text: str) -> str | None:
     """In one spelling, so that `µg/l` is `ug/L`. None if it is no known unit."""
@@ -28,7 +47,9 @@ def as_unit(text: str) -> str | None:
 
 
 def split_unit(cell: str) -> tuple[str, str | None]:
-    """What is to be read as a number, and the unit after it."""
+    """What is to be read as a number, and its unit. A currency stays, since `read_numbers` takes it anywhere."""
+    if len(cell) <= _LONGEST and (money := _CURRENCY.search(cell.strip())):
+        return cell, as_currency(money[1] or money[2])
     found = _SPLIT.fullmatch(cell.strip()) if len(cell) <= _LONGEST else None
     if not found or (not found[2] and found[3] in _MULTIPLES) or not (unit := as_unit(found[3])):
         return cell, None
@@ -41,7 +62,8 @@ def unit_faults(units: dict[str, str | None]) -> tuple[str | None, dict[str, str
     if not counts:
         return None, {}
     usual = counts.most_common(1)[0][0]
-    fitting = (usual, None) if usual == PERCENT else (usual,)  # A spreadsheet shows 0.05 as 5%.
+    shown = usual == PERCENT or re.fullmatch(MONEY_AFTER, usual)  # A spreadsheet shows 0.05 as 5%, and 5 as €5.
+    fitting = (usual, None) if shown else (usual,)
     return usual, {
         cell: f'"{cell}" {f"is in {unit}" if unit else "has no unit"}, and other numbers are in {usual}.'
         for cell, unit in units.items()

@@ -7,8 +7,10 @@ import re
 import shutil
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
@@ -19,7 +21,8 @@ from queryforest.table import limits
 GZIP = b"\x1f\x8b"
 _CHUNK = 2**18  # bytes
 _UNICODE = ["utf_8", "utf_16", "utf_32"]
-_SHOWN_WORDS = 3
+_SHOWN_WORDS, _SEARCHED = 5, 4  # words, and the chunks in which they are sought
+_BETWEEN_WORDS = re.compile(r'[ \t\r\n,;|"]+')
 NAME_ENCODING = Remedy("Name its encoding with {}, or save it again as UTF-8.", Option("encoding"))
 
 
@@ -31,15 +34,21 @@ def failures_named(path: Path) -> Iterator[None]:
     except FileNotFoundError:
         raise TableError(f"There is no file {path}.") from None
     except UnicodeError as error:
-        encoding = getattr(error, "encoding", "charmap")  # Python has that one name for all code pages.
-        wanted = "text in one known encoding" if encoding == "charmap" else f"{encoding} text"
-        raise TableError(f"{path.name} is not all {wanted}.", NAME_ENCODING) from error
+        raise _undecodable(path.name, error) from error
     except (EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise TableError(f"{path.name} is damaged or cut short.", "Copy or export it again.") from error
     except OSError as error:
         if error.errno == errno.ENOSPC:
             raise limits.no_room(error) from error
         raise TableError(f"{path} cannot be read: {error.strerror or error}.") from error
+
+
+def _undecodable(file: str, error: UnicodeError) -> TableError:
+    cause = f"{file} is not all text in one known encoding"
+    if isinstance(error, UnicodeDecodeError):
+        near = error.object[max(error.start - 40, 0) & ~3 : error.end + 40].decode(error.encoding, "replace")
+        cause += f": {encoding_name(error.encoding)} gives {_telling_words(near)}"
+    return TableError(f"{cause}.", NAME_ENCODING)
 
 
 def first_bytes(path: Path, count: int) -> bytes:
@@ -78,17 +87,43 @@ def is_unicode(encoding: str) -> bool:
     return codecs.lookup(encoding).name.startswith("utf")
 
 
-def accented_words(decoded: Path) -> list[str]:
+def encoding_name(encoding: str) -> str:
+    return encoding.replace("cp125", "Windows-125")
+
+
+def accented_words(decoded: Path) -> str:
     """A few words of a file in UTF-8, by which its user can tell whether it was decoded rightly."""
-    words = re.split(r'[ \t\r\n,;|"]+', _telling_bytes(decoded).decode(errors="replace"))
-    return list(dict.fromkeys(word[:30] for word in words if not word.isascii()))[:_SHOWN_WORDS]
+    with decoded.open(encoding="utf-8", errors="replace") as source:
+        chunks = iter(lambda: source.read(_CHUNK) + source.readline(_CHUNK), "")
+        telling = (chunk for chunk in chunks if not chunk.isascii())
+        return _telling_words(" ".join([*islice(telling, _SEARCHED), *deque(telling, maxlen=1)]))
+
+
+def _telling_words(text: str) -> str:
+    """Each shows a character that no other does. Those come first that mix letters and signs, as `z³y` does."""
+    words = dict.fromkeys(word for word in _BETWEEN_WORDS.split(text) if not word.isascii())
+    shown: list[str] = []
+    seen = set(map(chr, range(128)))
+    for word in sorted(words, key=lambda word: not _is_garbled(word)):
+        if len(shown) < _SHOWN_WORDS and (new := [at for at, each in enumerate(word) if each not in seen]):
+            shown.append(word[max(new[0] - 20, 0) :][:30])
+            seen.update(shown[-1])
+    return ", ".join(f'"{word}"' for word in shown)
+
+
+def _is_garbled(word: str) -> bool:
+    return any(map(str.isalpha, word)) and any(not (each.isascii() or each.isalpha()) for each in word)
 
 
 def as_utf8(path: Path, encoding: str, target: Path) -> Path:
     if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
         return path
     with path.open(encoding=encoding, newline="") as source, target.open("w", encoding="utf-8", newline="") as sink:
-        shutil.copyfileobj(source, sink, _CHUNK)
+        try:
+            shutil.copyfileobj(source, sink, _CHUNK)
+        except UnicodeDecodeError as error:
+            error.encoding = encoding  # Python has one name for all code pages.
+            raise
     return target
 
 

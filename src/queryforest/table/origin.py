@@ -1,6 +1,7 @@
 """How a table was read from its file."""
 
 import codecs
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -24,6 +25,7 @@ class Reading:
     separator: str | None = None
     decimal: str | None = None
     date_order: str | None = None
+    last_year: int | None = field(default=None, kw_only=True)  # that two digits stand for
     decimals: Mapping[str, str] = field(default_factory=dict)  # by column
     date_orders: Mapping[str, str] = field(default_factory=dict)
     quoting: str | None = None
@@ -43,6 +45,8 @@ class Reading:
             raise ValueError("a decimal mark is unknown")
         if not {self.date_order, *self.date_orders.values()} <= {None, *DATE_ORDERS}:
             raise ValueError("an order of dates is unknown")
+        if self.last_year is not None and not (isinstance(self.last_year, int) and is_year(self.last_year)):
+            raise ValueError(f"{self.last_year!r} is no year")
 
     def decimal_of(self, column: str) -> str | None:
         return self.decimals.get(column, self.decimal)
@@ -53,6 +57,10 @@ class Reading:
 
 def is_separator(given: object) -> bool:
     return isinstance(given, str) and len(given) == 1 and given.isascii() and given not in '"\r\n'
+
+
+def is_year(given: object) -> bool:
+    return re.fullmatch(r"(1[1-9]|[2-9][0-9])[0-9]{2}", str(given).strip()) is not None
 
 
 def is_encoding(name: str) -> bool:

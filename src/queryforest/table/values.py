@@ -15,6 +15,9 @@ MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "\\n", "?", ".", "-", "--", "\u2013"}
     | {"\u2014", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
+# What a spreadsheet shows for a formula that failed, in any language, or in a column that is too narrow
+ERROR_CELL = r"^(?:#(?:[^\s#!?]{2,20}[!?]|n/?[a-z]|\u043d/\u0434|i/t|yok|hiányzik|není_k_dispozici|##+)|err:[0-9]{3})$"
+_ERROR_CELL = re.compile(ERROR_CELL)
 GROUPED = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"  # a fraction, or thousands where the decimal mark is a comma
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?|inf|infinity)", re.ASCII | re.IGNORECASE)
 _WHOLE = re.compile(r"(-?[1-9]\d*|0)\.0+", re.ASCII)
@@ -54,7 +57,11 @@ def level_key(value: Any) -> str:
 
 def is_gap(value: Any) -> bool:
     """Whether a cell among numbers, dates or vectors has no value."""
-    return level_key(value) in MISSING
+    return is_gap_word(level_key(value))
+
+
+def is_gap_word(text: str) -> bool:
+    return (lower := text.lower()) in MISSING or _ERROR_CELL.match(lower) is not None
 
 
 def exact_number(text: str) -> Decimal | None:
@@ -73,7 +80,7 @@ def as_number(value: Any) -> float | None:
     if isinstance(value, time):
         return value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
     text = level_key(value)
-    if text in MISSING:
+    if is_gap_word(text):
         return math.nan
     return float(text) if _NUMBER.fullmatch(text) else None
 
@@ -81,7 +88,7 @@ def as_number(value: Any) -> float | None:
 def as_date(value: Any) -> float | None:
     """Seconds since 1970, NaN for a gap, and None for a cell that is no date. A time with no zone counts as UTC."""
     text = spelling(value)
-    if text.lower() in MISSING:
+    if is_gap_word(text):
         return math.nan
     if not _ISO_DATE.match(text):
         return None

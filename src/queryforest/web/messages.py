@@ -211,6 +211,7 @@ class Reading(Request):
     quoting: Literal["double", "backslash", "none"] | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    last_year: int | None = None
     target: Text | None = None
     task: Task = "classification"
     id_column: Text | None = None

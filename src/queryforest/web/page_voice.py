@@ -7,6 +7,7 @@ _CONTROLS = {
     "separator": "Separator",
     "decimal": "Decimal mark",
     "date_order": "Dates",
+    "last_year": "Two-digit years end in",
     "encoding": "Encoding",
     "sheet": "Sheet",
     "header": "Header lines",

@@ -21,7 +21,7 @@ from queryforest.web.page_voice import worded
 from queryforest.web.site import Site, TheSite
 
 _FILE = {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
-_FORM = ("separator", "encoding", "sheet", "header", "quoting", "decimal", "date_order")
+_FORM = ("separator", "encoding", "sheet", "header", "quoting", "decimal", "date_order", "last_year")
 
 
 def _require_no_project(site: TheSite) -> None:

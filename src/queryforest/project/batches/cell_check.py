@@ -51,7 +51,12 @@ def _agree(given: pl.Series, stored: pl.Series) -> pl.Series:
     if stored.dtype in (pl.Date, pl.Datetime):
         days = stored.cast(pl.Date)
         slack = 1 if getattr(stored.dtype, "time_zone", None) else 0
-        gaps = [(each.cast(pl.Date).cast(pl.Int32) - days.cast(pl.Int32)).abs() for each in read_dates(given).values()]
+        latest = days.dt.year().max()  # A spreadsheet may save 1945 as 45.
+        readings = (
+            *read_dates(given, "ymd").values(),
+            *(read_dates(given, "ymd", latest).values() if isinstance(latest, int) else ()),
+        )
+        gaps = [(each.cast(pl.Date).cast(pl.Int32) - days.cast(pl.Int32)).abs() for each in readings]
         return _either([gap <= slack for gap in gaps])
     if stored.dtype == pl.Boolean:
         return given.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None) == stored

@@ -12,17 +12,20 @@ from queryforest.reading.conditions import read_condition
 from queryforest.reading.formats import TextTable, read_file
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.frames import wrap_polars
+from queryforest.table.origin import Reading
 from queryforest.table.schema import Schema
 from queryforest.wording import folded, listed
 
 _SHOWN = 10
 
 
-def lines_meeting(table: TextTable, where: Sequence[str], path: Path, options: ReadOptions) -> TextTable:
+def lines_meeting(
+    table: TextTable, where: Sequence[str], path: Path, options: ReadOptions, like: Reading | None
+) -> TextTable:
     """Only the columns that the conditions mention are read as numbers or dates, so no other can be in the way."""
     typed = folded(" ".join(where))
     unnamed = tuple(name for name in table.frame.columns if folded(name) not in typed)
-    read = read_file(path, replace(options, as_text=unnamed))
+    read = read_file(path, replace(options, as_text=unnamed, like=like))
     cells = wrap_polars(read.frame, True, None)
     conditions = [read_condition(text, cells, Schema((), ())) for text in where]
     met = pl.Series(meeting(cells, conditions))

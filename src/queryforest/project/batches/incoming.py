@@ -46,7 +46,7 @@ def teach_file(
     table = read_text(workspace.state(), path, options)
     refuse_as_table(path.name, table.frame.columns)
     if allowed.where:
-        table = lines_meeting(table, allowed.where, path, options)
+        table = lines_meeting(table, allowed.where, path, options, workspace.state().schema.reading)
     with workspace.reading() as (db, state):  # Finding the rows can take long, and must hold up no other writer.
         returned = parse(db, state, table, allowed)
         if not (returned.lesson.guesses or allowed.checked) and files.has_content(db, files.PREDICTIONS, path):

@@ -1,6 +1,7 @@
 """A file of labels, as it comes back from a spreadsheet or a lab, turned into a `Lesson`."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from sqlite3 import Connection
@@ -101,7 +102,7 @@ def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -
     bad_labels += _spilled_tags(table, label_name, note_name, classes)
     _refuse_faults(table, [*_id_faults(found, strangers, allowed), *bad_labels, *conflicts])
 
-    remarks: list[QueryForestWarning | str] = [*table.warnings]
+    remarks: list[QueryForestWarning | str] = [*table.warnings, *_accent_remarks(table, parsed.labels)]
     unit = None
     if settings.regression:
         extra = extra.filter(pl.int_range(pl.len()).is_in([at for lines in given.values() for at in lines]))
@@ -198,6 +199,13 @@ def _id_remarks(
     for at, how in list(edits.items())[:1]:
         remarks.append(f"{table.place(at)}: {how}. Changed cells are not saved ({len(edits):,} in all).")
     return remarks
+
+
+def _accent_remarks(table: TextTable, labels: Iterable[str]) -> list[str]:
+    """The few words that show how a file was decoded need not be its labels, which matter most."""
+    told = [text for text in map(str, table.warnings) if "is not UTF-8" in text]
+    unseen = [f'"{text:.60}"' for text in labels if told and not text.isascii() and text not in told[0]]
+    return [f"In that encoding, the labels include {listed(unseen, _SHOWN)}."] if unseen else []
 
 
 def _unkept(columns: list[str], note_name: str) -> str:

@@ -23,6 +23,7 @@ export function readingOptions(onchange) {
         ["ymd", "Year, month, day"],
       ]),
     ],
+    last_year: ["Two-digit years end in", el("input", { onchange, type: "number", placeholder: "2068" })],
     encoding: ["Encoding", typed()],
     sheet: ["Sheet", typed()],
     header: ["Header lines", typed("As found, 3, 1-3 or none")],
