@@ -131,4 +131,5 @@ def test_a_word_that_other_rows_share_is_no_leak(rows_with_word, leaks, recwarn)
     ]
     learner = qf.ActiveLearner(pl.DataFrame({"text": texts}), kinds={"text": "text"}, strategy="random")
     learner.teach(rows=range(10), labels=["yes"] * 10)
-    assert any("gives the label away" in str(each.message) for each in recwarn) == leaks
+    said = [str(each.message) for each in recwarn]
+    assert any("gives the label away" in each for each in said) == leaks, said

@@ -111,14 +111,15 @@ def among_cases(inputs: Sequence[Input], codes: Codes, labels: Sequence[Any]) ->
         everywhere, answered = np.bincount(own), np.bincount(own[labelled], minlength=own.max() + 1)
         cases, usual = own[rows], everywhere.argmax()
         typical = cases[np.lexsort((cases, classes))][middles]  # A value that most cases have is their median.
-        # A word that many other rows have too is the class's topic, which is what everyone hopes for.
-        most_marked = _OF_POOL * (sizes if inputs[at].is_word else len(own) - sizes)
+        of_text = inputs[at].is_word or inputs[at].role == "measure"
         # Each pattern is having a code or, if negated, not having it.
         unusual = np.full_like(typical, usual)
         for code, negated in ((unusual, True), (typical, False)):
             hits = np.bincount(classes, (cases == code[classes]) != negated)
             marked = (len(own) - everywhere[code] if negated else everywhere[code]) - hits
             wrong = (labelled.sum() - answered[code] if negated else answered[code]) - hits
+            # Wording that other rows share is the class's topic, which is what everyone hopes for.
+            most_marked = _OF_POOL * np.where(of_text & (code > 0), sizes, len(own) - sizes)
             fits = (hits >= _OF_POSITIVES * sizes) & (marked <= most_marked)
             for k in np.flatnonzero(fits & (wrong <= (1 - _RECALL) * (labelled.sum() - sizes))):
                 size, n_hits, n_marked = int(sizes[k]), int(hits[k]), int(marked[k])
