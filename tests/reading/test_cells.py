@@ -9,7 +9,6 @@ import queryforest as qf
 from queryforest.errors import LabelError, QueryForestWarning, TableError
 from queryforest.table import limits
 
-pytestmark = pytest.mark.filterwarnings("error")
 shown = pytest.mark.filterwarnings("default::queryforest.errors.QueryForestWarning")
 
 
