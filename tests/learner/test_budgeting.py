@@ -124,6 +124,11 @@ def test_a_goal_is_proved_within_budgets_and_no_check_is_passed_over():
     assert np.mean(PRICES[checks] == 10) > 0.25
 
 
+def test_a_goals_most_doubted_rows_are_ranked_for_their_cost():
+    learner = started(np.where(PRICES == 10, 1000, 1), goal={"accuracy": 0.999})
+    assert PRICES[learner.query(20).rows].tolist() == [1] * 20
+
+
 def test_a_check_that_is_too_dear_stays_drawn():
     learner = started(goal={"accuracy": 0.85})
 

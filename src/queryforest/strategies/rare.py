@@ -85,8 +85,8 @@ class Rare(Strategy):
 
     def follow_ups(self, round: Round, n: int) -> Picks:
         """The other rows of the groups with a find, while those are likelier than the search's next row."""
-        wanted, groups, labelled = self.wanted_labels(round), round.job.groups, round.job.answers.rows
-        if groups is None or not wanted.any():
+        groups, labelled = round.job.groups, round.job.answers.rows
+        if groups is None or not (wanted := self.wanted_labels(round)).any():
             return super().follow_ups(round, n)
         numbers = groups.of(labelled)
         finds, chances = _group_chances(numbers, wanted, np.isin(labelled, round.job.answers.first))

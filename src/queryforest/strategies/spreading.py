@@ -16,18 +16,25 @@ Rank = Callable[[Round, int], Picks]
 
 
 def spread_picks(strategy: Strategy, round: Round, n: int, rank: Rank) -> Picks:
+    """n rows: the strategy's follow-ups, and then those of `rank`, in turns."""
+    if not len((first := strategy.follow_ups(round, n)).rows):
+        return in_turns(round, n, rank)
+    return _joined(
+        first, in_turns(replace(round, closed=np.union1d(round.closed, first.rows)), n - len(first.rows), rank)
+    )
+
+
+def in_turns(round: Round, n: int, rank: Rank) -> Picks:
     """n rows by `rank`, where the groups take turns. One with a labelled or pending row has had its first."""
+    if not n:
+        return Picks(np.zeros(0, np.int64), np.zeros(0))
     if (groups := round.job.groups) is None:
         return rank(round, n)
-    first = strategy.follow_ups(round, n)
-    if len(first.rows) == n:
-        return first
-    round, n = replace(round, closed=np.union1d(round.closed, first.rows)), n - len(first.rows)
     visited = np.concatenate([round.job.answers.rows, round.pending])
     found = _candidates(rank, round, n, groups)
     waits = turns(groups.of(found.rows)) + groups.shared(found.rows, visited)
     best = np.lexsort((waits, are_copies(round, found.rows)))[:n]
-    return _joined(first, Picks(found.rows[best], found.scores[best]))
+    return Picks(found.rows[best], found.scores[best])
 
 
 def turns(groups: Rows) -> Rows:

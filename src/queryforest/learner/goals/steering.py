@@ -13,7 +13,8 @@ from queryforest.learner.goals.outlook import Outlook, outlook_of
 from queryforest.learner.snapshot import Snapshot
 from queryforest.strategies import Auto, Rare
 from queryforest.strategies.ranking import by_score, take_first
-from queryforest.strategies.round import CLOSED, Picks, Round, Rows, Strategy
+from queryforest.strategies.round import Picks, Round, Rows, Strategy
+from queryforest.strategies.spreading import in_turns
 
 _FEWEST = 10  # rows that are worth a batch of their own
 _HALF_BY_DOUBT = 150  # labels, at which the strategy chooses half of a batch
@@ -72,9 +73,13 @@ def _learning(
         return now.pick(n, excluded, allowed)
     n = min(n, max(outlook.plan.mend, len(round.training) // 4, 2 * _FEWEST))
     share = _HALF_BY_DOUBT / (_HALF_BY_DOUBT + len(round.training))
-    chosen, closed = now.pick(max(int(n * share), 1), excluded, allowed).rows, round.closed
-    scores = round.pool.keep(lambda part: part.mark(doubts[part.rows], closed, CLOSED))
-    others = take_first(round, n - len(chosen), scores, [by_score], chosen).rows
+    chosen, gains = (
+        now.pick(max(int(n * share), 1), excluded, allowed).rows,
+        doubts / round.prices(np.arange(len(doubts))),
+    )
+    scores = round.pool.keep(lambda part: gains[part.rows])
+    rest = now.round(np.append(excluded, chosen), allowed)
+    others = in_turns(rest, n - len(chosen), lambda left, size: take_first(left, size, scores, [by_score], chosen)).rows
     places = np.append(np.linspace(0, 1, len(chosen), False), np.linspace(0, 1, len(others), False))
     rows = np.append(chosen, others)[np.argsort(places, kind="stable")]
     return Picks(rows, doubts[rows].astype(np.float64))
@@ -83,11 +88,11 @@ def _learning(
 def _mending(
     now: Snapshot, round: Round, outlook: Outlook, n: int, excluded: Rows, allowed: NDArray[np.bool_] | None
 ) -> Rows:
-    """Copies count too, since a frozen guess is mended only by its own row's label."""
+    """Copies and a group's further rows count too, since a frozen guess is mended only by its own row's label."""
     if not len(outlook.doubts):
         return now.pick(n, excluded, allowed).rows
     rows = np.delete(np.arange(len(round.pool)), round.closed)
-    keys = uniform(round.key("ties"), rows) * 1e-9 - outlook.doubts[rows]
+    keys = uniform(round.key("ties"), rows) * 1e-9 - outlook.doubts[rows] / round.prices(rows)
     best = np.argpartition(keys, n - 1)[:n]
     return rows[best[np.argsort(keys[best])]]
 
