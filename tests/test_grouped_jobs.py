@@ -46,6 +46,22 @@ def test_equal_cells_are_a_group_and_a_gap_is_its_own(library, cells):
     assert Groups(as_table(library({"g": cells})), "g").of(np.arange(6)).tolist() == [0, 1, 2, 0, 3, 4]
 
 
+@pytest.mark.parametrize(("role", "column"), [("group", "who"), ("cost", "fee")])
+def test_new_rows_must_have_the_group_and_the_cost(tmp_path, role, column):
+    frame = copies(6)[0].assign(fee=2)
+    project = qf.Project.create(tmp_path / "job", frame[:40], "y", group_column="who", cost_column="fee")
+    with pytest.raises(qf.QueryForestError, match=f'lack the {role} column "{column}"'):
+        project.add(frame[40:].drop(columns=column))
+    assert project.add(frame[40:]).rows == 20
+
+
+def test_a_goals_most_doubted_rows_take_turns_too():
+    frame, numbers = copies(100, 10)
+    learner = qf.ActiveLearner(frame, group_column="who", goal={"accuracy": 0.99}, random_state=0)
+    learner.teach(range(100), (frame["a"] + numbers > 0)[:100].tolist())
+    assert frame["who"][learner.query(20).rows].value_counts().max() <= 2
+
+
 def test_a_file_is_read_as_it_is_spelt_through_add_and_configure(tmp_path):
     first, more = tmp_path / "a.csv", tmp_path / "b.csv"
     first.write_text("g,h,x\n007,1,1.5\n7,1,2.5\n,2,0.5\n,2,4\n1.10,3,3\n1.1,3,9\n")

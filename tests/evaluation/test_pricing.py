@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import queryforest as qf
@@ -39,3 +40,10 @@ def test_what_cannot_be_compared_is_refused():
         simulated(FRAME.assign(price=0))
     with pytest.raises(qf.QueryForestError, match=r"row 399 \(from 0\) is negative"):
         simulated(FRAME.assign(price=[1] * 399 + [-1]))
+
+
+def test_the_command_takes_a_budget_as_costs_are_typed(run):
+    pl.DataFrame({"x": range(60), "fee": 0.25, "y": [0, 1] * 30}).write_csv("data.csv")
+    line = "simulate data.csv --target y --kind x=numeric --strategy random --model forest --repeats 1 --budget 2.50"
+    assert "At a cost of 2.5" in run(f"{line} --cost fee")[1]
+    assert "whole number" in run(line)[2]

@@ -82,6 +82,38 @@ def test_a_sheet_offers_the_tags_and_allows_several(job, run):
     assert job.history()["t"][-1] == "card;fees"
 
 
+def test_a_change_is_told_in_lists(job):
+    assert job.teach([0], [[]]).changed == ((0, ["card", "loan"], []),)
+
+
+@pytest.mark.parametrize("name", ["card;loan", "None"])
+def test_no_hint_or_description_brings_in_a_tag_that_no_cell_can_spell(job, name):
+    table = pl.read_csv("pool.csv")
+    for attempt in (
+        lambda: job.hint("x > 3", name),
+        lambda: job.configure(descriptions={name: "Any"}),
+        lambda: qf.Project.create("other", table, "t", task="tags", descriptions={name: "Any"}),
+        lambda: qf.ActiveLearner(table.drop("t"), task="tags").hint("x > 3", name),
+        lambda: qf.ActiveLearner(table.drop("t"), task="tags", descriptions={name: "Any"}),
+    ):
+        with pytest.raises(qf.QueryForestError, match="cannot be a tag"):
+            attempt()
+    assert job.classes_.tolist() == ["card", "fees", "loan"]
+
+
+@pytest.mark.parametrize("last", ["none", "card"])
+def test_a_report_can_be_made_while_tags_are_yet_to_show(run, last):
+    pl.DataFrame({"x": [row + 0.5 for row in range(80)], "t": ["none"] * 39 + [last] + [None] * 40}).write_csv("t.csv")
+    assert run("init job t.csv --target t --task tags")[0] == 0
+    assert run("report job -o report.html")[0] == 0
+
+
+def test_a_leak_names_its_tag(tmp_path):
+    table = pl.DataFrame({"x": [row % 2 for row in range(40)], "t": ["card", "card;loan"] * 20})
+    with pytest.warns(qf.QueryForestWarning, match='"x" all but gives the label away: for the tag "loan", it'):
+        qf.Project.create(tmp_path / "job", table, "t", task="tags")
+
+
 def test_predictions_are_known_as_guesses(job, run):
     run("predict job -o guesses.csv")
     with pytest.warns(qf.QueryForestWarning, match="came from a model"):
@@ -98,6 +130,8 @@ def test_agreement_is_measured_for_sets_and_for_each_tag(job, run):
     assert (pair.agreement, pair.overlap) == (0.5, 0.75)
     assert [(each.tag, each.both, each.one) for each in pair.tags] == [("card", 2, 1), ("fees", 1, 0), ("loan", 0, 1)]
     assert pair.tags[0].kappa == pytest.approx(cohen_kappa_score([1, 1, 0, 0], [1, 1, 0, 1]))
+    first = job.review(1).labels[0]
+    assert (first.label, first.conflict) == (["card"], {"ann": ["card", "loan"], "bob": ["card"]})
     assert pair.kappa == pytest.approx(1 - (2 / 4) / (8 / 16 + 6 / 16 + 4 / 16))
     assert json.loads(run("review job --json")[1])["conflicts"][0]["labels"] == {
         "ann": ["card", "loan"],

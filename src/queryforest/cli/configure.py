@@ -99,6 +99,8 @@ def _renaming(pairs: list[str], present: list[Any]) -> dict[str, Any]:
 
 
 def _ignored(old: dict[str, Any], ignore: list[str], use: list[str], cost: str | None) -> list[str]:
+    if old["group_column"] in use and old["group_column"] not in old["ignore"]:
+        raise QueryForestError(f'"{old["group_column"]}" is the group, which is never an input. --group "" ends that.')
     if strays := [name for name in use if name not in (*old["ignore"], cost) or name in ignore]:
         raise QueryForestError(
             f'--use takes back an earlier --ignore, and there is none to take back for "{strays[0]}". '

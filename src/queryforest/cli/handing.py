@@ -33,7 +33,7 @@ def parse_budget(text: str | None) -> float | None:
 
     if not (budget := float(amounts([text])[0])) >= 0:
         raise QueryForestError(f'--budget takes an amount of 0 or more, such as 1500 or 12.50, not "{text}".')
-    return budget
+    return int(budget) if budget.is_integer() else budget  # `simulate` may count labels.
 
 
 def tell_teach(project: "qf.Project", folder: Path, output: Path, written: "Written", by: str | None) -> None:

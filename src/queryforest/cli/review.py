@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -51,7 +51,7 @@ def review(
     with steps.working("Checking the labels"):
         items, people = project.review(n, output, force=force)
     if as_json:
-        print(json.dumps({"labels": [item._asdict() for item in items], **asdict(people)}, indent=2, default=_plain))
+        print(json.dumps({"labels": [item._asdict() for item in items], **asdict(people)}, indent=2, default=str))
     else:
         _show_items(items)
         _show_people(people)
@@ -67,10 +67,6 @@ def review(
         )
     else:
         tell(f"To correct them: {steps.command('review', folder, '-n', n, '-o', steps.unused('review', '.csv'))}")
-
-
-def _plain(value: Any) -> Any:
-    return sorted(value, key=str) if isinstance(value, frozenset) else str(value)
 
 
 def _show_items(items: "list[Item]") -> None:

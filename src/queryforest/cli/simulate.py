@@ -8,7 +8,7 @@ import typer
 
 import queryforest as qf
 from queryforest.atomic import check_output, check_replaceable
-from queryforest.cli import options, steps, strategy_flags
+from queryforest.cli import handing, options, steps, strategy_flags
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.cli.train import open_labelled
 from queryforest.display.pictures import check_plot_ending
@@ -48,7 +48,7 @@ def simulate(
     task: options.Task = None,
     metric: Annotated[str | None, typer.Option(metavar="NAME", help=_METRIC_HELP)] = None,
     budget: Annotated[
-        int | None,
+        str | None,
         typer.Option(metavar="N", help="The labels to spend or, with --cost, their cost. Default: 500 labels."),
     ] = None,
     cost_column: options.Cost = None,
@@ -103,7 +103,7 @@ def simulate(
         metric=metric,
         strategies=strategies,
         model=model,
-        budget=budget,
+        budget=handing.parse_budget(budget),
         cost_column=cost_column,
         batch_size=batch_size,
         repeats=repeats,

@@ -69,7 +69,7 @@ def doubtful_labels(learner: Any, n: int = 20) -> list[Doubt]:
 
 def tag_change(given: Any, suggested: Any) -> str | None:
     """What a doubt of tags suggests, in words."""
-    if not isinstance(given, list | frozenset):
+    if not isinstance(given, list):
         return None
     (tag,) = set(given) ^ set(suggested)
     return f"{'remove' if tag in given else 'add'} {class_text(tag)}"

@@ -53,7 +53,7 @@ def learning_curve(job: Any) -> Curve:
             found = [*(estimate(earlier(snapshot, size)) for size in sizes[:-1]), latest]
             pairs = zip(sizes, found, strict=True)
             return Curve(figure, tuple(Point(size, *own[figure]) for size, own in pairs if figure in own))
-    if not len(rows := fixed_sample(snapshot)):
+    if not (snapshot.has_model and len(rows := fixed_sample(snapshot))):
         return Curve("change", ())
     changes = (change(*pair) for pair in pairwise(verdicts(earlier(snapshot, size), rows) for size in sizes))
     return Curve("change", tuple(Point(size, own, own, own) for size, own in zip(sizes[1:], changes, strict=True)))

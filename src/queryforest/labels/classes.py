@@ -99,11 +99,16 @@ def prediction_columns(target: str | None, classes: Sequence[Any]) -> list[str]:
     return [target or "prediction", *(f"p_{class_text(name)}" for name in classes)]
 
 
+def as_given(label: Any) -> Any:
+    """A label as a caller gets it: tags are a sorted list."""
+    return list(Classes.of([label]).names) if isinstance(label, frozenset) else label
+
+
 def as_array(values: Sequence[Any]) -> NDArray[Any]:
     """An array that gives the values back as they are: 3 and "a" do not both become text. Sets become lists."""
     kinds = {type(value) for value in values}
     if frozenset in kinds:
-        return np.fromiter((list(Classes.of([each]).names) for each in values), object, len(values))
+        return np.fromiter(map(as_given, values), object, len(values))
     return np.array(values, dtype=None if kinds in ({bool}, {int}, {float}, {int, float}) else object)
 
 
@@ -186,6 +191,7 @@ class Classes:
         for name in (name for label in dict.fromkeys(labels) for name in members(label) if name not in exact):
             key = label_key(name)
             if key not in folded and not self.fixed:
+                check_tag_names([name] if self.tags else ())
                 folded[key] = [name.strip() if isinstance(name, str) else name]
             if len(folded.get(key, ())) != 1:
                 raise LabelError(f"{name!r} is not one of the classes ({self._listed()}). Nothing was saved.")

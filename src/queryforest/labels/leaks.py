@@ -45,12 +45,15 @@ def find(inputs: Sequence[Input], codes: Codes, labels: Sequence[Any], regressio
     found = {} if regression else among_cases(inputs, codes, labels)
     if tags := _are_tags(given):
         common = Counter(tag for label in given for tag in label).most_common(_MOST_TAGS)
-        targets = [np.array([tag in label for label in given]) for tag, _ in common]
+        targets = {
+            f'for the tag "{class_text(tag)}", ': np.array([tag in label for label in given]) for tag, _ in common
+        }
     else:
-        targets = [np.array(given)]
+        targets = {"": np.array(given)}
     own = codes if len(known) == len(labels) else codes[:, known]
-    for target in targets:
-        found |= _by_column(_among_labels(inputs, own, target, regression), tags)
+    for which, target in targets.items():
+        verdicts = _among_labels(inputs, own, target, regression)
+        found |= _by_column(((each, which + evidence) for each, evidence in verdicts), tags)
     return found
 
 

@@ -118,7 +118,7 @@ class ActiveLearner:
         if kinds is None or isinstance(kinds, Mapping):  # Judging the ids would read them all once more.
             kinds = dict.fromkeys(spelt, "identifier") | dict(kinds or {})
         encoder = None if text_model is None else TextModel.named(text_model)
-        roles = Roles(*(None if name is None else str(name) for name in (group_column, cost_column)))
+        roles = Roles(group, None if cost_column is None else str(cost_column))
         ignore = [*checks.names(ignore), *ids, *roles.no_inputs(kinds if isinstance(kinds, Mapping) else ())]
         costs = None if roles.cost is None else read_costs(rows, roles.cost, finder.id_column)
         schema = learn_schema(rows, ignore=ignore, kinds=kinds, text_model=encoder, n_jobs=n_jobs)
@@ -126,16 +126,7 @@ class ActiveLearner:
         survey = Survey(pool, schema)
         learning = answers, regression, strategy, model, seed
         self._snapshot = Snapshot(
-            rows,
-            finder,
-            schema,
-            pool,
-            survey,
-            *learning,
-            pursuit=aim and Pursuit(aim),
-            roles=roles,
-            costs=costs,
-            groups=groups,
+            rows, finder, schema, pool, survey, *learning, pursuit=aim and Pursuit(aim), costs=costs, groups=groups
         )
         self._queried: set[int] = set()  # the rows that a query has handed out
         self._leaks: set[str] = set()  # the columns that were warned of

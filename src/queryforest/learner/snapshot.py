@@ -34,7 +34,6 @@ from queryforest.table.frames import Table
 from queryforest.table.groups import Groups
 from queryforest.table.ids.finder import RowFinder, Rows
 from queryforest.table.pool import Pool
-from queryforest.table.roles import Roles
 from queryforest.table.schema import Schema
 
 if TYPE_CHECKING:
@@ -75,7 +74,6 @@ class Snapshot:
     seed: int
     target: str | None = None
     pursuit: Pursuit | None = None  # of its goal
-    roles: Roles = field(default_factory=Roles)
     costs: Floats | None = None  # of each row's label
     groups: Groups | None = None
     _last_fit: _LastFit = field(default_factory=_LastFit)

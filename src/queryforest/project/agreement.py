@@ -6,7 +6,7 @@ from itertools import chain, combinations
 from statistics import fmean
 from typing import Any
 
-from queryforest.labels.classes import Classes
+from queryforest.labels.classes import Classes, as_given
 from queryforest.project.db import handouts, log
 from queryforest.project.workspace import Workspace
 
@@ -88,7 +88,7 @@ def agreement(workspace: Workspace) -> Agreement:
         for first, second in combinations(labels, 2):
             shared.setdefault((first, second), []).append((labels[first], labels[second]))
     disputed = {
-        row: labels
+        row: {name: as_given(label) for name, label in labels.items()}
         for row, labels in _of_several(standing).items()
         if len(set(labels.values())) > 1 and last[row].label is not None
     }
@@ -96,7 +96,10 @@ def agreement(workspace: Workspace) -> Agreement:
     return Agreement(
         tuple(Person(name, counts[name], pending[name]) for name in names),
         tuple(_pair(*both, shared[both], state.settings.regression) for both in sorted(shared)),
-        tuple(Conflict(row, name, disputed[row], last[row].label) for row, name in zip(disputed, ids, strict=True)),
+        tuple(
+            Conflict(row, name, disputed[row], as_given(last[row].label))
+            for row, name in zip(disputed, ids, strict=True)
+        ),
     )
 
 

@@ -19,6 +19,7 @@ from queryforest.errors import (
     QueryForestWarning,
     Remedy,
     StorageError,
+    TableError,
 )
 from queryforest.labels.classes import Classes, check_tag_names, label_key, warn_of_skip_class
 from queryforest.labels.descriptions import checked_descriptions
@@ -80,13 +81,16 @@ def with_learning(settings: Settings, strategy: Any, model: Any) -> Settings:
         settings = replace(settings, model=check_model(model, settings.regression, settings.tags))
     if settings.regression and settings.classes:
         raise ProjectError('Regression has no classes. Leave out either the classes or the task "regression".')
-    classes = Classes(tuple(settings.classes or ()), fixed=bool(settings.classes), tags=settings.tags)
     goal = Goal.given(settings.goal, settings.regression, settings.tags) if settings.goal else None
     if (serving := strategy_for(goal, stored_strategy(settings))).name != settings.strategy:
         return with_learning(settings, serving, None)
-    stored_strategy(settings).check(settings.regression, classes)
+    stored_strategy(settings).check(settings.regression, listed_classes(settings))
     stored.encoded(asdict(settings))
     return settings
+
+
+def listed_classes(settings: Settings) -> Classes:
+    return Classes(tuple(settings.classes or ()), fixed=bool(settings.classes), tags=settings.tags)
 
 
 def stored_goal(goal: Any, regression: bool) -> dict[str, float]:
@@ -159,6 +163,7 @@ def _add(database: Database, state: State, data: Any, reading: ReadOptions, rele
     settings, schema = state.settings, state.schema
     reading = replace(reading, like=schema.reading, kinds={} if settings.sparse_columns else _kinds_to_read(state))
     with creation.arriving(data, settings, replace(reading, known=state.cells), schema) as whole:
+        _check_roles(settings, whole)
         rows = whole.rows if settings.sparse_columns else aligned(state, whole)
         intake = _unknown_rows(database, state, replace(whole, rows=rows))
         limits.check_rows(state.n_rows + len(intake.rows))
@@ -190,6 +195,14 @@ def _add(database: Database, state: State, data: Any, reading: ReadOptions, rele
     creation.discard(state.folder, [path.name for path in abandoned])
     CodeCache(state.folder, schema).drop_others()
     return Added(len(intake.rows), len(whole.rows) - len(intake.rows), len(lesson.rows))
+
+
+def _check_roles(settings: Settings, intake: Intake) -> None:
+    """Any other column that is no input may be missing, and is then filled with gaps."""
+    if settings.named and intake.named and not settings.sparse_columns:
+        for role, name in settings.roles._asdict().items():
+            if name is not None and name not in intake.rows.types:
+                raise TableError(f'The new rows lack the {role} column "{name}". Nothing was added.')
 
 
 def _configure(

@@ -119,9 +119,7 @@ class Project(FileMethods):
             goal=changes.stored_goal(goal, task == "regression"),
         )
         if descriptions is not None:
-            settings = changes.with_descriptions(
-                settings, descriptions, Classes(tuple(settings.classes or ()), fixed=bool(settings.classes))
-            )
+            settings = changes.with_descriptions(settings, descriptions, changes.listed_classes(settings))
         settings = changes.with_learning(settings, strategy, model)
         creation.create(as_path(path).resolve(), table, settings, options, checks.jobs(n_jobs), scheduler, text_model)
         warn_of_leaks(Workspace(as_path(path)))

@@ -117,7 +117,7 @@ class State:
         rows = self.table, self.ids, self.schema, pool, Survey(pool, self.schema)
         learning = settings.regression, stored_strategy(settings), self.model, settings.seed, settings.target
         groups = Groups.named(self.table, settings.group_column)
-        return Snapshot(*rows, Answers(Classes(tags=settings.tags)), *learning, roles=settings.roles, groups=groups)
+        return Snapshot(*rows, Answers(Classes(tags=settings.tags)), *learning, groups=groups)
 
 
 def stored_strategy(settings: Settings) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 from queryforest import checks
 from queryforest.errors import Action, LabelError, Option, ProjectError, Remedy
-from queryforest.labels.classes import Classes, checked_labels, members, warn_of_skip_class
+from queryforest.labels.classes import Classes, as_given, checked_labels, members, warn_of_skip_class
 from queryforest.project.db import handouts, log, taught_units
 from queryforest.project.db.handouts import Handout
 from queryforest.project.db.log import MODEL, PASSED, REVIEW, Entry, NewEntry
@@ -103,7 +103,7 @@ def record(
         waiting = handout is not None and handout.pending and not lesson.review
         effect = "unchanged" if row in held_back else _effect(lesson, person, label, note, earlier, waiting)
         if effect == "changed":
-            changed.append((row, earlier[-1].label, label))
+            changed.append((row, as_given(earlier[-1].label), as_given(label)))
         else:
             counts["unchanged" if effect == PASSED else effect] += 1
         if effect != "unchanged":
