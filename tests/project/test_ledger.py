@@ -45,9 +45,9 @@ def test_status_loads_no_polars(project):
 
 def test_added_rows_bring_their_costs_or_nothing_is_added(project, tmp_path):
     new = pl.DataFrame({"id": [7000, 7001], "a": [0.1, 0.2]})
-    for bad in (new, new.with_columns(price=-1.0), new.with_columns(price=pl.lit("ask"))):
+    for bad in (None, -1.0, "ask"):
         with pytest.raises(qf.QueryForestError, match='cost "price" of id 7000'):
-            project.add(bad)
+            project.add(new.with_columns(price=pl.lit(bad)))
     assert project.status()["rows"] == 5000
     (tmp_path / "new.csv").write_text("id;a;price\n7000;0,1;0,25 EUR\n7001;0,2;12,50 EUR\n")
     project.add(tmp_path / "new.csv")
