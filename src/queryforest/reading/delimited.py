@@ -3,15 +3,16 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import clevercsv
 import polars as pl
 
-from queryforest.errors import TableError
-from queryforest.reading import headers, layout
+from queryforest.errors import Option, Remedy, TableError
+from queryforest.reading import headers, layout, quotes
+from queryforest.reading.dates import resembles_date
 from queryforest.reading.grids import Block, Grid, Piece, spool
 from queryforest.reading.numbers import EXACT_DIGITS, resembles_number
 from queryforest.reading.read_options import ReadOptions
@@ -34,18 +35,26 @@ _Types = dict[str, type[pl.DataType]]
 
 
 @dataclass(frozen=True)
-class _Body:
-    """The part of a file under its header."""
+class _Text:
+    """A file, and how its lines fall into cells."""
 
     path: Path
     file: str
     separator: str
+    quoting: str
+
+
+@dataclass(frozen=True)
+class _Body(_Text):
+    """The part of a file under its header."""
+
     first_line: int
     labels: list[str]
     spare: int  # empty cells after the header's last name
     row_bytes: float  # of its first rows
     whole: bool
     returns: bool  # whether a lone carriage return ends a line
+    long_records: dict[int, int]  # by first line, how many lines some records took when they were read
 
     @property
     def batch_rows(self) -> int:
@@ -59,11 +68,20 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
         start = source.read(2**18)
     declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', start, re.IGNORECASE)
     skip = 1 if declared else 0
-    separator = options.separator or (declared[1] if declared else _find_separator(start, options.earlier.separator))
-    head = _head(path, file, separator, skip, options)
-    if not (options.separator or declared) and _is_one_column([cells for _, cells in head], separator, start):
-        separator = _NO_SEPARATOR
-        head = _head(path, file, separator, skip, options)
+    given = options.separator or (declared[1] if declared else None)
+    separator = given or _find_separator(start, options.earlier.separator)
+    text = _Text(path, file, separator, options.quoting or quotes.find_quoting(path, start, separator, options))
+    head = _head(text, skip, options)
+    if not given and _is_one_column([cells for _, cells in head], separator, start):
+        text = replace(text, separator=_NO_SEPARATOR)
+        head = _head(text, skip, options)
+    spaced = None if given or any(len(cells) > 1 for _, cells in head) else _is_spaced(start, options)
+    if spaced:
+        text = replace(text, separator=" ")
+        head = _head(text, skip, options)
+    separator, row_names = text.separator, options.header is not False and _has_row_names(head, text, start)
+    if row_names:
+        head[0][1].insert(0, "")
     header = headers.read_header([cells for _, cells in head], [line for line, _ in head], file, "line", options)
     at, line, names = header.start - 1, header.line, header.names
     spare = max(0, len(head[at][1]) - len(names)) if line else 0
@@ -72,19 +90,74 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
     rows, labels = [cells for _, cells in head[at + 1 :]], layout.labels_for(names)
     row_bytes = 1 + sum(len(cell) for cells in rows for cell in cells) / len(rows)
     returns = re.search(r"\r[^\n]", start) is not None
-    body = _Body(path, file, separator, head[at + 1][0], labels, spare, row_bytes, whole, returns)
+    body = _Body(path, file, separator, text.quoting, head[at + 1][0], labels, spare, row_bytes, whole, returns, {})
     types = _plain_types(body, rows, options)
-    # polars does not know a lone carriage return as a line's end, or a space before an opening quote.
-    unusual = returns or re.search(rf'{re.escape(separator)} +"[^"]', start)
+    # polars does not know a lone carriage return as a line's end, a space before an opening quote, or a backslash.
+    unusual = returns or spaced or text.quoting == "backslash" or re.search(rf'{re.escape(separator)} +"[^"]', start)
+    unusual = unusual or (text.quoting == "double" and _has_quotations(head, start))
     try:
         blocks, types = _collect(body, types, _careful_batches if unusual else _fast_batches)
     except pl.exceptions.PolarsError:
         blocks, types = _collect(body, types, _careful_batches)
     found = {"format": "CSV"} | ({} if separator == _NO_SEPARATOR else {"separator": separator})
+    found |= {} if text.quoting == "double" else {"quoting": text.quoting}
     dtypes = {label: types.get(label, pl.String)() for label in labels}
     grid = Grid(file, dtypes, blocks, found)
     grid = layout.tidied(grid, header, options, whole)
+    if spaced is False:
+        remedy = Remedy("If spaces separate its cells, give {}.", Option("separator", "space"))
+        grid = grid.warn(f"{file} was read as one column.", remedy)
+    if row_names and not start.startswith('"'):
+        grid = grid.warn(f"{file} has one name too few, so its first column was taken for the rows' names.")
+    grid = grid if options.quoting else _with_swallowed_lines(grid, body)
     return grid if options.all_text else _with_short_lines(grid, body)
+
+
+def _with_swallowed_lines(grid: Grid, body: _Body) -> Grid:
+    """Two stray quotes make one cell of all the lines between them."""
+    records = sorted(body.long_records.items()) if len(body.labels) > 1 else []
+    if not (found := quotes.swallowed(body.path, records, body.separator, len(body.labels))):
+        return grid
+    (first, count), more = found[0], " So do other quotes below." if len(found) > 1 else ""
+    return grid.warn(
+        f"{grid.file}, line {first}: a quote makes one row of lines {first} to {first + count - 1}, which look like "
+        f"{count:,} rows.{more}",
+        quotes.AS_TEXT,
+        Remedy("If they are one row, give {}.", Option("quoting", body.quoting)),
+    )
+
+
+def _is_spaced(start: str, options: ReadOptions) -> bool | None:
+    """Whether spaces separate the cells of what seems one column. False if they may, and None if nothing says so."""
+    lines = [line.strip() for line in start.splitlines()[: layout.HEAD_ROWS] if line.strip() and line[0] != "#"]
+    rows = list(quotes.reader(lines[:-1] if len(lines) > 10 else lines, " ", "double"))
+    if len(rows) < 3 or len({*map(len, rows[1:])}) > 1 or len(rows[1]) < 2:
+        return None
+    if (lacking := len(rows[1]) - len(rows[0])) not in (0, 1):
+        return None
+    if options.earlier.separator == " " or '" "' in lines[0]:
+        return True
+    numeric = [all(map(resembles_number, set(cells) - {"NA"})) for cells in zip(*rows[1:], strict=True)]
+    if lacking or not any(numeric) or (resembles_date(lines[1]) and not resembles_date(rows[1][0])):
+        return None
+    return len(numeric) > 2 or (all(numeric) and "." in lines[1])  # `12 kg` and `1 200` are one cell each.
+
+
+def _has_row_names(head: list[_Record], text: _Text, start: str) -> bool:
+    """R writes each row's name first, and none for that column. With bare commas, a decimal one is likelier."""
+    rows = [cells for _, cells in head[1:] if any(cells)]
+    if len(rows) < 2 or not (start.startswith('"') or text.separator in "\t "):
+        return False
+    names = head[0][1]
+    if len(names) < 2 or not all(names) or any(len(row) != len(names) + 1 for row in rows):
+        return False
+    distinct = len({row[0] for row in rows}) == len(rows)
+    return distinct and any(row[-1] for row in rows) and not headers.has_names(rows[0], rows[1:])
+
+
+def _has_quotations(head: list[_Record], start: str) -> bool:
+    """polars would take the quotes from `"Heat" or "Ran"`, which `_records` keeps."""
+    return any(cell[:1] == '"' and cell.count('"') > 2 and cell in start for _, cells in head for cell in cells)
 
 
 def _with_short_lines(grid: Grid, body: _Body) -> Grid:
@@ -99,8 +172,8 @@ def _with_short_lines(grid: Grid, body: _Body) -> Grid:
     lacking = lines.with_row_index("line", 1).filter(
         text.count_matches(body.separator, literal=True) < len(body.labels) - 1
     )
-    closed = lacking.filter(text.count_matches('"', literal=True) % 2 == 0).select(pl.col("line").cast(pl.Int64))
-    if (found := closed.collect(engine="streaming").to_series()).is_empty():
+    closed = lacking.filter((text.count_matches('"', literal=True) % 2 == 0) | (body.quoting == "none"))
+    if (found := closed.select(pl.col("line").cast(pl.Int64)).collect(engine="streaming").to_series()).is_empty():
         return grid
     open_ended = (block.lines().filter(block.column(last).is_null()) for block in grid.blocks)
     if (short := pl.concat(each.filter(each.is_in(found.implode())) for each in open_ended)).is_empty():
@@ -113,6 +186,7 @@ def _with_short_lines(grid: Grid, body: _Body) -> Grid:
 
 
 def _find_separator(start: str, earlier: str | None) -> str:
+    earlier = None if earlier == " " else earlier  # Texts have spaces too, so these are tried last.
     lines = [line[: _DIALECT_SAMPLE // 4] for line in start.splitlines()[: layout.HEAD_ROWS] if line.strip()]
     unquoted = re.sub(r'"[^"]*"', "", "\n".join(lines)).split("\n")
     candidates = _candidates(unquoted, _SEPARATORS if earlier is None else [*_SEPARATORS, earlier])
@@ -151,21 +225,23 @@ def _is_one_column(rows: list[list[str]], separator: str, start: str) -> bool:
     return amounts or phrases
 
 
-def _head(path: Path, file: str, separator: str, skip: int, options: ReadOptions) -> list[_Record]:
+def _head(text: _Text, skip: int, options: ReadOptions) -> list[_Record]:
     head: list[_Record] = []
-    rows = cells = 0
-    for record in _records(path, file, separator, skip):
+    rows, cells, needed = 0, 0, headers.rows_needed(options)
+    for record in _records(text, skip):
         filled = any(record[1])
         if filled or not head or any(head[-1][1]):
             head.append(record)
         rows, cells = rows + filled, cells + len(record[1])
-        if rows >= headers.rows_needed(options) or (rows >= headers.rows_needed(options) - 190 and cells > _HEAD_CELLS):
+        if rows >= needed or (rows >= needed - layout.HEAD_ROWS + 10 and cells > _HEAD_CELLS):
             break
     return head
 
 
-def _records(path: Path, file: str, separator: str, skip: int) -> Iterator[_Record]:
-    """The records after `skip` lines, by the standard library's reader, which forgives more than polars does."""
+def _records(form: _Text, skip: int) -> Iterator[_Record]:
+    """The records after `skip` lines."""
+    path, file, separator = form.path, form.file, form.separator
+    quotation = quotes.opens_with_quotation(separator)
     raw: list[str] = []
     line = skip + 1
 
@@ -178,23 +254,16 @@ def _records(path: Path, file: str, separator: str, skip: int) -> Iterator[_Reco
                 yield text
 
     try:
-        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+        for cells in quotes.reader(lines(), separator, form.quoting):
             if len(raw) > 1 or (cells and cells[-1].endswith("\n")):
-                _check_quotes(raw, separator, f"{file}, line {line}")
+                quotes.check_closed(raw, separator, form.quoting, f"{file}, line {line}")
+            elif form.quoting == "double" and '"' in raw[0] and quotation.search(raw[0]):
+                cells = quotes.with_quotations(raw[0], cells, separator)
             yield line, cells
             line += len(raw)
             raw.clear()
     except csv.Error:
         raise limits.long_cell(f"{file}, line {line}") from None
-
-
-def _check_quotes(raw: list[str], separator: str, place: str) -> None:
-    """A quote that is never closed would swallow the rows below it."""
-    tight = (re.sub(rf'" +(?={re.escape(separator)}|\r?$)', '"', text) for text in raw)
-    try:
-        list(csv.reader(tight, delimiter=separator, skipinitialspace=True, strict=True))
-    except csv.Error:
-        raise TableError(f"{place}: a quote is opened and not closed.", 'Inside quotes, write a quote as "".') from None
 
 
 def _plain_types(body: _Body, rows: list[list[str]], options: ReadOptions) -> _Types:
@@ -214,6 +283,7 @@ def _plain_types(body: _Body, rows: list[list[str]], options: ReadOptions) -> _T
 def _collect(body: _Body, types: _Types, batches: Callable[[_Body], Iterator[_Batch]]) -> tuple[list[Block], _Types]:
     """Cast the plain columns batch by batch. If some prove not to be plain, read again with those as text."""
     plain = dict(types)
+    body.long_records.clear()
 
     def pieces() -> Iterator[Piece]:
         line = body.first_line
@@ -227,6 +297,9 @@ def _collect(body: _Body, types: _Types, batches: Callable[[_Body], Iterator[_Ba
             spans = _line_spans(words, text.height)
             lines = line + spans.cum_sum() - spans if known_lines is None else known_lines
             line += int(spans.sum())
+            if (long := spans > 1).any():
+                longest = pl.DataFrame({"line": lines, "span": spans}).filter(long).top_k(layout.HEAD_ROWS, by="span")
+                body.long_records.update(longest.iter_rows())
             columns = numbers | layout.stripped(words).to_dict()
             yield pl.DataFrame([columns[label] for label in body.labels]), lines
 
@@ -273,6 +346,7 @@ def _fast_batches(body: _Body) -> Iterator[_Batch]:
         body.path,
         has_header=False,
         separator=body.separator,
+        quote_char=None if body.quoting == "none" else '"',
         skip_lines=body.first_line - 1,
         schema=dict.fromkeys([*body.labels, *spare], pl.String),
         missing_columns="insert",
@@ -286,11 +360,12 @@ def _fast_batches(body: _Body) -> Iterator[_Batch]:
 
 def _careful_batches(body: _Body) -> Iterator[_Batch]:
     width = len(body.labels)
-    records = _records(body.path, body.file, body.separator, body.first_line - 1)
+    records = _records(body, body.first_line - 1)
     while batch := list(islice(records, body.batch_rows)):
         for line, cells in batch:
             if any(cell.strip() for cell in cells[width:]):
-                raise layout.too_many_cells(f"{body.file}, line {line}", len(cells), width)
+                escaped = [quotes.ESCAPED] if any("\\" in cell for cell in cells) else []
+                raise layout.too_many_cells(f"{body.file}, line {line}", len(cells), width, *escaped)
         rows = [cells[:width] + [""] * (width - len(cells)) for _, cells in batch]
         columns = zip(body.labels, zip(*rows, strict=True), strict=True)
         text = pl.DataFrame([pl.Series(label, [c or None for c in cells], pl.String) for label, cells in columns])

@@ -72,7 +72,12 @@ def _is_bare_too(rows: _Rows, at: int, options: ReadOptions) -> bool:
     if options.earlier.header != () or options.all_text:
         return False
     ours = any(re.fullmatch(r"column_\d+", cell) for cell in _filled(rows[at]))
-    return not ours and not _votes(rows[at], rows[at + 1 :])["word"]
+    return not ours and not has_names(rows[at], rows[at + 1 :])
+
+
+def has_names(row: Sequence[str], below: _Rows) -> bool:
+    """Whether a row has a word where those below have numbers or dates."""
+    return _votes(row, below)["word"] > 0
 
 
 def _no_header(rows: _Rows, at: int, file: str, options: ReadOptions) -> Header:

@@ -12,12 +12,12 @@ from queryforest.reading.dates import resembles_date
 from queryforest.reading.grids import Block, Grid, Piece, spool
 from queryforest.reading.numbers import resembles_number
 from queryforest.reading.read_options import ReadOptions
+from queryforest.reading.totals import is_total
 from queryforest.table import limits
 from queryforest.table.origin import HeaderCells
 
 HEAD_ROWS = 200  # the header is looked for among so many filled rows
 _FOOTER_ROWS = 10
-_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?")
 _PATTERN = re.compile(r"\*|\^.*\$")
 _UNIT = re.compile(r"\([^\d()][^()]*\)|\[[^\d\[\]][^\[\]]*\]|[$€£¥%]|°[CF]")
 YEAR = re.compile(r"(?:19|20)\d\d")
@@ -99,12 +99,13 @@ def labels_for(names: Sequence[str]) -> list[str]:
     return labels
 
 
-def too_many_cells(place: str, found: int, named: int) -> TableError:
+def too_many_cells(place: str, found: int, named: int, *remedies: Remedy) -> TableError:
     return TableError(
         f"{place} has {found} cells, but the header names {named}.",
         "Name every column, and put quotes around a cell that holds the separator.",
         Remedy("If another character separates the cells, give it as {}.", Option("separator")),
         Remedy("If the names are on another line, give it as {}.", Option("header")),
+        *remedies,
     )
 
 
@@ -132,7 +133,7 @@ def tidied(grid: Grid, header: Header, options: ReadOptions, whole: bool = True)
         header_cells=header.cells,
         width=None if header.line else len(header.names),
     )
-    return _without_footer(_without_units(_without_repeated_header(grid, whole)))
+    return _without_footer(_without_units(_without_repeated_header(grid, whole)), by_sums=not options.all_text)
 
 
 def _without_repeated_header(grid: Grid, whole: bool) -> Grid:
@@ -168,18 +169,18 @@ def _without_units(grid: Grid) -> Grid:
     return replace(grid, blocks=[first.cut(1, first.rows), *rest]).warn(message)
 
 
-def _without_footer(grid: Grid) -> Grid:
+def _without_footer(grid: Grid, by_sums: bool) -> Grid:
     names, (*rest, last) = list(grid.types), grid.blocks
-    if len(names) < 2 or last.rows < 2 or grid.types[names[0]] != pl.String:
+    if len(names) < 2 or last.rows < 2:
         return grid
     cells = last.cells(names)
-    end = _start_of_notes(grid, cells)
-    if end > 1 and _TOTAL.fullmatch(word := cells[end - 1, 0] or ""):
-        above = (*rest, last.cut(0, end - 1))
-        end -= not any((block.column(names[0]) == word).any() for block in above)
-    if end == last.rows:
+    end = _start_of_notes(grid, cells) if grid.types[names[0]] == pl.String else last.rows
+    total = end > 1 and is_total(grid, end, by_sums)
+    if (end := end - total) == last.rows:
         return grid
-    message = f'{grid.place(last, end)}: "{cells[end, 0][:40]}" starts a footer, which was left out of the table.'
+    first = next(str(cell)[:40] for cell in cells.row(end) if cell is not None)
+    what = "a footer of totals" if total else "a footer"
+    message = f'{grid.place(last, end)}: "{first}" starts {what}, which was left out of the table.'
     return replace(grid, blocks=[*rest, last.cut(0, end)]).warn(message)
 
 
