@@ -184,3 +184,20 @@ def test_inspect_takes_the_flags_that_it_advises(saved):
         output = re.sub(r"\s+", " ", CliRunner().invoke(app, ["inspect", path, *flags.split()]).output)
         assert f"{rows} rows" in output
         assert f"--target label {flags}" in output
+
+
+def test_inspect_marks_an_ignored_column(saved):
+    result = CliRunner().invoke(app, ["inspect", str(saved("id,x,k\n" + ROWS)), "--ignore", "k", "--json"])
+    assert json.loads(result.stdout)["columns"][2]["reason"] == "no input, as asked"
+
+
+def test_notes_around_a_table(saved):
+    path = saved("Some,notes,,here,too,!\n" + "a,b,c,d,e,f\n" + "p,q,1,2,r,s\n" * 9 + "More,,,,,\n,,notes,here,,\n")
+    assert "give header=2" in str(read_file(path).warnings[0])
+    with pytest.warns(QueryForestWarning, match='line 12: "More" starts a footer'):
+        assert read_table(path, header=2).shape == (9, 6)
+
+
+def test_texts_and_labels_without_a_header(saved):
+    with pytest.warns(QueryForestWarning, match="looks like data"):
+        read_table(saved("".join(f"where is my parcel {n},{'ab'[n % 2]}\n" for n in range(9))))

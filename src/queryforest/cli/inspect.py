@@ -24,6 +24,7 @@ def inspect(
     context: typer.Context,
     data: options.Source,
     kind: options.Kinds = None,
+    ignore: options.Ignore = None,
     as_json: steps.Json = False,
     *,
     reading: ReadOptions,
@@ -33,7 +34,7 @@ def inspect(
 
     source = place(data)
     with steps.working("Reading the table"):
-        found = describe(source, replace(reading, kinds=options.parse_kinds(kind)))
+        found = describe(source, replace(reading, kinds=options.parse_kinds(kind)), ignore=ignore or ())
     voice = voice_of(context.find_root().command, "inspect")
     found["warnings"] = [each.worded(voice) for each in found["warnings"]]
     found["columns"] = [each | {"option": voice(each["option"])} for each in found["columns"]]
@@ -64,7 +65,8 @@ def inspect(
         tell(text_model_offer(texts, "init --text-model default"))
     given = options.reading_flags(reading) | {"header": reading.header and typed_lines(reading.header)}
     flags = {f"--{name.replace('_', '-')}": value for name, value in given.items() if value}
-    typed = [word for pair in (*flags.items(), *(("--kind", each) for each in kind or ())) for word in pair]
+    repeated = [*(("--kind", each) for each in kind or ()), *(("--ignore", each) for each in ignore or ())]
+    typed = [word for pair in (*flags.items(), *repeated) for word in pair]
     typed += ["--no-header"] if reading.header is False else []
     start = steps.command("init", steps.unused("job", ""), source, "--target", "label", *typed)
     tell(f"Next, with the name of what you want to predict as the target: {start}")

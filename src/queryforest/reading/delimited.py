@@ -94,9 +94,9 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
     types = _plain_types(body, rows, options)
     # polars does not know a lone carriage return as a line's end, a space before an opening quote, or a backslash.
     unusual = returns or spaced or text.quoting == "backslash" or re.search(rf'{re.escape(separator)} +"[^"]', start)
-    unusual = unusual or (text.quoting == "double" and _has_quotations(head, start))
+    careful = unusual or (text.quoting == "double" and _has_quotations(head, start))
     try:
-        blocks, types = _collect(body, types, _careful_batches if unusual else _fast_batches)
+        blocks, types = _collect(body, types, _careful_batches if careful else _fast_batches)
     except pl.exceptions.PolarsError:
         blocks, types = _collect(body, types, _careful_batches)
     found = {"format": "CSV"} | ({} if separator == _NO_SEPARATOR else {"separator": separator})
@@ -108,7 +108,8 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
         remedy = Remedy("If spaces separate its cells, give {}.", Option("separator", "space"))
         grid = grid.warn(f"{file} was read as one column.", remedy)
     if row_names and not start.startswith('"'):
-        grid = grid.warn(f"{file} has one name too few, so its first column was taken for the rows' names.")
+        cause = f"{file} has one name too few, so its first column was taken for the rows' names."
+        grid = grid.warn(cause, "If another column lacks its name, add that.")
     grid = grid if options.quoting else _with_swallowed_lines(grid, body)
     return grid if options.all_text else _with_short_lines(grid, body)
 
@@ -152,7 +153,9 @@ def _has_row_names(head: list[_Record], text: _Text, start: str) -> bool:
     if len(names) < 2 or not all(names) or any(len(row) != len(names) + 1 for row in rows):
         return False
     distinct = len({row[0] for row in rows}) == len(rows)
-    return distinct and any(row[-1] for row in rows) and not headers.has_names(rows[0], rows[1:])
+    votes = headers.votes_on(rows[0], rows[1:])  # The short line may be a title, and this one the header.
+    is_row = not votes["word"] and (start.startswith('"') or votes["value"] + votes["seen"] > 0)
+    return distinct and any(row[-1] for row in rows) and is_row
 
 
 def _has_quotations(head: list[_Record], start: str) -> bool:

@@ -1,5 +1,6 @@
 """How a file is read, and what is made of each column, as plain values for a terminal or a page."""
 
+from collections.abc import Collection
 from os import PathLike
 from typing import Any
 
@@ -35,6 +36,7 @@ def describe(
     n_jobs: int | None = None,
     *,
     target: str | None = None,
+    ignore: Collection[str] = (),
 ) -> dict[str, Any]:
     """The rows, what was `found` of the file's form, the `warnings`, and each column's kind with its reason.
 
@@ -48,10 +50,11 @@ def describe(
         rows = file.rows if table.streamed else Stream.of(table.data)
         kinds = {name: kind for name, kind in options.kinds.items() if name != target or name in table.names}
         faults: dict[str, TableError] = {}
-        schema = learn_schema(table, kinds=kinds, report=False, faults=faults, n_jobs=n_jobs)
+        schema = learn_schema(table, ignore=ignore, kinds=kinds, report=False, faults=faults, n_jobs=n_jobs)
         columns = [
             _column(rows, each.name, each.kind, file.notes[each.name], each.name in options.kinds)
             | _marked(each.name, faults.get(each.name))
+            | ({"reason": "no input, as asked"} if each.name in ignore else {})
             for each in schema.columns
         ]
         header = {} if grid.header_line is None else {f"header_{grid.unit}": grid.header_line}

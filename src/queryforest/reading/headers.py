@@ -72,12 +72,7 @@ def _is_bare_too(rows: _Rows, at: int, options: ReadOptions) -> bool:
     if options.earlier.header != () or options.all_text:
         return False
     ours = any(re.fullmatch(r"column_\d+", cell) for cell in _filled(rows[at]))
-    return not ours and not has_names(rows[at], rows[at + 1 :])
-
-
-def has_names(row: Sequence[str], below: _Rows) -> bool:
-    """Whether a row has a word where those below have numbers or dates."""
-    return _votes(row, below)["word"] > 0
+    return not ours and not votes_on(rows[at], rows[at + 1 :])["word"]
 
 
 def _no_header(rows: _Rows, at: int, file: str, options: ReadOptions) -> Header:
@@ -121,6 +116,11 @@ def _doubts(rows: _Rows, lines: Sequence[int], at: int, file: str, unit: str) ->
     found, names = [], rows[at]
     below = [each for each in range(at + 1, len(rows)) if _filled(rows[each]) and rows[each] != names]
     body = [rows[each] for each in below]
+    fuller = (each for each in below[:10] if len(_filled(rows[each])) > len(_filled(names)))
+    if full := next((each for each in fuller if _is_header_itself(rows[each], rows[each + 1 : each + 6])), None):
+        cause = f"{file}: the names were taken from {unit} {lines[at]}, but {unit} {lines[full]} looks like the header."
+        whole = Remedy("If both are part of it, give {}.", Option("header", (lines[at], lines[full])))
+        return [QueryForestWarning(cause, Remedy("If it is, give {}.", Option("header", lines[full])), whole)]
     if at and len(title := [cell for cell in rows[at - 1] if cell.strip()]) > 1:
         start = title[0][:40]
         cause = f'{file}: the row that starts "{start}" has fewer cells than the rest and was taken for a title.'
@@ -139,9 +139,15 @@ def _doubts(rows: _Rows, lines: Sequence[int], at: int, file: str, unit: str) ->
     return found
 
 
+def _is_header_itself(row: Sequence[str], below: _Rows) -> bool:
+    votes = votes_on(row, below)
+    return votes["word"] > 0 and not votes["value"] + votes["seen"]
+
+
 def _looks_like_data(names: Sequence[str], body: _Rows) -> bool:
-    votes, values = _votes(names, body), [name.strip() for name in names if _form(name.strip()) != "word"]
-    if not votes["word"] and votes["seen"] > votes["unseen"] + 1:
+    votes, values = votes_on(names, body), [name.strip() for name in names if _form(name.strip()) != "word"]
+    sentence = any(len(name.split()) > 3 for name in names)
+    if not votes["word"] and votes["seen"] + sentence > votes["unseen"] + 1:
         return True
     return (layout.is_data(names) or (votes["value"] > 0 and not votes["word"])) and not _are_numbered(values)
 
@@ -158,7 +164,7 @@ def _further_rows(names: Sequence[str], body: _Rows) -> int:
     """How many rows under the names are unlike the rest in every column that can tell."""
 
     def is_unlike(row: Sequence[str], rest: _Rows) -> bool:
-        votes = _votes(row, rest)
+        votes = votes_on(row, rest)
         pairs = [(_letters(name), _letters(cell)) for name, cell in zip_longest(names, row, fillvalue="") if cell]
         echoes = sum(name == cell != "" for name, cell in pairs)
         completes = len(_filled(row)) < len(_filled(rest[0])) and any(not name for name, _ in pairs[1:])
@@ -169,7 +175,7 @@ def _further_rows(names: Sequence[str], body: _Rows) -> int:
     return next((count for count in counts if all(is_unlike(row, body[count:]) for row in body[:count])), 0)
 
 
-def _votes(row: Sequence[str], rest: _Rows) -> Counter[str]:
+def votes_on(row: Sequence[str], rest: _Rows) -> Counter[str]:
     """A row's cells are a `value`, a `word` or `blank` above numbers or dates, and `seen` or `unseen` above levels."""
     votes = Counter[str]()
     for at in sorted({*range(len(row))[:_JUDGED_COLUMNS], *range(len(row))[-1:]}):

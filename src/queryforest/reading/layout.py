@@ -15,6 +15,7 @@ from queryforest.reading.read_options import ReadOptions
 from queryforest.reading.totals import is_total
 from queryforest.table import limits
 from queryforest.table.origin import HeaderCells
+from queryforest.table.values import MISSING
 
 HEAD_ROWS = 200  # the header is looked for among so many filled rows
 _FOOTER_ROWS = 10
@@ -133,7 +134,7 @@ def tidied(grid: Grid, header: Header, options: ReadOptions, whole: bool = True)
         header_cells=header.cells,
         width=None if header.line else len(header.names),
     )
-    return _without_footer(_without_units(_without_repeated_header(grid, whole)), by_sums=not options.all_text)
+    return _without_footer(_without_units(_without_repeated_header(grid, whole)), by_numbers=not options.all_text)
 
 
 def _without_repeated_header(grid: Grid, whole: bool) -> Grid:
@@ -169,13 +170,14 @@ def _without_units(grid: Grid) -> Grid:
     return replace(grid, blocks=[first.cut(1, first.rows), *rest]).warn(message)
 
 
-def _without_footer(grid: Grid, by_sums: bool) -> Grid:
+def _without_footer(grid: Grid, by_numbers: bool) -> Grid:
     names, (*rest, last) = list(grid.types), grid.blocks
     if len(names) < 2 or last.rows < 2:
         return grid
     cells = last.cells(names)
     end = _start_of_notes(grid, cells) if grid.types[names[0]] == pl.String else last.rows
-    total = end > 1 and is_total(grid, end, by_sums)
+    end = min(end, _start_of_scattered_notes(cells)) if by_numbers else end
+    total = end > 1 and is_total(grid, end, by_numbers)
     if (end := end - total) == last.rows:
         return grid
     first = next(str(cell)[:40] for cell in cells.row(end) if cell is not None)
@@ -207,6 +209,24 @@ def _start_of_notes(grid: Grid, cells: pl.DataFrame) -> int:
         if first_gap or re.match(r"# |```|\(\d+ rows?\b", cells[row, 0]):
             broken_cell = any(isinstance(cell, str) and "\n" in cell for cell in cells.row(row - 1))
             return cells.height if broken_cell else row
+    return cells.height
+
+
+def _start_of_scattered_notes(cells: pl.DataFrame) -> int:
+    """Several last rows that are mostly empty and hold only words, some of them under numbers or dates."""
+
+    def is_loose(row: tuple[object, ...]) -> bool:
+        filled = [cell for cell in row if cell is not None]
+        return 2 * len(filled) <= len(row) and all(_is_note((cell,)) for cell in filled)
+
+    start = cells.height
+    while start > max(2, cells.height - _FOOTER_ROWS) and is_loose(cells.row(start - 1)):
+        start -= 1
+    for column in cells if start < cells.height - 1 else ():
+        above = column[:start].tail(HEAD_ROWS).drop_nulls()
+        words = {cell.lower() for cell in column[start:].drop_nulls()} - MISSING
+        if words and len(above) > 1 and not any(_is_note((cell,)) for cell in above):
+            return start
     return cells.height
 
 
