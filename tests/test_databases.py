@@ -264,6 +264,20 @@ def test_a_password_is_used_and_never_shown(server, form, spelt, run):
     assert not [piece for piece in PIECES if piece in said]
 
 
+@pytest.mark.parametrize(
+    "url", ["sqlite:///a.db?password=Zq7", "duckdb:///a.duckdb?my_token=Zq7", "sqlite:///me:Zq7@a.db"]
+)
+def test_a_password_for_a_file_is_refused_unshown(url, run):
+    status, out, err = run(["inspect", url, "--sql", ALL])
+    assert (status, "without a password" in err, "Zq7" in out + err) == (1, True, False)
+
+
+@pytest.mark.parametrize("system", ["sqlite", "duckdb"])
+def test_a_name_in_other_capitals_is_taken_too(system, request):
+    with pytest.raises(QueryForestError, match='has a table "LOANS" already'):
+        write_table(pl.DataFrame({"a": [1]}), destination(request.getfixturevalue(system), "LOANS", False))
+
+
 def test_a_url_without_a_password_is_left_as_it_is():
     for url in ("postgresql://me@host:5432/db?sslmode=require", "postgresql:///db?host=/run", "tcp://host:8786"):
         assert without_password(url) == (url, {})

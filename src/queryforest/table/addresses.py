@@ -20,6 +20,7 @@ _SPOILT = re.compile(r"(?:postgres|sqlite|duckdb)[\w+]*:/|[\w+]{2,}:/[^/:]*:.*@|
 # People do not escape a password's & or @, so it reaches to the next option that the server knows, or to the last @.
 _OPTIONS = r"host\w*|port|user|dbname|ssl\w+|options|\w+_(?:timeout|name|encoding|attrs|binding)|gss\w+|keepalives\w*"
 _AS_OPTION = re.compile(rf"(?<=[?&])((?:ssl)?password)=(.*?)(?:&(?=(?:{_OPTIONS})=)|\Z)", re.IGNORECASE | re.DOTALL)
+_SECRET_OF_FILE = re.compile(r"^/[^/:]{2,}:.*@|[?&;]\w*(?:password|pwd|token|key)=", re.IGNORECASE)
 _AFTER_USER = re.compile(r"(.*?://[^:/]*):(.*)(@[^@]*)", re.DOTALL)
 
 
@@ -60,6 +61,8 @@ def located(place: str | os.PathLike[str] | Address) -> Path | Address:
         return Address(system, shown, None, secrets)
     if system is None or not rest.startswith("/") or rest == "/":
         raise TableError(f"This {scheme[1]}:// URL cannot be opened.", f"Give the path of a file, or {_FORMS}.")
+    if _SECRET_OF_FILE.search(rest):  # It would be shown, or become part of a new file's name.
+        raise TableError(f"A {system} file is opened without a password.", "Give only its path.")
     return Address(system, place, Path(rest[1:]).expanduser())
 
 

@@ -56,7 +56,8 @@ def _table(connection: sa.Connection, target: DatabaseTable, types: dict[str, An
     for each in (name, *types) if target.address.system == POSTGRESQL else ():
         if len(each.encode()) > _NAME_BYTES:
             raise TableError(f'PostgreSQL holds names of up to {_NAME_BYTES} bytes, and "{each}" is longer.')
-    if not target.replace and inspector.has_table(name, schema):
+    alike = inspector.get_table_names(schema) if target.address.system == DUCKDB else ()  # It ignores case.
+    if not target.replace and (inspector.has_table(name, schema) or name.lower() in map(str.lower, alike)):
         replace = Remedy("To replace it, give {}.", Option("force", True))
         raise TableError(f'{target.address} has a table "{name}" already.', "Choose another name.", replace)
     columns = (sa.Column(each, kind, key=f"c{at}", quote=True) for at, (each, kind) in enumerate(types.items()))
