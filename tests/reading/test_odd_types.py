@@ -127,6 +127,7 @@ def test_an_array_of_records_is_read_as_its_lines_are(indent, tmp_path):
         (b'{\n"count": 1,\n"items": [{"a": 1}]\n}', 'an array under "items"'),
         (b"[[1, 2], [3, 4]]", "holds arrays"),
         (b"[1, 2, 3]", "holds single values"),
+        (b'// exported\n[\n{"a": 1}\n]', "line 1 is not one whole JSON"),
         (b"[]", "no rows"),
         (b'[{"a": 1},\n{"a": 2}', "line 2: the JSON is cut short"),
         (b'[{"a": 1}]\n[{"a": 2}]', "cut short or damaged"),

@@ -29,7 +29,10 @@ from queryforest.table.streaming.stream import Stream, StreamedTable
 _SNIFFED = 4096  # bytes
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = re.compile(r"[\x00-\x08]|\A\s*(?:%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
-_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[]|\[\s*(?:(?:"[^"\n]*"|[-+.\deE]+)\s*,\s*){2}|\[\s*\]\s*\Z)')
+_JSON = re.compile(
+    r"(?:\s*(?://|```).*\n)*"  # Under a comment it is refused, and must not pass for one column of text.
+    r'\s*(?:\{\s*["}]|\[\s*[{\[]|\[\s*(?:(?:"[^"\n]*"|[-+.\deE]+)\s*,\s*){2}|\[\s*\]\s*\Z)'
+)
 
 
 @dataclass(frozen=True)
