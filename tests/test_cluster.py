@@ -239,7 +239,7 @@ def test_rows_without_ids_are_numbered_across_the_workers(run):
 
 
 def test_a_sparse_project_is_queried_on_the_workers(client, tmp_path):
-    matrix = sparse.random_array((500, 60), density=0.1, format="csr", rng=0)
+    matrix = sparse.random_array((500, 60), density=0.1, format="csr", random_state=0)
     with pytest.raises(qf.QueryForestError, match="sparse matrix is read on this machine"):
         qf.Project.create(tmp_path / "job", matrix, scheduler=client.scheduler.address)
     here = qf.Project.create(tmp_path / "job", matrix)

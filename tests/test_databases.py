@@ -189,7 +189,7 @@ def test_rich_types_keep_their_values(system, request):
     key = str(uuid4())
     sql = f"""SELECT 1.234::numeric(9, 3) AS price, 12345678901234567890123::numeric(30) AS long, '{key}'::uuid AS key,
         '{{"a": 1}}'::json AS record, ARRAY[0.5, 2.5] AS vector, ARRAY['a', 'b'] AS words, true AS flag,
-        '2024-07-01 12:00+05'::timestamptz AS moment, '2024-02-01'::date AS day, 5::numeric(9) AS whole"""
+        '2024-07-01 12:00:00+05'::timestamptz AS moment, '2024-02-01'::date AS day, 5::numeric(9) AS whole"""
     row = qf.read_table(request.getfixturevalue(system), sql=sql).row(0)
     assert row[:7] == (1.234, "12345678901234567890123", key, '{"a": 1}', "[0.5, 2.5]", '["a", "b"]', True)
     assert row[7:] == (datetime(2024, 7, 1, 7, tzinfo=UTC), date(2024, 2, 1), 5)
