@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 
 import postgres_server
 import pytest
@@ -38,6 +40,21 @@ def postgresql_installed():
     if not postgres_server.programs():
         stop = pytest.fail if os.environ.get("QUERYFOREST_NEEDS_POSTGRESQL") else pytest.skip
         stop("PostgreSQL is not tested, since its server is not installed (apt install postgresql).")
+
+
+@pytest.fixture(scope="session")
+def calc(tmp_path_factory):
+    """Has LibreOffice Calc open files, and save them in the folder `saved`."""
+    if not shutil.which("soffice"):
+        stop = pytest.fail if os.environ.get("QUERYFOREST_NEEDS_CALC") else pytest.skip
+        stop("No spreadsheet opens our files, since LibreOffice is not installed (apt install libreoffice-calc).")
+    profile = f"-env:UserInstallation={tmp_path_factory.mktemp('profile').as_uri()}"
+
+    def convert(kind, *arguments):
+        command = ["soffice", profile, "--headless", "--convert-to", kind, "--outdir", "saved", *arguments]
+        subprocess.run(command, check=True, capture_output=True, timeout=120)
+
+    return convert
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from queryforest.errors import LabelError, QueryForestError
+from queryforest.errors import LabelError, QueryForestError, invalid_text
 
 LONGEST_NAME = 1_000
 _TAG_LISTS = 'If they are tags, give the names of each row\'s tags as a list, such as [["a", "b"], []].'
@@ -41,7 +41,16 @@ def one_of(name: str, value: Any, choices: Collection[str | None]) -> Any:
 def name(what: str, value: Any) -> str:
     if not isinstance(value, str) or not 0 < len(value.strip()) <= LONGEST_NAME:
         raise QueryForestError(f"The {what} must be a name of 1 to {LONGEST_NAME} characters, not {value!r:.80}.")
-    return value.strip()
+    return text(value.strip())
+
+
+def text(value: str, place: str = "") -> str:
+    """Refuse a lone surrogate."""
+    try:
+        value.encode()
+    except UnicodeEncodeError as error:
+        raise QueryForestError(invalid_text(error, place), "Type it again, or remove that part.") from error
+    return value
 
 
 def names(value: Any) -> list[Any]:

@@ -72,6 +72,12 @@ class QueryForestError(Message, ValueError):
     """Bad input or a request that cannot be met. The call that raised it has changed nothing."""
 
 
+def invalid_text(error: UnicodeEncodeError, place: str = "") -> str:
+    """The cause of an error about text that no file can hold. Python makes such text of bytes that it cannot decode."""
+    near = error.object[max(error.start - 30, 0) : error.end + 30]
+    return f"{near!r}{place} is not valid text: {error.object[error.start]!r} stands for no character."
+
+
 class TableError(QueryForestError):
     """A file or frame cannot be read as a table, or does not fit the schema."""
 

@@ -1,6 +1,8 @@
 """Pieces of the messages that several layers write, and names as people type them."""
 
 import re
+import shlex
+import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
 from difflib import get_close_matches
 
@@ -54,6 +56,17 @@ def find_name(wanted: str, names: Collection[str], fold: Callable[[str], str] = 
     key = fold(wanted)
     near = [wanted] if wanted in names else [name for name in names if fold(name) == key]
     return near[0] if len(near) == 1 else None
+
+
+def shell_quoted(word: str) -> str:
+    """One word of a command that can be pasted. On Windows, cmd and PowerShell share only the double quote."""
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
+        return word
+    word = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
+    word = re.sub(r"`|\$(?=[\w({?$^])|[\u201c-\u201e]", r"`\g<0>", word)  # PowerShell obeys these inside quotes,
+    return '"' + re.sub(r"%(?=[^%]+%)", '"^%"', word) + '"'  # and cmd expands %X%.
 
 
 def text_model_offer(columns: list[str], how: str) -> str:

@@ -77,3 +77,11 @@ def test_a_file_of_predictions_is_compared_with_ours(run, job):
     assert "Theirs lose to ours in accuracy and AUC." in run("estimate job --predictions p.csv")[1]
     found = json.loads(run("estimate job --predictions p.csv --json --model-from mine:model")[1])
     assert found["compared"]["accuracy"]["difference"]["value"] == 0
+
+
+def test_the_next_steps_keep_the_model(run, job):
+    said = run("query job -o b.csv --model-from mine:model")[2]
+    assert "queryforest teach job b.csv --model-from mine:model" in said
+    pl.read_csv("b.csv").with_columns(y=pl.lit("no")).write_csv("b.csv")
+    assert run("teach job b.csv --model-from mine:model")[2].endswith(" --model-from mine:model\n")
+    assert "--model-from" not in run("history job")[2]

@@ -1,5 +1,3 @@
-import shutil
-import subprocess
 from datetime import date
 from pathlib import Path
 
@@ -323,17 +321,32 @@ def test_a_batch_without_labels_is_an_error(run):
     assert "has no labels" in said
 
 
-@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
-def test_a_round_trip_through_libreoffice(run, tmp_path):
+GERMAN = "76,1,,1031"  # UTF-8, from the first line, and the locale
+
+
+def test_a_german_spreadsheet_computes_nothing_and_its_file_comes_back(run, calc):
+    texts = ["a;=6*7;b", "a\t=6*7\tb", "a\n=6*7;b", 'a;"=6*7";b', "a,=6*7,b", "Größe; -5"]
+    ids = ["a;=6*7;", *"bcdef"]
+    project = make(ids, {"text": texts, "size": [0.5, 1234.25] * 3}, classes=["groß", "x;=6*7;"])
+    expected = dict(zip(ids, ["groß", "x;=6*7;"] * 3, strict=True))
+    write_form(project._workspace, Path("a.csv"), range(6), labels=list(expected.values()))
+    Path("bare.csv").write_text("a;=6*7;b\n")
+    calc("csv", f"--infilter=CSV:59/9,34,{GERMAN}", "a.csv", "bare.csv")
+    assert [b"42" in Path("saved", name).read_bytes() for name in ("a.csv", "bare.csv")] == [False, True]
+    calc(f"csv:Text - txt - csv (StarCalc):59,34,{GERMAN}", f"--infilter=CSV:44,34,{GERMAN}", "a.csv")
+    code, _, said = run("teach job saved/a.csv")
+    assert (code, "Changed cells" in said) == (0, False), said
+    assert labels(project) == expected
+
+
+def test_a_round_trip_through_libreoffice(run, calc):
     ids, texts = ["007", "1E5", *LONG], ["=6*7", "+6*7", "-6*7", "@SUM(40,2)", "é, ü"]
     project = make(ids, {"text": texts, "day": [date(2024, 1, 2)] * 5}, classes=["+", "-", "=40+2"])
     expected = dict(zip(ids, ["+", "-", "=40+2", "-", "+"], strict=True))
     for name in ("a.csv", "b.xlsx"):
         write_form(project._workspace, Path(name), range(5), labels=list(expected.values()))
-    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     for kind in ("csv", "xlsx"):
-        command = ["soffice", profile, "--headless", "--convert-to", kind, "--outdir", "saved", "a.csv", "b.xlsx"]
-        subprocess.run(command, check=True, capture_output=True, timeout=120)
+        calc(kind, "a.csv", "b.xlsx")
     for name in ("a.csv", "b.csv", "a.xlsx", "b.xlsx"):
         code, _, said = run(f"teach job saved/{name}")
         assert (code, "Changed cells" in said) == (0, False), said

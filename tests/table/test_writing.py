@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import queryforest as qf
-from queryforest.table.writing import Form, write_table
+from queryforest.table.writing import Form, restored, write_table
 
 
 @pytest.mark.parametrize("ending", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"])
@@ -72,3 +72,32 @@ def test_vectors_records_and_durations_are_written_as_text(ending, tmp_path):
     write_table(pl.DataFrame(columns), tmp_path / f"a{ending}")
     read = qf.read_table(tmp_path / f"a{ending}", as_text=["wait"])
     assert read.rows() == [("[0.1, -2.0]", "{'a': 1}", "2:00:00", 1), (None, None, None, 2)]
+
+
+@pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.tsv", "\t")])
+def test_no_formula_begins_wherever_a_line_is_split(name, separator, tmp_path):
+    risky = [f"a{mark}{start}" for mark in ";,\t\n" for start in ("=1+2;b", '"=1"', "-2+3", "@SUM(1)", "+ cmd|x")]
+    plain = ["a; -5", "list:\n- one\n- two", 'say "a;b"', ""]
+    write_table(pl.DataFrame({"x;=1": risky + plain, "n": 1}), tmp_path / name)
+    with (tmp_path / name).open(newline="") as file:
+        head, *cells = [line[0] for line in csv.reader(file, delimiter=separator)]
+        assert (head, [*map(restored, cells)], cells[len(risky) :]) == ("x;'=1", risky + plain, plain)
+        for other in ",;\t":
+            file.seek(0)
+            pieces = [piece for line in csv.reader(file, delimiter=other) for piece in line]
+            assert not [piece for piece in pieces if piece.startswith(("=", "@", "+", "-2"))]
+
+
+@pytest.mark.parametrize(
+    ("last", "how", "marked"),
+    [
+        ("é", {}, False),
+        ("é", {"for_excel": True}, True),
+        ("e", {"for_excel": True}, False),
+        ("e", {"form": Form("a", ["é"])}, True),
+    ],
+)
+def test_only_a_file_for_people_with_accents_has_a_byte_order_mark(last, how, marked, tmp_path):
+    write_table(pl.DataFrame({"a": ["x" * 2**20, last]}), tmp_path / "a.csv", **how)
+    (file,) = tmp_path.iterdir()
+    assert file.read_text("utf-8").split() == ["\ufeff" * marked + "a", "x" * 2**20, last]

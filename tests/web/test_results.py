@@ -116,3 +116,10 @@ def test_a_download_holds_no_formula(api):
 def test_predictions_without_labels_are_refused_with_the_cause(api):
     response = api.get("downloads/predictions.csv")
     assert (response.status_code, "label" in response.json()["detail"]) == (400, True)
+
+
+def test_a_download_for_excel_keeps_its_accents(api):
+    api.label({1: "big"}, "Zoë")
+    assert (
+        api.get("downloads/labels.csv?excel=true").content == b"\xef\xbb\xbf" + api.get("downloads/labels.csv").content
+    )

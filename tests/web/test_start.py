@@ -74,7 +74,7 @@ def test_a_files_name_is_never_a_path(api_of, scratch, tmp_path, name):
     api = api_of()
     for _ in range(2):
         assert send(api, name=name.format(outside=outside)).json()["rows"] == 30
-    (file,) = (each for each in scratch.rglob("*") if each.is_file())
+    (file,) = (each for each in scratch.rglob("*") if each.is_file() and each.name not in (".lock", ".claimed"))
     assert file.parent.parent == scratch
     assert outside.read_text() == "a,b\n1,2\n"
     api.site.close()

@@ -37,7 +37,7 @@ from queryforest.cli import (
 from queryforest.cli.flag_voice import voice_of
 from queryforest.cli.passwords import set_aside
 from queryforest.cli.terminal import tell
-from queryforest.errors import Message, QueryForestError
+from queryforest.errors import Message, QueryForestError, invalid_text
 
 _INTERRUPTED = 130
 _LOOK = "Looking at a table"
@@ -98,11 +98,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {' '.join(worded(message).split())}")
         try:
-            app(words, prog_name="queryforest")
+            app(words, prog_name="queryforest")  # Given no words, Typer would expand * and %X% on Windows.
         except QueryForestError as error:
             _fail(worded(error))
         except OSError as error:
             _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        except UnicodeEncodeError as error:  # An argument was typed in another encoding than the system's.
+            _fail(invalid_text(error))
         except MemoryError:
             _fail("There is not enough memory. Try fewer rows or columns.")
         except SystemExit as stop:

@@ -48,6 +48,7 @@ def export(
             place(output), table=table, cells=cells, audit=audit, history=history, all=all, force=force
         )
     tell(f"Wrote {counted(n_rows, 'row')} to {written}")
+    steps.tell_of_accents(written)
     status = project.status()
     if all:  # A proof that someone finished meanwhile is not of this file.
         tell(_quality(folder, status | {"goal": status["goal"] if before == status["goal"] else None}))

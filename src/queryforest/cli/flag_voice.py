@@ -1,12 +1,12 @@
 """How the command line words a remedy: as the flags that its commands really have."""
 
-import shlex
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from queryforest.errors import Action, Option, Voice
 from queryforest.reading.read_options import typed_lines
+from queryforest.wording import shell_quoted
 
 # Where a command or a command's parameter is not named as in Python.
 _COMMANDS = {"create": "init", "save_model": "save-model", "hints": "hint", "teach_file": "teach"}
@@ -45,4 +45,4 @@ def _flag(command: Any, option: Option) -> str | None:
 
 def _quoted(value: str) -> str:
     """A lone mark is quoted too, or it would be read as the sentence's own."""
-    return f'"{value}"' if value in (".", ",") else shlex.quote(value)
+    return f'"{value}"' if value in (".", ",") else shell_quoted(value)

@@ -10,9 +10,15 @@ import typer
 from queryforest.errors import QueryForestError
 
 _USAGE = "--model-from takes MODULE:NAME, such as mine:model for `model` in mine.py"
+_given: dict[str, str] = {}  # to the running command, under the name of each command that takes the flag
 
 
-def _estimator(named: str | None) -> Any:
+def repeated(command: str) -> list[str]:
+    """The words with which an advised command goes on with the same model."""
+    return ["--model-from", _given[command]] if command in _given else []
+
+
+def _estimator(context: typer.Context, named: str | None) -> Any:
     """The estimator that is named, or the one that a class or function of that name makes."""
     if named is None:
         return None
@@ -28,6 +34,10 @@ def _estimator(named: str | None) -> Any:
         raise QueryForestError(f"{named} gives no model. {type(error).__name__}: {error}") from error
     if not hasattr(made, "fit"):
         raise QueryForestError(f"{named} gives {made!r:.60}, which is no estimator. Does a function lack its `return`?")
+    group: Any = context.find_root().command
+    takers = (name for name, each in group.commands.items() if any("--model-from" in flag.opts for flag in each.params))
+    _given.update(dict.fromkeys(takers, named))
+    context.find_root().call_on_close(_given.clear)
     return made
 
 

@@ -87,5 +87,6 @@ def predict(
                 raise QueryForestError(f"There is no project or model file {source}. Check the path.")
             n_rows = file.of_saved_model(source, reading, checks.jobs(jobs), text_model)
     tell(f"The predictions for {n_rows:,} rows are in {written}")
+    steps.tell_of_accents(written)
     if source.is_dir() and model is None:
         tell(f"Next, to keep this model: {steps.command('save-model', source, '-o', steps.unused('model', '.qf'))}")

@@ -1,7 +1,6 @@
 """What the commands on a project share: its argument, a sign of work, and the command to run next."""
 
 import os
-import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
@@ -11,8 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
+from queryforest.cli.model_from import repeated
 from queryforest.cli.terminal import tell
 from queryforest.progress_bar import progress_bar
+from queryforest.wording import shell_quoted
 
 Folder = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
 OUTPUT = typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
@@ -24,7 +25,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 def command(*words: object) -> str:
     """A command that can be pasted into a shell."""
     spelt = (f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words)
-    return shlex.join(["queryforest", *spelt])
+    return " ".join(map(shell_quoted, ["queryforest", *spelt, *repeated(str(words[0]))]))
 
 
 def unused(stem: str, ending: str) -> str:
@@ -42,6 +43,14 @@ def tell_next(folder: Path, status: Mapping[str, Any]) -> None:
     step = status["step"]
     output = ["-o", unused(*os.path.splitext(step["output"]))] if step["output"] else []
     tell(f"Next, {step['text']}: {command(step['command'], folder, *step['arguments'], *output)}")
+
+
+def tell_of_accents(written: object) -> None:
+    """After writing a file that programs read, and that therefore has no byte order mark."""
+    from queryforest.table.writing import needs_mark
+
+    if isinstance(written, Path) and written.is_file() and needs_mark(written):
+        tell(f"Excel would garble the accents in {written}. For Excel, write {written.with_suffix('.xlsx')} instead.")
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import options, steps
+from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, tell
 from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted
@@ -52,11 +53,12 @@ def teach(
         typer.Option("--checked", help="A person has checked labels that look like a model's, or like another unit."),
     ] = False,
     again: Annotated[bool, typer.Option("--again", help="Teach a file that was taught before.")] = False,
+    model: ModelFrom = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Save the labels in a file: all of them, or none if a line is wrong."""
-    project = qf.Project.open(folder)
+    project = qf.Project.open(folder, model=model)
     with steps.working("Saving the labels"):
         taught = project.teach_file(
             file,

@@ -47,4 +47,5 @@ def threshold(
     if model is not None:  # It cannot be saved.
         return
     flags = "-o", steps.unused("model", ".qf"), "--threshold", f"{name}={found.value}"
-    tell(f"Next, to keep this model with its threshold: {steps.command('save-model', folder, *flags)}")
+    if model is None:  # A user's estimator cannot be saved.
+        tell(f"Next, to keep this model with its threshold: {steps.command('save-model', folder, *flags)}")

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import re
-import shlex
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -14,7 +13,7 @@ from markupsafe import Markup
 
 from queryforest.display import charts
 from queryforest.display import quantities as numbers
-from queryforest.wording import counted
+from queryforest.wording import counted, shell_quoted
 
 # Control characters, and those that would turn the rest of a sentence around.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -62,8 +61,8 @@ def _templates() -> Environment:
         counted=counted,
         moment=numbers.moment,
         along=charts.along,
-        shell_quoted=shlex.quote,
-        shell_word=lambda name: shlex.quote(f"./{name}" if name.startswith("-") else name),
+        shell_quoted=shell_quoted,
+        shell_word=lambda name: shell_quoted(f"./{name}" if name.startswith("-") else name),
     )
     templates.globals.update(
         spellings,

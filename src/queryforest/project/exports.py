@@ -54,7 +54,7 @@ def write_labels(
 def write_whole(workspace: Workspace, path: Path | DatabaseTable, cells: bool) -> int:
     check_destination(path)
     noted = Noted(workspace)
-    write_table(rows := whole_table(noted, cells, noted.state.settings.columns), path)
+    write_table(rows := whole_table(noted, cells, noted.state.settings.columns), path, for_excel=True)
     noted.save()
     return len(rows)
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -22,6 +21,7 @@ from queryforest.reading.parquet import read_folder, read_parquet
 from queryforest.reading.read_options import ReadOptions
 from queryforest.reading.records import read_json
 from queryforest.reading.sheets import read_sheet
+from queryforest.scratch import scratch_folder
 from queryforest.table import limits, origin
 from queryforest.table.addresses import Address, database_at, located
 from queryforest.table.streaming.stream import Stream, StreamedTable
@@ -149,8 +149,8 @@ def open_file(
             f"{place.name} is a sparse matrix, not a table of named columns.",
             "Give its path to ActiveLearner, Project.create or simulate.",
         )
-    with TemporaryDirectory(prefix="queryforest-") as scratch:  # for a copy that is unpacked or decoded
-        grid = _grid_at(database_at(place) or place, Path(scratch), options, whole)
+    with scratch_folder() as scratch:  # for a copy that is unpacked or decoded
+        grid = _grid_at(database_at(place) or place, scratch, options, whole)
         if not grid.types or not len(grid.cells):
             raise TableError(f"{grid.file} has a header, but no rows.")
         _check_cell_lengths(grid)

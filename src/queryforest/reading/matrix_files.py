@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from numpy.typing import NDArray
 from queryforest.atomic import atomic_write
 from queryforest.errors import QueryForestWarning, TableError
 from queryforest.reading import unpacking
+from queryforest.scratch import scratch_folder
 from queryforest.table import limits
 from queryforest.table.numbered import Positions
 from queryforest.table.schema import Schema
@@ -192,7 +192,7 @@ class _Lines:
 def _read_svmlight(path: Path) -> SparseFile:
     from sklearn.datasets import load_svmlight_file
 
-    with TemporaryDirectory(prefix="queryforest-") as scratch:
+    with scratch_folder() as scratch:
         text = unpacking.gunzipped(path, Path(scratch, "unpacked"))
         text = unpacking.as_utf8(text, unpacking.find_encoding(text), Path(scratch, "text"))
         with text.open("rb") as file:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from queryforest.errors import TableError
+from queryforest.errors import TableError, invalid_text
 
 SQLITE, DUCKDB, POSTGRESQL = "SQLite", "DuckDB", "PostgreSQL"
 URL = re.compile(r"\s*([a-z][a-z0-9+:_-]+)://", re.IGNORECASE)
@@ -69,6 +69,10 @@ def located(place: str | os.PathLike[str] | Address) -> Path | Address:
 def file_path(place: str | os.PathLike[str]) -> Path:
     """What looks like a database's URL is refused unquoted, since it may hold a password."""
     path = Path(place).expanduser()
+    try:
+        os.fsencode(path)
+    except UnicodeEncodeError as error:
+        raise TableError(invalid_text(error, ", a path,")) from error
     if _SPOILT.match(str(path)) and not os.path.exists(path):
         raise TableError(
             "The path of a file is needed here, and this looks like the address of a database.",

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
 
 from queryforest import atomic
 from queryforest.errors import Option, Remedy, TableError
+from queryforest.scratch import scratch_folder
 from queryforest.table.addresses import DUCKDB, POSTGRESQL, SQLITE
 from queryforest.table.connecting import sa, transaction
 from queryforest.table.destinations import DatabaseTable
@@ -92,7 +92,7 @@ def _by_copy(connection: sa.Connection, table: sa.Table, rows: pl.DataFrame) -> 
 
 
 def _by_parquet(connection: sa.Connection, table: sa.Table, rows: pl.DataFrame) -> None:
-    with TemporaryDirectory(prefix="queryforest-") as scratch:
+    with scratch_folder() as scratch:
         rows.write_parquet(path := Path(scratch, "rows.parquet"), compression="lz4")
         cells = sa.select(sa.text("*")).select_from(sa.func.read_parquet(str(path)))
         connection.execute(table.insert().from_select(list(table.columns), cells))

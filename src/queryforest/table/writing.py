@@ -3,6 +3,8 @@
 import json
 import math
 import re
+import shutil
+from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -27,6 +29,13 @@ _HARMLESS = r"^(?:[=+\-@]+|[+-](?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # Excel's limits, the header aside
 _SHEET_DIGITS = 10**15  # Excel rounds whole numbers from here on.
 _DEFUSED = re.compile(r"'(?=\s*[=+\-@])")
+# A spreadsheet that splits on another separator knows no quotes there, so a cell begins after it or a line's end.
+_BREAKS = {",": r"[;\t\r\n]", "\t": r"[,;\r\n]"}
+# It spares what text is full of: signed numbers, and the dashes of a list.
+_INNER_FORMULA = r"""[ "]*(?:=|[+\-@](?:[^,;\t\r\n]*[(|!]|[+\-]*[\p{L}$]|[0-9.]+[+\-*/^&]))"""
+_INNER_DEFUSED = re.compile(r"""(?<=[,;\t\r\n])'(?=[ "]*[=+\-@])""")
+_QUOTED = {",": r'^$|[,;\t\r\n"]', "\t": r'^$|[\t\r\n"]'}
+_CHUNK = 2**20
 _MEASURED_ROWS = 200
 GUIDE_SHEET = "What the classes mean"
 
@@ -43,9 +52,16 @@ class Form:
 
 
 def write_table(
-    table: pl.DataFrame | Stream, path: str | PathLike[str] | DatabaseTable, form: Form | None = None
+    table: pl.DataFrame | Stream,
+    path: str | PathLike[str] | DatabaseTable,
+    form: Form | None = None,
+    *,
+    for_excel: bool = False,
 ) -> None:
-    """Write the file, or the database's table, whole, or leave what was there."""
+    """Write the file, or the database's table, whole, or leave what was there.
+
+    A form, and a file `for_excel`, get `mark_accents`. Others do not, since `csv` takes the mark for part of a name.
+    """
     rows = table if isinstance(table, Stream) else Stream.of(table)
     if isinstance(path, DatabaseTable):
         from queryforest.table.inserting import insert_rows  # It needs the extra sql.
@@ -55,10 +71,35 @@ def write_table(
     with atomic_write(path) as temporary:
         try:
             _WRITERS[Path(path).suffix.lower()](rows, temporary, form)
+            if form or for_excel:
+                mark_accents(temporary, "".join(form.choices) if form else "")
         except pl.exceptions.ComputeError as error:  # polars reports a full disk under a Parquet file this way.
             if cause := str(error).partition("underlying IO error: ")[2]:
                 raise OSError(cause.splitlines()[0]) from error
             raise
+
+
+def needs_mark(path: Path, typed: str = "") -> bool:
+    """Whether Excel would garble the accents of a text file, or those that will be `typed` into it."""
+    if path.suffix.lower() not in (".csv", ".tsv"):
+        return False
+    with path.open("rb") as file:
+        if file.peek().startswith(BOM_UTF8):
+            return False
+        return not (typed.isascii() and all(chunk.isascii() for chunk in iter(lambda: file.read(_CHUNK), b"")))
+
+
+def mark_accents(path: Path, typed: str = "") -> None:
+    """Without a byte order mark Excel takes a file for a local encoding, and saves it in that one."""
+    if needs_mark(path, typed):
+        marked = path.with_suffix(".marked")
+        try:
+            with path.open("rb") as source, marked.open("wb") as sink:
+                sink.write(BOM_UTF8)
+                shutil.copyfileobj(source, sink)
+            marked.replace(path)
+        finally:
+            marked.unlink(missing_ok=True)
 
 
 def check_destination(path: Path | DatabaseTable) -> None:
@@ -76,7 +117,8 @@ def check_table_ending(path: str | PathLike[str]) -> None:
 
 
 def restored(cell: str) -> str:
-    """A cell without the apostrophe that `write_table` puts before what would run as a formula."""
+    """A cell without the apostrophes that `write_table` puts before what would run as a formula."""
+    cell = _INNER_DEFUSED.sub("", cell)
     return cell[1:].strip() if _DEFUSED.match(cell) else cell
 
 
@@ -93,13 +135,19 @@ def lists_as_text(lists: pl.Series) -> pl.Series:
     return pl.Series(lists.name, texts, pl.String)
 
 
-def _defused(cells: pl.Series) -> pl.Series:
-    """A text file has no types, so only a leading apostrophe keeps a spreadsheet from computing a cell."""
+def _defused(cells: pl.Series, separator: str) -> pl.Series:
+    """A text file has no types, so only an apostrophe keeps a spreadsheet from computing a cell. It is also quoted."""
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells
     text = cells.cast(pl.String)
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
-    return ("'" + text).zip_with(risky.fill_null(False), text).alias(cells.name)
+    if risky.any():
+        text = ("'" + text).zip_with(risky.fill_null(False), text)
+    if text.str.contains(_BREAKS[separator]).any():
+        text = text.str.replace_all(f"({_BREAKS[separator]})({_INNER_FORMULA})", "${1}'${2}")
+    if (quoted := text.str.contains(_QUOTED[separator])).any():
+        text = ('"' + text.str.replace_all('"', '""', literal=True) + '"').zip_with(quoted.fill_null(False), text)
+    return text.alias(cells.name)
 
 
 def _plainly_pointed(cells: pl.Series) -> pl.Series:
@@ -113,15 +161,13 @@ def _plainly_pointed(cells: pl.Series) -> pl.Series:
     return cells
 
 
-def _write_delimited(rows: Stream, path: Path, separator: str, form: Form | None) -> None:
-    names = _defused(pl.Series(rows.columns))
+def _write_delimited(rows: Stream, path: Path, separator: str) -> None:
+    names = _defused(pl.Series(rows.columns), separator)
     with path.open("wb") as file:
         for number, block in enumerate(rows):
-            columns = (_defused(_plainly_pointed(plain(cells))) for cells in block)
+            columns = (_defused(_plainly_pointed(plain(cells)), separator) for cells in block)
             defused = pl.DataFrame([cells.alias(name) for cells, name in zip(columns, names, strict=True)])
-            # Without the mark Excel takes the file for a local encoding, and saves typed accents in that one.
-            marked = form is not None and not number and not (defused.write_csv() + "".join(form.choices)).isascii()
-            defused.write_csv(file, separator=separator, include_bom=marked, include_header=not number)
+            defused.write_csv(file, separator=separator, quote_style="never", include_header=not number)
 
 
 def _write_json_lines(rows: Stream, path: Path, form: Form | None) -> None:
@@ -227,8 +273,8 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
 
 
 _WRITERS: dict[str, Callable[[Stream, Path, Form | None], object]] = {
-    ".csv": lambda rows, path, form: _write_delimited(rows, path, ",", form),
-    ".tsv": lambda rows, path, form: _write_delimited(rows, path, "\t", form),
+    ".csv": lambda rows, path, form: _write_delimited(rows, path, ","),
+    ".tsv": lambda rows, path, form: _write_delimited(rows, path, "\t"),
     ".xlsx": _write_workbook,
     ".parquet": _write_parquet,
     ".jsonl": _write_json_lines,

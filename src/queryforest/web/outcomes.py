@@ -1,13 +1,15 @@
 """The routes that show what has been done: the history, the progress and the downloads."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
+from queryforest.scratch import scratch_folder
+from queryforest.table.writing import mark_accents
 from queryforest.web import messages
 from queryforest.web.site import TheJob
 
@@ -47,21 +49,29 @@ def progress(job: TheJob, viewer: Viewer = "") -> messages.Progress:
     return messages.Progress(**job.reporter.latest(job.lookups.withheld_from(viewer)))
 
 
+Excel = Annotated[bool, Query(description="Begin a file that has accents with the byte order mark that Excel needs.")]
+
+
 @router.get("/downloads/labels.csv", response_class=Csv)
-def labels_csv(job: TheJob, cells: Annotated[bool, Query(description="Add each row's own columns.")] = False) -> Csv:
+def labels_csv(
+    job: TheJob, cells: Annotated[bool, Query(description="Add each row's own columns.")] = False, excel: Excel = False
+) -> Csv:
     """As `export --audit` writes them."""
-    return _download(lambda path: job.lookups.write_labels(path, cells), "labels.csv")
+    return _download(lambda path: job.lookups.write_labels(path, cells), "labels.csv", excel)
 
 
 @router.get("/downloads/predictions.csv", response_class=Csv)
-def predictions_csv(job: TheJob) -> Csv:
+def predictions_csv(job: TheJob, excel: Excel = False) -> Csv:
     """As `predict` writes them, from a model of all the labels so far."""
-    return _download(job.lookups.write_predictions, "predictions.csv")
+    return _download(job.lookups.write_predictions, "predictions.csv", excel)
 
 
-def _download(write: Callable[[Path], None], name: str) -> Csv:
-    scratch = TemporaryDirectory(prefix="queryforest-")
-    write(file := Path(scratch.name) / name)
+def _download(write: Callable[[Path], None], name: str, excel: bool) -> Csv:
+    with ExitStack() as making:
+        write(file := making.enter_context(scratch_folder()) / name)
+        if excel:
+            mark_accents(file)
+        scratch = making.pop_all()
 
     def chunks() -> Iterator[bytes]:
         with scratch, file.open("rb") as source:

@@ -1,15 +1,15 @@
 """The one file from which the page may start a project. It lies in a temporary folder of the server's choosing."""
 
 import re
-import shutil
 import threading
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import mkdtemp
 
 from fastapi import HTTPException
 from fastapi.concurrency import run_in_threadpool
+
+from queryforest.scratch import scratch_folder
 
 _NAME_LENGTH = 50  # characters, of up to four bytes each
 
@@ -17,19 +17,17 @@ _NAME_LENGTH = 50  # characters, of up to four bytes each
 class Upload:
     def __init__(self) -> None:
         self._file: Path | None = None
+        self._scratch = ExitStack()
         self._lock = threading.RLock()
 
     async def receive(self, name: str, chunks: AsyncIterator[bytes]) -> None:
         """Replace the file, once the new one is whole. The name only serves messages, and leads to no other folder."""
-        file = Path(mkdtemp(prefix="queryforest-")) / _plain(name)
-        try:
+        with ExitStack() as scratch:
+            file = scratch.enter_context(scratch_folder()) / _plain(name)
             with file.open("xb") as sink:
                 async for chunk in chunks:
                     await run_in_threadpool(sink.write, chunk)
-            await run_in_threadpool(self._replace, file)
-        except BaseException:
-            shutil.rmtree(file.parent, ignore_errors=True)
-            raise
+            await run_in_threadpool(self._replace, file, scratch)
 
     @contextmanager
     def held(self) -> Iterator[Path]:
@@ -41,14 +39,13 @@ class Upload:
 
     def discard(self) -> None:
         """It waits for no reader, so that the server can end at once."""
-        file, self._file = self._file, None
-        if file is not None:
-            shutil.rmtree(file.parent, ignore_errors=True)
+        self._file = None
+        self._scratch.pop_all().close()
 
-    def _replace(self, file: Path) -> None:
+    def _replace(self, file: Path, scratch: ExitStack) -> None:
         with self._lock:
             self.discard()
-            self._file = file
+            self._file, self._scratch = file, scratch.pop_all()
 
 
 def _plain(name: str) -> str:

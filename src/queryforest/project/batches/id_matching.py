@@ -41,7 +41,7 @@ def match_ids(db: Connection, state: State, ids: Sequence[str | None], cells: pl
     texts, found = [each or "" for each in ids], Matches()
     # These are the likeliest, and an id that was met needs no search.
     state.ids.ids(np.array(handouts.pending_rows(db), np.int64))
-    known = state.ids.positions([*texts, *(text[1:] for text in texts if text.startswith("'"))])
+    known = state.ids.positions([*texts, *(text[1:] for text in texts if text.startswith("'")), *map(restored, texts)])
     exact = [known.get(text, known.get(text.removeprefix("'"))) for text in texts]
     # Ids that are all known, some with their zeros, show that no spreadsheet has been at the column.
     intact = None not in exact and any(map(_PADDED.fullmatch, texts))

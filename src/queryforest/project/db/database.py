@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path, PurePath
 
-from queryforest.errors import Action, ProjectError, Remedy, StorageError
+from queryforest.errors import Action, ProjectError, Remedy, StorageError, invalid_text
 from queryforest.project.db.migrations import APPLICATION, FORMAT, format_of, upgrade
 
 FILE = "project.db"
@@ -149,7 +149,7 @@ class Database:
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             raise self._explained(error) from error
         except UnicodeEncodeError as error:
-            raise ProjectError(f"{error.object!r} is not valid text. Nothing was changed.") from error
+            raise ProjectError(invalid_text(error), "Nothing was changed.") from error
 
     def _format(self, db: sqlite3.Connection) -> int:
         if (found := format_of(db)) > FORMAT:

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
+from queryforest import checks
 from queryforest.errors import ProjectError
 from queryforest.project.db.database import damaged
 
@@ -60,12 +61,15 @@ def encoded(value: Any) -> str:
         return sorted(other, key=encoded) if isinstance(other, frozenset) else other.item()
 
     try:
-        return json.dumps(value, allow_nan=False, default=plain)
+        text = json.dumps(value, allow_nan=False, default=plain)
     except (AttributeError, ValueError) as error:
         raise ProjectError(
             f"A project stores labels and settings as text, numbers or booleans, and {value!r:.200} is none of these. "
             "Nothing was changed."
         ) from error
+    if "\\ud" in text:  # JSON holds a lone surrogate, but no batch or export could.
+        checks.text(json.dumps(value, ensure_ascii=False, default=plain))
+    return text
 
 
 def decoded(text: str) -> Any:

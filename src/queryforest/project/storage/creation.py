@@ -1,6 +1,5 @@
 """Making a project. It is built under a temporary name, so it is there whole or not at all."""
 
-import glob
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -14,6 +13,7 @@ from uuid import uuid4
 import polars as pl
 from filelock import FileLock
 
+from queryforest import checks
 from queryforest.atomic import sync_folder
 from queryforest.engine.threads import thread_map
 from queryforest.errors import Action, Option, ProjectError, Remedy, StorageError
@@ -197,6 +197,7 @@ def holds_project(folder: Path) -> bool:
 
 def require_free(folder: Path) -> None:
     database.require_local(folder)
+    checks.text(str(folder))  # polars could not open its files.
     if holds_project(folder):
         raise ProjectError(
             f"{folder} is a project already, and was left as it is.", Remedy("For more rows, use {}.", Action("add"))
@@ -217,7 +218,7 @@ def _staged(folder: Path) -> Iterator[Path]:
     staging = Path(f"{prefix}{uuid4().hex[:8]}")
     try:
         staging.parent.mkdir(parents=True, exist_ok=True)
-        for other in staging.parent.glob(f"{glob.escape(prefix.name)}{'[0-9a-f]' * 8}"):
+        for other in staging.parent.glob(f"*{_STAGING}{'[0-9a-f]' * 8}"):  # of any project
             with suppress(OSError), _claimed(other):  # A killed `init` may have filled the disk.
                 pass
         with _claimed(staging):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from queryforest.engine.threads import spans
-from queryforest.errors import QueryForestWarning, TableError
+from queryforest.errors import QueryForestWarning, TableError, invalid_text
 from queryforest.labels.classes import label_key
 from queryforest.project.storage.stored_ids import exact_ids
 from queryforest.table.coding.kinds import ordered_kind
@@ -87,7 +87,14 @@ def _common_type(name: str, dtypes: list[pl.DataType]) -> pl.DataType:
 def _as_polars(table: Table) -> pl.DataFrame:
     if isinstance(table.data, pl.DataFrame) and pl.Object not in table.data.dtypes:
         return pl.DataFrame([usual(column) for column in table.data])
-    return pl.DataFrame([_as_series(name, table.cells(name)) for name in table.names])
+    columns = []
+    for name in table.names:
+        try:
+            columns.append(_as_series(name, table.cells(name)))
+        except UnicodeEncodeError as error:
+            mend = "Read the table again in its own encoding, or remove that part."
+            raise TableError(invalid_text(error, f" in the column {name!r}"), mend) from error
+    return pl.DataFrame(columns)
 
 
 def _as_series(name: str, values: np.ndarray[Any, Any]) -> pl.Series:

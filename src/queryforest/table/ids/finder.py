@@ -11,6 +11,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest import checks
 from queryforest.checks import as_list
 from queryforest.errors import LabelError, Option, Remedy, TableError
 from queryforest.table.frames import Table
@@ -33,7 +34,7 @@ class _Handed(Protocol):
 def id_text(value: Any) -> str:
     """7, 7.0 and "7" are one id, and "007" is another. Empty for a gap."""
     if isinstance(value, str):
-        return value.strip()
+        return value.strip() if value.isascii() else checks.text(value.strip(), ", an id,")
     if value is None or type(value).__name__ == "NAType" or value != value:
         return ""
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

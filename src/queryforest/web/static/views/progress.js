@@ -55,7 +55,11 @@ export function progressView(root, signal) {
 
 function downloads() {
   const link = (name, text) =>
-    el("li", el("a", { href: address(`downloads/${name}.csv`), download: "" }, `${name}.csv`), el("small", text));
+    el(
+      "li",
+      el("a", { href: address(`downloads/${name}.csv?excel=true`), download: "" }, `${name}.csv`),
+      el("small", text),
+    );
   const links = [
     link("labels", "The rows labelled so far."),
     link("predictions", `The model's ${job.project.target} for each row.`),
