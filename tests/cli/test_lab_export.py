@@ -76,6 +76,7 @@ def test_replicates_are_still_averaged(teach, project):
     [
         *{"31.5 MPa": 31.5, "31,5MPa": 31.5, "2400 kg/m³": 2400, "12 µg/L": 12, "5 %": 0.05, "-4 °C": -4}.items(),
         *{"1e3": 1000, "1e3 Pa": 1000, "2E-2g": 0.02, "3eV": 3, "1 200 psi": 1200}.items(),
+        *{"12 mg/kg dw": 12, "7.2 pH": 7.2, "900 cycles": 900, "5 zł": 5}.items(),
         *dict.fromkeys(["5k", "5M", "3 to 4", "12 A4", "5 million", "3-4 MPa", "<5 MPa", "5 ft 3", "2 m 3 s"]).items(),
     ],
 )

@@ -8,10 +8,13 @@ _METRIC = "g|m|[lL]|s|mol|M|Pa|bar|N|J|Wh?|V|Ah?|Hz|S|Ω|[oO]hm|F|H|T|K|eV|Da|Bq
 _OTHER = (
     r"%|‰|°[CF]?|deg ?[CF]?|°?Bx|pp[mbt]v?|[kp]si|psf|pcf|atm|[tT]orr|mmHg|lbf?s?|kgf|oz|in|ft|yd|mi|gal|ha|cc|Å|"
     r"sec|min|h|hrs?|d|yrs?|(?:second|minute|hour|day|week|month|year)s?|rpm|mph|dBA?|hp|[NF]TU|CFU|cfu|MPN|"
-    r"cells|copies|H[VB]|HR[ABC]|(?:wt|vol|mol|at)\.? ?%|[MGK]pa|[mkg]pa|KPa|MPA|Kg|KG"
+    r"cells|copies|H[VB]|HR[ABC]|(?:wt|vol|mol|at)\.? ?%|[MGK]pa|[mkg]pa|KPa|MPA|Kg|KG|"
+    r"pH|bpm|mOsm|[fp]L|phr|mils?|kph|cSt|Btu|BTU|tons?|tonnes?|(?:gram|meter|metre|liter|litre)s?|"
+    r"kilograms?|pounds?|inch(?:es)?|feet|miles?|cycles?|points?|units?|pcs|mins|secs"
 )
 _PART = rf"(?:(?:[nμumcdk]?m|in|ft|yd|s)[23]|(?:[pnμumcdhkMG]?(?:{_METRIC})|{_OTHER})(?:-[1-3])?)"
-_UNIT = re.compile(rf"/?{_PART}(?:(?: ?[/·⋅*] ?(?:100 ?)?|[ .]){_PART}){{0,4}}")
+_BASIS = r"\(?(?:[wvm]/[wvm]|[dwf]w|[DWF]W|DM|TS|dry|wet)\)?"  # as in mg/kg dw
+_UNIT = re.compile(rf"/?{_PART}(?:(?: ?[/·⋅*] ?(?:100 ?)?|[ .]){_PART}){{0,4}}(?: {_BASIS})?")
 _SPLIT = re.compile(r"(.*?[0-9])(\s*)((?![eE][+-]?[0-9])(?:[^\W0-9]|[%‰°℃℉/]).*)")
 _MULTIPLES = ("K", "m", "M", "MM", "B", "T")  # as in 5M, for five million
 _LONGEST = 80  # characters of a cell
