@@ -35,10 +35,12 @@ def meaning(code: str) -> str | None:
     return None
 
 
-def spell(name: str, texts: pl.Series, numbers: pl.Series, formatted: pl.DataFrame, options: ReadOptions) -> Spelled:
+def spell(
+    name: str, texts: pl.Series, numbers: pl.Series, formatted: pl.DataFrame | None, options: ReadOptions
+) -> Spelled:
     """`numbers` has the cells that are stored as such, and `formatted` the "row", "value" and "format" of some."""
     meanings, shown = set[str | None](), list[tuple[pl.Series, pl.Series]]()
-    for (code,), cells in formatted.group_by("format"):
+    for (code,), cells in () if formatted is None else formatted.group_by("format"):
         kind, value = meaning(code), pl.col("value")
         if kind == "padded" and _takes_zeros(name, code, options):
             cells = cells.filter(value == value.floor(), value >= 0, value < 10.0**EXACT_DIGITS)
@@ -49,14 +51,18 @@ def spell(name: str, texts: pl.Series, numbers: pl.Series, formatted: pl.DataFra
             shown.append((cells["row"], clock_texts(cells["value"] * DAY)))
             kind = kind if cells["value"].is_between(0, 1 - 1e-8).all() else "length"
         meanings.add(kind)
+    large = numbers.abs() >= 10.0**EXACT_DIGITS
+    respelt = numbers != numbers.floor()
     # Long whole numbers keep their digits where they are ids, and are then taken for text.
-    digits = options.keeps_text(name) or ("scientific" not in meanings and _are_long_ids(texts, numbers))
-    inexact = (numbers != numbers.floor()) | (numbers.abs() >= 10.0 ** (EXACT_DIGITS + 4 * digits))
-    inexact, floats = inexact.fill_null(False), numbers.cast(pl.String)
-    pointed = inexact.any()
-    if pointed and _leaves_doubt(name, texts, numbers, options):
-        floats, pointed = _without_mark(floats), False
-    texts = floats.zip_with(inexact, texts).alias(texts.name)
+    if large.any() and not options.keeps_text(name) and ("scientific" in meanings or not _are_ids(texts, numbers)):
+        respelt |= large
+        texts = numbers.cast(pl.String).zip_with(respelt.fill_null(False), texts).alias(texts.name)
+    pointed = respelt.any()
+    if pointed and texts.count() > numbers.count() and _leaves_doubt(name, texts, numbers, options):
+        texts, pointed = (
+            _without_mark(numbers.cast(pl.String)).zip_with(respelt.fill_null(False), texts).alias(texts.name),
+            False,
+        )
     for rows, cells_shown in shown:
         texts = texts.scatter(rows, cells_shown)
     clock = pl.Float64() if "length" in meanings else pl.Time() if "time" in meanings else None
@@ -103,9 +109,7 @@ def _were_dates(name: str, options: ReadOptions) -> bool:
     return options.kinds.get(name) == "date" or any(dated)
 
 
-def _are_long_ids(texts: pl.Series, numbers: pl.Series) -> bool:
-    if not (numbers.abs() >= 10.0**EXACT_DIGITS).any():
-        return False
+def _are_ids(texts: pl.Series, numbers: pl.Series) -> bool:
     digits = texts.filter(numbers.is_not_null())
     lengths, precise = digits.str.len_bytes(), numbers.cast(pl.String).str.contains(f"[0-9]{{{_ID_DIGITS}}}[1-9]")
     return lengths.n_unique() == 1 and precise.any()

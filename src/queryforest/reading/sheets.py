@@ -13,6 +13,7 @@ from queryforest.errors import Option, Remedy, TableError
 from queryforest.reading import headers, layout, unpacking
 from queryforest.reading.grids import Grid, spool
 from queryforest.reading.merged_cells import filled_down, with_merged_names
+from queryforest.reading.numbers import EXACT_DIGITS
 from queryforest.reading.read_options import ReadOptions
 from queryforest.reading.sheet_cells import Spelled, meaning, spell
 from queryforest.reading.sheet_markup import Markup, read_markup
@@ -75,7 +76,7 @@ def _spelled(
     by_column = formatted.with_columns(pl.col("row") - rows.start).partition_by("column", as_dict=True)
     columns = zip(names, cells[rows.start : rows.stop], numbers[rows.start : rows.stop], strict=False)
     return {
-        name: spell(name, texts, stored, by_column.get((at,), formatted.clear()), options)
+        name: spell(name, texts, stored, by_column.get((at,)), options)
         for at, (name, texts, stored) in enumerate(columns)
     }
 
@@ -84,13 +85,11 @@ def _head(
     cells: pl.DataFrame, numbers: pl.DataFrame, markup: Markup, file: str, options: ReadOptions
 ) -> Sequence[Sequence[str]]:
     """The first rows, in which no number is padded. Merged cells show where the header ends, unless that was said."""
-    rows, bare = range(min(headers.rows_needed(options), cells.height)), dict.fromkeys(cells.columns, "numeric")
-    spelled = _spelled(cells.columns, cells, numbers, markup.formatted, rows, ReadOptions(decimal=".", kinds=bare))
-    top, given, merges = (
-        pl.DataFrame({name: each.cells for name, each in spelled.items()}),
-        options.header,
-        markup.merges,
-    )
+    top, given, merges = cells.head(headers.rows_needed(options)), options.header, markup.merges
+    if not markup.formatted.is_empty():
+        bare = ReadOptions(decimal=".", kinds=dict.fromkeys(top.columns, "numeric"))
+        spelled = _spelled(top.columns, top, numbers, markup.formatted, range(top.height), bare)
+        top = top.with_columns(each.cells for each in spelled.values() if each.clock)
     if not isinstance(given, tuple) and given is not False and options.earlier.header is None:
         return with_merged_names(top.fill_null("").rows(), merges, file)
     one_row = given[0] == given[1] if isinstance(given, tuple) else len(options.earlier.header or ()) == 1
@@ -148,9 +147,12 @@ def _cells(book: fastexcel.ExcelReader, name: str) -> tuple[pl.DataFrame, pl.Dat
     texts, start = layout.stripped(sheet.to_polars()), sheet.selected_columns[0].absolute_index if sheet.width else 0
     del sheet
     # fastexcel's text rounds a number to nine places, its floats include text such as "007", and its booleans don't.
-    numbers = [
-        number.set(truth.is_null() | ~text.str.contains(r"^-?[0-9.]+$").fill_null(False), None)
-        for text, number, truth in zip(texts, load("float").to_polars(), load("boolean").to_polars(), strict=True)
-    ]
-    plain = pl.all().str.replace(r"^1899-12-31 ([0-9:.]+)$|^([0-9-]{10}) 00:00:00$", "${1}${2}")
-    return texts.select(plain), pl.DataFrame(numbers), start
+    floats, truths = load("float").to_polars(), load("boolean").to_polars()
+    columns, numbers = [], []
+    for text, number, truth in zip(texts, floats, truths, strict=True):
+        number = number.set(truth.is_null() | ~text.str.contains(r"^-?[0-9.]+$").fill_null(False), None)
+        inexact = ((number != number.floor()) | (number.abs() >= 10.0**EXACT_DIGITS * 1e4)).fill_null(False)
+        spelled = number.cast(pl.String).zip_with(inexact, text).alias(text.name)
+        columns.append(spelled.str.replace(r"^1899-12-31 ([0-9:.]+)$|^([0-9-]{10}) 00:00:00$", "${1}${2}"))
+        numbers.append(number)
+    return pl.DataFrame(columns), pl.DataFrame(numbers), start
