@@ -37,7 +37,7 @@ def job(run, monkeypatch):
     sys.modules.pop("mine", None)
 
 
-@pytest.mark.parametrize("name", ["mine:model", "mine:make", "mine.py:Talking"])
+@pytest.mark.parametrize("name", ["mine:model", "mine:make", "./mine.py:Talking"])
 def test_an_estimator_serves_one_run(run, job, name):
     assert run(f"predict job -o p.csv --model-from {name}")[0] == 0
     assert pl.read_csv("p.csv")["y"].to_list() == LogisticRegression().fit(X[:150], Y[:150]).predict(X).tolist()

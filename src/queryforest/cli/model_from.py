@@ -23,7 +23,7 @@ def _estimator(context: typer.Context, named: str | None) -> Any:
     if named is None:
         return None
     module, _, name = named.rpartition(":")
-    module = module.removesuffix(".py")
+    module = module.removesuffix(".py").removeprefix("./").removeprefix(".\\")
     if not all(word.isidentifier() for word in f"{module}.{name}".split(".")):
         raise QueryForestError(f'{_USAGE}, and was given "{named}".')
     sys.path.insert(0, str(Path.cwd()))

@@ -68,7 +68,8 @@ def encoded(value: Any) -> str:
             "Nothing was changed."
         ) from error
     if "\\ud" in text:  # JSON holds a lone surrogate, but no batch or export could.
-        checks.text(json.dumps(value, ensure_ascii=False, default=plain))
+        for piece in json.dumps(value, ensure_ascii=False, default=plain).split('"'):
+            checks.text(piece)
     return text
 
 
