@@ -105,6 +105,13 @@ def test_what_a_project_takes_it_writes_and_takes_again(way, tmp_path):
     assert "month: 202" in (tmp_path / "batch.json").read_text()
 
 
+def test_dates_inside_lists_and_maps_can_be_shown(tmp_path):
+    days = "['infinity'::DATE, '2020-01-02'::DATE] AS days, [{'on': days[1], 'n': 1}] AS visits, map {1: days[2]} AS m"
+    table = qf.read_table(from_duckdb(tmp_path, days))
+    day = date(2020, 1, 2)
+    assert table.row(0)[1:] == ([None, day], [{"on": None, "n": 1}], [{"key": 1, "value": day}])
+
+
 def test_inspect_marks_what_cannot_be_an_input(tmp_path):
     pq.write_table(pa.table({"words": [["a"], []], "vector": [[1.0, 2.0], [1.0]]}), path := tmp_path / "t.parquet")
     words, vector = describe(path)["columns"]

@@ -45,3 +45,12 @@ def test_text_is_shown_whole_and_a_vector_by_its_start(api_of):
     columns = [(each["kind"], each["input"], each["gaps"]) for each in api.ok("columns")["columns"]]
     assert columns == [("text", True, 0.025), ("vector", True, 0), ("vector", False, 0)]
     assert [cell["text"] for cell in api.ok("rows/7")["cells"]] == [notes[7], *["[7, 0.5, 0.25, ... 5 numbers]"] * 2]
+
+
+@pytest.mark.filterwarnings("ignore::queryforest.errors.QueryForestWarning")
+def test_cells_of_rare_types_are_shown(api_of):
+    table = pl.DataFrame({"words": [["a", "b"], []] * 20, "bytes": [b"\xff", b"a"] * 20, "far": [0, 2**31 - 1] * 20})
+    api = api_of(table.with_columns(pl.col("far").cast(pl.Date), span=pl.duration(hours=pl.int_range(40))))
+    assert [each["input"] for each in api.ok("columns")["columns"]] == [False, True, True, True]
+    assert [each["text"] for each in api.ok("rows/0")["cells"]] == ["['a', 'b']", "\\xff", "1970-01-01", "0:00:00"]
+    assert api.ok("rows/1")["cells"][2]["text"] is None

@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import cache
+from typing import Any
 from zoneinfo import available_timezones
 
 import polars as pl
@@ -25,8 +26,19 @@ def usual(cells: pl.Series) -> pl.Series:
     if isinstance(dtype, pl.Datetime) and dtype.time_zone not in (None, "UTC") and dtype.time_zone not in _zones():
         return cells.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
     if isinstance(dtype, pl.Map):
-        return cells.to_physical()
+        return usual(cells.cast(pl.List(pl.Struct({"key": dtype.key, "value": dtype.value}))))
+    if isinstance(dtype, pl.List) and "Date" in str(dtype):  # Such a list is only shown, so no warning is due.
+        return cells.list.eval(_near(pl.element(), dtype.inner))
     return cells.cast(pl.Float32) if dtype == pl.Float16 else cells
+
+
+def _near(cells: pl.Expr, dtype: Any) -> pl.Expr:
+    """Without far dates, at any depth."""
+    if isinstance(dtype, pl.List):
+        return cells.list.eval(_near(pl.element(), dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        return cells.struct.with_fields(_near(pl.field(each.name), each.dtype) for each in dtype.fields)
+    return cells.map_batches(without_far_dates, dtype, is_elementwise=True) if dtype.is_temporal() else cells
 
 
 def uuid_texts(cells: pl.Series) -> pl.Series:
