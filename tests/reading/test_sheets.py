@@ -11,6 +11,7 @@ from queryforest import Project, QueryForestWarning, read_table
 from queryforest.errors import LabelError, TableError
 from queryforest.reading import sheet_markup
 from queryforest.reading.opening import read_rows
+from queryforest.table.writing import write_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -138,3 +139,9 @@ def test_later_rows_are_spelt_like_the_first(sheet, tmp_path, code, first):
         project.teach_file(sheet(rows([1], '="a"'), padded))
     project.teach_file(sheet(rows([1], "a"), padded))  # An unknown id would be an error.
     assert set(read_rows(sheet(rows([1]), padded), like=project.schema).cells("zip")) == {first}
+
+
+def test_times_of_day_are_written_as_they_were_shown(sheet, tmp_path):
+    write_table(read_table(sheet([["x"], [0.75], [0.5 / 86_400]], ["hh:mm"])), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().split() == ["x", "18:00:00", "00:00:00.500"]
+    assert read_table(tmp_path / "t.csv", kinds={"x": "numeric"})["x"].to_list() == [64_800, 0.5]

@@ -167,7 +167,9 @@ def _write_delimited(rows: Stream, path: Path, separator: str) -> None:
         for number, block in enumerate(rows):
             columns = (_defused(_plainly_pointed(plain(cells)), separator) for cells in block)
             defused = pl.DataFrame([cells.alias(name) for cells, name in zip(columns, names, strict=True)])
-            defused.write_csv(file, separator=separator, quote_style="never", include_header=not number)
+            defused.write_csv(
+                file, separator=separator, quote_style="never", include_header=not number, time_format="%T%.f"
+            )
 
 
 def _write_json_lines(rows: Stream, path: Path, form: Form | None) -> None:
