@@ -201,3 +201,16 @@ def test_notes_around_a_table(saved):
 def test_texts_and_labels_without_a_header(saved):
     with pytest.warns(QueryForestWarning, match="looks like data"):
         read_table(saved("".join(f"where is my parcel {n},{'ab'[n % 2]}\n" for n in range(9))))
+
+
+def test_addresses_of_two_lines_are_no_rows(saved):
+    assert len(read_table(saved('id,place\n1,"Main St\nRome, IT"\n2,"Side St\nOslo, NO"\n'))) == 2
+
+
+def test_long_notes_have_no_say_in_the_separator(saved):
+    assert read_table(saved("a, note\n" * 300 + "a;b\n1;2\n"), header=301).rows() == [(1, 2)]
+
+
+def test_a_row_of_choices_is_more_of_the_header(saved):
+    path = saved("id,Colours?,,Age?\n,Red,Blue,Response\n" + "".join(f"{n},Red,Blue,old\n" for n in range(9)))
+    assert "header=(1, 2)" in str(read_file(path).warnings[0])

@@ -69,10 +69,12 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
     declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', start, re.IGNORECASE)
     skip = 1 if declared else 0
     given = options.separator or (declared[1] if declared else None)
+    above = options.header[0] - 1 if isinstance(options.header, tuple) else 0
+    start = "".join(start.splitlines(keepends=True)[above:]) or start if above else start  # Notes have no say.
     separator = given or _find_separator(start, options.earlier.separator)
     text = _Text(path, file, separator, options.quoting or quotes.find_quoting(path, start, separator, options))
     head = _head(text, skip, options)
-    if not given and _is_one_column([cells for _, cells in head], separator, start):
+    if not given and _is_one_column([cells for line, cells in head if line > above], separator, start):
         text = replace(text, separator=_NO_SEPARATOR)
         head = _head(text, skip, options)
     spaced = None if given or any(len(cells) > 1 for _, cells in head) else _is_spaced(start, options)
@@ -116,7 +118,7 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
 
 def _with_swallowed_lines(grid: Grid, body: _Body) -> Grid:
     """Two stray quotes make one cell of all the lines between them."""
-    records = sorted(body.long_records.items()) if len(body.labels) > 1 else []
+    records = sorted(body.long_records.items())
     if not (found := quotes.swallowed(body.path, records, body.separator, len(body.labels))):
         return grid
     (first, count), more = found[0], " So do other quotes below." if len(found) > 1 else ""
@@ -125,6 +127,7 @@ def _with_swallowed_lines(grid: Grid, body: _Body) -> Grid:
         f"{count:,} rows.{more}",
         quotes.AS_TEXT,
         Remedy("If they are one row, give {}.", Option("quoting", body.quoting)),
+        "Otherwise mend the quotes on those two lines.",
     )
 
 

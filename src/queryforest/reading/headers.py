@@ -165,11 +165,11 @@ def _further_rows(names: Sequence[str], body: _Rows) -> int:
 
     def is_unlike(row: Sequence[str], rest: _Rows) -> bool:
         votes = votes_on(row, rest)
-        pairs = [(_letters(name), _letters(cell)) for name, cell in zip_longest(names, row, fillvalue="") if cell]
+        pairs = [(_letters(name), _letters(cell)) for name, cell in zip_longest(names, row, fillvalue="")]
         echoes = sum(name == cell != "" for name, cell in pairs)
-        completes = len(_filled(row)) < len(_filled(rest[0])) and any(not name for name, _ in pairs[1:])
-        signs = 2 * votes["word"] + votes["unseen"] + 2 * echoes + (completes and votes["blank"])
-        return not votes["value"] and signs >= 2 + 2 * votes["seen"] * (not completes)
+        completes = votes["blank"] and any(cell and not name for name, cell in pairs[1:])
+        signs = 2 * votes["word"] + votes["unseen"] + 2 * echoes
+        return not votes["value"] and bool(completes or signs >= 2 + 2 * votes["seen"])
 
     counts = range(min(_FURTHER_ROWS, len(body) - 2), 0, -1)
     return next((count for count in counts if all(is_unlike(row, body[count:]) for row in body[:count])), 0)

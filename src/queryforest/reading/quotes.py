@@ -11,12 +11,13 @@ from statistics import mode
 import polars as pl
 
 from queryforest.errors import Option, Remedy, TableError
+from queryforest.reading.numbers import resembles_number
 from queryforest.reading.read_options import ReadOptions
 
 AS_TEXT = Remedy("If quotes are ordinary text in this file, give {}.", Option("quoting", "none"))
 ESCAPED = Remedy("If a backslash comes before a quote or separator in a cell, give {}.", Option("quoting", "backslash"))
 
-_JUDGED_LINES = 200
+_JUDGED_LINES, _JUDGED_QUOTES = 200, 2_000
 _QUOTED = {"double": r'"(?:[^"]|"")*"', "backslash": r'"(?:[^"\\]|\\.)*"'}
 
 
@@ -56,17 +57,21 @@ def _are_text(path: Path, separator: str, width: int, expected: bool, ours: bool
     mark, text = _literal(separator), pl.col("text").str
     cell = rf'(?: *{_QUOTED["double"]} *|[^"{mark}]*)'
     regular = text.contains(rf"^{cell}(?:{mark}{cell})*$")
-    counts = _lines_with(path, '"').select(
-        lines=pl.len(),
-        whole=(text.count_matches(separator, literal=True) == width - 1).sum(),
-        stray=(~regular).sum(),
-        doubled=(regular & text.contains('""')).sum(),
-        needless=text.contains(rf'{mark}"[^",;]*\pL[^",;]*"(?:{mark}|$)|^"[^",;]*\pL[^",;]*"{mark}').sum(),
+    counts = (
+        _lines_with(path, '"')
+        .head(_JUDGED_QUOTES)
+        .select(
+            lines=pl.len(),
+            whole=(text.count_matches(separator, literal=True) == width - 1).sum(),
+            stray=(~regular).sum(),
+            doubled=(regular & text.contains('""')).sum(),
+            needless=text.contains(rf'{mark}"[^",;]*\pL[^",;]*"(?:{mark}|$)|^"[^",;]*\pL[^",;]*"{mark}').sum(),
+        )
     )
     lines, whole, stray, doubled, needless = counts.collect(engine="streaming").row(0)
     if whole < 0.9 * lines or stray or doubled:
         return bool(whole >= 0.9 * lines and stray > doubled)
-    if expected or ours or not needless:
+    if expected or ours or not needless or lines == _JUDGED_QUOTES:
         return expected
     return bool(2 * lines < _lines_with(path, ".").select(pl.len()).collect(engine="streaming").item())
 
@@ -132,6 +137,11 @@ def swallowed(path: Path, records: list[tuple[int, int]], separator: str, width:
         for first, count in records:
             lines = [line for line in islice(source, first - 1 - done, first - 1 + count - done) if line.strip()]
             done = first - 1 + count
+            if width == 1 and lines[0].strip() != '"':
+                continue  # Any line is a row of one column.
+            starts = [resembles_number(line.partition(separator)[0]) for line in lines]
+            if starts[0] and not any(starts[1:]):
+                continue
             rows = sum(width in (line.count(separator) + 1, len(_cells(line, separator, "double"))) for line in lines)
             if rows >= max(2, 0.8 * len(lines)):
                 found.append((first, count))

@@ -10,6 +10,7 @@ from queryforest.reading.numbers import read_numbers, resembles_number
 
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?")
 _JUDGED_ROWS, _JUDGED_COLUMNS = 200, 50
+_SUMMED_ROWS = 100_000  # of a column with both signs, under which nothing else marks a total
 
 
 def is_total(grid: Grid, end: int, by_sums: bool) -> bool:
@@ -38,7 +39,8 @@ def is_total(grid: Grid, end: int, by_sums: bool) -> bool:
     numbers = [name for name in row if name not in words]
     addends = [count for name in numbers if (count := _addends(above, tail[name], marked))]
     # Among small counts a sum may come about by chance, the more easily the more columns there are.
-    if not addends or 4 * len(addends) < len(numbers) or sum(addends) < (2 if marked and words else 4):
+    small = all(len(str(row[name])) < 2 for name in numbers)
+    if not addends or 4 * len(addends) < len(numbers) or sum(addends) < (2 if marked and words else 3 + small):
         return False
     return any(map(is_new, words)) if words else marked or len(addends) == len(numbers) > 1
 
@@ -57,7 +59,7 @@ def _addends(above: Grid, tail: pl.Series, marked: bool) -> int:
         if (near * total >= 0).all():
             hopeless = abs(near.sum()) > 1.01 * abs(total) + 1
         else:
-            hopeless = not marked and tail.dtype == pl.String and len(above.cells) > _JUDGED_ROWS
+            hopeless = not marked and len(above.cells) > (_JUDGED_ROWS if tail.dtype == pl.String else _SUMMED_ROWS)
         if hopeless:  # so a clean file's column is seldom read
             continue
         found, count, whole = 0.0, 0, True
