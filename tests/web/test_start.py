@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 import queryforest as qf
+from queryforest.web.upload import MOST_UPLOADS
 
 TABLE = "code;zip;price;kind\n" + "".join(
     f"{row:03};{1000 + row % 3};{row},5;{['yes', 'Yes', 'no', '', 'NA'][row % 5]}\n" for row in range(30)
@@ -18,8 +19,8 @@ def scratch(tmp_path, monkeypatch):
     return folder
 
 
-def send(api, text=TABLE, name="shop.csv"):
-    return api.put("start/file", params={"name": name}, content=text.encode())
+def send(api, text=TABLE, name="shop.csv", **query):
+    return api.put("start/file", params={"name": name} | query, content=text.encode())
 
 
 def test_a_file_is_described_corrected_and_made_a_project(api_of, scratch):
@@ -41,6 +42,19 @@ def test_a_file_is_described_corrected_and_made_a_project(api_of, scratch):
     assert [each["kind"] for each in api.ok("columns")["columns"]] == ["identifier", "nominal", "numeric"]
     assert list(scratch.iterdir()) == []
     assert send(api).status_code == api.post("start/project", json=plan).status_code == 409
+
+
+def test_each_upload_is_kept_under_its_token_until_it_is_the_longest_unused(api_of, scratch):
+    api = api_of()
+    send(api, upload="mine")
+    for other in range(MOST_UPLOADS + 1):
+        send(api, "a,b\n1,2\n3,4\n", upload=str(other))
+        assert api.ok("start/describe", {"upload": "mine"})["rows"] == 30
+    assert len(list(scratch.iterdir())) == MOST_UPLOADS
+    assert "Choose the file" in api.post("start/describe", json={"upload": "0"}).json()["detail"]
+    assert send(api, "a,b\n1,2\n3,4\n").json()["rows"] == 2
+    assert api.ok("start/project", {"upload": "mine", "target": "kind"})["rows"] == 30
+    assert list(scratch.iterdir()) == []
 
 
 def test_a_target_may_be_a_new_column(api_of):

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, S
 from queryforest.labels.classes import MOST_CLASSES
 from queryforest.project.serving.profiles import Cell, Profile
 from queryforest.project.settings import FIRST_LABELS
+from queryforest.web.upload import Token
 
 MOST_HELD = 200
 MOST_ANSWERS = 1_000
@@ -203,6 +204,7 @@ class Progress(BaseModel):
 class Reading(Request):
     """How to read the uploaded file. What is left out is found from the file."""
 
+    upload: Token = ""
     kinds: dict[Text, Text] = {}
     separator: Key | None = None
     encoding: Key | None = None

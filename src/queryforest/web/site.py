@@ -13,7 +13,7 @@ from queryforest.project.serving.lookups import Lookups
 from queryforest.project.serving.reports import Reporter
 from queryforest.project.storage.creation import holds_project, require_free
 from queryforest.project.workspace import Workspace
-from queryforest.web.upload import Upload
+from queryforest.web.upload import Uploads
 
 _ALL_BUT_ONE = -2  # cores for rounds and fits, which leaves one for the requests
 
@@ -28,7 +28,7 @@ class Site:
     """A folder that holds a project, or will once the page or `init` has made one."""
 
     def __init__(self, folder: Path, n_jobs: int | None, model: object = None) -> None:
-        self.folder, self.n_jobs, self.upload = folder.expanduser().absolute(), n_jobs, Upload()
+        self.folder, self.n_jobs, self.uploads = folder.expanduser().absolute(), n_jobs, Uploads()
         self._model = model
         self._job: Job | None = None
         self._lock = threading.Lock()
@@ -54,7 +54,7 @@ class Site:
         return self._job
 
     def close(self) -> None:
-        self.upload.discard()
+        self.uploads.clear()
         if self._job is not None:
             self._job.desk.close()
 

@@ -19,6 +19,7 @@ from queryforest.table.kind_names import KINDS
 from queryforest.web import messages
 from queryforest.web.page_voice import worded
 from queryforest.web.site import Site, TheSite
+from queryforest.web.upload import TokenInQuery
 
 _FILE = {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 _FORM = ("separator", "encoding", "sheet", "header", "quoting", "decimal", "date_order", "last_year")
@@ -34,11 +35,14 @@ router = APIRouter(prefix="/start", tags=["Starting a project"], dependencies=[D
 
 @router.put("/file", openapi_extra={"requestBody": _FILE})
 async def send_file(
-    site: TheSite, request: Request, name: Annotated[str, Query(max_length=1_000, description="For messages.")] = ""
+    site: TheSite,
+    request: Request,
+    name: Annotated[str, Query(max_length=1_000, description="For messages.")] = "",
+    upload: TokenInQuery = "",
 ) -> messages.Description:
     """The body is the table's file. One that cannot be read as it is gives 400, and is kept for `describe`."""
-    await site.upload.receive(name, request.stream())
-    return await run_in_threadpool(describe_file, site, messages.Reading())
+    await site.uploads.receive(upload, name, request.stream())
+    return await run_in_threadpool(describe_file, site, messages.Reading(upload=upload))
 
 
 @router.post("/describe")
@@ -49,7 +53,7 @@ def describe_file(site: TheSite, reading: messages.Reading) -> messages.Descript
     if reading.target is not None:
         kinds[reading.target] = "numeric" if reading.task == "regression" else "nominal"
     options = ReadOptions(**_form(reading), kinds=kinds, as_text=as_text)
-    with site.upload.held() as file:
+    with site.uploads.held(reading.upload) as file:
         found = describe(file, options, site.n_jobs, target=reading.target)
     return messages.Description(
         name=file.name,
@@ -65,9 +69,9 @@ def describe_file(site: TheSite, reading: messages.Reading) -> messages.Descript
 @router.post("/project")
 def start_project(site: TheSite, plan: messages.Plan) -> messages.NewProject:
     """Make the project in the folder that is served, as `init` does."""
-    with site.upload.held() as file:
+    with site.uploads.held(plan.upload) as file:
         notes = _create(site, file, plan)
-        site.upload.discard()
+        site.uploads.clear()
     job = site.job()
     assert job is not None
     return messages.NewProject(ready=True, **job.lookups.summary(), notes=notes)
