@@ -1,6 +1,12 @@
 """How the page words a remedy: by its own controls, and never by a flag, an argument or a command."""
 
-from queryforest.errors import Action, Message, Option
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from queryforest.errors import Action, Message, Option, QueryForestWarning
 from queryforest.reading.read_options import typed_lines
 
 _CONTROLS = {
@@ -17,6 +23,24 @@ _CONTROLS = {
     "task": "Each label is",
     "id_column": "Rows are named by",
 }
+_NOTING = threading.RLock()  # The filters of warnings belong to the whole process.
+
+
+@contextmanager
+def noting() -> Iterator[list[str]]:
+    """What this thread warns of, each once and in the page's words. Other threads' warnings go their usual way."""
+    notes: list[str] = []
+    with _NOTING, warnings.catch_warnings(action="always", category=QueryForestWarning):
+        thread, show = threading.get_ident(), warnings.showwarning
+
+        def note(message: Warning | str, *place: Any, **more: Any) -> None:
+            if threading.get_ident() != thread or not isinstance(message, QueryForestWarning):
+                show(message, *place, **more)
+            elif worded(message) not in notes:
+                notes.append(worded(message))
+
+        warnings.showwarning = note
+        yield notes
 
 
 def worded(message: object) -> str:

@@ -8,6 +8,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
 from queryforest.errors import ProjectError
+from queryforest.project.project import Project
 from queryforest.project.serving.desk import Desk
 from queryforest.project.serving.lookups import Lookups
 from queryforest.project.serving.reports import Reporter
@@ -21,6 +22,7 @@ _ALL_BUT_ONE = -2  # cores for rounds and fits, which leaves one for the request
 class Job:
     def __init__(self, folder: Path, n_jobs: int | None, model: object) -> None:
         self.desk = Desk(Workspace(folder, n_jobs or _ALL_BUT_ONE, run_model=model))
+        self.project = Project(folder, model=model, n_jobs=n_jobs or _ALL_BUT_ONE)
         self.lookups, self.reporter = Lookups(self.desk), Reporter(self.desk)
 
 
