@@ -45,7 +45,11 @@ Table = Annotated[
 Target = Annotated[str, typer.Option("--target", metavar="COLUMN", help="The column that holds the labels.")]
 Task = Annotated[
     str | None,
-    typer.Option("--task", metavar="NAME", help="classification or regression. Default: by the target's cells."),
+    typer.Option(
+        "--task",
+        metavar="NAME",
+        help="classification, regression or, in simulate, tags. Default: by the target's cells.",
+    ),
 ]
 Classes = Annotated[
     str | None,
