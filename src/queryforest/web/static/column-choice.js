@@ -2,14 +2,16 @@
 
 import { el, fill, kbd, keyButton, onKeys } from "./dom.js";
 import { drafts } from "./drafts.js";
-import { hand } from "./hand.js";
 import { job } from "./job.js";
 import { sameNumbers } from "./lists.js";
+import { steps } from "./steps.js";
 import { folded, whole } from "./wording.js";
 
 const LEADING = 5; // A new order is offered when these differ.
 
-const hasAnswered = () => hand.changes.length > 0 || Object.keys(drafts.get()).length > 0;
+let begun = false;
+steps.addEventListener("add", () => (begun = true));
+const hasAnswered = () => begun || Object.keys(drafts.get()).length > 0;
 
 export function columnChoice(atFirst, redraw, leave, signal) {
   let order = job.order;

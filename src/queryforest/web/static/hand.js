@@ -1,21 +1,22 @@
-// The rows that this person holds, fetched ahead of need, and the changes that can still be undone.
+// The rows that this person holds, fetched ahead of need.
 
 import { post } from "./api.js";
-import { drafts } from "./drafts.js";
 import { job } from "./job.js";
 import { positions } from "./lists.js";
-import { outbox, sendAnswers, sendUndo, unsent } from "./outbox.js";
+import { outbox, unsent } from "./outbox.js";
 
 const LEAST_AHEAD = 24;
 const MOST_AHEAD = 120;
 const PACE_MS = 6_000; // As many more rows are held as there were answers in this time.
 const MOST_HELD = 200; // The server's limit.
-const MOST_UNDONE = 200;
+const MOST_ANSWERED = 200;
 const RENEW_MS = 20_000;
 const PREPARING_MS = 400;
 
-export const hand = Object.assign(new EventTarget(), { rows: [], changes: [], exhausted: false, trouble: null });
+export const hand = Object.assign(new EventTarget(), { rows: [], exhausted: false, trouble: null });
 
+const answered = new Map(); // The latest rows that left the hand, with the time, so that an undo shows them at once.
+const awaited = new Set(); // Undone rows that are not among those. They go first if the server hands them back.
 let shown = 0;
 let changedMeanwhile = null; // While a request is out: the rows on which its answer may be out of date.
 let lastAsked = 0;
@@ -27,36 +28,16 @@ export function showFirst(count) {
   topUp();
 }
 
-/** The answers, as `sendAnswers` takes them, are one change, and one undo takes them back. */
-export function giveAnswers(answers) {
-  const change = sendAnswers(answers);
-  hand.changes = [...hand.changes.slice(1 - MOST_UNDONE), { change, answers, at: Date.now() }];
-  drafts.set(answers.map(({ row }) => [row.row, undefined]));
-  drop(change);
-  topUp();
-}
-
-/** Returns the answers that were taken back, whose rows are now first. */
-export function undoLast() {
-  const last = hand.changes.at(-1);
-  if (!last) return [];
-  sendUndo(last.change);
-  hand.changes.pop();
-  drop(
-    last.change,
-    last.answers.map(({ row }) => row),
-  );
-  return last.answers;
-}
-
 export function releaseRows() {
   // If this fails, the rows return to the pool when their leases end.
   post("release", { person: job.person }).catch(() => {});
-  Object.assign(hand, { rows: [], changes: [], exhausted: false });
+  Object.assign(hand, { rows: [], exhausted: false });
+  answered.clear();
+  awaited.clear();
 }
 
 export function startHolding() {
-  outbox.addEventListener("elsewhere", ({ detail }) => detail.person === job.person && drop(detail));
+  outbox.addEventListener("queued", ({ detail }) => detail.person === job.person && follow(detail));
   outbox.addEventListener("saved", topUp);
   for (const type of ["keydown", "pointerdown", "wheel"]) {
     addEventListener(type, () => (lastActive = Date.now()), { capture: true, passive: true });
@@ -64,16 +45,31 @@ export function startHolding() {
   setInterval(topUp, PREPARING_MS);
 }
 
-function drop(change, first = []) {
-  const gone = new Set(positions(change.answers));
-  for (const row of gone) changedMeanwhile?.add(row);
-  hand.rows = [...first, ...hand.rows.filter(({ row }) => !gone.has(row))];
+function follow({ route, answers, review }) {
+  const changed = new Set(positions(answers));
+  const first = [];
+  for (const row of changed) {
+    changedMeanwhile?.add(row);
+    if (route !== "undo" || review) continue;
+    if (answered.has(row)) first.push(answered.get(row).row);
+    else awaited.add(row);
+    answered.delete(row);
+  }
+  if (route !== "undo")
+    for (const row of hand.rows) if (changed.has(row.row)) answered.set(row.row, { row, at: Date.now() });
+  for (const row of answered.keys()) {
+    if (answered.size <= MOST_ANSWERED) break;
+    answered.delete(row);
+  }
+  hand.rows = [...first, ...hand.rows.filter(({ row }) => !changed.has(row))];
   hand.dispatchEvent(new Event("change"));
+  topUp();
 }
 
 /** Few for a slow reader, whose rows then follow the latest model, and enough that a fast one never waits. */
 function ahead() {
-  return Math.min(MOST_AHEAD, LEAST_AHEAD + hand.changes.filter(({ at }) => Date.now() - at < PACE_MS).length);
+  const since = Date.now() - PACE_MS;
+  return Math.min(MOST_AHEAD, LEAST_AHEAD + [...answered.values()].filter(({ at }) => at > since).length);
 }
 
 /** Leases are renewed only while someone is at the page, so the rows of a tab left open go back to the pool. */
@@ -82,7 +78,8 @@ function topUp() {
   const since = Date.now() - lastAsked;
   const low = hand.rows.length < shown + (ahead() * 2) / 3 && !document.hidden;
   const pause = hand.exhausted || hand.trouble ? 5 * PREPARING_MS : 0;
-  if ((low && since >= pause) || (since > RENEW_MS && lastActive > lastAsked)) fetchRows();
+  const back = awaited.size > 0 && !unsent().length;
+  if (((low || back) && since >= pause) || (since > RENEW_MS && lastActive > lastAsked)) fetchRows();
 }
 
 async function fetchRows() {
@@ -96,7 +93,10 @@ async function fetchRows() {
     const held = new Set(positions(rows));
     const kept = hand.rows.filter(({ row }, place) => place < shown || held.has(row) || unsure.has(row));
     const known = new Set([...unsure, ...positions(kept)]);
-    Object.assign(hand, { rows: [...kept, ...rows.filter(({ row }) => !known.has(row))], exhausted, trouble: null });
+    const fresh = rows.filter(({ row }) => !known.has(row));
+    const [first, last] = [true, false].map((side) => fresh.filter(({ row }) => awaited.has(row) === side));
+    for (const row of awaited) if (!unsure.has(row)) awaited.delete(row);
+    Object.assign(hand, { rows: [...first, ...kept, ...last], exhausted, trouble: null });
   } catch (error) {
     hand.trouble = error;
   } finally {

@@ -4,12 +4,14 @@
 // records a key only once.
 
 import { post } from "./api.js";
+import { drafts } from "./drafts.js";
 import { job, storageName } from "./job.js";
+import { steps } from "./steps.js";
 
 const RETRY_MS = 1_500;
 
 /**
- * Fires "change", "saved", and "elsewhere" with a change from another tab, or one tried again.
+ * Fires "change", "saved", and "queued" with each change that joins it, in this tab or another.
  * `trouble` is why sending stalls.
  */
 export const outbox = Object.assign(new EventTarget(), { trouble: null });
@@ -24,11 +26,23 @@ export function stateOf(change) {
   return localStorage.getItem(itemName("refused", change)) ? "refused" : "saved";
 }
 
-/** Each answer is {row: a whole row, label, note}, and a label of null is a skip. Throws if they cannot be kept. */
+/**
+ * Each answer is {row: {row, id}, label, note}, and a label of null is a skip. They take the place of their rows'
+ * drafts, and are one step for undo. Throws if they cannot be kept.
+ */
 export function sendAnswers(given, review = false) {
   const answers = given.map(({ row, label, note }) => ({ row: row.row, id: row.id, label, note }));
+  const change = sendAgain({ route: "labels", person: job.person, answers, review });
+  steps.add({ change });
+  return change;
+}
+
+/** Under a new key, which makes it a new change to the server. */
+export function sendAgain(fields) {
   const key = Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("-");
-  return queue({ route: "labels", key, person: job.person, answers, review });
+  const change = queue({ ...fields, key });
+  drafts.set(change.answers.map(({ row }) => [row, undefined]));
+  return change;
 }
 
 export const sendUndo = (change) => queue({ ...change, route: "undo" });
@@ -36,7 +50,6 @@ export const sendUndo = (change) => queue({ ...change, route: "undo" });
 export function retry(change) {
   queue(change);
   discard(change);
-  if (change.route === "labels") announce("elsewhere", change);
 }
 
 export function discard(change) {
@@ -47,7 +60,7 @@ export function discard(change) {
 export function startSending() {
   addEventListener("storage", ({ key, newValue }) => {
     if (!["unsent", "refused"].some((box) => key?.startsWith(storageName(box)))) return;
-    if (newValue && key.startsWith(storageName("unsent"))) announce("elsewhere", JSON.parse(newValue));
+    if (newValue && key.startsWith(storageName("unsent"))) announce("queued", JSON.parse(newValue));
     announce("change");
   });
   setInterval(flush, RETRY_MS);
@@ -57,6 +70,7 @@ export function startSending() {
 function queue(fields) {
   const change = { ...fields, place: Math.max(Date.now(), (unsent().at(-1)?.place ?? 0) + 1) };
   localStorage.setItem(itemName("unsent", change), JSON.stringify(change));
+  announce("queued", change);
   announce("change");
   setTimeout(flush);
   return change;

@@ -2,13 +2,15 @@
 
 import { columnChoice } from "../column-choice.js";
 import { el, fill, keyButton, select } from "../dom.js";
-import { drafts } from "../drafts.js";
-import { giveAnswers, hand, showFirst, undoLast } from "../hand.js";
+import { drafts, editDrafts, isAnswer } from "../drafts.js";
+import { hand, showFirst } from "../hand.js";
 import { isRegression, job, recall, remember, rowName } from "../job.js";
 import { bindKeys } from "../keys.js";
 import { labelControls } from "../label-controls.js";
 import { positions, sameNumbers } from "../lists.js";
+import { sendAnswers } from "../outbox.js";
 import { openRow } from "../row-dialog.js";
+import { undoButton, undoing } from "../undo.js";
 import { counted } from "../wording.js";
 import { gridTable } from "./grid-table.js";
 import { noRows } from "./no-rows.js";
@@ -20,7 +22,6 @@ export function gridView(root, signal) {
   let size = recall("batch") ?? SIZES[1];
   let rows = [];
   let current = 0;
-  let steps = []; // For undo: the place and the drafts before each edit.
   const table = gridTable(move, openCurrent);
   const choice = columnChoice(COLUMNS_AT_FIRST, build, () => move(current), signal);
   const controls = labelControls(choose, signal, "Set");
@@ -38,7 +39,6 @@ export function gridView(root, signal) {
     SIZES.map((each) => [each, `${each} rows`]),
     size,
   );
-  const undoButton = keyButton("Undo", "u", undo);
   const fillButton = keyButton("Fill down", "Shift+D", fillDown);
   const saveButton = keyButton(el("span"), isRegression() ? "Shift+Enter" : "Enter", save);
   saveButton.classList.add("primary", "push");
@@ -52,7 +52,7 @@ export function gridView(root, signal) {
 
   function answers() {
     const all = drafts.get();
-    return rows.map(({ row }) => all[row]);
+    return rows.map(({ row }) => (isAnswer(all[row]) ? all[row] : undefined));
   }
   function follow() {
     const next = hand.rows.slice(0, size);
@@ -79,7 +79,6 @@ export function gridView(root, signal) {
     saveButton.firstChild.textContent = answered ? `Save ${counted(answered, "row")}` : "Save";
     saveButton.disabled = !answered;
     fillButton.disabled = !given.slice(0, current + 1).some(Boolean) || given.slice(current).every(Boolean);
-    undoButton.disabled = !steps.length && !hand.changes.length;
   }
   function move(place) {
     if (!rows.length) return;
@@ -93,12 +92,10 @@ export function gridView(root, signal) {
   }
   function edit(chosen, draft, next) {
     if (!rows.length) return;
-    const before = drafts.get();
-    drafts.set(chosen.map(({ row }) => [row, draft]));
-    steps.push({ place: current, before: chosen.map(({ row }) => [row, before[row]]) });
+    editDrafts(chosen.map((row) => [row, draft]));
     move(next);
   }
-  function choose(label, note = answers()[current]?.note ?? "") {
+  function choose(label, note = drafts.get()[rows[current]?.row]?.note ?? "") {
     edit([rows[current]], { label, note }, current + 1);
   }
   function clear() {
@@ -121,14 +118,12 @@ export function gridView(root, signal) {
     if (!controls.settle()) return;
     const given = answers().flatMap((draft, place) => (draft ? [{ row: rows[place], ...draft }] : []));
     if (!given.length) return;
-    giveAnswers(given);
-    steps = [];
+    sendAnswers(given);
     move(0);
   }
-  function undo() {
-    const step = steps.pop();
-    drafts.set(step ? step.before : undoLast().map(({ row, label, note }) => [row.row, { label, note }]));
-    move(step?.place ?? 0);
+  function showStep({ detail: [first] }) {
+    const place = positions(rows).indexOf(first);
+    move(place < 0 ? current : place);
   }
   function resize() {
     size = Number(sizes.value);
@@ -138,7 +133,7 @@ export function gridView(root, signal) {
   }
 
   const title = el("h1", el("bdi", job.project.target), count);
-  const dock = el("div.dock", controls.node, el("div.actions", forRows, undoButton, saveButton));
+  const dock = el("div.dock", controls.node, el("div.actions", forRows, undoButton(signal), saveButton));
   fill(
     root,
     el(
@@ -161,7 +156,6 @@ export function gridView(root, signal) {
     delete: clear,
     v: openCurrent,
     n: openCurrent,
-    u: undo,
     "shift+d": fillDown,
     "shift+enter": save,
     enter: save,
@@ -169,6 +163,7 @@ export function gridView(root, signal) {
   };
   bindKeys(document, () => ({ ...controls.commands(), ...choice.commands, ...commands }), signal);
   hand.addEventListener("change", follow, { signal });
+  for (const type of ["undo", "redo"]) undoing.addEventListener(type, showStep, { signal });
   follow();
   showFirst(size);
 }

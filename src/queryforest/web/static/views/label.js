@@ -3,13 +3,15 @@
 import { get } from "../api.js";
 import { auditBadge, labelChip } from "../chips.js";
 import { el, fill, keyButton } from "../dom.js";
-import { drafts } from "../drafts.js";
-import { giveAnswers, hand, showFirst, undoLast } from "../hand.js";
+import { drafts, isAnswer } from "../drafts.js";
+import { hand, showFirst } from "../hand.js";
 import { job, rowName } from "../job.js";
 import { bindKeys } from "../keys.js";
 import { labelControls } from "../label-controls.js";
 import { noteInput } from "../note-input.js";
+import { sendAnswers } from "../outbox.js";
 import { rowCard } from "../row-card.js";
+import { undoButton, undoing } from "../undo.js";
 import { percent } from "../wording.js";
 import { noRows } from "./no-rows.js";
 import { tally } from "./tally.js";
@@ -21,16 +23,15 @@ export function labelView(root, signal) {
   const title = el("h1", { "aria-live": "polite" });
   const waiting = el("div.waiting");
   const aside = el("p.aside", { role: "status" });
-  const note = noteInput(leaveField);
+  const note = noteInput(leaveField, () => row);
   const skipButton = keyButton("Skip", "s", () => choose(null));
-  const undoButton = keyButton("Undo", "u", undo);
   const guessButton = keyButton("Guess", "g", toggleGuess);
-  const dock = el("div.dock", aside, controls.node, el("div.actions", note, guessButton, skipButton, undoButton));
+  const actions = el("div.actions", note, guessButton, skipButton, undoButton(signal));
+  const dock = el("div.dock", aside, controls.node, actions);
   const sheet = el("section.card.sheet", el("div.bar", title, card.tools), card.node, waiting, dock);
   let guessing = false;
 
   function draw() {
-    undoButton.disabled = !hand.changes.length;
     if (!hand.rows.length) fill(waiting, noRows());
     if (row && row.row === hand.rows[0]?.row) return;
     row = hand.rows[0];
@@ -45,21 +46,18 @@ export function labelView(root, signal) {
     guessButton.disabled = row.audit;
     card.show(row);
     card.node.scrollTop = 0;
+    showDraft();
+  }
+  function showDraft() {
+    if (!row) return;
     const draft = drafts.get()[row.row];
     controls.reset(draft?.label);
-    if (!draft) return;
-    note.value = draft.note;
-    fill(aside, "Your draft in the grid is ", labelChip(draft.label));
+    note.value = draft?.note ?? "";
+    guessing = false;
+    fill(aside, isAnswer(draft) && ["Your draft is ", labelChip(draft.label)]);
   }
   function choose(label) {
-    if (row) giveAnswers([{ row, label, note: note.value.trim() }]);
-  }
-  function undo() {
-    const [first] = undoLast();
-    if (!first) return;
-    note.value = first.note;
-    controls.reset(first.label);
-    fill(aside, "Undone. It was ", labelChip(first.label));
+    if (row) sendAnswers([{ row, label, note: note.value.trim() }]);
   }
   async function toggleGuess() {
     if (!row) return;
@@ -77,9 +75,10 @@ export function labelView(root, signal) {
   }
 
   fill(root, sheet, tally(signal));
-  const commands = { s: () => choose(null), u: undo, g: toggleGuess, n: () => note.focus(), escape: leaveField };
+  const commands = { s: () => choose(null), g: toggleGuess, n: () => note.focus(), escape: leaveField };
   bindKeys(document, () => ({ ...controls.commands(), ...card.commands, ...commands }), signal);
   hand.addEventListener("change", draw, { signal });
+  for (const type of ["undo", "redo"]) undoing.addEventListener(type, showDraft, { signal });
   draw();
   showFirst(1);
 }

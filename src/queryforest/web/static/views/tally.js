@@ -2,9 +2,9 @@
 
 import { labelChip, tone } from "../chips.js";
 import { el, fill } from "../dom.js";
-import { hand } from "../hand.js";
 import { job, rowName } from "../job.js";
 import { outbox, stateOf } from "../outbox.js";
+import { latestChanges, steps } from "../steps.js";
 import { counted, whole } from "../wording.js";
 
 const MOST_CLASSES = 6;
@@ -36,19 +36,20 @@ export function tally(signal) {
     );
   }
   function drawLatest() {
-    const line = ({ change, answers }) => {
+    const line = (change) => {
+      const { answers } = change;
       const state = stateOf(change);
       const what =
         answers.length > 1
           ? [el("span", counted(answers.length, "row")), el("span")]
-          : [el("span", rowName(answers[0].row)), labelChip(answers[0].label)];
+          : [el("span", rowName(answers[0])), labelChip(answers[0].label)];
       return el("li", what, el("small", { "data-state": state }, state === "refused" ? "not saved" : state));
     };
-    const lines = hand.changes.slice(-MOST_LATEST).reverse().map(line);
+    const lines = latestChanges(MOST_LATEST).map(line);
     fill(latest, lines.length ? lines : el("li.hint", "Your answers appear here."));
   }
   job.addEventListener("change", drawCounts, { signal });
-  for (const source of [hand, outbox]) source.addEventListener("change", drawLatest, { signal });
+  for (const source of [steps, outbox]) source.addEventListener("change", drawLatest, { signal });
   drawCounts();
   drawLatest();
   return el("aside.tally", counts, el("section.card", el("h2", "Your latest"), latest));
