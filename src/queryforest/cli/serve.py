@@ -54,8 +54,6 @@ def serve(
             tell("Whoever has this link can read and label. Its token ends with this run: QUERYFOREST_TOKEN keeps one.")
         if serving.in_clear:
             tell("Warning: this port has no TLS, so the network can read the rows and the token. See --public-url.")
-        if serving.tags:
-            tell("Warning: a button on the page gives a row one tag alone. For several, label in files, with `query`.")
         tell("Ctrl-C ends it.")
         if browser and public_url is None and _on_desktop():
             # On a thread, since the call may wait for the browser, which waits for the page.

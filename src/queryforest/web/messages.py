@@ -51,6 +51,12 @@ class ClassCount(BaseModel):
     count: int
 
 
+class Cost(BaseModel):
+    column: str
+    spent: float
+    pending: float = Field(description="What the rows that are out for labelling will cost.")
+
+
 class NoProject(BaseModel):
     ready: Literal[False]
 
@@ -63,6 +69,9 @@ class Project(BaseModel):
     task: Task
     classes: list[ClassCount]
     fixed_classes: bool
+    decimal: Literal[".", ","] | None = Field(description="The table's decimal mark. null if it has both.")
+    group_column: str | None
+    cost: Cost | None
     id_name: str
     rows: int
     labelled: int
@@ -88,6 +97,7 @@ class Row(BaseModel):
     row: int
     id: str
     audit: bool
+    cost: float | None
     cells: list[Cell] = Field(description="In the order of `columns`.")
 
 

@@ -27,7 +27,6 @@ class Serving:
     has_project: bool
     new_token: bool  # It was made for this run.
     in_clear: bool  # Other machines reach the port without TLS.
-    tags: bool
 
 
 def serve(
@@ -58,9 +57,8 @@ def serve(
                 timeout_graceful_shutdown=_CLOSING,
             )
             link = (public_url or _url(address, port)).rstrip("/") + (f"/?token={token}" if token else "/")
-            tags = (job := site.started) is not None and job.lookups.summary()["task"] == "tags"
             with _until_stopped():
-                ready(Serving(link, site.started is not None, token != given, exposed, tags))
+                ready(Serving(link, site.started is not None, token != given, exposed))
                 uvicorn.Server(config).run([listener])
 
 

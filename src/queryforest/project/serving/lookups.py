@@ -43,12 +43,14 @@ class Lookups:
         with self._workspace.reading() as (db, state):
             status, team, revision = status_of(db, state), Team.load(db), log.revision(db)
             people = log.people(db)
-        same = "target", "task", "rows", "labelled", "audited", "skipped", "pending"
+        same = "target", "task", "rows", "labelled", "audited", "skipped", "pending", "cost"
         return {name: status[name] for name in same} | {
             "key": self.key,
             "name": self._workspace.path.resolve().name,
             "classes": [{"name": name, "count": count} for name, count in status["classes"].items()],
             "fixed_classes": bool(state.settings.classes),
+            "decimal": _decimal_mark(state),
+            "group_column": state.settings.group_column,
             "id_name": status["id"],
             "edition": state.edition + revision,
             "layout": state.edition,
@@ -61,10 +63,12 @@ class Lookups:
         return {"columns": profiles.columns, "order": profiles.order(self._desk.column_order())}
 
     def rows(self, rows: Sequence[int]) -> list[dict[str, Any]]:
-        with self._workspace.database.read() as db:
-            audit = handouts.in_audits(db, rows)
-        pairs = zip(rows, self._present_profiles().rows(rows), strict=True)
-        return [{"row": row, "id": shown.id, "audit": row in audit, "cells": shown.cells} for row, shown in pairs]
+        with self._workspace.reading() as (db, state):
+            audit, costs = handouts.in_audits(db, rows), state.costs(db)
+        return [
+            {"row": row, "audit": row in audit, "cost": None if costs is None else costs[row], **shown._asdict()}
+            for row, shown in zip(rows, self._present_profiles().rows(rows), strict=True)
+        ]
 
     def guess(self, row: int) -> dict[str, Any]:
         """What the latest model makes of a row, unless that must be labelled blind."""
@@ -108,6 +112,13 @@ class Lookups:
             if self._profiles.state.edition < state.edition:
                 self._profiles = Profiles(state)
             return self._profiles
+
+
+def _decimal_mark(state: State) -> str | None:
+    """That of the target or else of the other columns, unless they differ."""
+    if (reading := state.schema.reading) is None:
+        return "."
+    return reading.decimal_of(state.settings.target) or (None if reading.decimals else ".")
 
 
 def _withheld(db: Connection, state: State, viewer: str) -> list[int]:

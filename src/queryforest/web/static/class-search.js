@@ -1,16 +1,17 @@
 // A field that finds a class by a part of its name, or adds one.
 
 import { el, fill, kbd } from "./dom.js";
-import { addClass, classNamed, job } from "./job.js";
+import { addClass, classNamed, classNoun, isTags, job } from "./job.js";
+import { tagFault } from "./tags.js";
 import { folded } from "./wording.js";
 
-const MOST_FOUND = 8;
 let searches = 0;
 
 export function classSearch(choose) {
   const id = `found-${++searches}`;
-  const purpose = job.project.fixed_classes ? "Find a class" : "Find or add a class";
-  const list = el("ul.found", { id, role: "listbox", "aria-label": "Classes", hidden: true });
+  const purpose = `Find ${job.project.fixed_classes ? "" : "or add "}a ${classNoun()}`;
+  const onmousedown = (event) => event.preventDefault(); // The field keeps the focus, also at the scroll bar.
+  const list = el("ul.found", { id, role: "listbox", "aria-label": purpose, hidden: true, onmousedown });
   const input = el("input", {
     role: "combobox",
     "aria-controls": id,
@@ -24,33 +25,31 @@ export function classSearch(choose) {
   });
   let found = [];
   let active = 0;
+  let fault = null;
 
   function find() {
     const text = folded(input.value);
     const rank = (name) => (folded(name) === text ? -1 : folded(name).indexOf(text));
     found = text ? job.classes.filter((name) => folded(name).includes(text)) : [];
-    found = found.sort((one, other) => rank(one) - rank(other)).slice(0, MOST_FOUND);
-    if (text && !job.project.fixed_classes && classNamed(text) === undefined) found.push(input.value.trim());
+    found.sort((one, other) => rank(one) - rank(other));
+    const isNew = text && !job.project.fixed_classes && classNamed(text) === undefined;
+    fault = isNew && isTags() ? tagFault(text) : null;
+    // Enter takes what was typed: "relevant" is not "not relevant".
+    if (isNew) found = fault ? [] : [input.value.trim(), ...found];
     active = 0;
     draw();
   }
   function draw() {
     const option = (name, place) => {
-      const onmousedown = (event) => {
-        event.preventDefault();
-        take(name);
-      };
-      const text = job.classes.includes(name) ? name : `Add the class "${name}"`;
+      const text = job.classes.includes(name) ? name : `Add the ${classNoun()} "${name}"`;
       return el(
         "li",
-        { id: `${id}-${place}`, role: "option", "aria-selected": String(place === active), onmousedown },
+        { id: `${id}-${place}`, role: "option", "aria-selected": String(place === active), onclick: () => take(name) },
         text,
       );
     };
-    fill(
-      list,
-      found.length ? found.map(option) : el("li.quiet", { role: "option", "aria-disabled": "true" }, "No such class"),
-    );
+    const none = el("li.quiet", { role: "option", "aria-disabled": "true" }, fault ?? `No such ${classNoun()}`);
+    fill(list, found.length ? found.map(option) : none);
     list.hidden = !input.value.trim();
     input.setAttribute("aria-expanded", !list.hidden);
     if (found.length) input.setAttribute("aria-activedescendant", `${id}-${active}`);
@@ -63,6 +62,7 @@ export function classSearch(choose) {
     if (!step) return take(found[active]);
     active = (active + step + found.length) % found.length;
     draw();
+    list.children[active].scrollIntoView({ block: "nearest" });
   }
   function take(name) {
     input.closest("dialog, main").focus({ preventScroll: true });

@@ -19,6 +19,8 @@ export const recall = (name) => JSON.parse(localStorage.getItem(storageName(name
 export const remember = (name, value) => localStorage.setItem(storageName(name), JSON.stringify(value));
 
 export const isRegression = () => job.project.task === "regression";
+export const isTags = () => job.project.task === "tags";
+export const classNoun = () => (isTags() ? "tag" : "class");
 export const rowName = (row) => `${job.project.id_name} ${row.id}`;
 export const classNamed = (text) => findName(job.classes, text);
 

@@ -1,12 +1,14 @@
 // The dialog that lists the keys.
 
 import { dialog, el } from "./dom.js";
-import { isRegression, job } from "./job.js";
+import { classNoun, isRegression, isTags, job } from "./job.js";
 import { isSearched, keyedClasses } from "./keys.js";
 
 export function showKeyList() {
-  const search = isSearched() ? [["/", job.project.fixed_classes ? "Find a class" : "Find a class, or add one"]] : [];
-  const answers = isRegression() ? [["Enter", "Save the number"]] : [...keyedClasses(), ...search];
+  const search = isSearched() ? [["/", `Find a ${classNoun()}${job.project.fixed_classes ? "" : ", or add one"}`]] : [];
+  const classes = [...keyedClasses().filter(([key]) => key), ...search];
+  if (isTags()) classes.push(["Enter", "Confirm the tags"], ["-", "No tag"]);
+  const answers = isRegression() ? [["Enter", "Save the number"]] : classes;
   const groups = {
     Answer: [...answers, ["S", "Skip the row"], ["U", "Undo"]],
     Label: [

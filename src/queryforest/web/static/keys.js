@@ -7,16 +7,21 @@ const CLASS_KEYS = [..."1234567890qwertyipad"];
 const REPEATING = ["arrowup", "arrowdown", "pageup", "pagedown"];
 const LEAVE_A_NUMBER = [...REPEATING, "escape", "shift+enter"];
 
-/** Pairs of a key and a class. Past twenty classes, the first ten have keys and the rest are searched. */
+/** Every class, after its key while keys last. A class such as "3" or "3 stars" has the key 3. */
 export function keyedClasses() {
-  const keyed = job.classes.length > CLASS_KEYS.length ? job.classes.slice(0, 10) : job.classes;
-  return keyed.map((name, place) => [CLASS_KEYS[place], name]);
+  const digitOf = (name) => name.match(/^(\d)(\.0*)?($|[\s:)=])/)?.[1];
+  const owners = new Map(job.classes.toReversed().map((name) => [digitOf(name), name]));
+  for (const name of job.classes) if (name === digitOf(name)) owners.set(name, name);
+  const free = CLASS_KEYS.filter((key) => !owners.has(key));
+  const owns = (name) => digitOf(name) && owners.get(digitOf(name)) === name;
+  const pairs = job.classes.map((name) => [owns(name) ? digitOf(name) : free.shift(), name]);
+  return job.classes.every(owns) ? pairs.sort(([one], [other]) => one - other) : pairs;
 }
 
 export const isSearched = () => !job.project.fixed_classes || job.classes.length > 6;
 
 export const classCommands = (choose) =>
-  Object.fromEntries(keyedClasses().map(([key, name]) => [key, () => choose(name)]));
+  Object.fromEntries(keyedClasses().flatMap(([key, name]) => (key ? [[key, () => choose(name)]] : [])));
 
 /** `commands()` maps keys, such as "s" or "shift+g", to functions. With a dialog open, only its own commands work. */
 export function bindKeys(target, commands, signal) {

@@ -2,6 +2,9 @@
 
 export const whole = (number) => number.toLocaleString("en");
 
+/** A cost, without the noise of a sum. */
+export const amount = (cost) => cost.toLocaleString("en", { maximumSignificantDigits: 12 });
+
 export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 /** Never rounds to none or to all. */

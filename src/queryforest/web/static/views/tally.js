@@ -5,7 +5,7 @@ import { el, fill } from "../dom.js";
 import { job, rowName } from "../job.js";
 import { outbox, stateOf } from "../outbox.js";
 import { latestChanges, steps } from "../steps.js";
-import { counted, whole } from "../wording.js";
+import { amount, counted, whole } from "../wording.js";
 
 const MOST_CLASSES = 6;
 const MOST_LATEST = 8;
@@ -15,7 +15,7 @@ export function tally(signal) {
   const latest = el("ol.latest");
 
   function drawCounts() {
-    const { labelled, rows, audited, skipped, classes } = job.project;
+    const { labelled, rows, audited, skipped, classes, cost } = job.project;
     const largest = classes
       .filter(({ count }) => count || classes.length <= MOST_CLASSES)
       .sort((one, other) => other.count - one.count)
@@ -33,6 +33,7 @@ export function tally(signal) {
       el("p.total", el("b", whole(labelled)), ` of ${counted(rows, "row")}`),
       el("ul", classes.filter((each) => largest.includes(each)).map(line)),
       el("small", `${whole(audited)} audited · ${whole(skipped)} skipped`),
+      cost && el("p.spent", el("b", amount(cost.spent)), " spent"),
     );
   }
   function drawLatest() {
