@@ -58,18 +58,14 @@ def export(
 
 def _quality(folder: Path, status: dict[str, Any]) -> str:
     """What is known of the model's labels."""
+    from queryforest.project.standing import quality_by_audit
+
     goal, estimate = status["goal"], status["estimate"]
     if goal and goal["stage"] == "proved":
         rest = "" if goal["measure"] == "accuracy" else " That is of people's labels, and not of the model's."
         return f"{goal['headline']}{rest}"
-    figures = estimate["figures"] if estimate and estimate["current"] else {}
-    if own := figures.get("micro_precision"):
-        whole = f"{figures['accuracy']['low']:.1%} to {figures['accuracy']['high']:.1%} of its rows are wholly right"
-        return f"By the audit, {own['low']:.1%} to {own['high']:.1%} of the model's tags are right, and {whole}."
-    if own := figures.get("accuracy"):
-        return f"By the audit, {own['low']:.1%} to {own['high']:.1%} of the model's labels are right."
-    if own := figures.get("mae"):
-        return f"By the audit, the model's numbers are off by {own['low']:.4g} to {own['high']:.4g} on average."
+    if estimate and estimate["current"] and (measured := quality_by_audit(estimate["figures"])):
+        return measured
     if status["audited"]:
         return f"To learn how good the model's labels are: {steps.command('estimate', folder)}"
     proof = f", and {steps.command('configure', folder, '--goal', 'accuracy=0.95')} works toward a proof"

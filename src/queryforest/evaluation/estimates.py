@@ -81,6 +81,14 @@ class Estimate(Mapping[str, Figure]):
         return "\n".join([*lines, *(f"{name:{width}}  {why}" for name, why in self.withheld.items()), *self.notes])
 
 
+class AuditNeeded(QueryForestError):
+    """The answer takes about so many more audit `rows`, which favour the class `stratify` if that is not None."""
+
+    def __init__(self, *sentences: object, rows: int = 200, stratify: Any = None) -> None:
+        super().__init__(*sentences)
+        self.rows, self.stratify = rows, stratify
+
+
 def estimate(learner: Any, *, positive: Any = None, predictions: Any = None) -> Estimate:
     """Measure a learner's or a project's model on its audit rows. Without any, it raises an error that says so.
 
@@ -133,14 +141,14 @@ class Audit:
     def of(cls, snapshot: Snapshot) -> "Audit":
         answers = snapshot.answers
         if not answers.drawn:
-            raise QueryForestError(
+            raise AuditNeeded(
                 "There is no audit yet, and training rows cannot measure the model: they were chosen as hard ones.",
                 Remedy("Draw about 200 rows with {}, and label and teach them.", Action("audit")),
             )
         rows = sorted(row for row, label in answers.audited.items() if label is not None)
         if not rows:
             remedy = "Teach them first" if len(answers.audited) < len(answers.drawn) else "All were skipped: draw more"
-            raise QueryForestError(f"None of the {len(answers.drawn):,} audit rows has a label yet.", f"{remedy}.")
+            raise AuditNeeded(f"None of the {len(answers.drawn):,} audit rows has a label yet.", f"{remedy}.")
         outside = np.union1d(answers.rows, np.fromiter(answers.skipped, np.int64))
         reach = max(answers.drawn[row].table_rows for row in rows)
         return cls(snapshot, np.array(rows, np.int64), _weights(answers, rows), outside[outside < reach], reach)

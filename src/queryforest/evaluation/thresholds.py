@@ -8,7 +8,7 @@ import numpy as np
 
 from queryforest import checks
 from queryforest.errors import Action, Option, QueryForestError, Remedy
-from queryforest.evaluation.estimates import Audit
+from queryforest.evaluation.estimates import Audit, AuditNeeded
 from queryforest.evaluation.intervals import Figure
 from queryforest.evaluation.ties import group_notes
 from queryforest.evaluation.tradeoff import Tradeoff
@@ -88,9 +88,10 @@ def threshold(
     tradeoff = tradeoff_of(audit, place, first)
     if not tradeoff.truth.any():
         among = " among the last rows" if first else ""
-        raise QueryForestError(
+        raise AuditNeeded(
             f'None of the {len(tradeoff.truth):,} audit rows{among} is "{class_text(name)}".',
             Remedy("Draw about 200 with {}, and label and teach them.", _stratified(name)),
+            stratify=name,
         )
     cut = checked_cut(snapshot, name, _chosen(snapshot, tradeoff, name, first, *wanted.popitem()) if wanted else at)
     if not (tradeoff.scores >= cut.value).any():
@@ -140,7 +141,7 @@ def _chosen(snapshot: Snapshot, tradeoff: Tradeoff, name: Any, first: int, measu
     else:
         outcome = "That is enough if the model is as good as it looks."
     remedy = Remedy("Ask for less, or draw about {} more rows with {}.", f"{more:,}", draw)
-    raise QueryForestError(cause, remedy, outcome)
+    raise AuditNeeded(cause, remedy, outcome, rows=more, stratify=name if measure == "precision" else None)
 
 
 def _rows_to_draw(

@@ -34,6 +34,7 @@ def hand_out(
     allowed: NDArray[np.bool_] | None = None,
     audit: bool = False,
     stratify: object = None,
+    on_page: bool = False,
 ) -> tuple[int | None, Batch]:
     """A batch's number and its rows. The round runs outside any transaction, so that it holds up no `teach`."""
     workspace.database.require_writable()
@@ -58,6 +59,8 @@ def hand_out(
                 if len(kept) < found:
                     batch = Batch(batch.rows[kept], batch.ids[kept], batch.table[kept], batch.scores[kept])
                 scores = dict(zip(batch.rows.tolist(), np.nan_to_num(batch.scores).tolist(), strict=True))
+                if audit and on_page:
+                    return leases.lay_out_audit(db, scores, person, state.n_rows), batch
                 if audit:
                     return handouts.hand_out(db, scores, None, person, table_rows=state.n_rows), batch
                 design = {} if budget is None else {"budget": float(budget)}

@@ -56,6 +56,18 @@ def goal_of(db: Connection, state: State) -> dict[str, Any] | None:
     return goal_report(pursuit, log.answers(db, state.settings), state.n_rows) if pursuit else None
 
 
+def quality_by_audit(figures: dict[str, Any]) -> str | None:
+    """An estimate's chief figure as a sentence, if it has that figure."""
+    if own := figures.get("micro_precision"):
+        whole = f"{figures['accuracy']['low']:.1%} to {figures['accuracy']['high']:.1%} of its rows are wholly right"
+        return f"By the audit, {own['low']:.1%} to {own['high']:.1%} of the model's tags are right, and {whole}."
+    if own := figures.get("accuracy"):
+        return f"By the audit, {own['low']:.1%} to {own['high']:.1%} of the model's labels are right."
+    if own := figures.get("mae"):
+        return f"By the audit, the model's numbers are off by {own['low']:.4g} to {own['high']:.4g} on average."
+    return None
+
+
 def _cost(db: Connection, column: str | None) -> dict[str, Any] | None:
     return None if column is None else {"column": column, "spent": ledger.spent(db), "pending": ledger.pending(db)}
 

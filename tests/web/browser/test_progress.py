@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from web.browser.acts import press, saved
 
 
-def test_a_doubted_label_is_reviewed_and_the_figures_and_downloads_follow(serve, visit, accessible, loans):
+def test_a_doubted_label_is_reviewed_and_the_figures_follow(serve, visit, accessible, loans):
     truth = ["yes" if debt > 50 else "no" for debt in loans["debt"]]
     wrong = int(loans["debt"][:120].arg_max())
     known = [("no" if row == wrong else label) if row < 120 else None for row, label in enumerate(truth)]
@@ -24,15 +24,6 @@ def test_a_doubted_label_is_reviewed_and_the_figures_and_downloads_follow(serve,
         "POST", "labels", json={"key": "k", "project": server.get("project")["key"], "person": "Bo", "answers": answers}
     )
     expect(page.locator(".qf-report .counts dd").first).to_have_text("121")
-
-    def downloaded(name):
-        with page.expect_download() as download:
-            page.get_by_role("link", name=name).press("Enter")
-        return pl.read_csv(download.value.path())
-
-    labels = dict(downloaded("labels.csv").select("loan", "late").rows())
-    assert labels == {loans["loan"][row]: truth[row] for row in [*range(120), 200]}
-    assert downloaded("predictions.csv")["loan"].to_list() == loans["loan"].to_list()
 
 
 def test_the_shares_are_set_in_percent(serve, visit, loans):

@@ -62,7 +62,8 @@ def hand_out(
 
 def drawn(db: Connection) -> dict[int, Drawn]:
     """The audit rows. One that is released stays one, so that it counts as unanswered and is never trained on."""
-    select = f"SELECT row, batch, weight, json_extract(design, '$.table_rows') {_AUDITS} AND weight IS NOT NULL"
+    audit = "coalesce(json_extract(design, '$.audit'), batch)"  # The page has a batch for each row of an audit.
+    select = f"SELECT row, {audit}, weight, json_extract(design, '$.table_rows') {_AUDITS} AND weight IS NOT NULL"
     return {row: Drawn(*rest) for row, *rest in db.execute(f"{select} ORDER BY batch, place")}
 
 

@@ -1,12 +1,12 @@
 """The rows that people hold on the labelling page. They are handouts like any other, but they expire.
 
-A person has one standing batch for each strategy, and each audit row is an audit of its own, with its own weight.
+A person has one standing batch for each strategy, and each audit row has a batch of its own, with its own weight.
 A batch's `design` marks it as the page's, and its `time` is the last sign of its holder. `place` orders a person's
 rows across their batches.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from sqlite3 import Connection
 
@@ -45,6 +45,23 @@ def lend(db: Connection, person: str, row: int, place: int, score: float, strate
 def lend_audit(db: Connection, person: str, row: int, place: int, weight: float, table_rows: int) -> None:
     batch = handouts.hand_out(db, {row: weight}, None, person, page=True, table_rows=table_rows)
     reopen(db, person, batch, row, place)
+
+
+def lay_out_audit(db: Connection, weights: Mapping[int, float], person: str | None, table_rows: int) -> int:
+    """Record one audit, whose rows nobody holds yet, and return the number of its first batch."""
+    first: dict[str, int] = {}
+    for row, weight in weights.items():
+        batch = handouts.hand_out(db, {row: weight}, None, person, page=True, table_rows=table_rows, **first)
+        db.execute("UPDATE handouts SET released = 1 WHERE batch = ?", [batch])
+        first.setdefault("audit", batch)
+    return first["audit"]
+
+
+def waiting_audits(db: Connection) -> int:
+    """The number of the page's audit rows that have no answer, whether or not someone holds them."""
+    select = f"""SELECT count(DISTINCT row) FROM batches CROSS JOIN handouts h ON batch = number
+        WHERE purpose = 'audit' AND {ON_PAGE} AND NOT EXISTS (SELECT 1 FROM latest l WHERE l.row = h.row)"""
+    return int(db.execute(select).fetchone()[0])
 
 
 def reopen(db: Connection, person: str, batch: int, row: int, place: int) -> None:

@@ -16,11 +16,12 @@ class ApiError extends Error {
 }
 
 export const address = (path) => `api/v1/${path}`;
-export const get = (path, query) => call("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
+export const get = (path, query, options) =>
+  call("GET", query ? `${path}?${new URLSearchParams(query)}` : path, undefined, options);
 export const post = (path, body, options) => call("POST", path, body, options);
 export const put = (path, body, options) => call("PUT", path, body, options);
 
-async function call(method, path, body, { slow = false } = {}) {
+async function call(method, path, body, { slow = false, file = false } = {}) {
   const request = { method, cache: "no-store", signal: slow ? null : AbortSignal.timeout(PATIENCE_MS) };
   if (body !== undefined) {
     const isFile = body instanceof Blob;
@@ -32,7 +33,7 @@ async function call(method, path, body, { slow = false } = {}) {
   try {
     const response = await fetch(address(path), request);
     if (response.ok) {
-      const reply = response.status === 204 ? null : await response.json();
+      const reply = response.status === 204 ? null : await (file ? response.blob() : response.json());
       setTrouble(null);
       return reply;
     }

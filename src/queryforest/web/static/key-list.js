@@ -32,6 +32,7 @@ export function showKeyList() {
       ["Shift G", "Grid"],
       ["Shift H", "History"],
       ["Shift P", "Progress"],
+      ["Shift F", "Finish"],
       ["?", "This list"],
     ],
   };

@@ -10,6 +10,6 @@ export function noRows() {
   return empty(
     "Nothing left to label",
     "Every row has an answer or is with someone else, or the job's goal is proved.",
-    el("a.button", { href: "#progress" }, "See the progress"),
+    el("a.button", { href: "#finish" }, "See the result"),
   );
 }

@@ -1,6 +1,6 @@
-// The report, kept up to date, with the labels to review, the downloads and the team's settings beside it.
+// The report, kept up to date, with the labels to review and the team's settings beside it.
 
-import { address, get } from "../api.js";
+import { get } from "../api.js";
 import { el, empty, fill } from "../dom.js";
 import { job } from "../job.js";
 import { warn } from "../notices.js";
@@ -47,22 +47,8 @@ export function progressView(root, signal) {
     report.querySelectorAll("details").forEach((each, place) => (each.open = open[place] ?? false));
   }
 
-  const side = el("div.side", review.node, downloads(), teamForm());
+  const side = el("div.side", review.node, teamForm());
   fill(root, el("div.heading", el("h1", "Progress"), state), el("div.progress", report, side));
   signal.addEventListener("abort", () => clearTimeout(timer));
   load();
-}
-
-function downloads() {
-  const link = (name, text) =>
-    el(
-      "li",
-      el("a", { href: address(`downloads/${name}.csv?excel=true`), download: "" }, `${name}.csv`),
-      el("small", text),
-    );
-  const links = [
-    link("labels", "The rows labelled so far."),
-    link("predictions", `The model's ${job.project.target} for each row.`),
-  ];
-  return el("section.card", el("h2", "Download"), el("ul.downloads", links));
 }

@@ -1,0 +1,55 @@
+"""What the page needs at the end of a job: how good the result is, a threshold, and the audit that both rest on."""
+
+from pathlib import Path
+from typing import Any
+
+from queryforest.errors import ProjectError
+from queryforest.learner.saving import save_model
+from queryforest.project.batches.own_guesses import Noted
+from queryforest.project.db import leases, log
+from queryforest.project.dispatch import hand_out
+from queryforest.project.refresh import refresh_estimate
+from queryforest.project.standing import quality_by_audit, status_of
+from queryforest.project.workspace import Workspace
+
+
+def edition_of(workspace: Workspace) -> int:
+    """It rises with each change of the labels, the rows or the settings."""
+    with workspace.reading() as (db, state):
+        return state.edition + log.revision(db)
+
+
+def outlook(workspace: Workspace) -> dict[str, Any]:
+    """From the database alone, and so at once."""
+    with workspace.reading() as (db, state):
+        return {"goal": status_of(db, state)["goal"], "waiting": leases.waiting_audits(db)}
+
+
+def quality(workspace: Workspace) -> dict[str, Any]:
+    """What the audit says of the present model, which is fitted if need be."""
+    with workspace.reading() as (db, state):
+        status = status_of(db, state)
+    if not status["audited"]:
+        return {"headline": None, "notes": []}
+    stored = status["estimate"]
+    estimate = stored if stored and stored["current"] else refresh_estimate(workspace)
+    return {"headline": quality_by_audit(estimate["figures"]), "notes": estimate["notes"]}
+
+
+def lay_out_audit(workspace: Workspace, n: int, person: str, stratify: str | None) -> None:
+    """Draw audit rows until n wait on the page, so that asking twice draws them once."""
+    with workspace.database.read() as db:
+        waiting = leases.waiting_audits(db)
+    if n > waiting:
+        batch, _ = hand_out(workspace, n - waiting, person, audit=True, stratify=stratify, on_page=True)
+        if batch is None and not waiting:
+            raise ProjectError("No row is left to draw: each has an answer, or someone holds it.")
+
+
+def write_model(workspace: Workspace, path: Path, threshold: dict[str, float] | None, edition: int | None) -> None:
+    """A threshold holds only for the model of the `edition` at which it was found."""
+    noted = Noted(workspace)
+    if edition is not None and edition != edition_of(workspace):
+        raise ProjectError("The labels or the settings have changed since this threshold was found. Find it again.")
+    save_model(noted.snapshot, path, threshold)
+    noted.save()
