@@ -77,7 +77,7 @@ def test_progress_lists_doubts_and_conflicts_and_keeps_text_as_text(api):
 def test_progress_is_never_waited_for_and_tells_of_a_failure(api, monkeypatch):
     go_on = threading.Event()
 
-    def fail(_):
+    def fail(*_, **__):
         go_on.wait(60)
         raise MemoryError
 
@@ -123,3 +123,55 @@ def test_a_download_for_excel_keeps_its_accents(api):
     assert (
         api.get("downloads/labels.csv?excel=true").content == b"\xef\xbb\xbf" + api.get("downloads/labels.csv").content
     )
+
+
+def test_the_history_finds_words_in_the_rows_and_shows_the_cells_that_hold_them(api_of, sizes, monkeypatch):
+    story = "filler " * 60 + "the ÉCLAIR was stale"
+    texts = pl.Series([story if row in (7, 8) else f"plain cake {row}" for row in range(200)])
+    api = api_of(sizes.with_columns(review=texts), classes=["small", "big"], id_column="code", ignore=["review"])
+    api.label({7: "small", 9: "small"})
+
+    def found(search):
+        return [each["row"] for each in api.ok("history", search=search)["entries"]]
+
+    assert found("éclair") == found("stale  small 7.5") == [7]
+    assert found("éclair cake") == found(".*") == []
+    monkeypatch.setattr("queryforest.project.serving.contents._KEPT_BYTES", 0)
+    api.label({8: "big"})
+    assert found("éclair") == found("éclair") == [8, 7]
+    first, second = api.ok("history", search="8.5 éclair", cells=2)["entries"][0]["cells"]
+    assert {first["text"], second["text"]} == {"8.5", f"…{story[-56:]}"}
+    assert api.get("history", params={"search": " ".join(map(str, range(60)))}).status_code == 400
+
+
+def test_what_was_reviewed_leaves_the_list_at_once_and_the_counts_follow(api, monkeypatch):
+    assert api.until(settled, "progress")["doubts_need"] == 20
+    api.label(TRUTH)
+    api.label(dict.fromkeys(range(0, 48, 4), "big"), "bob")
+    api.label(dict.fromkeys(range(0, 48, 4), "small"), "ann", review=True)
+    api.label(dict.fromkeys(range(100, 148, 4), "small"), "bob")
+    before = api.until(settled, "progress")
+    assert (len(before["conflicts"]), before["doubts_need"]) == (10, None)
+    assert before["to_review"] >= 12
+
+    monkeypatch.setattr(api.site.job().desk, "in_background", lambda work: None)
+    api.label({100: "big"}, review=True)
+    api.hand("cy", 7)
+    after = api.ok("progress")
+    assert [each["row"] for each in after["conflicts"]] == list(range(104, 144, 4))
+    assert after["to_review"] == before["to_review"] - 1
+    assert "<dt>Out for labelling</dt><dd>7</dd>" in after["html"]
+
+
+def test_a_correction_can_be_doubted_and_a_label_that_was_kept_is_not(api):
+    api.label(TRUTH | {8: "big"})
+    api.label({192: "small", 8: "big"}, review=True)
+    doubted = [each["row"] for each in api.until(settled, "progress")["doubts"]]
+    assert (192 in doubted, 8 in doubted) == (True, False)
+
+
+def test_numbers_that_differ_only_by_rounding_are_in_no_dispute(api_of, sizes):
+    api = api_of(sizes, task="regression", id_column="code")
+    api.label({1: "39.58", 2: "39.4", 3: "39.6", 4: "40"})
+    api.label({1: "39.6", 2: "39", 3: "39.7", 4: "40.0001"}, "bob")
+    assert [each["row"] for each in api.until(settled, "progress")["conflicts"]] == [2, 3]

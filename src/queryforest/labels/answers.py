@@ -30,7 +30,7 @@ class Answers:
     first_queried: bool = False  # A query chose most of them. Otherwise the user brought them.
     drawn: dict[int, Drawn] = field(default_factory=dict)  # Audit rows, which are never among `labels` or `skipped`.
     audited: dict[int, Any] = field(default_factory=dict)  # their labels, with None for a skip
-    confirmed: frozenset[int] = frozenset()  # rows of a project whose label was given twice, or in a review
+    confirmed: frozenset[int] = frozenset()  # rows of a project whose label was given twice, as when a review kept it
     descriptions: dict[Any, str] = field(default_factory=dict)  # what some of the classes mean
     hints: tuple[Hint, ...] = ()
 

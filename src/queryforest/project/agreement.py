@@ -3,12 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass
 from itertools import chain, combinations
-from statistics import fmean
+from sqlite3 import Connection
+from statistics import fmean, pstdev
 from typing import Any
 
 from queryforest.labels.classes import Classes, as_given
 from queryforest.project.db import handouts, log
 from queryforest.project.workspace import Workspace
+
+_SLIGHT = 0.02  # of the labels' standard deviation
+_ROUNDING = 0.005  # of a number: the most that is lost by keeping three digits
 
 
 @dataclass(frozen=True)
@@ -64,11 +68,7 @@ def agreement(workspace: Workspace) -> Agreement:
     """
     with workspace.reading() as (db, state):
         entries = [entry for entry in log.entries(db, state.settings) if entry.live]
-        batches = handouts.open_batches(db)
-    pending: Counter[str] = Counter()
-    for batch in batches:
-        if batch.person:
-            pending[batch.person] += batch.pending
+        pending = pending_by_person(db)
     last = {entry.row: entry for entry in entries if entry.purpose != log.PASSED}
     counts = Counter(
         person for (person, _), label in {(e.person, e.row): e.label for e in entries}.items() if label is not None
@@ -87,10 +87,12 @@ def agreement(workspace: Workspace) -> Agreement:
     for labels in _of_several(independent).values():
         for first, second in combinations(labels, 2):
             shared.setdefault((first, second), []).append((labels[first], labels[second]))
+    numbers = [each.label for each in last.values() if each.label is not None] if state.settings.regression else []
+    slight = _SLIGHT * pstdev(numbers) if numbers else None
     disputed = {
         row: {name: as_given(label) for name, label in labels.items()}
         for row, labels in _of_several(standing).items()
-        if len(set(labels.values())) > 1 and last[row].label is not None
+        if _differ(set(labels.values()), slight) and last[row].label is not None
     }
     ids = state.ids.series("id", list(disputed)).to_list() if disputed else []
     return Agreement(
@@ -101,6 +103,23 @@ def agreement(workspace: Workspace) -> Agreement:
             for row, name in zip(disputed, ids, strict=True)
         ),
     )
+
+
+def pending_by_person(db: Connection) -> Counter[str]:
+    pending: Counter[str] = Counter()
+    for batch in handouts.open_batches(db):
+        if batch.person:
+            pending[batch.person] += batch.pending
+    return pending
+
+
+def _differ(labels: set[Any], slight: float | None) -> bool:
+    """Numbers agree if they are only `slight` apart, or if one is the other with fewer decimals."""
+    if len(labels) < 2 or slight is None:
+        return len(labels) > 1
+    low, high = min(labels), max(labels)
+    rounded = any(round(low, places) == high or round(high, places) == low for places in range(1, 16))
+    return not (high - low <= slight or (rounded and high - low <= _ROUNDING * abs(high)))
 
 
 def _of_several(said: dict[int, dict[str, Any]]) -> dict[int, dict[str, Any]]:

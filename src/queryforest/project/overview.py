@@ -48,8 +48,11 @@ def write_report(workspace: Workspace, path: Path, force: bool) -> None:
         temporary.write_bytes(page(overview_of(workspace)).encode())
 
 
-def overview_of(workspace: Workspace) -> dict[str, Any]:
-    """A part that the labels cannot give yet is None or empty. The advice and the estimate are stored for `status`."""
+def overview_of(workspace: Workspace, to_review: int = _MOST_LISTED) -> dict[str, Any]:
+    """A part that the labels cannot give yet is None or empty. The advice and the estimate are stored for `status`.
+
+    `to_review` is the most doubts, and the most disputes, that are listed.
+    """
     figures = refresh_figures(workspace)
     with workspace.reading() as (db, state):
         status, entries = status_of(db, state), log.entries(db, state.settings)
@@ -76,8 +79,8 @@ def overview_of(workspace: Workspace) -> dict[str, Any]:
         "columns": [{"name": name, "change": moved} for name, moved in list(columns.items())[:_MOST_LISTED]],
         "n_inputs": len(snapshot.schema.input_columns),
         "sketch": sketch(snapshot) if ready else None,
-        "doubts": _doubts(snapshot, standing, list(columns)) if ready else None,
-        "agreement": _agreement(workspace, snapshot.regression),
+        "doubts": _doubts(snapshot, standing, list(columns), to_review) if ready else None,
+        "agreement": _agreement(workspace, snapshot.regression, to_review),
     }
 
 
@@ -161,9 +164,9 @@ def _ranges(labels: Sequence[float]) -> list[dict[str, Any]]:
     return [{"from": float(edges[at]), "to": float(edges[at + 1]), "labels": n} for at, n in enumerate(counts)]
 
 
-def _doubts(snapshot: Snapshot, entries: Sequence[Entry], columns: list[str]) -> list[dict[str, Any]]:
+def _doubts(snapshot: Snapshot, entries: Sequence[Entry], columns: list[str], most: int) -> list[dict[str, Any]]:
     """Those that the model disputes and nobody has confirmed, with their cells in the most important columns."""
-    found = [each for each in doubtful_labels(snapshot, _MOST_LISTED) if each.score > 0.5 and not each.confirmed]
+    found = [each for each in doubtful_labels(snapshot, most) if each.score > 0.5 and not each.confirmed]
     people, regression = {entry.row: entry.person for entry in entries}, snapshot.regression
     vectors = {column.name for column in snapshot.schema.listed_columns if column.kind == "vector"}
     readable = [name for name in columns if name not in vectors][:_CELLS] if found else []
@@ -182,7 +185,7 @@ def _doubts(snapshot: Snapshot, entries: Sequence[Entry], columns: list[str]) ->
     ]
 
 
-def _agreement(workspace: Workspace, regression: bool) -> dict[str, Any]:
+def _agreement(workspace: Workspace, regression: bool, most: int) -> dict[str, Any]:
     found = agreement(workspace)
     conflicts = [
         {
@@ -191,7 +194,7 @@ def _agreement(workspace: Workspace, regression: bool) -> dict[str, Any]:
             "labels": {person: _label(label, regression) for person, label in each.labels.items()},
             "current": _label(each.current, regression),
         }
-        for each in found.conflicts[:_MOST_LISTED]
+        for each in found.conflicts[:most]
     ]
     return {
         "pairs": [asdict(pair) for pair in found.pairs],

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path
+from fastapi.responses import JSONResponse
 
 from queryforest.errors import ProjectError
+from queryforest.project.serving.old_views import Overtaken
 from queryforest.project.team import Team
 from queryforest.web import messages
 from queryforest.web.page_voice import worded
@@ -24,10 +26,11 @@ def project(site: TheSite) -> messages.Project | messages.NoProject:
 
 
 @router.put("/team")
-def team(job: TheJob, given: messages.Team) -> messages.Team:
+def team(job: TheJob, given: messages.NewTeam) -> messages.Team:
     """Set how the work is shared out. It is kept in the project."""
-    job.desk.set_team(Team(**given.model_dump()))
-    return given
+    new = given.model_dump(exclude={"seen"})
+    job.desk.set_team(Team(**new), Team(**given.seen.model_dump()) if given.seen else None)
+    return messages.Team(**new)
 
 
 @router.get("/columns")
@@ -63,14 +66,18 @@ def guess(job: TheJob, row: RowInPath) -> messages.Guess:
     return messages.Guess(**job.lookups.guess(_existing(job, row)))
 
 
-@router.post("/labels")
-def labels(job: TheJob, given: messages.Labels) -> messages.Receipt:
+@router.post("/labels", response_model=messages.Receipt, responses={409: {"model": messages.Overtaken}})
+def labels(job: TheJob, given: messages.Labels) -> messages.Receipt | JSONResponse:
     """Record labels and skips, all or none. They are on disk when the answer comes."""
     if given.project != job.lookups.key:
         raise HTTPException(409, "These labels are for another project than the one served here. Nothing was saved.")
     answers = [(each.row, each.label, each.note) for each in given.answers]
+    seen = {each.row: each.seen for each in given.answers if each.seen is not None}
     try:
-        number, repeated = job.desk.record(given.key, given.person, answers, given.review)
+        number, repeated = job.desk.record(given.key, given.person, answers, given.review, seen)
+    except Overtaken as error:
+        newer = job.lookups.history(given.person, 0, len(error.rows), rows=error.rows)["entries"]
+        return JSONResponse(messages.Overtaken(detail=worded(error), newer=newer).model_dump(), 409)
     except ProjectError as error:  # The fault is the folder's and not the labels', so the sender must keep them.
         raise HTTPException(503, worded(error)) from error
     return messages.Receipt(number=number, repeated=repeated)

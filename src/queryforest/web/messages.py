@@ -46,6 +46,10 @@ class Team(Request):
     lease_minutes: float = Field(gt=0, strict=True, description="After this long unheard of, a person's rows return.")
 
 
+class NewTeam(Team):
+    seen: Team | None = Field(None, description="The settings that were shown. If they have changed since, 409.")
+
+
 class ClassCount(BaseModel):
     name: str
     count: int
@@ -144,6 +148,9 @@ class Answer(Request):
     row: Position
     label: Text | None = Field(description='null skips the row. Tags are sent as "a;b", and no tag as "none".')
     note: Text | None = None
+    seen: Position | None = Field(
+        None, description="The `change` of the row's answer that was shown, or 0. If it has another since, 409."
+    )
 
 
 class Labels(Request):
@@ -164,6 +171,11 @@ class Undo(Request):
     key: Key = Field(description="That of the change to take back.")
 
 
+class Excerpt(BaseModel):
+    column: str
+    text: str
+
+
 class Entry(BaseModel):
     row: int
     id: str
@@ -172,6 +184,13 @@ class Entry(BaseModel):
     person: str
     time: str
     audit: bool
+    change: int = Field(description="The number of the change that gave this answer.")
+    state: Literal["counts", "replaced", "undone"]
+    cells: list[Excerpt] = []
+
+
+class Overtaken(Problem):
+    newer: list[Entry] = Field(description="The answers that the person has not seen.")
 
 
 class History(BaseModel):
@@ -209,6 +228,9 @@ class Progress(BaseModel):
     advice: dict[str, Any] | None = Field(description="As in `status --json`.")
     doubts: list[Doubt]
     conflicts: list[Conflict]
+    to_review: int = Field(description="The rows in doubt or in dispute, of which the first are listed.")
+    withheld: int = Field(description="Rows that are left out because they wait for a second opinion.")
+    doubts_need: int | None = Field(description="If none can be doubted yet: the labels, not all alike, that it takes.")
 
 
 class Reading(Request):

@@ -3,12 +3,15 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from pydantic import Field
 
 from queryforest.web import messages
 from queryforest.web.site import TheJob
 
 router = APIRouter(tags=["Results"])
 
+
+Row = Annotated[int, Field(ge=0, le=messages.LAST_ROW)]
 Viewer = Annotated[
     str, Query(max_length=200, description="Who is looking. Others' labels that await a second opinion are left out.")
 ]
@@ -17,18 +20,20 @@ Viewer = Annotated[
 @router.get("/history")
 def history(
     job: TheJob,
-    search: Annotated[str, Query(max_length=1_000, description="A part of an id, label, note or name.")] = "",
+    search: Annotated[str, Query(max_length=1_000, description="Words in an id, cell, label, note or name.")] = "",
     person: Annotated[str, Query(max_length=200, description="Gives this person's last answer to each row.")] = "",
     label: Annotated[str, Query(max_length=10_000)] = "",
     skipped: Annotated[bool, Query(description="Only the skips.")] = False,
+    every: Annotated[bool, Query(description="Also the answers that were replaced or undone.")] = False,
+    row: Annotated[tuple[Row, ...], Query(max_length=messages.MOST_HELD, description="Only these rows.")] = (),
+    cells: Annotated[int, Query(ge=0, le=20, description="Add so many cells of each row.")] = 0,
     viewer: Viewer = "",
     offset: Annotated[int, Query(ge=0, le=messages.LAST_ROW)] = 0,
     limit: Annotated[int, Query(ge=0, le=messages.MOST_ANSWERS)] = 50,
 ) -> messages.History:
     """The answer that counts for each row, newest first."""
-    page = job.lookups.history(viewer, offset, limit, search=search, person=person, label=label, skipped=skipped)
-    entries = [messages.Entry(**line._asdict()) for line in page.lines]
-    return messages.History(total=page.total, withheld=page.withheld, entries=entries)
+    filters = {"person": person, "label": label, "skipped": skipped, "every": every, "rows": row}
+    return messages.History(**job.lookups.history(viewer, offset, limit, search, cells, **filters))
 
 
 @router.get("/progress")

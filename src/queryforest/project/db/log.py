@@ -148,9 +148,7 @@ def answers(db: Connection, settings: Settings) -> Answers:
     select = """SELECT row FROM live
         WHERE teaching = (SELECT min(teaching) FROM live WHERE label IS NOT NULL AND purpose = 'training')"""
     first = tuple(row for (row,) in db.execute(select) if row in labels) or tuple(labels)
-    select = """SELECT row FROM latest l JOIN live e USING (row, label) LEFT JOIN batches b ON b.number = e.batch
-        GROUP BY row HAVING count(*) > 1 OR max(b.strategy = ?)"""
-    confirmed = frozenset(row for (row,) in db.execute(select, [REVIEW]))
+    confirmed = _given_twice(db, settings, given | audited)
     skipped = frozenset(given).difference(labels)
     known = Answers(
         classes(db, settings), labels, skipped, drawn=handouts.drawn(db), audited=audited, confirmed=confirmed
@@ -209,6 +207,15 @@ def some_labels(db: Connection, settings: Settings, share: float, rare: int = 0)
 def label_of(settings: Settings, stored: str | None) -> Any:
     """A stored label under its present name, or None for a skip."""
     return None if stored is None else settings.present_name(decoded(stored))
+
+
+def _given_twice(db: Connection, settings: Settings, labels: dict[int, Any]) -> frozenset[int]:
+    """A correction is not among them: its new label has been given once, like any other."""
+    several = "SELECT row FROM entries GROUP BY row HAVING count(*) > 1"
+    found = db.execute(f"SELECT row, label FROM live WHERE label IS NOT NULL AND row IN ({several})").fetchall()
+    names = _labels_of(settings, (label for _, label in found))
+    times = Counter(row for row, label in found if names[label] == labels.get(row))
+    return frozenset(row for row, count in times.items() if count > 1)
 
 
 def _labels_of(settings: Settings, stored: Iterable[str | None]) -> dict[str | None, Any]:

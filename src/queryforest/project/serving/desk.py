@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from sqlite3 import Connection
 from typing import Any, NamedTuple, cast
@@ -22,7 +22,9 @@ from queryforest.project.db import handouts, leases, log
 from queryforest.project.dispatch import expire_leases
 from queryforest.project.serving.background import Loop, reported
 from queryforest.project.serving.dealing import Dealer
+from queryforest.project.serving.old_views import Overtaken, require_seen
 from queryforest.project.serving.queue import Queue
+from queryforest.project.serving.reversals import present_change, reverse
 from queryforest.project.state import State
 from queryforest.project.teaching import Lesson
 from queryforest.project.team import Team
@@ -90,8 +92,10 @@ class Desk:
         with self.workspace.database.read() as db:
             return Team.load(db)
 
-    def set_team(self, team: Team) -> None:
+    def set_team(self, team: Team, seen: Team | None = None) -> None:
         with self._writing() as (db, _):
+            if seen is not None and Team.load(db) not in (seen, team):
+                raise Overtaken("These settings were changed elsewhere in the meantime. Nothing was saved.")
             team.save(db)
         self._queueing.wake(hurry=True)
 
@@ -113,7 +117,9 @@ class Desk:
         with self._writing() as (db, _):
             return leases.release(db, checks.name("person", person), None if rows is None else list(rows))
 
-    def record(self, key: str, person: str, answers: Iterable[Any], review: bool = False) -> tuple[int, bool]:
+    def record(
+        self, key: str, person: str, answers: Iterable[Any], review: bool = False, seen: Mapping[int, int] | None = None
+    ) -> tuple[int, bool]:
         """Put answers on disk, unless this key is there already. Returns the teaching's number, and whether it was.
 
         An answer is a row, a label as text or None for a skip, and a note. The person need not hold the row.
@@ -129,6 +135,7 @@ class Desk:
             notes = {each.row: str(each.note) for each in meant if label_key(each.note) is not None}
             labels = {each.row: each.label for each in meant}
             lesson = Lesson.of(labels, notes, person=person, key=key, digest=digest, review=review, blind=not review)
+            require_seen(db, state.settings, lesson, seen or {})
             number = teaching.record(db, state.settings, lesson).number
             leases.renew(db, person)
         self._queueing.wake()
@@ -138,7 +145,7 @@ class Desk:
         """Take back a person's change, and return its rows. Unless it was a review, they go first in the hand."""
         key, person = _stored(key), checks.name("person", person)
         with self._writing() as (db, state):
-            change = log.with_key(db, key)
+            change = present_change(db, key)
             if change is None or change.person != person:
                 raise ProjectError(f"{person} has made no such change, so there is nothing to undo.")
             answered = log.answered_in(db, change.number)
@@ -147,6 +154,13 @@ class Desk:
                 _hand_back(db, state, person, answered)
         self._queueing.wake()
         return [row for row, _ in answered]
+
+    def reverse(self, number: int, undo: bool, person: str, seen: int | None = None) -> int:
+        """Undo or redo anybody's change."""
+        with self._writing() as (db, state):
+            number = reverse(db, state, number, undo, checks.name("person", person), seen)
+        self._queueing.wake()
+        return number
 
     def fitted(self) -> Predicting | None:
         """The latest predictor. None without labels, and until one is fitted to the present rows and settings."""

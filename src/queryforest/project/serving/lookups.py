@@ -8,30 +8,34 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from queryforest.errors import ProjectError
+from queryforest.errors import ProjectError, QueryForestError
 from queryforest.evaluation.reasons import quick_reasons
 from queryforest.labels.classes import class_text, label_text, rounded
 from queryforest.models.fitted import Fitted
 from queryforest.project.batches.own_guesses import Noted
 from queryforest.project.db import handouts, log, second_opinions
-from queryforest.project.db.search import Filter, Page, page_of
+from queryforest.project.db.search import Filter, page_of
 from queryforest.project.exports import write_labels
 from queryforest.project.predictions import of_pool
+from queryforest.project.serving.contents import Contents, excerpts, folded
 from queryforest.project.serving.desk import Desk
 from queryforest.project.serving.profiles import Profiles
 from queryforest.project.serving.queue import due_again
+from queryforest.project.serving.reversals import preview
 from queryforest.project.standing import status_of
 from queryforest.project.state import State
 from queryforest.project.team import Team
 from queryforest.table.writing import write_table
 
 _MOST_CHANCES, _MOST_REASONS = 10, 5
+_MOST_WORDS = 50
 
 
 class Lookups:
     def __init__(self, desk: Desk) -> None:
         self._desk, self._workspace = desk, desk.workspace
         self._profiles, self._lock = Profiles(self._workspace.state()), threading.Lock()
+        self._contents = Contents(self._workspace.state())
         # A part's file has a random name, and the first part stays for the life of a project, wherever that is moved.
         self.key = hashlib.sha256(repr(self._workspace.state().parts[0]).encode()).hexdigest()[:16]
 
@@ -89,10 +93,27 @@ class Lookups:
             "reasons": [{"column": name, "change": change} for name, change in contributions.items()][:_MOST_REASONS],
         }
 
-    def history(self, viewer: str, offset: int, limit: int, **filters: Any) -> Page:
-        wanted = Filter(**filters)
+    def history(
+        self, viewer: str, offset: int, limit: int, search: str = "", cells: int = 0, **filters: Any
+    ) -> dict[str, Any]:
+        """With so many cells of each row: those in which a word was found, and then the most telling."""
+        wanted = Filter(list(dict.fromkeys(folded(search).split())), **filters)
+        if len(wanted.words) > _MOST_WORDS:
+            raise QueryForestError(f"Search for at most {_MOST_WORDS} words.")
         with self._workspace.reading() as (db, state):
-            return page_of(db, state.settings, state.ids.texts, wanted, _withheld(db, state, viewer), offset, limit)
+            if (contents := self._contents).state.edition != state.edition:
+                contents = self._contents = Contents(state)
+            withheld = _withheld(db, state, viewer)
+            page = page_of(db, state.settings, state.ids.texts, contents.holding, wanted, withheld, offset, limit)
+        entries = [line._asdict() for line in page.lines]
+        if cells:
+            for entry, own in zip(entries, self._readable([line.row for line in page.lines]), strict=True):
+                entry["cells"] = excerpts(own, wanted.words, cells)
+        return {"total": page.total, "withheld": page.withheld, "entries": entries}
+
+    def change(self, number: int, viewer: str) -> dict[str, Any]:
+        with self._workspace.reading() as (db, state):
+            return preview(db, state, number, set(_withheld(db, state, viewer)))
 
     def withheld_from(self, viewer: str) -> set[int]:
         with self._workspace.reading() as (db, state):
@@ -104,6 +125,16 @@ class Lookups:
     def write_predictions(self, path: Path) -> None:
         write_table(of_pool(noted := Noted(self._workspace)), path)
         noted.save()
+
+    def _readable(self, rows: Sequence[int]) -> list[list[tuple[str, str]]]:
+        """Each row's filled cells with their columns' names: texts first, and then the most telling."""
+        profiles = self._present_profiles()
+        columns, id_column = profiles.columns, profiles.state.settings.id_column
+        order = sorted(profiles.order(self._desk.column_order()), key=lambda at: columns[at].kind != "text")
+        order = [at for at in order if columns[at].kind != "vector" and columns[at].name != id_column]
+        return [
+            [(columns[at].name, text) for at in order if (text := row.cells[at].text)] for row in profiles.rows(rows)
+        ]
 
     def _present_profiles(self) -> Profiles:
         """Of the present rows and settings, which a command may have changed."""

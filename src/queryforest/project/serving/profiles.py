@@ -106,7 +106,7 @@ class _Whole:
 
     def cells(self, cells: pl.Series) -> list[Cell]:
         gaps = self.profile.gaps if self.profile.input else None  # The schema has counted only those of inputs.
-        return [Cell(text, None, None, None if text else gaps) for text in _texts(cells, self.profile.kind)]
+        return [Cell(text, None, None, None if text else gaps) for text in cell_texts(cells, self.profile.kind)]
 
 
 class _Levels:
@@ -119,7 +119,9 @@ class _Levels:
         self._n_sampled, self._rarest = len(sample), min(self._shares[1:], default=1.0)
 
     def cells(self, cells: pl.Series) -> list[Cell]:
-        return [Cell(text, None, None, self._share(value)) for text, value in zip(_texts(cells), cells, strict=True)]
+        return [
+            Cell(text, None, None, self._share(value)) for text, value in zip(cell_texts(cells), cells, strict=True)
+        ]
 
     def _share(self, value: object) -> float | None:
         if not (key := level_key(value)):
@@ -159,7 +161,9 @@ class _Ordered:
         gap = Cell(None, None, None, self.profile.gaps)
         return [
             gap if missing else Cell(text, under, at, None)
-            for missing, text, under, at in zip(np.isnan(values).tolist(), _texts(cells), below, places, strict=True)
+            for missing, text, under, at in zip(
+                np.isnan(values).tolist(), cell_texts(cells), below, places, strict=True
+            )
         ]
 
     def _weighted(self, sampled: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -201,7 +205,7 @@ def _sample_rows(n_rows: int) -> NDArray[np.int64]:
     return np.unique(starts[:, None] + np.arange(min(_STRETCH_ROWS, n_rows)))
 
 
-def _texts(cells: pl.Series, kind: str = "") -> list[str | None]:
+def cell_texts(cells: pl.Series, kind: str = "") -> list[str | None]:
     if cells.dtype.is_float():  # polars gives the shortest spelling, for float32 too.
         return [None if text in (None, "NaN") else text.removesuffix(".0") for text in cells.cast(pl.String)]
     if cells.dtype.is_nested() or kind == "vector":
