@@ -1,3 +1,5 @@
+import numpy as np
+import polars as pl
 from playwright.sync_api import expect
 from web.browser.acts import press, saved
 
@@ -38,6 +40,27 @@ def test_numbers_are_typed_down_a_batch_of_the_chosen_size(serve, visit, loans):
     page = visit(server, "grid")
     page.get_by_label("Rows in a batch").select_option("50")
     rows = batch(page, 50)
-    page.locator(".batch tbody tr").nth(1).click()
-    press(page, *"1.5", "Enter", *"7", "Enter", "ArrowUp", *"2.5", "Enter", *"3.5", "Shift+Enter")
-    assert saved(page, server) == {rows[1]: ("1.5", None), rows[2]: ("2.5", None), rows[3]: ("3.5", None)}
+    expect(page.get_by_label("worth", exact=True)).to_be_focused()
+    press(page, *"10", "ArrowDown", *"20", "ArrowDown", *"7", "Enter", "ArrowUp", *"2.5", "Enter")
+    press(page, "n", *"see 2nd", "Enter", *"4 kg", "ArrowDown")
+    expect(page.locator(".answers .fault")).to_contain_text("Type a number")
+    page.reload()
+    assert batch(page, 50) == rows
+    expect(page.get_by_label("worth", exact=True)).to_have_value("4 kg")
+    press(page, *"4", "ArrowDown", "ArrowDown", *"3.5", "Shift+D", "Shift+Enter")
+    typed = {rows[0]: ("10", None), rows[1]: ("20", None), rows[2]: ("2.5", None), rows[3]: ("4", "see 2nd")}
+    assert saved(page, server) == typed | dict.fromkeys(rows[5:], ("3.5", None))
+
+
+def test_500_columns_are_shown_a_stretch_at_a_time_and_a_note_gives_no_commands(serve, visit):
+    server = serve(pl.DataFrame(np.random.default_rng(0).normal(size=(30, 500)).round(2)), classes=["no", "yes"])
+    page = visit(server, "grid")
+    rows = batch(page)
+    press(page, "n", *"see 2nd", "Enter", "1", "Enter")
+    assert saved(page, server) == {rows[0]: ("no", "see 2nd")}
+    seen = set()
+    for _ in range(9):
+        press(page, "m")
+        assert len(names := page.locator(".batch th.figure").all_inner_texts()) <= 60
+        seen.update(names)
+    assert len(seen) == 500

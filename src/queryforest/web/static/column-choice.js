@@ -13,26 +13,28 @@ let begun = false;
 steps.addEventListener("add", () => (begun = true));
 const hasAnswered = () => begun || Object.keys(drafts.get()).length > 0;
 
-export function columnChoice(atFirst, redraw, leave, signal) {
+/** The view shows `atFirst` columns, and on request the others, `most` at a time. */
+export function columnChoice(atFirst, redraw, leave, signal, most = Infinity) {
   let order = job.order;
-  let all = false;
+  let [from, to] = [0, atFirst];
+  let next = [0, most];
   const filter = el("input", {
     type: "search",
     placeholder: "Columns (F)",
     "aria-label": "Filter columns",
-    oninput: redraw,
+    oninput: () => show([0, Math.min(to, most)]),
     onkeydown: onKeys(["Enter"], leave),
   });
   const sorter = keyButton("Most telling first", "o", sort);
-  const more = el("button.more", { onclick: toggle, "aria-keyshortcuts": "m" });
+  const more = el("button.more", { onclick: () => show(next), "aria-keyshortcuts": "m" });
 
   function sort() {
     order = job.order;
     offer();
     redraw();
   }
-  function toggle() {
-    all = !all;
+  function show(stretch) {
+    [from, to] = stretch;
     redraw();
   }
   function offer() {
@@ -44,8 +46,9 @@ export function columnChoice(atFirst, redraw, leave, signal) {
     const matches = (index) => parts.some((part) => folded(job.columns[index].name).includes(part));
     const found = parts.length ? order.filter(matches) : order;
     more.hidden = found.length <= atFirst;
-    fill(more, all ? `Show the first ${atFirst} columns` : `Show all ${whole(found.length)} columns`, kbd("m"));
-    return all ? found : found.slice(0, atFirst);
+    next = to >= found.length ? [0, atFirst] : to < most ? [0, most] : [to, to + most];
+    fill(more, `Show ${stretchWords(next, found.length)}`, kbd("m"));
+    return found.slice(from, to);
   }
   function follow() {
     if (hasAnswered() || sameNumbers(order, job.order)) offer();
@@ -58,6 +61,11 @@ export function columnChoice(atFirst, redraw, leave, signal) {
     tools: el("div.column-tools", sorter, filter),
     more,
     chosen,
-    commands: { f: () => filter.select(), o: sort, m: toggle },
+    commands: { f: () => filter.select(), o: sort, m: () => show(next) },
   };
+}
+
+function stretchWords([from, to], all) {
+  if (from) return `columns ${whole(from + 1)} to ${whole(Math.min(to, all))} of ${whole(all)}`;
+  return to < all ? `the first ${to} of ${whole(all)} columns` : `all ${whole(all)} columns`;
 }

@@ -1,7 +1,7 @@
 // What this person has typed or chosen and not saved yet, by row, for every view.
 //
 // A draft is {id, label, note}, with `review` if it corrects a saved label. A label of null is a skip, and a draft
-// that is only a note has no label at all.
+// that is only a note has no label at all. Nor has one with `typed`, a text that is not yet a number.
 
 import { job, remember, storageName } from "./job.js";
 import { steps } from "./steps.js";
@@ -42,7 +42,7 @@ export function editDrafts(pairs, run) {
     row,
     id,
     before: all[row],
-    after: isAnswer(draft) || draft?.note ? { id, note: "", ...draft } : undefined,
+    after: isAnswer(draft) || draft?.note || draft?.typed ? { id, note: "", ...draft } : undefined,
   }));
   if (edits.every(({ before, after }) => JSON.stringify(before) === JSON.stringify(after))) return;
   drafts.set(edits.map(({ row, after }) => [row, after]));

@@ -22,10 +22,11 @@ export function showKeyList() {
     ],
     Grid: [
       ["↑ ↓", "Move between rows"],
+      ["N", "Write a note"],
       ["V", "See the whole row"],
       ["X", "Clear the answer"],
       ["Shift D", "Fill down"],
-      [isRegression() ? "Shift Enter" : "Enter", "Save the batch"],
+      [isRegression() || isTags() ? "Shift Enter" : "Enter", "Save the batch"],
     ],
     "Go to": [
       ["Shift L", "Label"],

@@ -5,7 +5,7 @@ import { job } from "./job.js";
 
 const CLASS_KEYS = [..."1234567890qwertyipad"];
 const REPEATING = ["arrowup", "arrowdown", "pageup", "pagedown"];
-const LEAVE_A_NUMBER = [...REPEATING, "escape", "shift+enter"];
+const LEAVE_A_NUMBER = [...REPEATING, "escape", "shift+enter", "shift+d"];
 
 /** Every class, after its key while keys last. A class such as "3" or "3 stars" has the key 3. */
 export function keyedClasses() {

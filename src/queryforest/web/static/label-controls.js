@@ -3,23 +3,38 @@
 import { tone } from "./chips.js";
 import { classSearch } from "./class-search.js";
 import { el, fill, form, kbd, keyButton } from "./dom.js";
+import { drafts, editDrafts } from "./drafts.js";
 import { isRegression, isTags, job } from "./job.js";
 import { classCommands, isSearched, keyedClasses } from "./keys.js";
 import { NO_TAG, tagsLabel, tagsOf } from "./tags.js";
 import { numbersMeant, numberText } from "./typed-numbers.js";
 
 /**
- * `reset(label)` readies the controls for a row. A number or tags are put together before they are chosen: the node
- * fires "input" meanwhile, and `settle(take)` gives them to `take`, or is false if what is typed is no label.
+ * `reset(label, typed)` readies the controls for a row. A number or tags are put together before they are chosen. With
+ * `rowNow`, which gives the row that is shown, they are that row's draft meanwhile. `check()` says on the page what is
+ * wrong with them, and is then false.
  */
-export function labelControls(choose, signal, verb = "Save") {
-  if (isRegression()) return numberField(choose, verb);
-  if (isTags()) return tagSwitches(choose, signal, verb);
-  const { buttons, search, commands } = classButtons(choose, signal);
-  return { node: el("div.answers", buttons, search.node), reset: search.clear, focus() {}, settle: () => true, commands };
+export function labelControls(choose, signal, verb = "Save", rowNow = () => null) {
+  let run;
+  function keep(label, typed) {
+    const row = rowNow();
+    if (row) editDrafts([[row, { ...drafts.get()[row.row], label, typed }]], run);
+  }
+  const kind = isRegression() ? numberField : isTags() ? tagSwitches : classChoice;
+  const controls = kind({ choose, keep, signal, verb });
+  function reset(label, typed) {
+    run = String(Math.random());
+    controls.reset(label, typed);
+  }
+  return { focus() {}, check: () => true, commands: () => ({}), ...controls, reset };
 }
 
-function numberField(choose, verb) {
+function classChoice({ choose, signal }) {
+  const { buttons, search, commands } = classButtons(choose, signal);
+  return { node: el("div.answers", buttons, search.node), reset: search.clear, commands };
+}
+
+function numberField({ choose, keep, verb }) {
   let given = null;
   const fault = el("p.fault", { role: "alert" });
   const input = el("input.number", {
@@ -27,21 +42,31 @@ function numberField(choose, verb) {
     autocomplete: "off",
     "aria-label": job.project.target,
     placeholder: job.project.target,
-    oninput: () => fill(fault),
+    oninput,
   });
-  function settle(take = choose) {
-    const text = input.value.trim();
-    if (!text) return true;
-    const meant = given && text === numberText(given) ? [given] : numbersMeant(text);
-    const offer = (label) => el("button", { onclick: () => choose(label) }, numberText(label));
-    if (meant.length === 1) take(meant[0]);
-    else if (meant.length) fill(fault, "Do you mean ", offer(meant[0]), " or ", offer(meant[1]), "?");
-    else fill(fault, `Type a number such as ${numberText("1234.5")}, with no unit.`);
-    return meant.length === 1;
+  const text = () => input.value.trim();
+  const meant = () => (given && text() === numberText(given) ? [given] : numbersMeant(text()));
+
+  function oninput() {
+    fill(fault);
+    if (meant().length === 1) keep(meant()[0]);
+    else keep(undefined, text() || undefined);
   }
-  function reset(label) {
+  function check() {
+    const labels = meant();
+    if (!text() || labels.length === 1) return true;
+    const offer = (label) => el("button", { onclick: () => choose(label) }, numberText(label));
+    if (labels.length) fill(fault, "Do you mean ", offer(labels[0]), " or ", offer(labels[1]), "?");
+    else fill(fault, `Type a number such as ${numberText("1234.5")}, with no unit.`);
+    input.focus({ preventScroll: true });
+    return false;
+  }
+  function submit() {
+    if (text() && check()) choose(meant()[0]);
+  }
+  function reset(label, typed) {
     given = label;
-    input.value = numberText(label ?? "");
+    input.value = typed ?? numberText(label ?? "");
     fill(fault);
     focus();
   }
@@ -49,15 +74,15 @@ function numberField(choose, verb) {
     input.focus({ preventScroll: true });
     input.select();
   }
-  const node = form("form.answers", settle, input, el("button.primary", { type: "submit" }, verb, kbd("Enter")), fault);
-  return { node, reset, focus, settle, commands: () => ({}) };
+  const node = form("form.answers", submit, input, el("button.primary", { type: "submit" }, verb, kbd("Enter")), fault);
+  return { node, reset, focus, check };
 }
 
-function tagSwitches(choose, signal, verb) {
+function tagSwitches({ choose, keep, signal, verb }) {
   let chosen = new Set();
   const { buttons, search, commands, mark } = classButtons(toggle, signal, (name) => chosen.has(name), add);
   const none = keyButton("No tag", "-", () => choose(NO_TAG));
-  const confirm = keyButton(el("span"), "Enter", () => settle());
+  const confirm = keyButton(el("span"), "Enter", submit);
   confirm.classList.add("primary");
   const node = el("div.answers.tags", buttons, search.node, el("div.confirm", none, confirm));
   // A click leaves the focus where it is, so that Enter confirms, and does not press the same button again.
@@ -71,7 +96,7 @@ function tagSwitches(choose, signal, verb) {
   }
   function change(tags) {
     show(tags);
-    node.dispatchEvent(new Event("input", { bubbles: true }));
+    keep(chosen.size ? tagsLabel(chosen) : undefined);
   }
   function add(name) {
     change([...chosen, name]);
@@ -79,17 +104,15 @@ function tagSwitches(choose, signal, verb) {
   function toggle(name) {
     change(chosen.delete(name) ? chosen : [...chosen, name]);
   }
-  function settle(take = choose) {
-    if (chosen.size) take(tagsLabel(chosen));
-    return true;
+  function submit() {
+    if (chosen.size) choose(tagsLabel(chosen));
   }
   function reset(label) {
     search.clear();
     show(tagsOf(label));
   }
   show([]);
-  const own = { enter: () => settle(), "-": () => choose(NO_TAG) };
-  return { node, reset, focus() {}, settle, commands: () => ({ ...commands(), ...own }) };
+  return { node, reset, commands: () => ({ ...commands(), enter: submit, "-": () => choose(NO_TAG) }) };
 }
 
 /** With `isOn(name)` the buttons are switches, which `mark()` brings up to date. `found` takes a search's class. */

@@ -33,6 +33,9 @@ export function stateOf(change) {
 export function sendAnswers(given, review = false) {
   const answers = given.map(({ row, label, note }) => ({ row: row.row, id: row.id, label, note }));
   const change = sendAgain({ route: "labels", person: job.person, answers, review });
+  // Typing an answer and saving it are one step.
+  const last = steps.last();
+  if (last?.run && answers.length === 1 && last.edits[0].row === answers[0].row) steps.back();
   steps.add({ change });
   return change;
 }

@@ -1,8 +1,9 @@
 // A batch as a table: the answer first, then the row's values.
 
 import { cellText, isLong, isPlaced, standing } from "../cells.js";
-import { auditBadge, labelChip } from "../chips.js";
+import { auditBadge, labelChip, rowFacts } from "../chips.js";
 import { el, fill } from "../dom.js";
+import { isAnswer } from "../drafts.js";
 import { job } from "../job.js";
 
 /** `pick(place)` is called for a click on a row, and `open()` for a double click. */
@@ -11,6 +12,7 @@ export function gridTable(pick, open) {
   let lines = [];
 
   function build(rows, indexes) {
+    const facts = rowFacts();
     const heading = (index) => {
       const { name, bars } = job.columns[index];
       return el(bars.length ? "th.figure" : "th", { scope: "col", title: name }, el("bdi", name));
@@ -21,22 +23,25 @@ export function gridTable(pick, open) {
         { "data-row": row.row, onclick: () => pick(place), ondblclick: open },
         el("th", { scope: "row" }),
         el("td.id", el("bdi", row.id), row.audit && auditBadge()),
+        facts.map(([, of]) => el("td.fact", el("bdi", of(row)))),
         indexes.map((index) => valueCell(job.columns[index], row.cells[index])),
       );
     lines = rows.map(line);
-    const first = [job.project.target, job.project.id_name].map((name) => el("th", { scope: "col" }, el("bdi", name)));
+    const names = [job.project.target, job.project.id_name, ...facts.map(([word]) => word)];
+    const first = names.map((name) => el("th", { scope: "col" }, el("bdi", name)));
     fill(node, el("thead", el("tr", first, indexes.map(heading))), el("tbody", lines));
   }
-  /** `answers` has a {label, note} or undefined for each row. */
-  function mark(answers, current) {
+  /** `given` has a draft or undefined for each row. */
+  function mark(given, current) {
     lines.forEach((line, place) => {
-      const answer = answers[place];
+      const draft = given[place];
       line.ariaCurrent = place === current ? "true" : null;
-      const said = JSON.stringify(answer ?? null);
+      const said = JSON.stringify(draft ?? null);
       if (line.dataset.answer === said) return;
       line.dataset.answer = said;
-      const note = answer?.note && el("small", { title: answer.note }, "note");
-      fill(line.firstChild, answer ? [labelChip(answer.label), note] : el("span.unseen", "No answer"));
+      const none = draft?.typed ? el("bdi.fault", `${draft.typed} ?`) : el("span.unseen", "No answer");
+      const note = draft?.note ? el("small", { title: draft.note, dir: "auto" }, draft.note) : null;
+      fill(line.firstChild, isAnswer(draft) ? labelChip(draft.label) : none, note);
     });
   }
   // The first cell is sticky, so this never scrolls sideways.

@@ -1,30 +1,34 @@
 // A batch at once. Answers are drafts, kept in this browser, until they are saved as one change.
 
 import { columnChoice } from "../column-choice.js";
-import { el, fill, keyButton, select } from "../dom.js";
+import { el, fill, keyButton, openDialog, select } from "../dom.js";
 import { drafts, editDrafts, isAnswer } from "../drafts.js";
 import { hand, showFirst } from "../hand.js";
-import { isRegression, job, recall, remember, rowName } from "../job.js";
+import { isRegression, isTags, job, recall, remember, rowName } from "../job.js";
 import { bindKeys } from "../keys.js";
 import { labelControls } from "../label-controls.js";
 import { positions, sameNumbers } from "../lists.js";
+import { noteInput } from "../note-input.js";
 import { sendAnswers } from "../outbox.js";
 import { openRow } from "../row-dialog.js";
 import { undoButton, undoing } from "../undo.js";
-import { counted } from "../wording.js";
+import { amount, counted, whole } from "../wording.js";
 import { gridTable } from "./grid-table.js";
 import { noRows } from "./no-rows.js";
 
 const SIZES = [10, 20, 50, 100];
 const COLUMNS_AT_FIRST = 30;
+const MOST_COLUMNS = 60; // at a time. A browser takes seconds to lay out a table of 50,000 cells.
 
 export function gridView(root, signal) {
   let size = recall("batch") ?? SIZES[1];
   let rows = [];
   let current = 0;
-  const table = gridTable(move, openCurrent);
-  const choice = columnChoice(COLUMNS_AT_FIRST, build, () => move(current), signal);
-  const controls = labelControls(choose, signal, "Set");
+  const table = gridTable(go, openCurrent);
+  const choice = columnChoice(COLUMNS_AT_FIRST, build, stay, signal, MOST_COLUMNS);
+  const controls = labelControls(choose, signal, "Set", () => rows[current]);
+  const note = noteInput(stay, () => rows[current]);
+  const sums = el("p.grid-sums");
   const count = el("span.quiet");
   const spoken = el("p.unseen", { role: "status" });
   const waiting = el("div.waiting");
@@ -40,19 +44,23 @@ export function gridView(root, signal) {
     size,
   );
   const fillButton = keyButton("Fill down", "Shift+D", fillDown);
-  const saveButton = keyButton(el("span"), isRegression() ? "Shift+Enter" : "Enter", save);
+  const saveButton = keyButton(el("span"), isRegression() || isTags() ? "Shift+Enter" : "Enter", save);
   saveButton.classList.add("primary", "push");
   fillButton.title = "Give the nearest answer above to the rows below that have none";
   const forRows = [
+    note,
     keyButton("Skip", "s", () => choose(null)),
     keyButton("Clear", "x", clear),
     keyButton("View", "v", openCurrent),
     fillButton,
   ];
 
-  function answers() {
+  function drafted() {
     const all = drafts.get();
-    return rows.map(({ row }) => (isAnswer(all[row]) ? all[row] : undefined));
+    return rows.map(({ row }) => all[row]);
+  }
+  function answers() {
+    return drafted().map((draft) => (isAnswer(draft) ? draft : undefined));
   }
   function follow() {
     const next = hand.rows.slice(0, size);
@@ -60,20 +68,26 @@ export function gridView(root, signal) {
     waiting.hidden = next.length > 0;
     for (const node of [scroller, controls.node, saveButton, ...forRows]) node.hidden = !next.length;
     if (sameNumbers(positions(next), positions(rows))) return mark();
-    const stay = next.findIndex(({ row }) => row === rows[current]?.row);
-    rows = next;
+    const place = positions(next).indexOf(rows[current]?.row);
+    [rows, current] = [next, Math.max(0, place)];
     build();
-    if (stay < 0) move(Math.max(0, answers().indexOf(undefined)));
-    else if (stay !== current) move(stay);
+    if (place < 0) move(answers().indexOf(undefined));
   }
   function build() {
     table.build(rows, choice.chosen());
+    sum();
     mark();
+  }
+  function sum() {
+    const { labelled, cost } = job.project;
+    const batch = rows.reduce((total, row) => total + row.cost, 0);
+    const costs = cost && [" · ", el("b", amount(cost.spent)), " spent · this batch costs ", el("b", amount(batch))];
+    fill(sums, el("b", whole(labelled)), ` of ${counted(job.project.rows, "row")} labelled`, costs);
   }
   function mark() {
     const given = answers();
     const answered = given.filter(Boolean).length;
-    table.mark(given, current);
+    table.mark(drafted(), current);
     count.textContent = rows.length ? `${answered} of ${rows.length} answered${answered ? ", not yet saved" : ""}` : "";
     count.classList.toggle("drafted", answered > 0);
     saveButton.firstChild.textContent = answered ? `Save ${counted(answered, "row")}` : "Save";
@@ -83,39 +97,49 @@ export function gridView(root, signal) {
   function move(place) {
     if (!rows.length) return;
     current = Math.max(0, Math.min(rows.length - 1, place));
-    const given = answers()[current];
+    const draft = drafted()[current];
     mark();
     table.reveal(current);
-    spoken.textContent = `${rowName(rows[current])}, ${given ? (given.label ?? "skipped") : "no answer"}`;
+    spoken.textContent = `${rowName(rows[current])}, ${isAnswer(draft) ? (draft.label ?? "skipped") : "no answer"}`;
     scroller.focus({ preventScroll: true });
-    controls.reset(given?.label);
+    note.value = draft?.note ?? "";
+    controls.reset(draft?.label, draft?.typed);
   }
-  function edit(chosen, draft, next) {
+  function stay() {
+    move(current);
+  }
+  /** A text that is no number is put right before its row is left. */
+  function go(place) {
+    if (controls.check()) move(place);
+  }
+  function edit(draft, next) {
     if (!rows.length) return;
-    editDrafts(chosen.map((row) => [row, draft]));
+    editDrafts([[rows[current], draft]]);
     move(next);
   }
-  function choose(label, note = drafts.get()[rows[current]?.row]?.note ?? "") {
-    edit([rows[current]], { label, note }, current + 1);
+  function choose(label, text = drafted()[current]?.note ?? "") {
+    edit({ label, note: text }, current + 1);
   }
   function clear() {
-    edit([rows[current]], undefined, current);
+    edit(undefined, current);
   }
   function fillDown() {
-    const given = answers();
-    const above = given.slice(0, current + 1).findLast(Boolean);
-    if (above)
-      edit(
-        rows.filter((row, place) => place >= current && !given[place]),
-        { label: above.label, note: "" },
-        current,
-      );
+    const given = drafted();
+    const above = given.slice(0, current + 1).findLast(isAnswer);
+    if (!controls.check() || !above) return;
+    const isOpen = (place) => place >= current && !isAnswer(given[place]) && !given[place]?.typed;
+    editDrafts(rows.flatMap((row, place) => (isOpen(place) ? [[row, { ...given[place], label: above.label }]] : [])));
+    stay();
   }
   function openCurrent() {
-    if (rows.length) openRow(rows[current], answers()[current] ?? {}, ({ label, note }) => choose(label, note));
+    if (!rows.length) return;
+    openRow(rows[current], drafted()[current] ?? {}, (answer) => choose(answer.label, answer.note));
+    openDialog().addEventListener("close", stay, { signal });
   }
   function save() {
-    if (!controls.settle()) return;
+    const unclear = drafted().findIndex((draft) => draft?.typed);
+    if (unclear >= 0) move(unclear);
+    if (!controls.check()) return;
     const given = answers().flatMap((draft, place) => (draft ? [{ row: rows[place], ...draft }] : []));
     if (!given.length) return;
     sendAnswers(given);
@@ -130,6 +154,7 @@ export function gridView(root, signal) {
     remember("batch", size);
     showFirst(size);
     follow();
+    stay();
   }
 
   const title = el("h1", el("bdi", job.project.target), count);
@@ -139,6 +164,7 @@ export function gridView(root, signal) {
     el(
       "section.card.sheet",
       el("div.bar", title, el("div.grid-tools", choice.tools, sizes)),
+      sums,
       scroller,
       waiting,
       dock,
@@ -146,23 +172,25 @@ export function gridView(root, signal) {
     ),
   );
   const commands = {
-    arrowdown: () => move(current + 1),
-    arrowup: () => move(current - 1),
-    home: () => move(0),
-    end: () => move(rows.length),
+    arrowdown: () => go(current + 1),
+    arrowup: () => go(current - 1),
+    home: () => go(0),
+    end: () => go(rows.length),
     s: () => choose(null),
     x: clear,
     backspace: clear,
     delete: clear,
     v: openCurrent,
-    n: openCurrent,
+    n: () => note.focus(),
     "shift+d": fillDown,
     "shift+enter": save,
     enter: save,
-    escape: () => move(current),
+    escape: stay,
   };
-  bindKeys(document, () => ({ ...controls.commands(), ...choice.commands, ...commands }), signal);
+  bindKeys(document, () => ({ ...choice.commands, ...commands, ...controls.commands() }), signal);
   hand.addEventListener("change", follow, { signal });
+  drafts.addEventListener("change", mark, { signal });
+  job.addEventListener("change", sum, { signal });
   for (const type of ["undo", "redo"]) undoing.addEventListener(type, showStep, { signal });
   follow();
   showFirst(size);

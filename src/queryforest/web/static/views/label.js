@@ -1,7 +1,7 @@
 // One row at a time.
 
 import { get } from "../api.js";
-import { auditBadge, labelChip } from "../chips.js";
+import { auditBadge, factBadges, labelChip } from "../chips.js";
 import { el, fill, keyButton } from "../dom.js";
 import { drafts, isAnswer } from "../drafts.js";
 import { hand, showFirst } from "../hand.js";
@@ -19,7 +19,7 @@ import { tally } from "./tally.js";
 export function labelView(root, signal) {
   let row;
   const card = rowCard(leaveField, signal);
-  const controls = labelControls(choose, signal);
+  const controls = labelControls(choose, signal, "Save", () => row);
   const title = el("h1", { "aria-live": "polite" });
   const waiting = el("div.waiting");
   const aside = el("p.aside", { role: "status" });
@@ -38,7 +38,8 @@ export function labelView(root, signal) {
     waiting.hidden = Boolean(row);
     for (const node of [card.node, card.tools, controls.node, note, guessButton, skipButton]) node.hidden = !row;
     sheet.dataset.row = row?.row ?? "";
-    fill(title, el("bdi", job.project.target), row && [el("span.quiet", rowName(row)), row.audit && auditBadge()]);
+    const about = row && [el("span.quiet", rowName(row)), row.audit && auditBadge(), factBadges(row)];
+    fill(title, el("bdi", job.project.target), about);
     fill(aside);
     guessing = false;
     note.value = "";
@@ -51,10 +52,14 @@ export function labelView(root, signal) {
   function showDraft() {
     if (!row) return;
     const draft = drafts.get()[row.row];
-    controls.reset(draft?.label);
+    controls.reset(draft?.label, draft?.typed);
     note.value = draft?.note ?? "";
     guessing = false;
-    fill(aside, isAnswer(draft) && ["Your draft is ", labelChip(draft.label)]);
+    tellDraft();
+  }
+  function tellDraft() {
+    const draft = drafts.get()[row?.row];
+    if (!guessing) fill(aside, isAnswer(draft) && ["Your draft is ", labelChip(draft.label)]);
   }
   function choose(label) {
     if (row) sendAnswers([{ row, label, note: note.value.trim() }]);
@@ -78,6 +83,7 @@ export function labelView(root, signal) {
   const commands = { s: () => choose(null), g: toggleGuess, n: () => note.focus(), escape: leaveField };
   bindKeys(document, () => ({ ...controls.commands(), ...card.commands, ...commands }), signal);
   hand.addEventListener("change", draw, { signal });
+  drafts.addEventListener("change", () => aside.firstChild && tellDraft(), { signal });
   for (const type of ["undo", "redo"]) undoing.addEventListener(type, showDraft, { signal });
   draw();
   showFirst(1);
