@@ -1,6 +1,7 @@
 // The controls that correct how a new project's file is read.
 
 import { el, field, fill, select, table } from "../dom.js";
+import { kindLegend, kindSelect } from "../kinds.js";
 import { whole } from "../wording.js";
 
 const COLUMNS_AT_FIRST = 100;
@@ -92,11 +93,7 @@ export function columnTable(changed) {
       "aria-label": `Use ${name}`,
       onchange: onuse,
     });
-    const choice = select(
-      { onchange, "aria-label": `Kind of ${name}` },
-      [...new Set([...described.kinds, kind])],
-      kind,
-    );
+    const choice = kindSelect({ onchange, "aria-label": `Kind of ${name}` }, kind);
     return el(
       "tr",
       el("td.use", use),
@@ -116,7 +113,7 @@ export function columnTable(changed) {
   }
   const inputs = (name) => !roles.has(name) && described.columns.some((column) => column.name === name);
   return {
-    node,
+    node: [node, kindLegend()],
     show,
     any: () => described !== null,
     kinds: () => Object.fromEntries(kinds),
