@@ -61,6 +61,7 @@ def test_500_columns_are_shown_a_stretch_at_a_time_and_a_note_gives_no_commands(
     seen = set()
     for _ in range(9):
         press(page, "m")
-        assert len(names := page.locator(".batch th.figure").all_inner_texts()) <= 60
+        names = page.locator(".batch th.figure").all_inner_texts()
+        assert len(names) <= 60
         seen.update(names)
     assert len(seen) == 500
