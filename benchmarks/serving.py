@@ -1,7 +1,8 @@
-"""A real `queryforest serve` under a team, under kill -9 and under a refit. A failed trial ends with an error."""
+"""A real `queryforest serve` under a team, kill -9, a refit and a search. A failed trial ends with an error."""
 
 import argparse
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,9 +15,19 @@ from team_trials import HAND, Client, crowd, kills, served
 
 import queryforest as qf
 
-PARTS = ("crowd", "kills", "latency")
+PARTS = ("crowd", "kills", "latency", "search")
 SMALL = 1_000
 _PAUSE = 0.1  # seconds between a person's labels, several times quicker than anyone reads a row
+_REPEATS = 3
+_ABOVE = {"column": "column_0", "sign": ">"}
+SEARCHES = {
+    "A condition that 2% meet": {"comparisons": [_ABOVE | {"value": "2"}]},
+    "A condition that no row meets": {"comparisons": [_ABOVE | {"value": "100"}]},
+    "A word, in any column": {"words": "1.2345"},
+    "The model's guess": {"guessed": "1"},
+    "The likeliest of a class": {"order": "likeliest", "sought": "1"},
+    "The most like a row": {"order": "alike", "like": 0},
+}
 
 
 def guess(client: Client) -> Any:
@@ -41,6 +52,45 @@ def latencies(folder: Path, rows: int, presses: int, *, idle: bool) -> list[Any]
     saving, both = 1000 * np.array(times)[:, 0], 1000 * np.sum(times, axis=1)
     figures = (*np.percentile(saving, [50, 95]), *np.percentile(both, [50, 95, 100]))
     return [f"{rows:,} rows{', idle' if idle else ''}", len(guesses) - 1, *(f"{each:.1f}" for each in figures)]
+
+
+def search(port: int, wanted: dict[str, Any]) -> tuple[float, float]:
+    """The seconds until the first rows, or the news that there are none, and until a page of them is final."""
+    ranked, scores, start, first = "order" in wanted, [], 0, None
+    with Client("searcher").at(port) as client:
+        began = time.perf_counter()
+        while start is not None and (ranked or len(scores) < 50):
+            floor = sorted(scores)[-50] if len(scores) >= 50 else None
+            found = client.call("POST", "explore/rows", wanted | {"person": "searcher", "start": start, "floor": floor})
+            scores, start = scores + [each["score"] for each in found["rows"]], found["next"]
+            first = first or (time.perf_counter() - began if scores or start is None else None)
+        return first, time.perf_counter() - began
+
+
+def searches(folder: Path, rows: int) -> list[list[Any]]:
+    """Each search beside a round, which has every core. Then the longest wait of a label while it runs once more."""
+    project = qf.Project.create(folder, write_table(folder.with_suffix(".csv"), rows), id_column="id", random_state=0)
+    rounds = []
+    for _ in range(2):  # The first loads the kernels and codes the rows.
+        rounds.append(timed(lambda: qf.Project.open(folder).query(HAND))[0])
+        project.release()
+    lines = [["A round, with its fit", f"{rounds[-1]:.2f}", "", ""]]
+    with served(folder) as (_, port), Client("person", skips=True).at(port) as client, ThreadPoolExecutor(1) as other:
+        while not (client.hand and guess(client)):
+            client.top_up()
+            time.sleep(_PAUSE)
+        quiet = {
+            name: np.median([search(port, own) for _ in range(_REPEATS)], axis=0) for name, own in SEARCHES.items()
+        }
+        for name, wanted in SEARCHES.items():
+            searching, waits = other.submit(search, port, wanted), []
+            while not (waits and searching.done()):
+                waits.append(timed(client.send)[0])
+                client.top_up()
+                time.sleep(_PAUSE)
+            searching.result()
+            lines.append([name, *(f"{each:.2f}" for each in (*quiet[name], max(waits)))])
+    return lines
 
 
 def main() -> None:
@@ -68,6 +118,9 @@ def main() -> None:
                 latencies(folder / "large", given.rows, given.presses, idle=False),
             ]
             print_table(f"Milliseconds, with {COLUMNS} columns", header, lines)
+        if "search" in given.parts:
+            header = ["What", "First rows", "Final rows", "Longest save meanwhile"]
+            print_table(f"Seconds, in {given.rows:,} rows", header, searches(folder / "search", given.rows))
 
 
 if __name__ == "__main__":

@@ -52,6 +52,11 @@ def read_condition(text: str, table: Table, schema: Schema) -> Condition:
     return Condition(alternatives, parser.names, parser.signs, parser.doubts)
 
 
+def written(column: str, sign: str, value: str) -> str:
+    """One comparison, as `read_condition` reads it back."""
+    return f"{_quoted(column)} {sign} {_quoted(value.strip())}"
+
+
 @dataclass
 class _Parser:
     text: str
@@ -156,6 +161,11 @@ class _Parser:
     def _compares(self, start: int, stop: int) -> bool:
         """Whether a comparison begins here, be its column known or not. A known name may hold an "and" itself."""
         return bool(_SIGN.search(self.text, start, stop) or self._start(start))
+
+
+def _quoted(text: str) -> str:
+    plain = re.fullmatch(r"[\w.:-]+", text) and text.lower() not in ("and", "or", "contains")
+    return text if plain else '"{}"'.format(text.replace('"', '""'))
 
 
 def _unquoted(text: str) -> str:

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp
 import queryforest
 from queryforest.display.report_page import stylesheet
 from queryforest.errors import ProjectError, QueryForestError, StorageError
-from queryforest.web import changing, downloads, finish, labelling, messages, outcomes, start, undoing
+from queryforest.web import changing, downloads, exploring, finish, labelling, messages, outcomes, start, undoing
 from queryforest.web.guard import Access, Guard, problem
 from queryforest.web.page_voice import worded
 from queryforest.web.site import Site
@@ -42,7 +42,7 @@ def application(site: Site, access: Access) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.site = site
-    for routes in (labelling, outcomes, finish, downloads, start, changing, undoing):
+    for routes in (labelling, exploring, outcomes, finish, downloads, start, changing, undoing):
         app.include_router(routes.router, prefix=API, responses=_PROBLEMS)
     app.add_route("/", _static)
     app.add_route("/static/report.css", lambda _: Response(stylesheet(), media_type="text/css"))

@@ -74,7 +74,7 @@ def labels(job: TheJob, given: messages.Labels) -> messages.Receipt | JSONRespon
     answers = [(each.row, each.label, each.note) for each in given.answers]
     seen = {each.row: each.seen for each in given.answers if each.seen is not None}
     try:
-        number, repeated = job.desk.record(given.key, given.person, answers, given.review, seen)
+        number, repeated = job.desk.record(given.key, given.person, answers, given.review, seen, given.explored)
     except Overtaken as error:
         newer = job.lookups.history(given.person, 0, len(error.rows), rows=error.rows)["entries"]
         return JSONResponse(messages.Overtaken(detail=worded(error), newer=newer).model_dump(), 409)

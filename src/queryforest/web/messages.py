@@ -159,6 +159,7 @@ class Labels(Request):
     person: Name
     answers: list[Answer] = Field(min_length=1, max_length=MOST_ANSWERS)
     review: bool = Field(False, description="The person saw the earlier label, so this is no second opinion.")
+    explored: bool = Field(False, description="A search found the rows. Refused if one is no longer free.")
 
 
 class Receipt(BaseModel):

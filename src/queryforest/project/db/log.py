@@ -204,6 +204,12 @@ def some_labels(db: Connection, settings: Settings, share: float, rare: int = 0)
     return {row: names[label] for row, label in found}
 
 
+def latest_of(db: Connection, settings: Settings, rows: Sequence[int]) -> dict[int, Any]:
+    """The answer that counts, for those of these rows that have one."""
+    found = db.execute(f"SELECT row, label FROM latest WHERE row {_AMONG}", [json.dumps(rows)]).fetchall()
+    return {row: label_of(settings, label) for row, label in found}
+
+
 def label_of(settings: Settings, stored: str | None) -> Any:
     """A stored label under its present name, or None for a skip."""
     return None if stored is None else settings.present_name(decoded(stored))

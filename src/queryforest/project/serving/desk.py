@@ -18,7 +18,7 @@ from queryforest.labels.classes import label_key
 from queryforest.labels.parsing import parse_keyed
 from queryforest.models.predicting import Predicting
 from queryforest.project import teaching
-from queryforest.project.db import handouts, leases, log
+from queryforest.project.db import handouts, leases, log, reserved
 from queryforest.project.dispatch import expire_leases
 from queryforest.project.serving.background import Loop, reported
 from queryforest.project.serving.dealing import Dealer
@@ -118,7 +118,13 @@ class Desk:
             return leases.release(db, checks.name("person", person), None if rows is None else list(rows))
 
     def record(
-        self, key: str, person: str, answers: Iterable[Any], review: bool = False, seen: Mapping[int, int] | None = None
+        self,
+        key: str,
+        person: str,
+        answers: Iterable[Any],
+        review: bool = False,
+        seen: Mapping[int, int] | None = None,
+        explored: bool = False,
     ) -> tuple[int, bool]:
         """Put answers on disk, unless this key is there already. Returns the teaching's number, and whether it was.
 
@@ -132,6 +138,8 @@ class Desk:
                 if earlier.digest not in (digest, _digest(person, meant, review)):  # Format 1 kept the latter.
                     raise LabelError("This key belongs to another change. Give each its own. Nothing was saved.")
                 return earlier.number, True
+            if explored:
+                reserved.require_open(db, state.ids.texts, person, [each.row for each in meant])
             notes = {each.row: str(each.note) for each in meant if label_key(each.note) is not None}
             labels = {each.row: each.label for each in meant}
             lesson = Lesson.of(labels, notes, person=person, key=key, digest=digest, review=review, blind=not review)

@@ -31,6 +31,7 @@ export function showKeyList() {
     "Go to": [
       ["Shift L", "Label"],
       ["Shift G", "Grid"],
+      ["Shift E", "Explore"],
       ["Shift H", "History"],
       ["Shift P", "Progress"],
       ["Shift F", "Finish"],

@@ -9,6 +9,7 @@ import { bindKeys } from "./keys.js";
 import { startNotices, warn } from "./notices.js";
 import { outbox, startSending } from "./outbox.js";
 import { startUndoing } from "./undo.js";
+import { exploreView } from "./views/explore.js";
 import { finishView } from "./views/finish.js";
 import { gridView } from "./views/grid.js";
 import { historyView } from "./views/history.js";
@@ -17,7 +18,14 @@ import { nameView } from "./views/name.js";
 import { progressView } from "./views/progress.js";
 import { startView } from "./views/start.js";
 
-const VIEWS = { label: labelView, grid: gridView, history: historyView, progress: progressView, finish: finishView };
+const VIEWS = {
+  label: labelView,
+  grid: gridView,
+  explore: exploreView,
+  history: historyView,
+  progress: progressView,
+  finish: finishView,
+};
 const TICK_MS = 500;
 const PROJECT_MS = 4_000;
 const COLUMNS_MS = 12_000;

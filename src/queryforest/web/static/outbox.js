@@ -30,9 +30,9 @@ export function stateOf(change) {
  * Each answer is {row: {row, id}, label, note}, and a label of null is a skip. They take the place of their rows'
  * drafts, and are one step for undo. Throws if they cannot be kept.
  */
-export function sendAnswers(given, review = false) {
+export function sendAnswers(given, review = false, { explored } = {}) {
   const answers = given.map(({ row, label, note }) => ({ row: row.row, id: row.id, label, note }));
-  const change = sendAgain({ route: "labels", person: job.person, answers, review });
+  const change = sendAgain({ route: "labels", person: job.person, answers, review, explored });
   // Typing an answer and saving it are one step.
   const last = steps.last();
   if (last?.run && answers.length === 1 && last.edits[0].row === answers[0].row) steps.back();
@@ -94,7 +94,7 @@ async function flush() {
 }
 
 async function deliver(change) {
-  const { route, key, person, review } = change;
+  const { route, key, person, review, explored } = change;
   const answers = change.answers.map(({ row, label, note }) => ({ row, label, note }));
   const neverSaved = route === "undo" && stateOf({ route: "labels", key }) === "refused";
   try {
@@ -102,7 +102,7 @@ async function deliver(change) {
     else
       await post(
         route,
-        route === "undo" ? { person, key } : { key, project: job.project.key, person, answers, review },
+        route === "undo" ? { person, key } : { key, project: job.project.key, person, answers, review, explored },
       );
   } catch (error) {
     if (!error.permanent) throw error;

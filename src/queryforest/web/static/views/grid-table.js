@@ -49,7 +49,7 @@ export function gridTable(pick, open) {
   return { node, build, mark, reveal };
 }
 
-function valueCell(column, cell) {
+export function valueCell(column, cell) {
   const { words, unusual } = standing(column, cell);
   const text = cellText(cell);
   const node = el("td", { title: [text.slice(0, 500), words].filter(Boolean).join("\n") });
