@@ -42,7 +42,7 @@ def columns(job: TheJob) -> messages.Columns:
 @router.post("/hand")
 def hand(job: TheJob, asked: messages.HandRequest) -> messages.Hand:
     """Top up a person's rows and renew their lease. Gives all the rows that they hold, in order."""
-    held = job.desk.hand(asked.person, asked.n)
+    held = job.desk.hand(asked.person, asked.n, asked.drafted)
     if held.preparing and not held.rows and job.desk.failure:
         raise HTTPException(503, job.desk.failure)
     return messages.Hand(rows=_shown(job, held.rows), preparing=held.preparing, exhausted=held.exhausted)

@@ -112,6 +112,7 @@ class Rows(BaseModel):
 class HandRequest(Request):
     person: Name
     n: int = Field(ge=0, le=MOST_HELD, strict=True, description="Top up to so many rows. 0 only renews the leases.")
+    drafted: list[Position] = Field([], max_length=MOST_HELD, description="Rows to get back, if their lease has ended.")
 
 
 class Hand(Rows):

@@ -134,6 +134,21 @@ def test_a_label_that_comes_after_its_lease_is_kept_and_the_row_does_not_go_out_
     assert sorted(desk.hand("Bob", 30).rows + ann) == list(range(FIRST, 30))
 
 
+def test_rows_with_drafts_come_back_after_their_lease_unless_they_have_gone_to_another(make, serve):
+    desk = serve(project := make(), audit_share=0.5)
+    ann = desk.hand("Ann", 12).rows
+    audits = audit_rows(desk, ann)
+    desk.release("Ann")
+    answer(desk, "Cy", ann[:1])
+    taken = desk.hand("Bob", 1).rows
+    assert set(taken) < set(audits)
+    never = next(row for row in range(FIRST, len(X)) if row not in ann)
+    back = [row for row in ann[1:] if row not in taken]
+    assert desk.hand("Ann", 0, [*ann, *ann, never, 10**9]).rows == back
+    assert audit_rows(desk, ann) == audits
+    assert held(project) == {"Ann": 10, "Bob": 1}
+
+
 def test_hands_and_the_team_survive_a_long_stop(make, serve):
     desk = serve(project := make(), audit_share=0.3, lease_minutes=5)
     ann = desk.hand("Ann", 20).rows

@@ -22,6 +22,6 @@ def answer(page, *keys):
     return row
 
 
-def saved(page, server):
-    expect(page.locator("#saving")).to_have_text("All saved")
+def saved(page, server, state="All saved"):
+    expect(page.locator("#saving")).to_have_text(state)
     return {each["row"]: (each["label"], each["note"]) for each in server.get("history", limit=200)["entries"]}

@@ -24,14 +24,14 @@ def test_a_batch_is_drafted_by_keyboard_kept_over_a_reload_and_saved_as_one_chan
 
     page.reload()
     assert batch(page) == rows
-    assert saved(page, server) == {}
+    assert saved(page, server, "3 drafts") == {}
     press(page, "ArrowDown", "Shift+D", "Enter")
     rest = dict.fromkeys(rows[4:], ("no", None))
     assert saved(page, server) == {rows[0]: ("yes", None), rows[1]: (None, None), rows[3]: ("no", "odd"), **rest}
     assert set(batch(page)) & set(rows) == {rows[2]}
 
     press(page, "u")
-    assert saved(page, server) == {}
+    assert saved(page, server, "19 drafts") == {}
     expect(page.locator("h1")).to_contain_text("19 of 20 answered")
 
 

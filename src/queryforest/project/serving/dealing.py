@@ -1,9 +1,9 @@
-"""Which row a person gets next: an audit row, a second opinion or the best of the queue."""
+"""Which row a person gets next: an audit row, a second opinion or the best of the queue. And which rows return."""
 
 from sqlite3 import Connection
 
 from queryforest.engine.randomness import generator, make_key
-from queryforest.project.db import handouts, leases
+from queryforest.project.db import handouts, leases, log
 from queryforest.project.db.handouts import SECOND_OPINION
 from queryforest.project.serving.queue import Queue
 from queryforest.project.state import State
@@ -72,3 +72,31 @@ class Dealer:
             if free := handouts.free(self._db, self._random.choice(self._rows, size, replace=False).tolist()):
                 return free[0]
         return None
+
+
+def hand_back(db: Connection, state: State, person: str, answered: list[tuple[int, int | None]]) -> None:
+    """Put the rows that a person got from the page, and no longer has an answer for, at the front of their hand."""
+    first, rows = min(leases.held(db, person).values(), default=0) - len(answered), [row for row, _ in answered]
+    out = handouts.of_rows(db, rows)
+    still = {entry.row for entry in log.entries(db, state.settings, rows) if entry.live and entry.person == person}
+    for place, (row, batch) in enumerate(answered, first):
+        own = next((each for each in out.get(row, []) if each.batch == batch), None)
+        if batch is None or own is None or not own.on_page or own.person != person:
+            continue
+        passed_on = not own.pending and any(each.pending for each in out[row])  # after its lease had ended
+        if not passed_on and row not in still:
+            leases.reopen(db, person, batch, row, place)
+    leases.renew(db, person)
+
+
+def take_back(db: Connection, state: State, person: str, rows: list[int]) -> None:
+    """Put rows whose lease has ended at the front of a person's hand, unless they have gone to someone else since."""
+    out = handouts.of_rows(db, rows)
+    answered = {entry.row for entry in log.entries(db, state.settings, list(out)) if entry.live}
+    found = []
+    for row in rows:
+        if row in out and row not in answered and not any(each.pending for each in out[row]):
+            audits = [each for each in out[row] if each.purpose == "audit"]  # An audit's row stays one.
+            found += [each for each in audits or out[row] if each.on_page and each.person == person][-1:]
+    for place, each in enumerate(found, min(leases.held(db, person).values(), default=0) - len(found)):
+        leases.reopen(db, person, each.batch, each.row, place)

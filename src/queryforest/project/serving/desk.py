@@ -18,10 +18,10 @@ from queryforest.labels.classes import label_key
 from queryforest.labels.parsing import parse_keyed
 from queryforest.models.predicting import Predicting
 from queryforest.project import teaching
-from queryforest.project.db import handouts, leases, log, reserved
+from queryforest.project.db import leases, log, reserved
 from queryforest.project.dispatch import expire_leases
 from queryforest.project.serving.background import Loop, reported
-from queryforest.project.serving.dealing import Dealer
+from queryforest.project.serving.dealing import Dealer, hand_back, take_back
 from queryforest.project.serving.old_views import Overtaken, require_seen
 from queryforest.project.serving.queue import Queue
 from queryforest.project.serving.reversals import present_change, reverse
@@ -99,11 +99,17 @@ class Desk:
             team.save(db)
         self._queueing.wake(hurry=True)
 
-    def hand(self, person: str, n: int) -> Hand:
-        """Top a person's hand up to n rows, and renew its lease. Returns all the rows that they hold, in order."""
+    def hand(self, person: str, n: int, drafted: Sequence[int] = ()) -> Hand:
+        """Top a person's hand up to n rows, and renew its lease. Returns all the rows that they hold, in order.
+
+        `drafted` are the rows on which they have begun. Those whose lease has ended come back first, if still free.
+        """
         person, n = checks.name("person", person), checks.whole_number("n", n, least=0)
         with self._writing() as (db, state):
             held, queue = leases.held(db, person), self._queue
+            if lapsed := [row for row in dict.fromkeys(drafted) if row not in held]:
+                take_back(db, state, person, lapsed)
+                held = leases.held(db, person)
             rows = list(held)
             if queue is not None and len(rows) < n:
                 rows += Dealer(db, state, queue, person).deal(n - len(rows), max(held.values(), default=0) + 1)
@@ -159,7 +165,7 @@ class Desk:
             answered = log.answered_in(db, change.number)
             if not change.undone:
                 teaching.undo(db, state.settings, change.number, person)
-                _hand_back(db, state, person, answered)
+                hand_back(db, state, person, answered)
         self._queueing.wake()
         return [row for row, _ in answered]
 
@@ -256,18 +262,3 @@ def _parsed(db: Connection, state: State, answers: list[Answer]) -> list[Answer]
     texts = {each.label for each in answers} - {None}
     meant = {} if state.settings.regression else parse_keyed(texts, log.classes(db, state.settings))
     return [Answer(row, meant.get(each.label, each.label), each.note) for row, each in zip(rows, answers, strict=True)]
-
-
-def _hand_back(db: Connection, state: State, person: str, answered: list[tuple[int, int | None]]) -> None:
-    """Put the rows that a person got from the page, and no longer has an answer for, at the front of their hand."""
-    first, rows = min(leases.held(db, person).values(), default=0) - len(answered), [row for row, _ in answered]
-    out = handouts.of_rows(db, rows)
-    still = {entry.row for entry in log.entries(db, state.settings, rows) if entry.live and entry.person == person}
-    for place, (row, batch) in enumerate(answered, first):
-        own = next((each for each in out.get(row, []) if each.batch == batch), None)
-        if batch is None or own is None or not own.on_page or own.person != person:
-            continue
-        passed_on = not own.pending and any(each.pending for each in out[row])  # after its lease had ended
-        if not passed_on and row not in still:
-            leases.reopen(db, person, batch, row, place)
-    leases.renew(db, person)

@@ -1,6 +1,7 @@
 // The rows that this person holds, fetched ahead of need.
 
 import { post } from "./api.js";
+import { drafts } from "./drafts.js";
 import { job } from "./job.js";
 import { positions } from "./lists.js";
 import { outbox, unsent } from "./outbox.js";
@@ -13,7 +14,8 @@ const MOST_ANSWERED = 200;
 const RENEW_MS = 20_000;
 const PREPARING_MS = 400;
 
-export const hand = Object.assign(new EventTarget(), { rows: [], exhausted: false, trouble: null });
+/** `strays` are the rows that had a draft when the server was last asked, and that it did not hand over. */
+export const hand = Object.assign(new EventTarget(), { rows: [], strays: [], exhausted: false, trouble: null });
 
 const answered = new Map(); // The latest rows that left the hand, with the time, so that an undo shows them at once.
 const awaited = new Set(); // Undone rows that are not among those. They go first if the server hands them back.
@@ -31,7 +33,7 @@ export function showFirst(count) {
 export function releaseRows() {
   // If this fails, the rows return to the pool when their leases end.
   post("release", { person: job.person }).catch(() => {});
-  Object.assign(hand, { rows: [], exhausted: false });
+  Object.assign(hand, { rows: [], strays: [], exhausted: false });
   answered.clear();
   awaited.clear();
 }
@@ -87,8 +89,10 @@ async function fetchRows() {
   const own = unsent().filter((change) => change.person === person);
   const unsure = new Set(own.flatMap((change) => positions(change.answers)));
   changedMeanwhile = unsure;
+  const drafted = Object.entries(drafts.get()).flatMap(([row, { review }]) => (review ? [] : [Number(row)]));
   try {
-    const { rows, exhausted } = await post("hand", { person, n: Math.min(MOST_HELD, shown + ahead() + unsure.size) });
+    const n = Math.min(MOST_HELD, shown + ahead() + unsure.size);
+    const { rows, exhausted } = await post("hand", { person, n, drafted: drafted.slice(0, MOST_HELD) });
     if (person !== job.person) return;
     const held = new Set(positions(rows));
     const kept = hand.rows.filter(({ row }, place) => place < shown || held.has(row) || unsure.has(row));
@@ -96,7 +100,8 @@ async function fetchRows() {
     const fresh = rows.filter(({ row }) => !known.has(row));
     const [first, last] = [true, false].map((side) => fresh.filter(({ row }) => awaited.has(row) === side));
     for (const row of awaited) if (!unsure.has(row)) awaited.delete(row);
-    Object.assign(hand, { rows: [...first, ...kept, ...last], exhausted, trouble: null });
+    const strays = drafted.filter((row) => !held.has(row) && !known.has(row));
+    Object.assign(hand, { rows: [...first, ...kept, ...last], strays, exhausted, trouble: null });
   } catch (error) {
     hand.trouble = error;
   } finally {

@@ -10,7 +10,7 @@ export function showKeyList() {
   if (isTags()) classes.push(["Enter", "Confirm the tags"], ["-", "No tag"]);
   const answers = isRegression() ? [["Enter", "Save the number"]] : classes;
   const groups = {
-    Answer: [...answers, ["S", "Skip the row"], ["U", "Undo"]],
+    Answer: [...answers, ["S", "Skip the row"], ["U", "Undo"], ["Shift U", "Redo"]],
     Label: [
       ["N", "Write a note"],
       ["G", "Show the model's guess"],

@@ -1,7 +1,10 @@
-// Says whether everything is saved, that the server is gone, and what it refused.
+// Says whether everything is saved, that the server is gone, what it refused, and which drafts are out of sight.
 
 import { connection } from "./api.js";
 import { el, fill } from "./dom.js";
+import { showDrafts } from "./draft-list.js";
+import { drafts } from "./drafts.js";
+import { hand } from "./hand.js";
 import { job, rowName } from "./job.js";
 import { discard, outbox, refused, retry, unsent } from "./outbox.js";
 import { counted } from "./wording.js";
@@ -10,7 +13,7 @@ let drawn = "";
 let fault = null;
 
 export function startNotices() {
-  for (const source of [connection, outbox]) source.addEventListener("change", draw);
+  for (const source of [connection, outbox, drafts, hand]) source.addEventListener("change", draw);
   addEventListener("error", ({ error }) => error && warn(error));
   addEventListener("unhandledrejection", ({ reason }) => warn(reason));
 }
@@ -28,25 +31,30 @@ function draw() {
   const [waiting, turnedDown] = job.project?.ready ? [unsent(), refused()] : [[], []];
   const count = waiting.reduce((sum, change) => sum + change.answers.length, 0);
   const trouble = connection.trouble ?? outbox.trouble;
-  const [state, text] = savingState(count, trouble, turnedDown.length > 0);
+  const drafted = job.project?.ready ? drafts.get() : {};
+  const strays = hand.strays.filter((row) => drafted[row]).length;
+  const [state, text] = savingState(count, trouble, turnedDown.length > 0, Object.keys(drafted).length);
   const saving = document.getElementById("saving");
   saving.dataset.state = state;
-  if (saving.textContent !== text) saving.textContent = text;
+  if (saving.textContent !== text)
+    fill(saving, state === "drafted" ? el("button", { onclick: showDrafts, title: "Not saved yet" }, text) : text);
 
-  const content = JSON.stringify([trouble && [trouble.message, count], turnedDown, fault]);
+  const content = JSON.stringify([trouble && [trouble.message, count], turnedDown, strays, fault]);
   if (content === drawn) return;
   drawn = content;
   fill(
     document.getElementById("notices"),
     trouble && stalledNotice(trouble, count),
     turnedDown.map(refusalNotice),
+    strays > 0 && strayNotice(strays),
     fault && faultNotice(),
   );
 }
 
-function savingState(unsentAnswers, trouble, anyRefused) {
+function savingState(unsentAnswers, trouble, anyRefused, drafted) {
   if (unsentAnswers) return trouble ? ["stalled", `${unsentAnswers} unsent`] : ["unsent", "Saving…"];
-  return anyRefused ? ["refused", "Not all saved"] : ["saved", "All saved"];
+  if (anyRefused) return ["refused", "Not all saved"];
+  return drafted ? ["drafted", counted(drafted, "draft")] : ["saved", "All saved"];
 }
 
 function stalledNotice(error, count) {
@@ -70,6 +78,15 @@ function refusalNotice(change) {
     ),
     el("button", { onclick: () => retry(change) }, "Try again"),
     el("button", { onclick: () => discard(change) }, "Discard"),
+  );
+}
+
+function strayNotice(count) {
+  const rows = count === 1 ? "Its row is" : "Their rows are";
+  return el(
+    "div.notice",
+    el("p", el("b", `${counted(count, "draft")} not saved. `), `${rows} not among those that you are given now.`),
+    el("button", { onclick: showDrafts }, "Show drafts"),
   );
 }
 

@@ -50,14 +50,19 @@ addEventListener("storage", ({ key }) => {
   if (job.project?.ready && key === storageName(itemName("range"))) steps.dispatchEvent(new Event("change"));
 });
 
+let latest = null; // What `latestChanges` found, until a step changes.
+steps.addEventListener("change", () => (latest = null));
+
 /** The latest changes that are not undone, the newest first. */
 export function latestChanges(most) {
+  if (latest?.person === job.person && latest.most === most) return latest.changes;
   const { first, next } = range();
   const changes = [];
   for (let place = next - 1; place >= first && changes.length < most; place--) {
     const change = recall(itemName(place))?.change;
     if (change) changes.push(change);
   }
+  latest = { person: job.person, most, changes };
   return changes;
 }
 

@@ -26,7 +26,7 @@ export function undo() {
   const { change, edits } = step;
   if (change) {
     const review = change.review || undefined;
-    drafts.set(change.answers.map(({ row, id, label, note }) => [row, { id, label, note: note ?? "", review }]));
+    drafts.set(change.answers.map(({ row, ...answer }) => [row, { ...answer, note: answer.note ?? "", review }]));
     sendUndo(change);
   } else drafts.set(edits.map(({ row, before }) => [row, before]));
   steps.back();
@@ -61,7 +61,7 @@ export function startUndoing() {
   addEventListener("click", dropSecondClick, { capture: true });
   steps.addEventListener("add", ({ detail: step }) => {
     addedAt = Date.now();
-    if (step.change && !document.querySelector("main .undo")) say(words(step, "changed"), keyButton("Undo", "u", undo));
+    if (step.change && !document.querySelector("main .undo")) say(words(step, "entered"), keyButton("Undo", "u", undo));
     else if (notice.firstChild) fill(notice);
   });
 }
@@ -83,11 +83,12 @@ function dropSecondClick(event) {
 
 function words({ change, edits }, verb) {
   const all = change?.answers ?? edits;
-  if (all.length > 1) return el("b", `${counted(all.length, change ? "row" : "draft")} ${verb}.`);
+  if (all.length > 1 && change) return el("b", `${counted(all.length, "row")} ${verb}.`);
+  if (all.length > 1) return el("b", `${all[0].after ? "" : "Discarding "}${counted(all.length, "draft")} ${verb}.`);
   const [{ before, after }] = all;
   const answer = change ? all[0] : after;
   const noted = !change && after && after.label === before?.label;
-  const what = change ? (change.review ? "Review" : "Answer") : noted ? "Note" : after ? "Draft" : "Discarding";
+  const what = change ? (change.review ? "Correction" : "Answer") : noted ? "Note" : after ? "Draft" : "Discarding";
   const label = !noted && isAnswer(answer) && [", ", labelChip(answer.label)];
   return [el("b", `${what} ${verb}: `), el("bdi", rowName(all[0])), label, "."];
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { auditBadge, factBadges, labelChip } from "../chips.js";
-import { el, fill, keyButton } from "../dom.js";
+import { el, fill, keyButton, openDialog } from "../dom.js";
 import { drafts, isAnswer } from "../drafts.js";
 import { hand, showFirst } from "../hand.js";
 import { job, rowName } from "../job.js";
@@ -85,6 +85,8 @@ export function labelView(root, signal) {
   hand.addEventListener("change", draw, { signal });
   drafts.addEventListener("change", () => aside.firstChild && tellDraft(), { signal });
   for (const type of ["undo", "redo"]) undoing.addEventListener(type, showDraft, { signal });
+  // A draft may also change in the list of drafts, or in another tab.
+  drafts.addEventListener("change", () => (openDialog() || !document.hasFocus()) && showDraft(), { signal });
   draw();
   showFirst(1);
 }

@@ -1,0 +1,56 @@
+// The dialog that lists this person's drafts from all views, to save or to discard.
+
+import { labelChip } from "./chips.js";
+import { dialog, el, fill, openDialog } from "./dom.js";
+import { drafts, editDrafts, isAnswer } from "./drafts.js";
+import { rowName } from "./job.js";
+import { sendAnswers } from "./outbox.js";
+import { counted } from "./wording.js";
+
+const MOST_SENT = 1_000; // The server's limit for one change.
+
+export function showDrafts() {
+  if (openDialog()) return;
+  const list = el("ul", { tabindex: 0, "aria-label": "Drafts" });
+  const saveButton = el("button.primary", { onclick: save });
+  const node = dialog(
+    "Drafts",
+    el("p.quiet", "These are kept in this browser only, and do not count until you save them."),
+    list,
+    el("div.bar", el("button", { onclick: () => discard(all()) }, "Discard all"), saveButton),
+  );
+  node.classList.add("draft-list");
+  drafts.addEventListener("change", draw);
+  node.addEventListener("close", () => drafts.removeEventListener("change", draw));
+  draw();
+
+  function draw() {
+    const found = all();
+    if (!found.length) return node.close();
+    const ready = found.filter(isAnswer).length;
+    fill(list, found.map(line));
+    saveButton.textContent = `Save ${counted(ready, "row")}`;
+    saveButton.hidden = !ready;
+    if (!node.contains(document.activeElement)) list.focus();
+  }
+  function line(draft) {
+    return el(
+      "li",
+      el("div", el("b", rowName(draft.row)), draft.note && el("small", { dir: "auto" }, draft.note)),
+      isAnswer(draft) ? labelChip(draft.label) : el("small", "No label yet"),
+      el("button.plain", { onclick: () => discard([draft]), "aria-label": `Discard ${rowName(draft.row)}` }, "Discard"),
+    );
+  }
+  function save() {
+    for (const review of [false, true]) {
+      const ready = all().filter((draft) => isAnswer(draft) && Boolean(draft.review) === review);
+      while (ready.length) sendAnswers(ready.splice(0, MOST_SENT), review);
+    }
+  }
+}
+
+/** As `sendAnswers` takes them. A draft of the first release has no id. */
+const all = () =>
+  Object.entries(drafts.get()).map(([row, draft]) => ({ ...draft, row: { row: Number(row), id: draft.id ?? row } }));
+
+const discard = (some) => editDrafts(some.map(({ row }) => [row, undefined]));
