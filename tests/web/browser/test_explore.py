@@ -80,3 +80,28 @@ def test_rows_are_found_labelled_together_undone_and_made_a_hint(serve, visit, a
     page.get_by_role("button", name="Label 2 rows").click()
     expect(page.locator("#notices")).to_contain_text("Since the search, row L002")
     expect(lines.locator(".given .chip")).to_have_count(0)
+
+
+def test_tags_and_numbers_are_given_to_many_rows(serve, visit, loans):
+    server = serve(loans, task="tags", classes=["poor", "afloat"], id_column="loan")
+    page = visit(server, "explore")
+    for name in ("L001", "L002"):
+        page.get_by_label(f"Choose loan {name}").check()
+    press(page, "1", "2", "Enter")
+    page.get_by_role("button", name="Label 2 rows").click()
+    assert saved(page, server) == dict.fromkeys((1, 2), ("afloat;poor", None))
+
+    server = serve(loans, task="regression", id_column="loan")
+    page = visit(server, "explore")
+    page.get_by_role("button", name="Add a condition").click()
+    page.get_by_label("Column", exact=True).select_option("income")
+    page.get_by_label("Value").fill("3,000")
+    expect(page.locator(".explore > .fault")).to_have_text("Do you mean 3000 or 3? Type it that way.")
+    page.get_by_label("Value").fill("3 000")
+    rich = loans.with_row_index().filter(pl.col("income") > 3000)["index"].to_list()
+    expect(page.locator(".explore .heading p")).to_have_text(f"{len(rich)} rows found")
+    page.get_by_label("Choose all rows").check()
+    page.locator(".explore input.number").fill("2.5")
+    press(page, "Enter")
+    page.get_by_role("button", name=f"Label {len(rich)} rows").click()
+    assert saved(page, server) == dict.fromkeys(rich, ("2.5", None))

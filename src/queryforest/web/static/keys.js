@@ -46,6 +46,6 @@ function belongsTo(control, key) {
     const begun = control.selectionEnd - control.selectionStart < control.value.length;
     return !LEAVE_A_NUMBER.includes(key) && (begun || !/^((shift\+)?[a-z]|\?)$/.test(key));
   }
-  if (control.matches("input, textarea, select")) return key !== "escape";
+  if (control.matches("input:not([type=checkbox]), textarea, select")) return key !== "escape";
   return ["enter", " "].includes(key) && control.matches("button, a, summary");
 }

@@ -2,6 +2,7 @@
 
 import { el, field, fill, form, select } from "../dom.js";
 import { isRegression, job, recall, remember, rowName } from "../job.js";
+import { numbersMeant, numberText } from "../typed-numbers.js";
 
 const MOST_CONDITIONS = 20;
 const GAPS = [
@@ -51,6 +52,24 @@ const BLANK = {
 
 const kindOf = (name) => job.columns.find((column) => column.name === name)?.kind;
 const signsOf = (name) => [...(SIGNS[kindOf(name)] ?? SIGNS.text), ...GAPS];
+
+/** A typed number as the server reads it. Other text, such as a time of day, is left to the server. */
+function plainNumber(typed) {
+  const meant = numbersMeant(typed);
+  if (meant.length > 1) throw new Error(`Do you mean ${meant.map(numberText).join(" or ")}? Type it that way.`);
+  return meant[0] ?? typed;
+}
+
+function guessedNumber(typed) {
+  if (!typed.trim()) return null;
+  if (!numbersMeant(typed).length) throw new Error(`Type a guess such as ${numberText("1234.5")}, with no unit.`);
+  return Number(plainNumber(typed));
+}
+
+function comparison({ column, sign, value }) {
+  if (sign in GAP_SIGNS) return { column, sign: GAP_SIGNS[sign], value: "" };
+  return { column, sign, value: kindOf(column) === "numeric" ? plainNumber(value) : value };
+}
 
 /** `choices` is the server's. `changed(typing)` is called after each edit. */
 export function exploreForm({ sparse, levels }, changed) {
@@ -160,7 +179,7 @@ export function exploreForm({ sparse, levels }, changed) {
       maxlength: 1000,
       placeholder: 'A word, or "several together"',
     });
-    const number = (name) => typed(asked, name, { type: "number", step: "any" });
+    const number = (name) => typed(asked, name, { placeholder: "Any number" });
     const onchange = ({ target }) => ((asked.answered = target.checked), edited());
     fill(
       node,
@@ -195,16 +214,13 @@ export function exploreForm({ sparse, levels }, changed) {
 
   /** The words and conditions, as the server takes them. A condition without a value is not finished, and left out. */
   function filter() {
-    const comparisons = asked.conditions
-      .filter(({ sign, value }) => sign in GAP_SIGNS || value.trim())
-      .map(({ column, sign, value }) =>
-        sign in GAP_SIGNS ? { column, sign: GAP_SIGNS[sign], value: "" } : { column, sign, value },
-      );
+    const comparisons = asked.conditions.filter(({ sign, value }) => sign in GAP_SIGNS || value.trim()).map(comparison);
     return { person: job.person, words: asked.words.trim(), comparisons, either: asked.either };
   }
+  /** Throws if a number is not clear. */
   function wanted() {
     const [, order, sought] = asked.order.match(/^(\w+):?(.*)$/s);
-    const [low, high] = [asked.low, asked.high].map((text) => (text === "" ? null : Number(text)));
+    const [low, high] = [asked.low, asked.high].map(guessedNumber);
     const { guessed, like, answered } = asked;
     return {
       ...filter(),

@@ -65,7 +65,7 @@ function explore(root, signal, choices) {
   const controls = labelControls(choose, signal, "Label");
   const dock = el("div.dock", count, controls.node);
 
-  const isRanked = () => wanted.order !== "table";
+  const isRanked = () => Boolean(wanted) && wanted.order !== "table";
   const chosenRows = () => rows.filter(({ row }) => picked.has(row));
   function answerOf(row) {
     const change = given.get(row.row);
@@ -78,8 +78,7 @@ function explore(root, signal, choices) {
     timer = setTimeout(() => signal.aborted || act(), ms);
   }
   function begin() {
-    wanted = search.wanted();
-    [rows, size, next] = [[], PAGE, 0];
+    [wanted, rows, size, next] = [null, [], PAGE, 0];
     picked.clear();
     given.clear();
     list.inert = true; // It shows the last search until this one has an answer.
@@ -87,6 +86,7 @@ function explore(root, signal, choices) {
     run();
   }
   function goOn() {
+    if (!rows.length) return begin();
     if (isRanked() ? next === null : rows.length >= size) size += PAGE;
     next ??= 0;
     run();
@@ -98,6 +98,7 @@ function explore(root, signal, choices) {
     fault.textContent = "";
     mark();
     try {
+      wanted ??= search.wanted();
       while (running === own) {
         const n = isRanked() ? size : size - rows.length;
         const floor = isRanked() ? rows[size - 1]?.score : null;
