@@ -12,7 +12,10 @@ def test_tags_are_switched_and_confirmed_in_label_grid_and_dialog(serve, visit, 
     answer(page, "Escape", "/", *"loan", "Enter", "1")
     expect(page.locator("[aria-pressed=true] bdi")).to_have_text(["fees", "loan"])
     accessible(page)
+    page.reload()
+    expect(page.locator("[aria-pressed=true] bdi")).to_have_text(["fees", "loan"])
     assert answer(page, "Enter", "Enter") == first
+    answer(page, "/", *"card", "Enter", "3")
     second = answer(page, "-")
     third = shown(page)
     page.get_by_role("button", name="card").click()
@@ -23,7 +26,7 @@ def test_tags_are_switched_and_confirmed_in_label_grid_and_dialog(serve, visit, 
 
     press(page, "Shift+G")
     rows = batch(page)
-    press(page, "1", "2", "Enter", "3", "ArrowDown", "-", "v", "1", "3", "Enter")
+    press(page, "3", "1", "Enter", "2", "ArrowDown", "-", "v", "3", "2", "Enter")
     expect(page.get_by_role("dialog")).to_have_count(0)
     accessible(page)
     press(page, "Shift+Enter")

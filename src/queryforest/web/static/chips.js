@@ -28,7 +28,8 @@ export function rowFacts() {
   ].filter(Boolean);
 }
 
-export const factBadges = (row) => rowFacts().map(([word, of]) => el("span.badge.fact", `${word} `, el("bdi", of(row))));
+export const factBadges = (row) =>
+  rowFacts().map(([word, of]) => el("span.badge.fact", `${word} `, el("bdi", of(row))));
 
 export const auditBadge = () =>
   el("span.badge", { title: "Drawn at random to measure the model, and never trained on" }, "Audit");

@@ -4,7 +4,7 @@ import { tone } from "./chips.js";
 import { classSearch } from "./class-search.js";
 import { el, fill, form, kbd, keyButton } from "./dom.js";
 import { drafts, editDrafts } from "./drafts.js";
-import { isRegression, isTags, job } from "./job.js";
+import { addClass, isRegression, isTags, job } from "./job.js";
 import { classCommands, isSearched, keyedClasses } from "./keys.js";
 import { NO_TAG, tagsLabel, tagsOf } from "./tags.js";
 import { numbersMeant, numberText } from "./typed-numbers.js";
@@ -109,6 +109,7 @@ function tagSwitches({ choose, keep, signal, verb }) {
   }
   function reset(label) {
     search.clear();
+    tagsOf(label).forEach(addClass); // A new tag may be in a draft alone.
     show(tagsOf(label));
   }
   show([]);

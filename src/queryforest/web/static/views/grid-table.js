@@ -4,15 +4,20 @@ import { cellText, isLong, isPlaced, standing } from "../cells.js";
 import { auditBadge, labelChip, rowFacts } from "../chips.js";
 import { el, fill } from "../dom.js";
 import { isAnswer } from "../drafts.js";
-import { job } from "../job.js";
+import { isTags, job } from "../job.js";
+
+const SHORT_CLASS = 10; // characters
 
 /** `pick(place)` is called for a click on a row, and `open()` for a double click. */
 export function gridTable(pick, open) {
   const node = el("table.batch");
   let lines = [];
 
-  function build(rows, indexes) {
+  function build(rows, chosen) {
     const facts = rowFacts();
+    const { group_column: group, cost } = job.project;
+    const indexes = chosen.filter((index) => ![group, cost?.column].includes(job.columns[index].name));
+    node.classList.toggle("wordy", isTags() || job.classes.some((name) => name.length > SHORT_CLASS));
     const heading = (index) => {
       const { name, bars } = job.columns[index];
       return el(bars.length ? "th.figure" : "th", { scope: "col", title: name }, el("bdi", name));
