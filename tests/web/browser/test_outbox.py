@@ -67,3 +67,11 @@ def test_a_refused_answer_is_kept_in_view_and_holds_up_no_other(serve, visit, ac
     page.get_by_role("button", name="Try again").press("Enter")
     assert saved(page, server) == {first: ("no", None), second: ("yes", None)}
     assert shown(page) not in (first, second)
+
+    page.route("**/labels", lambda route: route.fulfill(status=400, json={"detail": "Not today."}), times=1)
+    third = answer(page, "2")
+    page.get_by_role("button", name="Discard").press("Enter")
+    expect(page.locator(".latest small").first).to_have_text("not saved")
+    answer(page, "u")
+    assert set(saved(page, server, "1 draft")) == {first, second}
+    assert shown(page) == third

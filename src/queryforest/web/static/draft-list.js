@@ -34,17 +34,19 @@ export function showDrafts() {
     if (!node.contains(document.activeElement)) list.focus();
   }
   function line(draft) {
+    const lacking = draft.typed ? `"${draft.typed}" is not clear` : "No label yet";
     return el(
       "li",
       el("div", el("b", rowName(draft.row)), draft.note && el("small", { dir: "auto" }, draft.note)),
-      isAnswer(draft) ? labelChip(draft.label) : el("small", "No label yet"),
+      isAnswer(draft) ? labelChip(draft.label) : el("small", lacking),
       el("button.plain", { onclick: () => discard([draft]), "aria-label": `Discard ${rowName(draft.row)}` }, "Discard"),
     );
   }
   function save() {
-    for (const review of [false, true]) {
-      const ready = all().filter((draft) => isAnswer(draft) && Boolean(draft.review) === review);
-      while (ready.length) sendAnswers(ready.splice(0, MOST_SENT), review);
+    for (const kind of ["dealt", "explored", "review"]) {
+      const ready = all().filter((draft) => isAnswer(draft) && kindOf(draft) === kind);
+      const [review, explored] = [kind === "review", kind === "explored"];
+      while (ready.length) sendAnswers(ready.splice(0, MOST_SENT), review, { explored });
     }
   }
 }
@@ -52,5 +54,7 @@ export function showDrafts() {
 /** As `sendAnswers` takes them. A draft of the first release has no id. */
 const all = () =>
   Object.entries(drafts.get()).map(([row, draft]) => ({ ...draft, row: { row: Number(row), id: draft.id ?? row } }));
+
+const kindOf = ({ review, explored }) => (review ? "review" : explored ? "explored" : "dealt");
 
 const discard = (some) => editDrafts(some.map(({ row }) => [row, undefined]));

@@ -1,7 +1,7 @@
 // What this person has typed or chosen and not saved yet, by row, for every view.
 //
-// A draft is {id, label, note}, with `review` if it corrects a saved label. A label of null is a skip, and a draft
-// that is only a note has no label at all. Nor has one with `typed`, a text that is not yet a number.
+// A draft is {id, label, note}, with `review` or `explored` if it is to be sent as that. A label of null is a skip, and
+// a draft that is only a note has no label at all. Nor has one with `typed`, a text that is not yet a number.
 
 import { job, remember, storageName } from "./job.js";
 import { steps } from "./steps.js";

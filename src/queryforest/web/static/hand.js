@@ -89,7 +89,9 @@ async function fetchRows() {
   const own = unsent().filter((change) => change.person === person);
   const unsure = new Set(own.flatMap((change) => positions(change.answers)));
   changedMeanwhile = unsure;
-  const drafted = Object.entries(drafts.get()).flatMap(([row, { review }]) => (review ? [] : [Number(row)]));
+  const drafted = Object.entries(drafts.get()).flatMap(([row, draft]) =>
+    draft.review || draft.explored ? [] : [Number(row)],
+  );
   try {
     const n = Math.min(MOST_HELD, shown + ahead() + unsure.size);
     const { rows, exhausted } = await post("hand", { person, n, drafted: drafted.slice(0, MOST_HELD) });

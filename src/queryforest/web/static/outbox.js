@@ -5,10 +5,11 @@
 
 import { post } from "./api.js";
 import { drafts } from "./drafts.js";
-import { job, storageName } from "./job.js";
+import { job, recall, remember, storageName } from "./job.js";
 import { steps } from "./steps.js";
 
 const RETRY_MS = 1_500;
+const MOST_DISCARDED = 200;
 
 /**
  * Fires "change", "saved", and "queued" with each change that joins it, in this tab or another.
@@ -23,7 +24,8 @@ export const refused = () => items("refused");
 
 export function stateOf(change) {
   if (localStorage.getItem(itemName("unsent", change))) return "unsent";
-  return localStorage.getItem(itemName("refused", change)) ? "refused" : "saved";
+  const lost = localStorage.getItem(itemName("refused", change)) || recall("discarded")?.includes(change.key);
+  return lost ? "refused" : "saved";
 }
 
 /**
@@ -52,11 +54,15 @@ export const sendUndo = (change) => queue({ ...change, route: "undo" });
 
 export function retry(change) {
   queue(change);
-  discard(change);
+  localStorage.removeItem(itemName("refused", change));
+  announce("change");
 }
 
+/** Its key is kept, so that an undo does not ask the server to take back what it never had. */
 export function discard(change) {
   localStorage.removeItem(itemName("refused", change));
+  if (change.route === "labels")
+    remember("discarded", [...(recall("discarded") ?? []), change.key].slice(-MOST_DISCARDED));
   announce("change");
 }
 

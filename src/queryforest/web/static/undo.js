@@ -25,8 +25,8 @@ export function undo() {
   if (!step) return say("There is nothing to undo.");
   const { change, edits } = step;
   if (change) {
-    const review = change.review || undefined;
-    drafts.set(change.answers.map(({ row, ...answer }) => [row, { ...answer, note: answer.note ?? "", review }]));
+    const kind = { review: change.review || undefined, explored: change.explored };
+    drafts.set(change.answers.map(({ row, ...answer }) => [row, { ...answer, note: answer.note ?? "", ...kind }]));
     sendUndo(change);
   } else drafts.set(edits.map(({ row, before }) => [row, before]));
   steps.back();
@@ -87,7 +87,7 @@ function words({ change, edits }, verb) {
   if (all.length > 1) return el("b", `${all[0].after ? "" : "Discarding "}${counted(all.length, "draft")} ${verb}.`);
   const [{ before, after }] = all;
   const answer = change ? all[0] : after;
-  const noted = !change && after && after.label === before?.label;
+  const noted = !change && after && after.note !== (before?.note ?? "") && after.label === before?.label;
   const what = change ? (change.review ? "Correction" : "Answer") : noted ? "Note" : after ? "Draft" : "Discarding";
   const label = !noted && isAnswer(answer) && [", ", labelChip(answer.label)];
   return [el("b", `${what} ${verb}: `), el("bdi", rowName(all[0])), label, "."];
