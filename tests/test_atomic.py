@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from queryforest import QueryForestError
@@ -45,3 +47,13 @@ def test_an_input_is_kept_under_any_of_its_names(tmp_path, link):
 def test_a_path_that_cannot_be_a_file_is_refused(tmp_path, name, cause):
     with pytest.raises(QueryForestError, match=cause):
         check_output(tmp_path / name)
+
+
+def test_what_a_killed_write_left_goes_after_a_day(tmp_path):
+    old, recent, other = (tmp_path / f".queryforest-{end}.csv" for end in ("a" * 32, "b" * 32, "notes"))
+    for path in (old, recent, other):
+        path.touch()
+        os.utime(path, None if path == recent else (0, 0))
+    with atomic_write(tmp_path / "out.csv") as temporary:
+        temporary.write_text("new")
+    assert set(tmp_path.iterdir()) == {recent, other, tmp_path / "out.csv"}

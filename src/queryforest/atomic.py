@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
@@ -11,6 +12,9 @@ from uuid import uuid4
 from queryforest.errors import Option, QueryForestError, Remedy
 
 FORCE = Remedy("To write over it, give {}.", Option("force", True))
+
+_PREFIX = ".queryforest-"
+_ABANDONED = 86_400  # seconds without a change, after which a temporary file is that of a killed process
 
 
 def check_output(path: str | PathLike[str], *, keep: Iterable[Path] = ()) -> None:
@@ -44,7 +48,11 @@ def atomic_write(path: str | PathLike[str]) -> Iterator[Path]:
     """Give a temporary path with the same ending, which takes the place of `path` if the block ends without error."""
     check_output(path)
     file = Path(path).resolve()
-    temporary = file.with_name(f".{uuid4().hex}{Path(path).suffix}")
+    temporary = file.with_name(f"{_PREFIX}{uuid4().hex}{Path(path).suffix}")
+    for left in file.parent.glob(f"{_PREFIX}{'[0-9a-f]' * 32}*"):
+        with suppress(OSError):
+            if left.stat().st_mtime < time.time() - _ABANDONED:
+                left.unlink()
     try:
         yield temporary
         with temporary.open("rb+") as written:
