@@ -45,9 +45,11 @@ from queryforest.reading.read_options import ReadOptions
 from queryforest.strategies import BY_NAME, resolve
 from queryforest.table import limits
 from queryforest.table.coding.meaning import embed_table
+from queryforest.table.ids.streamed_ids import id_texts
 from queryforest.table.language.text_model import TextModel
 from queryforest.table.schema import Schema
 from queryforest.table.streaming.stream import Stream
+from queryforest.wording import counted
 
 Result = TypeVar("Result")
 
@@ -317,6 +319,19 @@ def _starts_alike(state: State, rows: Stream) -> bool:
     return len(rows) >= len(first) and rows.gather(first).equals(state.table.frame(None, first))
 
 
+def _changed_labels(database: Database, state: State, known: Intake, id_column: str) -> int:
+    """How many of these rows, which the project has, come with another label than they have there."""
+    if known.cells is None or not len(known.rows):
+        return 0
+    with database.read() as db:
+        entries = log.current(db, state.settings)
+    old = state.table.stream.select([id_column]).gather(np.array([each.row for each in entries], np.int64))
+    have = {(name, label_key(each.label)) for name, each in zip(id_texts(old.to_series()), entries, strict=True)}
+    ids = (name for block in known.rows.column(id_column) for name in id_texts(block))
+    labels = (label_key(cell) for block in known.cells for cell in block.to_series())
+    return sum(label is not None and (name, label) not in have for name, label in zip(ids, labels, strict=True))
+
+
 def _unknown_rows(database: Database, state: State, intake: Intake) -> Intake:
     if state.settings.id_column is None:
         with database.read() as db:
@@ -327,7 +342,7 @@ def _unknown_rows(database: Database, state: State, intake: Intake) -> Intake:
             warnings.warn(QueryForestWarning(cause, remedy), stacklevel=2)
         return intake.keep(np.zeros(len(intake.rows), bool)) if again else intake
     known = known_ids(state.table.stream, intake.rows, state.settings.id_column)
-    if intake.cells is not None and (labelled := sum(each.to_series().count() for each in intake.cells.keep(known))):
-        cause = f"{labelled:,} rows that the project has already carry a label, which is left out."
+    if changed := _changed_labels(database, state, intake.keep(known), state.settings.id_column):
+        cause = f"A new or different label is left out in {counted(changed, 'row')} that the project has already."
         warnings.warn(QueryForestWarning(cause, Remedy("For those, use {}.", Action("teach"))), stacklevel=2)
     return intake.keep(~known)
