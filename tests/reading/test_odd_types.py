@@ -168,3 +168,11 @@ def test_a_week_without_new_rows_adds_none(tmp_path, run):
     for more in ([], ["--relearn"]):
         status, out, _ = run(["add", str(tmp_path / "job"), str(path), "--sql", "SELECT * FROM t WHERE id > 99", *more])
         assert (status, "Added 0 rows" in out) == (0, True)
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_an_arrow_list_of_far_dates_costs_only_its_cell(tmp_path):
+    days = pa.array([[3_000_000 * (row == 1)] for row in range(ROWS)], pa.list_(pa.int32())).cast(pa.list_(pa.date32()))
+    frame = pa.table({"x": np.arange(ROWS) % 7, "days": days})
+    assert len(qf.ActiveLearner(frame).query(3)) == 3
+    assert qf.Project.create(tmp_path / "job", frame, "label").status()["rows"] == ROWS

@@ -258,7 +258,10 @@ class ArrowCells(Cells):
     def original(self, rows: Rows) -> NDArray[Any]:
         chunks = self._read(rows)
         if self._dictionary or (self._boxed and (chunks.null_count or self.form == "loose")):
-            return _objects(chunks.to_pylist())
+            try:
+                return _objects(chunks.to_pylist())
+            except OverflowError:
+                return _objects([_python_cell(cell) for cell in chunks])
         return np.asarray(chunks.to_numpy())
 
     def numbers(self, rows: Rows) -> NDArray[np.float64]:
@@ -275,6 +278,14 @@ class ArrowCells(Cells):
 
     def distinct(self, rows: Rows) -> list[Any]:
         return list(self._read(rows).unique().to_pylist()) if self._text else super().distinct(rows)
+
+
+def _python_cell(cell: Any) -> Any:
+    """A list with a date beyond the year 9999, which Python cannot hold, is missing. Such lists are only shown."""
+    try:
+        return cell.as_py()
+    except OverflowError:
+        return None
 
 
 def _usual_chunks(chunks: Any) -> Any:
