@@ -3,6 +3,7 @@
 import json
 import re
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -148,6 +149,64 @@ def test_a_total_is_left_out(saved, total):
 @pytest.mark.parametrize("rows", ["a,1\nb,2\nc,3\n", "a,1\nb,1\na,1\nb,1\na,4\n", "a,0\nb,5\n,5\n"])
 def test_a_chance_sum_is_a_row(saved, rows):
     assert len(read_table(saved("k,v\n" + rows))) == rows.count("\n")
+
+
+SALES = "a,x,10\nb,y,20\nc,x,30\nd,y,44\n"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        SALES + "Total,,104\nAverage,,26\n",
+        SALES + "Mean,,26\nSum,,104\n",
+        SALES + "Razem,,104\nŚrednia,,26\n",
+        SALES + "\n,,104\n\nExported today\n",
+        "Total,,104\n" + SALES,
+        "-,-,-\n" + SALES,
+        ",,-\n" + SALES + "e,x,\n",
+    ],
+)
+def test_summaries_and_dashes_at_either_end_are_left_out(saved, rows):
+    table = read_file(saved("shop,k,v\n" + rows))
+    assert table.frame["v"].drop_nulls().to_list() == [10, 20, 30, 44]
+    assert table.frame["shop"].null_count() == 0
+    assert all("left out" in str(each) for each in table.warnings)
+
+
+@pytest.mark.parametrize("rows", [SALES + "Total,x,7\n", SALES + "All,,104\ne,x,5\n", "e,,103\n" + SALES])
+def test_a_row_that_only_resembles_a_total_stays(saved, rows):
+    assert len(read_table(saved("shop,k,v\n" + rows))) == rows.count("\n")
+
+
+def test_subtotals_are_reported(saved):
+    table = read_file(saved("k,v\na,1\na,2\na Total,3\nb,5\nb Total,5\nGrand Total,8\n"))
+    assert 'line 4: "a Total" looks like a subtotal' in str(table.warnings[1])
+
+
+@pytest.mark.parametrize("text", ['"Heat" or "Ran"', '"Heat" "Ran"', '"Heat, II"/"Ran"'])
+def test_quotations_are_kept_far_down(saved, text):
+    assert read_table(saved(with_texts(",", ["a"] * 300 + [text])))["t"][-1] == text
+
+
+def test_a_comma_in_a_text_of_two_lines_makes_no_row(saved):
+    assert len(read_table(saved('text,k\nHello,a\n"Yes, I would.\nThanks",b\nBye,a\n'))) == 3
+
+
+@pytest.mark.parametrize("separator", " ,\t")
+@pytest.mark.parametrize("names", [[1, 2, 3], ["Fiat", "Audi A4", "Kia"]])
+def test_one_column_from_r(saved, separator, names):
+    table = read_table(saved('"x"\n' + "".join(f'"{name}"{separator}{at}.5\n' for at, name in enumerate(names))))
+    assert table.to_dict(as_series=False) == {"column_1": names, "x": [0.5, 1.5, 2.5]}
+
+
+def test_pandas_names_its_index_under_grouped_columns(tmp_path):
+    columns = pd.MultiIndex.from_product([["n", "v"], ["sum", "max"]])
+    frame = pd.DataFrame([[n, 7, n + 9, 3] for n in range(6)], pd.Index(list("abcdef"), name="shop"), columns)
+    frame.to_excel(tmp_path / "t.xlsx")
+    frame.to_csv(tmp_path / "t.csv")
+    assert "header=(1, 3)" in str(read_file(tmp_path / "t.csv").warnings[0])
+    for table in (read_table(tmp_path / "t.xlsx"), read_table(tmp_path / "t.csv", header=(1, 3))):
+        assert (table.columns, len(table)) == (["shop", "n sum", "n max", "v sum", "v max"], 6)
 
 
 def later(saved, first, content, **options):

@@ -28,6 +28,7 @@ _BATCH_CELLS, _BATCH_BYTES = 2_000_000, 2**25
 _WHOLE = re.compile(r"-?(?:0|[1-9][0-9]*)")
 _DECIMAL = re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(GROUPED)
+_ONE_COLUMN_OF_R = re.compile(r'"[^"\n]+"\r?\n"(?:1"|[^"\n]+"(?=.-?[0-9]))([ ,;\t])(?:"[^"\n]*"|[^\s,;"]+)\r?\n"')
 
 _Record = tuple[int, list[str]]  # the line on which it starts, and its cells
 _Batch = tuple[pl.DataFrame, pl.Series | None]  # cells as text, and their lines if these are known
@@ -68,7 +69,8 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
         start = source.read(2**18)
     declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', start, re.IGNORECASE)
     skip = 1 if declared else 0
-    given = options.separator or (declared[1] if declared else None)
+    shown = declared or _ONE_COLUMN_OF_R.match(start)
+    given = options.separator or (shown[1] if shown else None)
     above = options.header[0] - 1 if isinstance(options.header, tuple) else 0
     start = "".join(start.splitlines(keepends=True)[above:]) or start if above else start  # Notes have no say.
     separator = given or _find_separator(start, options.earlier.separator)
@@ -96,7 +98,7 @@ def read_delimited(path: Path, file: str, options: ReadOptions, whole: bool) -> 
     types = _plain_types(body, rows, options)
     # polars does not know a lone carriage return as a line's end, a space before an opening quote, or a backslash.
     unusual = returns or spaced or text.quoting == "backslash" or re.search(rf'{re.escape(separator)} +"[^"]', start)
-    careful = unusual or (text.quoting == "double" and _has_quotations(head, start))
+    careful = unusual or (text.quoting == "double" and quotes.has_quotations(path, separator))
     try:
         blocks, types = _collect(body, types, _careful_batches if careful else _fast_batches)
     except pl.exceptions.PolarsError:
@@ -153,17 +155,15 @@ def _has_row_names(head: list[_Record], text: _Text, start: str) -> bool:
     if len(rows) < 2 or not (start.startswith('"') or text.separator in "\t "):
         return False
     names = head[0][1]
-    if len(names) < 2 or not all(names) or any(len(row) != len(names) + 1 for row in rows):
+    if not names or not all(names) or any(len(row) != len(names) + 1 for row in rows):
         return False
     distinct = len({row[0] for row in rows}) == len(rows)
     votes = headers.votes_on(rows[0], rows[1:])  # The short line may be a title, and this one the header.
-    is_row = not votes["word"] and (start.startswith('"') or votes["value"] + votes["seen"] > 0)
+    quoted = start.startswith('"')
+    if len(names) == 1 and not (_ONE_COLUMN_OF_R.match(start) and votes["value"]):
+        return False
+    is_row = not votes["word"] and (quoted or votes["value"] + votes["seen"] > 0)
     return distinct and any(row[-1] for row in rows) and is_row
-
-
-def _has_quotations(head: list[_Record], start: str) -> bool:
-    """polars would take the quotes from `"Heat" or "Ran"`, which `_records` keeps."""
-    return any(cell[:1] == '"' and cell.count('"') > 2 and cell in start for _, cells in head for cell in cells)
 
 
 def _with_short_lines(grid: Grid, body: _Body) -> Grid:

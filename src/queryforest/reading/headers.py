@@ -163,16 +163,17 @@ def _are_numbered(numbers: list[str]) -> bool:
 def _further_rows(names: Sequence[str], body: _Rows) -> int:
     """How many rows under the names are unlike the rest in every column that can tell."""
 
-    def is_unlike(row: Sequence[str], rest: _Rows) -> bool:
+    def is_unlike(at: int, rest: _Rows) -> bool:
+        row, index = body[at], 0 if at else 1  # pandas names its index under several rows of names.
         votes = votes_on(row, rest)
         pairs = [(_letters(name), _letters(cell)) for name, cell in zip_longest(names, row, fillvalue="")]
         echoes = sum(name == cell != "" for name, cell in pairs)
-        completes = votes["blank"] and any(cell and not name for name, cell in pairs[1:])
+        completes = votes["blank"] and any(cell and not name for name, cell in pairs[index:])
         signs = 2 * votes["word"] + votes["unseen"] + 2 * echoes
         return not votes["value"] and bool(completes or signs >= 2 + 2 * votes["seen"])
 
     counts = range(min(_FURTHER_ROWS, len(body) - 2), 0, -1)
-    return next((count for count in counts if all(is_unlike(row, body[count:]) for row in body[:count])), 0)
+    return next((count for count in counts if all(is_unlike(at, body[count:]) for at in range(count))), 0)
 
 
 def votes_on(row: Sequence[str], rest: _Rows) -> Counter[str]:

@@ -8,11 +8,11 @@ from statistics import median_high
 import polars as pl
 
 from queryforest.errors import Option, QueryForestWarning, Remedy, TableError
+from queryforest.reading import totals
 from queryforest.reading.dates import resembles_date
 from queryforest.reading.grids import Block, Grid, Piece, spool
 from queryforest.reading.numbers import resembles_number
 from queryforest.reading.read_options import ReadOptions
-from queryforest.reading.totals import is_total
 from queryforest.table import limits
 from queryforest.table.origin import HeaderCells
 from queryforest.table.values import MISSING
@@ -134,7 +134,8 @@ def tidied(grid: Grid, header: Header, options: ReadOptions, whole: bool = True)
         header_cells=header.cells,
         width=None if header.line else len(header.names),
     )
-    return _without_footer(_without_units(_without_repeated_header(grid, whole)), by_numbers=not options.all_text)
+    by_numbers = not options.all_text
+    return _without_footer(_without_first_row(_without_repeated_header(grid, whole), by_numbers), by_numbers)
 
 
 def _without_repeated_header(grid: Grid, whole: bool) -> Grid:
@@ -154,19 +155,24 @@ def _without_repeated_header(grid: Grid, whole: bool) -> Grid:
 
 
 def are_units(row: Sequence[object], below: Sequence[object]) -> bool:
-    pairs = [(unit, cell) for unit, cell in zip(row, below, strict=False) if unit not in (None, "", "-")]
-    bracketed = all(isinstance(unit, str) and _UNIT.fullmatch(unit.strip()) for unit, _ in pairs)
+    """Cells such as `(kg)`, `[m]` or `%` above numbers, or nothing but the dashes that stand for no unit."""
+    filled = [(str(unit).strip(), cell) for unit, cell in zip(row, below, strict=False) if unit not in (None, "")]
+    if not (pairs := [(unit, cell) for unit, cell in filled if unit.strip("-")]):
+        return len(row) > 1
+    bracketed = all(_UNIT.fullmatch(unit) for unit, _ in pairs)
     return bracketed and any(cell and resembles_number(str(cell)) for _, cell in pairs)
 
 
-def _without_units(grid: Grid) -> Grid:
-    """A first row of cells such as `(kg)`, `[m]` or `%`, above numbers."""
+def _without_first_row(grid: Grid, by_numbers: bool) -> Grid:
+    """If it holds units or totals."""
+    if not grid.types or grid.blocks[0].rows < 2:
+        return grid
     first, *rest = grid.blocks
-    if first.rows < 2:
+    units = are_units(*(cells := first.cells(list(grid.types))).head(2).rows())
+    if not units and not (by_numbers and totals.starts_with_total(grid, cells)):
         return grid
-    if not are_units(*first.cells(list(grid.types)).head(2).rows()):
-        return grid
-    message = f"{grid.place(first, 0)} was taken for a row of units, and left out of the table."
+    what = "units" if units else "totals"
+    message = f"{grid.place(first, 0)} was taken for a row of {what}, and left out of the table."
     return replace(grid, blocks=[first.cut(1, first.rows), *rest]).warn(message)
 
 
@@ -177,13 +183,13 @@ def _without_footer(grid: Grid, by_numbers: bool) -> Grid:
     cells = last.cells(names)
     end = _start_of_notes(grid, cells) if grid.types[names[0]] == pl.String else last.rows
     end = min(end, _start_of_scattered_notes(cells)) if by_numbers else end
-    total = end > 1 and is_total(grid, end, by_numbers)
-    if (end := end - total) == last.rows:
+    if (start := totals.start_of_totals(grid, cells[:end], by_numbers)) == last.rows:
         return grid
-    first = next(str(cell)[:40] for cell in cells.row(end) if cell is not None)
-    what = "a footer of totals" if total else "a footer"
-    message = f'{grid.place(last, end)}: "{first}" starts {what}, which was left out of the table.'
-    return replace(grid, blocks=[*rest, last.cut(0, end)]).warn(message)
+    what = "a footer of totals" if start < end else "a footer"
+    cause = f'{grid.place(last, start)}: "{totals.first_cell(cells, start)}" starts {what}'
+    grid = replace(grid, blocks=[*rest, last.cut(0, start)])
+    grid = grid.warn(f"{cause}, which was left out of the table.", "If it is a row, move it higher up in the file.")
+    return totals.with_subtotals_reported(grid) if start < end else grid
 
 
 def _start_of_notes(grid: Grid, cells: pl.DataFrame) -> int:

@@ -44,6 +44,8 @@ def with_merged_names(head: Sequence[Sequence[str]], merges: list[Merge], file: 
     first = min([at, *(each.top for each in merges if each.top <= at <= each.bottom)])
     while any(each.bottom == first - 1 and each.left < each.right for each in merges):
         first = min(each.top for each in merges if each.bottom == first - 1)
+    if first < last < len(head) - 2 and _names_index(head[first], head[last + 1]):
+        last += 1
     rows = [list(row) for row in head[first : last + 1]]
     for top, left, bottom, right in merges:
         # A name that is merely wide has no cells under its other columns.
@@ -63,6 +65,12 @@ def _goes_on(head: Sequence[Sequence[str]], row: int, merge: Merge) -> bool:
         return merge.bottom - merge.top < _HEADER_ROWS
     names, *below = (each[merge.left : merge.right + 1] for each in head[row + 1 : row + 1 + _HEADER_ROWS])
     return len(names) > 1 and all(names) and not _has_values(head[row + 1]) and any(map(_has_values, below))
+
+
+def _names_index(top: Sequence[str], row: Sequence[str]) -> bool:
+    """pandas gives the index's names a row of their own, to the left of the columns' groups."""
+    start = next(at for at, cell in enumerate(top) if cell)
+    return bool(row[0]) and not any(row[start:]) and not _has_values(row)
 
 
 def _has_values(row: Sequence[str]) -> bool:

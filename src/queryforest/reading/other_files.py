@@ -28,7 +28,7 @@ _STARTS = [  # Each holds a byte or a word that no row of names starts with.
     (rb"\x93NUMPY", "a NumPy array", "Load it in Python, and give the array."),
     (rb"\x80[\4\5]\x95", "a Python pickle", _EXPORT),
     (rb"RD[XA][23]\n|X\n\0\0\0[\2\3]", "a file of R's", _EXPORT),
-    (rb"\$FL[23]@|<stata_dta>|\0{12}\xc2\xea\x81\x60", "a file of SPSS, Stata or SAS", _EXPORT),
+    (rb"\$FL[23]@|<stata_dta>|[qrs][\1\2]\x01\0|\0{12}\xc2\xea\x81\x60", "a file of SPSS, Stata or SAS", _EXPORT),
     (rb"\0\x01\0\0Standard (?:Jet|ACE)", "an Access database", _EXPORT),
     (rb"SQLite format 3\0|.{8}DUCK.{0,3}\0", "a packed database", "Unpack it."),
 ]

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import mode
 
+import numpy as np
 import polars as pl
 
 from queryforest.errors import Option, Remedy, TableError
@@ -18,6 +19,7 @@ AS_TEXT = Remedy("If quotes are ordinary text in this file, give {}.", Option("q
 ESCAPED = Remedy("If a backslash comes before a quote or separator in a cell, give {}.", Option("quoting", "backslash"))
 
 _JUDGED_LINES, _JUDGED_QUOTES = 200, 2_000
+_CHUNK = 2**18  # bytes
 _QUOTED = {"double": r'"(?:[^"]|"")*"', "backslash": r'"(?:[^"\\]|\\.)*"'}
 
 
@@ -27,8 +29,7 @@ def find_quoting(path: Path, start: str, separator: str, options: ReadOptions) -
     lines = [line for line in start.splitlines()[:_JUDGED_LINES] if separator in line]
     if not start or not (lines or earlier):
         return "double"
-    with path.open("rb") as source, mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        backslashes, quotes = content.find(b"\\") >= 0, content.find(b'"') >= 0
+    backslashes, quotes = _holds(path, b"\\"), _holds(path, b'"')
     if backslashes and _escapes(path, separator, lines, earlier == "backslash"):
         return "backslash"
     judged = (separator == "\t" or earlier == "none") and not re.match(r'".*"[\r\n]', start)  # Quoted names tell.
@@ -36,6 +37,11 @@ def find_quoting(path: Path, start: str, separator: str, options: ReadOptions) -
     if quotes and judged and _are_text(path, separator, width, earlier == "none", options.all_text):
         return "none"
     return earlier if earlier and not (quotes or backslashes) else "double"
+
+
+def _holds(path: Path, mark: bytes) -> bool:
+    with path.open("rb") as source, mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(mark) >= 0
 
 
 def _lines_with(path: Path, pattern: str) -> pl.LazyFrame:
@@ -106,7 +112,26 @@ def reader(lines: Iterable[str], separator: str, quoting: str, strict: bool = Fa
 def opens_with_quotation(separator: str) -> re.Pattern[str]:
     """Finds a cell such as `"Heat" is long`, whose quotes enclose only its start."""
     mark = _literal(separator)
-    return re.compile(rf'(?:^|{mark}) *"(?:[^"\n]|"")++" *+[^"{mark}\r\n]', re.MULTILINE)
+    return re.compile(rf'(?:^|{mark}) *"(?:[^"\n]|"")++" *+[^{mark}\r\n]', re.MULTILINE)
+
+
+def has_quotations(path: Path, separator: str) -> bool:
+    """Whether some cell is like `"Heat" or "Ran"`, from which polars would take the quotes in silence."""
+    mark = _literal(separator)
+    lines = _lines_with(path, rf'(?:^|{mark})"[^"]*[^"{mark}]"[^"{mark}][^"]*"')
+    inner = _holds(path, b'"') and _has_inner_quote(path, ord(separator))
+    return inner and not lines.head(1).collect(engine="streaming").is_empty()
+
+
+def _has_inner_quote(path: Path, separator: int) -> bool:
+    """A quote in the middle of a cell, which no clean file has. This is ten times as quick as a pattern."""
+    for start in range(0, path.stat().st_size, _CHUNK):
+        chunk = np.fromfile(path, np.uint8, _CHUNK + 2, offset=start)
+        quote = chunk == ord('"')
+        edge = quote | (chunk == separator) | (chunk == ord("\n")) | (chunk == ord("\r"))
+        if (quote[1:-1] & ~(edge[:-2] | edge[2:])).any():
+            return True
+    return False
 
 
 def with_quotations(record: str, cells: list[str], separator: str) -> list[str]:
@@ -132,6 +157,10 @@ def swallowed(path: Path, records: list[tuple[int, int]], separator: str, width:
 
     Two lines may look so by chance, so they count only if most records of several lines do.
     """
+
+    def is_prose(line: str) -> bool:
+        return 0 < line.count(separator) == line.count(f"{separator} ")
+
     found, done = [], 0
     with path.open(encoding="utf-8-sig", newline="") as source:
         for first, count in records:
@@ -142,7 +171,8 @@ def swallowed(path: Path, records: list[tuple[int, int]], separator: str, width:
             starts = [resembles_number(line.partition(separator)[0]) for line in lines]
             if starts[0] and not any(starts[1:]):
                 continue
-            rows = sum(width in (line.count(separator) + 1, len(_cells(line, separator, "double"))) for line in lines)
+            alike = [line for line in lines if is_prose(lines[-1]) or not is_prose(line)]
+            rows = sum(width in (line.count(separator) + 1, len(_cells(line, separator, "double"))) for line in alike)
             if rows >= max(2, 0.8 * len(lines)):
                 found.append((first, count))
     return found if 2 * len(found) > len(records) else [each for each in found if each[1] > 4]
