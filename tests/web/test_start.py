@@ -64,6 +64,29 @@ def test_a_target_may_be_a_new_column(api_of):
     assert qf.Project.open(api.site.folder).classes_.tolist() == [1, 2]
 
 
+@pytest.mark.parametrize(
+    ("target", "task", "told", "classes"),
+    [
+        ("knid", "classification", {"is_new": True, "near": "kind"}, []),
+        ("risk", "classification", {"is_new": True, "near": None}, []),
+        ("kind", "classification", {"is_new": False, "labels": 2, "problem": None}, ["no", "yes"]),
+        ("topics", "tags", {"labels": 3}, ["a", "b", "c"]),
+        ("dose", "regression", {"labels": 3}, []),
+    ],
+)
+def test_what_a_target_holds_is_told_before_anything_is_made(api_of, target, task, told, classes):
+    send(api := api_of(), "x,kind,topics,dose\n1,yes,a;b,5 mg\n2,no,b;c,7 mg\n3,,none,7 mg\n3,NA,,\n")
+    found = api.ok("start/describe", plan := {"target": target, "task": task})
+    assert (found["target"] | told, found["classes"]) == (found["target"], classes)
+    assert api.ok("start/project", plan)["labelled"] == found["target"]["labels"]
+
+
+def test_a_target_whose_cells_are_no_labels_says_so(api_of):
+    send(api := api_of(), "x,kind\n" + "".join(f"{row % 3},{row}.5\n" for row in range(300)))
+    assert "looks like a measurement" in api.ok("start/describe", {"target": "kind"})["target"]["problem"]
+    assert api.ok("start/sheets") == {"names": []}
+
+
 def test_a_file_that_needs_an_option_is_kept(api_of):
     refusal = send(api := api_of(), "day,n\n01/02/2024,1\n03/04/2024,2\n05/04/2024,2\n")
     assert (refusal.status_code, "shop.csv" in refusal.json()["detail"]) == (400, True)

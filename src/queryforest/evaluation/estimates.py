@@ -26,6 +26,7 @@ from queryforest.table.ids.finder import Rows
 from queryforest.table.pool import Part, total
 from queryforest.wording import listed
 
+OF_SHARES = "The shares are of the whole pool, training labels included and skipped rows left out."
 LEAST_ROWS = 5  # of a class in the audit, for the figures that are about its rows
 _LEAST_TAGGED = 20  # audit rows, for the figures of all tags together
 _NOTABLY_TAKEN = 0.05  # of the rows that an audit was drawn from
@@ -193,7 +194,7 @@ class Audit:
             f"was not trained on, and not for the {len(self.outside):,} labelled or skipped in training."
         ]
         if shares and answers.classes.names and answers.labels:
-            notes.append("The shares are of the whole pool, training labels included and skipped rows left out.")
+            notes.append(OF_SHARES)
         if unused := [f'"{class_text(name)}"' for name in self.unused]:
             notes.append(f"Means over the classes leave out those that no row is labelled as: {listed(unused, 5)}.")
         if skipped or unanswered:

@@ -20,14 +20,13 @@ from queryforest.reading.other_files import refuse_other_file
 from queryforest.reading.parquet import read_folder, read_parquet
 from queryforest.reading.read_options import ReadOptions
 from queryforest.reading.records import read_json
-from queryforest.reading.sheets import read_sheet
+from queryforest.reading.sheets import WORKBOOK_STARTS, read_sheet
 from queryforest.scratch import scratch_folder
 from queryforest.table import limits, origin
 from queryforest.table.addresses import Address, database_at, located
 from queryforest.table.streaming.stream import Stream, StreamedTable
 
 _SNIFFED = 4096  # bytes
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = re.compile(r"[\x00-\x08]|\A\s*(?:%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
 _JSON = re.compile(
     r"(?:\s*(?://|```).*\n)*"  # Under a comment it is refused, and must not pass for one column of text.
@@ -186,7 +185,7 @@ def _read_grid(path: Path, scratch: Path, options: ReadOptions, whole: bool) -> 
     file, path = path.name, unpacking.gunzipped(path, scratch / "unpacked")
     start = unpacking.first_bytes(path, _SNIFFED)
     refuse_other_file(path, file, start)
-    if start.startswith(_WORKBOOK_STARTS):
+    if start.startswith(WORKBOOK_STARTS):
         return read_sheet(path, file, options)
     if start.startswith(b"PAR1") and _NOT_TEXT.search(start[:256].decode("latin-1")):  # A column may be named PAR1.
         return read_parquet(path, file)

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 from xml.etree.ElementTree import ParseError
@@ -20,6 +21,7 @@ from queryforest.reading.sheet_markup import Markup, read_markup
 from queryforest.table.writing import GUIDE_SHEET
 from queryforest.wording import listed
 
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _CHOOSE = Remedy("Choose one with {}, by its name or its number from 1.", Option("sheet"))
 
 
@@ -30,10 +32,8 @@ class SeveralSheets(TableError):
 
 
 def read_sheet(path: Path, file: str, options: ReadOptions) -> Grid:
-    if zipfile.is_zipfile(path):
-        unpacking.check_archive(path, file)
     try:
-        book = fastexcel.read_excel(path.read_bytes())  # as bytes, so that the name's ending plays no part
+        book = _workbook(path, file)
         name = _only_sheet(book, file) if options.sheet is None else _named_sheet(book, file, options.sheet)
         cells, numbers, first_column = _cells(book, name)
         markup = read_markup(path, name, meaning).from_column(first_column)
@@ -110,6 +110,20 @@ def _warned(grid: Grid, uncomputed: pl.DataFrame, labels: list[str]) -> Grid:
         f"as empty ({len(uncomputed):,} in {listed(columns, 5)}).",
         "Open the workbook in a spreadsheet program, have it recalculate, and save it.",
     )
+
+
+def sheet_names(path: Path) -> list[str]:
+    """Empty for a file that is no workbook, or a damaged one."""
+    with suppress(TableError, fastexcel.FastExcelError):
+        if unpacking.first_bytes(path, len(WORKBOOK_STARTS[0])).startswith(WORKBOOK_STARTS):
+            return _workbook(path, path.name).sheet_names
+    return []
+
+
+def _workbook(path: Path, file: str) -> fastexcel.ExcelReader:
+    if zipfile.is_zipfile(path):
+        unpacking.check_archive(path, file)
+    return fastexcel.read_excel(path.read_bytes())  # as bytes, so that the name's ending plays no part
 
 
 def _only_sheet(book: fastexcel.ExcelReader, file: str) -> str:

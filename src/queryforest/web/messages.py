@@ -259,6 +259,19 @@ class Plan(Reading):
     target: Text
     classes: list[Text] | None = Field(None, max_length=MOST_CLASSES, description="By default any, as they are given.")
     ignore: list[Text] = []
+    group_column: Text | None = None
+    cost_column: Text | None = None
+
+
+class Sheets(BaseModel):
+    names: list[str] = Field(description="Empty unless the file is a workbook.")
+
+
+class DescribedTarget(BaseModel):
+    is_new: bool = Field(description="The table has no such column.")
+    labels: int = 0
+    problem: str | None = Field(default=None, description="Why its cells cannot be labels as they are.")
+    near: str | None = Field(default=None, description="The column that a new name may be a misspelling of.")
 
 
 class DescribedColumn(BaseModel):
@@ -278,3 +291,4 @@ class Description(BaseModel):
     columns: list[DescribedColumn]
     kinds: list[str] = Field(description="Those that can be chosen.")
     classes: list[str] = Field(description="The target's values, the commonest first, unless there are too many.")
+    target: DescribedTarget | None = Field(description="null if none was named.")

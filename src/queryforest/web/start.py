@@ -1,23 +1,24 @@
 """The routes that start a project: send a file, see how it is read, correct that, and begin."""
 
-import warnings
 from collections import Counter
-from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
-from queryforest.errors import LabelError, QueryForestWarning
-from queryforest.labels.classes import Classes, class_text, natural
+from queryforest.errors import LabelError
+from queryforest.labels.classes import Classes, class_text, members, natural
 from queryforest.labels.parsing import parse_target
 from queryforest.project.project import Project
 from queryforest.reading.description import describe
 from queryforest.reading.read_options import ReadOptions
+from queryforest.reading.sheets import sheet_names
 from queryforest.table.kind_names import KINDS
+from queryforest.table.streaming.census import MOST_DISTINCT
 from queryforest.web import messages
-from queryforest.web.page_voice import worded
+from queryforest.web.page_voice import noting, worded
 from queryforest.web.site import Site, TheSite
 from queryforest.web.upload import TokenInQuery
 
@@ -45,6 +46,13 @@ async def send_file(
     return await run_in_threadpool(describe_file, site, messages.Reading(upload=upload))
 
 
+@router.get("/sheets")
+def list_sheets(site: TheSite, upload: TokenInQuery = "") -> messages.Sheets:
+    """The names that `sheet` can take."""
+    with site.uploads.held(upload) as file:
+        return messages.Sheets(names=sheet_names(file))
+
+
 @router.post("/describe")
 def describe_file(site: TheSite, reading: messages.Reading) -> messages.Description:
     """How the file is read with these corrections."""
@@ -52,9 +60,11 @@ def describe_file(site: TheSite, reading: messages.Reading) -> messages.Descript
     kinds = reading.kinds | dict.fromkeys(as_text, "identifier")
     if reading.target is not None:
         kinds[reading.target] = "numeric" if reading.task == "regression" else "nominal"
-    options = ReadOptions(**_form(reading), kinds=kinds, as_text=as_text)
+    measured = reading.target if reading.task == "regression" else None
+    options = ReadOptions(**_form(reading), kinds=kinds, as_text=as_text, measured=measured)
     with site.uploads.held(reading.upload) as file:
         found = describe(file, options, site.n_jobs, target=reading.target)
+    target, classes = (None, []) if reading.target is None else _target(found, reading.target, reading.task)
     return messages.Description(
         name=file.name,
         rows=found["rows"],
@@ -62,7 +72,8 @@ def describe_file(site: TheSite, reading: messages.Reading) -> messages.Descript
         notes=[worded(each) for each in found["warnings"]],
         columns=found["columns"],
         kinds=list(KINDS),
-        classes=_classes(found.get("values", {})) if reading.task == "classification" else [],
+        classes=classes,
+        target=target,
     )
 
 
@@ -78,8 +89,8 @@ def start_project(site: TheSite, plan: messages.Plan) -> messages.NewProject:
 
 
 def _create(site: Site, file: Path, plan: messages.Plan) -> list[str]:
-    """Returns the warnings. They can be caught, since no other thread reads a table before there is a project."""
-    with warnings.catch_warnings(record=True, action="always", category=QueryForestWarning) as caught:
+    """Returns the warnings."""
+    with noting() as notes:
         Project.create(
             site.folder,
             file,
@@ -87,21 +98,34 @@ def _create(site: Site, file: Path, plan: messages.Plan) -> list[str]:
             task=plan.task,
             classes=natural([name.strip() for name in plan.classes]) if plan.classes else None,
             id_column=plan.id_column,
+            group_column=plan.group_column,
+            cost_column=plan.cost_column,
             ignore=plan.ignore,
             kinds=plan.kinds,
             random_state=0,
             n_jobs=site.n_jobs,
             **_form(plan),
         )
-    return list(dict.fromkeys(worded(each.message) for each in caught if each.category is QueryForestWarning))
+    return notes
 
 
-def _classes(counts: dict[Any, int]) -> list[str]:
-    """As a project would take them from the target's cells. None, if these look like measurements."""
-    with suppress(LabelError), warnings.catch_warnings(action="ignore"):
-        labels = parse_target(Counter(counts), "target", Classes(), from_file=True)
-        return [class_text(name) for name in dict.fromkeys(labels.values())]
-    return []
+def _target(found: dict[str, Any], name: str, task: str) -> tuple[messages.DescribedTarget, list[str]]:
+    """What a project would make of the target's cells, and the classes that it would take from them."""
+    if "values" not in found:
+        names = {each["name"].casefold(): each["name"] for each in found["columns"]}
+        near = get_close_matches(name.casefold(), names, n=1)
+        return messages.DescribedTarget(is_new=True, near=names[near[0]] if near else None), []
+    counts, known = Counter(found["values"]), None if task == "regression" else Classes(tags=task == "tags")
+    try:
+        with noting():
+            labels = parse_target(counts, name, known, from_file=True)
+    except LabelError as error:
+        return messages.DescribedTarget(is_new=False, problem=worded(error).replace("Nothing was saved.", "")), []
+    count = sum(counts[cell] for cell in labels)
+    if len(counts) > MOST_DISTINCT:  # The tally stopped there.
+        count = found["rows"] - sum(each["missing"] for each in found["columns"] if each["name"] == name)
+    classes = () if known is None else (each for own in labels.values() for each in sorted(members(own), key=str))
+    return messages.DescribedTarget(is_new=False, labels=count), list(map(class_text, dict.fromkeys(classes)))
 
 
 def _form(reading: messages.Reading) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from queryforest.errors import ProjectError
+from queryforest.evaluation.estimates import OF_SHARES
 from queryforest.learner.saving import save_model
 from queryforest.project.batches.own_guesses import Noted
 from queryforest.project.db import leases, log
@@ -33,7 +34,10 @@ def quality(workspace: Workspace) -> dict[str, Any]:
         return {"headline": None, "notes": []}
     stored = status["estimate"]
     estimate = stored if stored and stored["current"] else refresh_estimate(workspace)
-    return {"headline": quality_by_audit(estimate["figures"]), "notes": estimate["notes"]}
+    return {
+        "headline": quality_by_audit(estimate["figures"]),
+        "notes": [each for each in estimate["notes"] if each != OF_SHARES],
+    }
 
 
 def lay_out_audit(workspace: Workspace, n: int, person: str, stratify: str | None) -> None:

@@ -13,14 +13,14 @@ const STAGES = { learning: "The model learns", checking: "Its guesses are checke
 const PROVED = {
   accuracy: [
     'The proof is about the download "The whole table, labelled". That has people\'s labels and, in the other rows,',
-    "the very guesses that were checked. It is not about the model, its predictions, or new rows.",
+    "the model's guesses, kept as they were at any checks. It is not about the model, its predictions, or new rows.",
   ],
   recall: [
     "The proof is about the rows that people have labelled as that class, which are in the download",
     '"People\'s labels". It is not about the model, its guesses, or new rows.',
   ],
 };
-const CONFIDENCE = "A result that falls short of the goal passes these checks at most once in 20 times.";
+const CONFIDENCE = "A result that falls short of the goal passes for proved at most once in 20 times.";
 
 export function finishView(root, signal) {
   const goal = el("section.card.goal", { hidden: true });
@@ -51,7 +51,7 @@ export function finishView(root, signal) {
     shown = JSON.stringify(outlook);
     goal.hidden = !outlook.goal;
     if (outlook.goal) fill(goal, goalParts(outlook.goal)).dataset.stage = outlook.goal.stage;
-    const text = `Audit rows that wait for a label: ${whole(outlook.waiting)}. They follow the rows that you hold now. `;
+    const text = `Audit rows without a label: ${whole(outlook.waiting)}. They follow the rows that you hold. `;
     fill(waits, outlook.waiting > 0 && [text, el("a", { href: "#label" }, "Label them")]);
     offer.hidden = outlook.waiting > 0;
     files.showAudit(outlook.waiting);
