@@ -145,3 +145,14 @@ def test_times_of_day_are_written_as_they_were_shown(sheet, tmp_path):
     write_table(read_table(sheet([["x"], [0.75], [0.5 / 86_400]], ["hh:mm"])), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text().split() == ["x", "18:00:00", "00:00:00.500"]
     assert read_table(tmp_path / "t.csv", kinds={"x": "numeric"})["x"].to_list() == [64_800, 0.5]
+
+
+def test_a_workbook_that_is_not_xlsx_says_what_is_not_seen(tmp_path):
+    cell = '<table:table-cell office:value-type="string" office:string-value="{}"></table:table-cell>'
+    rows = "".join(f"<table:table-row>{cell.format(text)}</table:table-row>" for text in "kab")
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<content><table:table table:name="S">{rows}</table:table></content>')
+    with pytest.warns(QueryForestWarning, match="merged cells.*save it as xlsx"):
+        assert read_table(tmp_path / "t.ods")["k"].to_list() == ["a", "b"]

@@ -49,14 +49,14 @@ class Markup:
         return Markup(formatted, uncomputed, [each for each in merges if each.left >= 0])
 
 
-def read_markup(path: Path, sheet: str, matters: Callable[[str], object]) -> Markup:
-    """Only numbers whose format `matters` are given. A workbook that is not XML, such as an old one, gives nothing."""
+def read_markup(path: Path, sheet: str, matters: Callable[[str], object]) -> Markup | None:
+    """Only numbers whose format `matters` are given. None for a workbook that is not xlsx, such as an old one."""
     if not is_zipfile(path):
-        return Markup()
+        return None
     with ZipFile(path) as archive:
         parts = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
         if "xl/workbook.xml" not in parts:
-            return Markup()
+            return None
 
         def elements(part: str, tag: str) -> list[dict[str, str]]:
             found = ElementTree.fromstring(archive.read(parts[part])).findall(tag) if part in parts else []

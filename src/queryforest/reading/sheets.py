@@ -36,7 +36,8 @@ def read_sheet(path: Path, file: str, options: ReadOptions) -> Grid:
         book = _workbook(path, file)
         name = _only_sheet(book, file) if options.sheet is None else _named_sheet(book, file, options.sheet)
         cells, numbers, first_column = _cells(book, name)
-        markup = read_markup(path, name, meaning).from_column(first_column)
+        found = read_markup(path, name, meaning)
+        markup = (found or Markup()).from_column(first_column)
     except (fastexcel.FastExcelError, ParseError, KeyError) as error:
         raise TableError(f"{file} is not a workbook that can be read.", "Save it again as xlsx or CSV.") from error
     cells, numbers = _blanked(cells, markup.uncomputed), _blanked(numbers, markup.uncomputed)
@@ -60,6 +61,9 @@ def read_sheet(path: Path, file: str, options: ReadOptions) -> Grid:
         pointed=frozenset(label for label, each in spelled.items() if each.pointed),
         clocks={label: each.clock for label, each in spelled.items() if each.clock},
     )
+    if found is None and not options.all_text:
+        cause = f"{file} is a workbook but not xlsx, so merged cells, padded numbers and lengths of time are not seen."
+        grid = grid.warn(cause, "If it has any, save it as xlsx.")
     return layout.tidied(_warned(grid, markup.uncomputed, labels), header, options)
 
 
