@@ -23,7 +23,7 @@ _ABOVE = {"column": "column_0", "sign": ">"}
 SEARCHES = {
     "A condition that 2% meet": {"comparisons": [_ABOVE | {"value": "2"}]},
     "A condition that no row meets": {"comparisons": [_ABOVE | {"value": "100"}]},
-    "A word, in any column": {"words": "1.2345"},
+    "A number, in any column": {"words": "1.2345"},
     "The model's guess": {"guessed": "1"},
     "The likeliest of a class": {"order": "likeliest", "sought": "1"},
     "The most like a row": {"order": "alike", "like": 0},
