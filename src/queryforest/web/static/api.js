@@ -29,7 +29,7 @@ async function call(method, path, body, { slow = false, file = false } = {}) {
     request.headers = { "Content-Type": isFile ? "application/octet-stream" : "application/json" };
   }
   let status = 0;
-  let detail;
+  let refusal = {};
   try {
     const response = await fetch(address(path), request);
     if (response.ok) {
@@ -38,11 +38,12 @@ async function call(method, path, body, { slow = false, file = false } = {}) {
       return reply;
     }
     status = response.status;
-    detail = (await response.json()).detail;
+    refusal = (await response.json()) ?? {};
   } catch {
     // No reply, or not one of ours: the error below says which.
   }
-  const error = new ApiError(status, detail);
+  const { detail, newer } = refusal;
+  const error = Object.assign(new ApiError(status, detail), { newer });
   setTrouble([0, 401, 403].includes(status) || detail === undefined ? error : null);
   throw error;
 }

@@ -3,12 +3,13 @@
 import { el, onKeys } from "./dom.js";
 import { drafts, editDrafts } from "./drafts.js";
 
-/** With `rowNow`, which gives the row that is shown, each letter is kept in that row's draft. */
-export function noteInput(leave, rowNow) {
+/** With `rowNow`, which gives the row that is shown, each letter is kept in its draft, which begins as `start`. */
+export function noteInput(leave, rowNow, start) {
   let run;
   function oninput({ target }) {
     const row = rowNow?.();
-    if (row) editDrafts([[row, { ...drafts.get()[row.row], note: target.value.trim() }]], `${run} ${row.row}`);
+    const note = target.value.trim();
+    if (row) editDrafts([[row, { ...start, ...drafts.get()[row.row], note }]], `${run} ${row.row}`);
   }
   return el("input.note", {
     "aria-label": "Note",

@@ -7,6 +7,7 @@ import { drafts } from "./drafts.js";
 import { hand } from "./hand.js";
 import { job, rowName } from "./job.js";
 import { discard, outbox, refused, retry, unsent } from "./outbox.js";
+import { overtakenNotice } from "./overtaken.js";
 import { counted } from "./wording.js";
 
 let drawn = "";
@@ -29,7 +30,7 @@ export function warn(error) {
 
 function draw() {
   const [waiting, turnedDown] = job.project?.ready ? [unsent(), refused()] : [[], []];
-  const count = waiting.reduce((sum, change) => sum + change.answers.length, 0);
+  const count = waiting.reduce((sum, change) => sum + (change.answers.length || 1), 0);
   const trouble = connection.trouble ?? outbox.trouble;
   const drafted = job.project?.ready ? drafts.get() : {};
   const strays = hand.strays.filter((row) => drafted[row]).length;
@@ -65,6 +66,9 @@ function stalledNotice(error, count) {
 }
 
 function refusalNotice(change) {
+  if (change.newer?.length) return overtakenNotice(change);
+  const { reversal } = change;
+  const again = reversal ? { ...change, reversal: { ...reversal, seen: null } } : change;
   const answers = change.answers.map(
     (each) => `${rowName(each)}: ${each.label ?? "skipped"}${each.note ? ` (${each.note})` : ""}`,
   );
@@ -76,7 +80,7 @@ function refusalNotice(change) {
       change.reason,
       el("small", answers.join("; ")),
     ),
-    el("button", { onclick: () => retry(change) }, "Try again"),
+    el("button", { onclick: () => retry(again) }, reversal ? "Do it anyway" : "Try again"),
     el("button", { onclick: () => discard(change) }, "Discard"),
   );
 }

@@ -3,7 +3,7 @@
 // Each is an item of its own, so two tabs never overwrite each other's. Both may send the same one, and the server
 // records a key only once.
 
-import { post } from "./api.js";
+import { post, put } from "./api.js";
 import { drafts } from "./drafts.js";
 import { job, recall, remember, storageName } from "./job.js";
 import { steps } from "./steps.js";
@@ -30,10 +30,11 @@ export function stateOf(change) {
 
 /**
  * Each answer is {row: {row, id}, label, note}, and a label of null is a skip. They take the place of their rows'
- * drafts, and are one step for undo. Throws if they cannot be kept.
+ * drafts, and are one step for undo. Throws if they cannot be kept. A review's `seen` is the `change` of the answer
+ * that was shown. Any other answer was given with none in sight.
  */
 export function sendAnswers(given, review = false, { explored } = {}) {
-  const answers = given.map(({ row, label, note }) => ({ row: row.row, id: row.id, label, note }));
+  const answers = given.map(({ row: { row, id }, label, note, seen }) => ({ row, id, label, note, seen }));
   const change = sendAgain({ route: "labels", person: job.person, answers, review, explored });
   // Typing an answer and saving it are one step.
   const last = steps.last();
@@ -48,6 +49,18 @@ export function sendAgain(fields) {
   const change = queue({ ...fields, key });
   drafts.set(change.answers.map(({ row }) => [row, undefined]));
   return change;
+}
+
+/** Undoes or redoes anybody's change, given as {number, undone, seen, size}. This is a step for undo itself. */
+export function sendReversal(reversal, isStep = true) {
+  sendAgain({ route: "history", person: job.person, answers: [], reversal });
+  if (isStep) steps.add({ reversal });
+}
+
+/** Resolves when nothing waits to be sent, or sending has stalled. */
+export async function allSent() {
+  while (unsent().length && !outbox.trouble)
+    await new Promise((resolve) => outbox.addEventListener("change", resolve, { once: true }));
 }
 
 export const sendUndo = (change) => queue({ ...change, route: "undo" });
@@ -100,11 +113,13 @@ async function flush() {
 }
 
 async function deliver(change) {
-  const { route, key, person, review, explored } = change;
-  const answers = change.answers.map(({ row, label, note }) => ({ row, label, note }));
+  const { route, key, person, review, explored, reversal } = change;
+  const answers = change.answers.map(({ row, label, note, seen = review ? null : 0 }) => ({ row, label, note, seen }));
   const neverSaved = route === "undo" && stateOf({ route: "labels", key }) === "refused";
   try {
     if (neverSaved) discard({ route: "labels", key });
+    else if (reversal)
+      await put(`history/${reversal.number}`, { person, undone: reversal.undone, seen: reversal.seen });
     else
       await post(
         route,
@@ -112,7 +127,8 @@ async function deliver(change) {
       );
   } catch (error) {
     if (!error.permanent) throw error;
-    localStorage.setItem(itemName("refused", change), JSON.stringify({ ...change, reason: error.message }));
+    const refusal = { ...change, reason: error.message, newer: error.newer };
+    localStorage.setItem(itemName("refused", change), JSON.stringify(refusal));
   }
   localStorage.removeItem(itemName("unsent", change));
   outbox.trouble = null;

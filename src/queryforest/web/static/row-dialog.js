@@ -2,20 +2,26 @@
 
 import { auditBadge } from "./chips.js";
 import { dialog, el, keyButton, openDialog } from "./dom.js";
+import { drafts } from "./drafts.js";
 import { rowName } from "./job.js";
 import { bindKeys } from "./keys.js";
 import { labelControls } from "./label-controls.js";
 import { noteInput } from "./note-input.js";
 import { rowCard } from "./row-card.js";
 
-/** Calls `take({label, note})` if the person answers. `about` is shown above the row. */
-export function openRow(row, { label = null, note = "", about = null }, take) {
+/**
+ * Calls `take({label, note})` if the person answers. Until then, what they type is the row's draft, which begins as
+ * `start`. `about` is shown above the row. A review cannot be skipped, since that would take the row's label away.
+ */
+export function openRow(row, { label = null, note = "", about = null, start = {} }, take) {
   if (openDialog()) return;
   const life = new AbortController();
   const card = rowCard(leaveField, life.signal);
-  const controls = labelControls(choose, life.signal);
-  const noteField = noteInput(leaveField);
-  noteField.value = note ?? "";
+  const controls = labelControls(choose, life.signal, "Save", () => row, start);
+  const noteField = noteInput(leaveField, () => row, start);
+  const draft = drafts.get()[row.row];
+  const pass = start.review ? () => node.close() : () => choose(null);
+  noteField.value = draft?.note ?? note ?? "";
   card.show(row);
   const node = dialog(
     rowName(row),
@@ -27,7 +33,7 @@ export function openRow(row, { label = null, note = "", about = null }, take) {
       el(
         "div.actions",
         noteField,
-        keyButton("Skip", "s", () => choose(null)),
+        keyButton(start.review ? "Not now" : "Skip", "s", pass),
       ),
     ),
   );
@@ -36,10 +42,10 @@ export function openRow(row, { label = null, note = "", about = null }, take) {
   bindKeys(node, () => ({
     ...controls.commands(),
     ...card.commands,
-    s: () => choose(null),
+    s: pass,
     n: () => noteField.focus(),
   }));
-  controls.reset(label);
+  controls.reset(draft?.label ?? label, draft?.typed);
 
   function leaveField() {
     node.focus();

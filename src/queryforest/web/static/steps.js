@@ -1,7 +1,8 @@
 // What this person did, in order, kept in localStorage for undo and redo.
 //
-// A step is {change}, as the outbox sent it, or {edits} of drafts. Each is an item of its own, so adding one costs the
-// same however many there are. Those from `first` up to `next` are done, and those from there up to `end` are undone.
+// A step is {change}, as the outbox sent it, {edits} of drafts, or a {reversal} from History. Each is an item of its
+// own, so adding one costs the same however many there are.
+// Those from `first` up to `next` are done, and those from there up to `end` are undone.
 
 import { job, recall, remember, storageName } from "./job.js";
 

@@ -5,7 +5,7 @@ import { el, fill, keyButton, openDialog } from "./dom.js";
 import { drafts, isAnswer } from "./drafts.js";
 import { rowName } from "./job.js";
 import { bindKeys } from "./keys.js";
-import { sendAgain, sendUndo } from "./outbox.js";
+import { sendAgain, sendReversal, sendUndo } from "./outbox.js";
 import { steps } from "./steps.js";
 import { counted } from "./wording.js";
 
@@ -23,7 +23,8 @@ let addedAt = 0;
 export function undo() {
   const step = steps.last();
   if (!step) return say("There is nothing to undo.");
-  const { change, edits } = step;
+  const { change, edits = [], reversal } = step;
+  if (reversal) sendReversal({ ...reversal, undone: !reversal.undone }, false);
   if (change) {
     const kind = { review: change.review || undefined, explored: change.explored };
     drafts.set(change.answers.map(({ row, ...answer }) => [row, { ...answer, note: answer.note ?? "", ...kind }]));
@@ -38,6 +39,7 @@ export function undo() {
 export function redo() {
   const step = steps.undone();
   if (!step) return say("There is nothing to redo.");
+  if (step.reversal) sendReversal(step.reversal, false);
   if (step.edits) drafts.set(step.edits.map(({ row, after }) => [row, after]));
   steps.forward(step.change ? { change: sendAgain(step.change) } : step);
   say(words(step, "redone"), keyButton("Undo", "u", undo));
@@ -61,7 +63,7 @@ export function startUndoing() {
   addEventListener("click", dropSecondClick, { capture: true });
   steps.addEventListener("add", ({ detail: step }) => {
     addedAt = Date.now();
-    if (step.change && !document.querySelector("main .undo")) say(words(step, "entered"), keyButton("Undo", "u", undo));
+    if (!step.edits && !document.querySelector("main .undo")) say(words(step, "entered"), keyButton("Undo", "u", undo));
     else if (notice.firstChild) fill(notice);
   });
 }
@@ -81,7 +83,9 @@ function dropSecondClick(event) {
   event.stopPropagation();
 }
 
-function words({ change, edits }, verb) {
+function words({ change, edits, reversal }, verb) {
+  const off = reversal?.undone !== (verb === "undone");
+  if (reversal) return el("b", `${counted(reversal.size, "answer")} ${off ? "undone" : "brought back"}.`);
   const all = change?.answers ?? edits;
   if (all.length > 1 && change) return el("b", `${counted(all.length, "row")} ${verb}.`);
   if (all.length > 1) return el("b", `${all[0].after ? "" : "Discarding "}${counted(all.length, "draft")} ${verb}.`);
@@ -99,6 +103,6 @@ function say(text, button) {
   fading = setTimeout(() => notice.matches(":hover, :focus-within") || fill(notice), SHOWN_MS);
 }
 
-function announce(type, { change, edits }) {
+function announce(type, { change, edits = [] }) {
   undoing.dispatchEvent(new CustomEvent(type, { detail: (change?.answers ?? edits).map(({ row }) => row) }));
 }

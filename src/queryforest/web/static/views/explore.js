@@ -215,7 +215,7 @@ function explore(root, signal, choices) {
   function open(row) {
     holdStill();
     mark();
-    openRow(row, drafts.get()[row.row] ?? {}, (answer) => send([{ row, ...answer }]));
+    openRow(row, { start: { explored: true } }, (answer) => send([{ row, ...answer }]));
   }
   function choose(label) {
     const chosen = chosenRows();

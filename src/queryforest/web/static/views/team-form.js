@@ -2,41 +2,66 @@
 
 import { put } from "../api.js";
 import { el, field, fill, form } from "../dom.js";
-import { job, loadProject } from "../job.js";
+import { job, loadProject, recall, remember } from "../job.js";
 
-export function teamForm() {
-  const { audit_share, double_share, lease_minutes } = job.project.team;
-  const share = (value) =>
-    el("input", {
-      type: "number",
-      required: true,
-      min: 0,
-      max: 100,
-      step: "any",
-      value: Number((100 * value).toPrecision(12)),
-    });
-  const [audit, double] = [share(audit_share), share(double_share)];
-  const lease = el("input", {
-    type: "number",
-    required: true,
-    min: Math.min(1, lease_minutes),
-    step: "any",
-    value: lease_minutes,
-  });
+const DRAFT = "team"; // What is typed and not saved: the fields' texts, and the settings that they were typed over.
+
+const inPercent = (share) => Number((100 * share).toPrecision(12));
+const asTyped = (team) => [inPercent(team.audit_share), inPercent(team.double_share), team.lease_minutes];
+
+export function teamForm(signal) {
+  const number = (limits) => el("input", { type: "number", required: true, step: "any", ...limits });
+  const share = () => number({ min: 0, max: 100 });
+  const inputs = [share(), share(), number({ min: Math.min(1, job.project.team.lease_minutes) })];
+  const [audit, double, lease] = inputs;
   const outcome = el("span", { role: "status" });
+  const discardButton = el("button.plain", { onclick: discard }, "Discard");
+  const choice = el("div.choice", { role: "alert" });
+  let draft = recall(DRAFT);
+  let seen;
 
-  async function save() {
+  /** Until something is typed, the form follows what others save. */
+  function show() {
+    seen = draft?.seen ?? job.project.team;
+    (draft?.texts ?? asTyped(seen)).forEach((text, place) => {
+      if (inputs[place].value !== String(text)) inputs[place].value = text;
+    });
+    discardButton.hidden = !draft;
+  }
+  function keep(typed, said) {
+    remember(DRAFT, (draft = typed));
+    discardButton.hidden = !draft;
+    fill(choice);
+    fill(outcome, said);
+  }
+  function discard() {
+    keep(null);
+    show();
+    audit.focus();
+  }
+  async function save(over = seen) {
+    const [audit_share, double_share] = [audit, double].map((input) => input.valueAsNumber / 100);
     try {
-      await put("team", {
-        audit_share: audit.valueAsNumber / 100,
-        double_share: double.valueAsNumber / 100,
-        lease_minutes: lease.valueAsNumber,
-      });
+      await put("team", { audit_share, double_share, lease_minutes: lease.valueAsNumber, seen: over });
       await loadProject();
-      fill(outcome, "Saved.");
+      keep(null, "Saved.");
+      show();
     } catch (error) {
-      fill(outcome, `Not saved. ${error.message}`);
+      if (error.status !== 409) return fill(outcome, `Not saved. ${error.message}`);
+      await loadProject();
+      offer(job.project.team);
     }
+  }
+  function offer(theirs) {
+    const [audited, doubled, minutes] = asTyped(theirs);
+    const now = `They are now ${audited}% audit rows, ${doubled}% for two people, and ${minutes} minutes.`;
+    fill(outcome);
+    fill(
+      choice,
+      el("p", el("b", "Not saved. "), `These settings were changed elsewhere in the meantime. ${now}`),
+      el("button", { onclick: () => save(theirs) }, "Use mine"),
+      el("button", { onclick: discard }, "Keep those"),
+    );
   }
   const node = form(
     "form.card.team",
@@ -45,8 +70,12 @@ export function teamForm() {
     field("Audit rows, in %", audit, "Drawn at random to measure the model."),
     field("Rows for two people, in %", double, "To measure how well people agree."),
     field("Minutes until left rows return", lease),
-    el("div.outcome", el("button", { type: "submit" }, "Save"), outcome),
+    choice,
+    el("div.outcome", el("button", { type: "submit" }, "Save"), discardButton, outcome),
   );
-  node.addEventListener("input", () => fill(outcome));
+  node.addEventListener("input", () => keep({ seen, texts: inputs.map(({ value }) => value) }, "Not saved yet."));
+  job.addEventListener("change", () => draft || show(), { signal });
+  show();
+  fill(outcome, draft && "Not saved yet.");
   return node;
 }
