@@ -46,6 +46,10 @@ class Remedy:
         return None if None in parts else self.sentence.format(*parts)
 
 
+class CodeRemedy(Remedy):
+    """One that takes code or a shell, which the page's users do not have."""
+
+
 class Message(Exception):
     """Its arguments are the cause, and then remedies. One that every front words alike can be plain text."""
 

@@ -35,6 +35,9 @@ def configure(
         options.learner_flag("--text-model", "NAME", "default, a Hugging Face model (downloaded), a folder, or none."),
     ] = None,
     describe: options.Describe = None,
+    guidelines: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What labellers are told, on the page and in workbooks.")
+    ] = None,
     goal: options.Goal = None,
     model: Annotated[
         str | None, options.learner_flag("--model", "NAME", f"The predictor: {', '.join(options.MODELS)}.")
@@ -65,6 +68,7 @@ def configure(
         "kinds": old["kinds"] | used | options.parse_kinds(kind) if kind or used else None,
         "text_model": text_model,
         "descriptions": old["descriptions"] | options.parse_descriptions(describe, present) if describe else None,
+        "guidelines": guidelines,
         "goal": aim,
         "random_state": seed,
     }
@@ -137,3 +141,7 @@ def _show(project: "qf.Project") -> None:
         show(f"{'text':<10}{project.schema.text_model}")
     for name, text in settings["descriptions"].items():
         show(f"{'describe':<10}{name}: {text}")
+    if settings["guidelines"]:
+        show("guidelines")
+        for line in settings["guidelines"].splitlines():
+            show(f"  {line}")

@@ -12,10 +12,12 @@ import polars as pl
 
 from queryforest.errors import (
     Action,
+    CodeRemedy,
     LabelError,
     NoRows,
     Option,
     ProjectError,
+    QueryForestError,
     QueryForestWarning,
     Remedy,
     StorageError,
@@ -53,6 +55,8 @@ from queryforest.wording import counted
 
 Result = TypeVar("Result")
 
+_LONGEST_GUIDELINES = 20_000  # characters, which fit a sheet's cell
+
 
 class _Overtaken(Exception):
     """Another process changed the rows or the settings first, so the work has to be done again."""
@@ -78,7 +82,9 @@ def with_learning(settings: Settings, strategy: Any, model: Any) -> Settings:
         if not isinstance(model, str):
             raise ProjectError(
                 "A project stores no code, so it cannot keep an estimator.",
-                "Give it for each run, with `Project.open(path, model=estimator)` or `--model-from module:name`.",
+                CodeRemedy(
+                    "Give it for each run, with `Project.open(path, model=estimator)` or `--model-from module:name`."
+                ),
             )
         settings = replace(settings, model=check_model(model, settings.regression, settings.tags))
     if settings.regression and settings.classes:
@@ -98,6 +104,17 @@ def listed_classes(settings: Settings) -> Classes:
 def stored_goal(goal: Any, regression: bool) -> dict[str, float]:
     """An empty one takes the goal away."""
     return {} if goal is None or goal == {} else dict([Goal.given(goal, regression)])
+
+
+def checked_guidelines(text: Any) -> str:
+    if not isinstance(text, str):
+        raise QueryForestError(f"The guidelines must be a text, not {text!r:.200}.")
+    plain = text.replace("\r\n", "\n").strip()
+    if len(plain) > _LONGEST_GUIDELINES:
+        raise QueryForestError(
+            f"The guidelines have {len(plain):,} characters, and {_LONGEST_GUIDELINES:,} is the limit."
+        )
+    return plain
 
 
 def with_descriptions(settings: Settings, descriptions: Any, classes: Classes) -> Settings:
@@ -235,8 +252,11 @@ def _configure(
     if schema is not state.schema:
         CodeCache(state.folder, schema).pool(state.table, state.n_jobs).map(lambda part: part.block().shape)
     with database.write() as db:
-        if settings.id_column != old.id_column and handouts.open_batches(db):
-            raise ProjectError("Batches with the old ids are still out. Teach or release them before changing the id.")
+        if settings.id_column != old.id_column and handouts.open_batches(db, on_page=False):
+            raise ProjectError(
+                "Batches with the old ids are still out.",
+                Remedy("Before changing the id, use {} or {} on them.", Action("teach"), Action("release")),
+            )
         if descriptions is not None:  # They may name a class as it is called before this change, or after it.
             present = log.classes(db, old)
             coming = [name for name in (*(settings.classes or ()), *rename.values()) if not present.knows(name)]
@@ -287,6 +307,9 @@ def _with_classes(db: Connection, old: Settings, new: Settings, rename: Mapping[
         Classes.given(new.classes, new.tags)
     warn_of_skip_class([name for name in (*moves.values(), *(new.classes or ())) if name not in present.names])
     pairs = [[was, name] for was, name in renamed.items()]
+    if (wanted := new.strategy_settings.get("wanted")) is not None and present.knows(wanted):
+        sought = moves.get(present.named(wanted), wanted)
+        new = replace(new, strategy_settings=new.strategy_settings | {"wanted": sought})
     return replace(new, renamed=pairs, descriptions=_moved_descriptions(new, moves))
 
 

@@ -164,7 +164,7 @@ class Project(FileMethods):
         stored, text_model = asdict(state.settings), state.schema.text_model
         names = "target", "task", "classes", "id_column", "ignore", "kinds", "strategy", "strategy_settings", "model"
         known: dict[str, Any] = {"text_model": text_model and text_model.name, "descriptions": state.settings.described}
-        known |= {name: stored[name] or None for name in ("goal", "group_column", "cost_column")}
+        known |= {name: stored[name] or None for name in ("goal", "group_column", "cost_column", "guidelines")}
         return {name: stored[name] for name in names} | known | {"random_state": stored["seed"]}
 
     def status(self, *, refresh: bool = False) -> dict[str, Any]:
@@ -355,6 +355,7 @@ class Project(FileMethods):
         kinds: Mapping[str, str] | None = None,
         text_model: Location | None = None,
         descriptions: Mapping[Any, str] | None = None,
+        guidelines: str | None = None,
         goal: Mapping[str, float] | None = None,
         random_state: int | None = None,
         relearn: bool = False,
@@ -362,7 +363,8 @@ class Project(FileMethods):
         """Replace the settings that are given. The labels stay. `rename` gives classes new names, or merges them.
 
         Another `text_model` embeds every text afresh, and "none" takes it away. The project's own, by its name or in a
-        folder, only tells where its files are. An empty `goal`, `group_column` or `cost_column` takes that away.
+        folder, only tells where its files are. `guidelines` are shown to labellers, on the page and in workbooks.
+        Empty ones, or an empty `goal`, `id_column`, `group_column` or `cost_column`, take that away.
         """
         from queryforest.project import changes
 
@@ -370,14 +372,14 @@ class Project(FileMethods):
         target = old.target
         given: dict[str, Any] = {
             "classes": None if classes is None else list(Classes.given(classes).names),
-            "id_column": None if id_column is None else str(id_column),
+            "guidelines": None if guidelines is None else changes.checked_guidelines(guidelines),
             "ignore": None if ignore is None else [name for name in checks.names(ignore) if name != target],
             "kinds": None if kinds is None else {name: kind for name, kind in kinds.items() if name != target},
             "goal": None if goal is None else changes.stored_goal(goal, old.regression),
             "seed": None if random_state is None else checks.seed(random_state),
         }
         changed = {name: value for name, value in given.items() if value is not None}
-        roles = {"group_column": group_column, "cost_column": cost_column}
+        roles = {"id_column": id_column, "group_column": group_column, "cost_column": cost_column}
         changed |= {name: str(column) or None for name, column in roles.items() if column is not None}
         with self._watching():
             changes.configure(

@@ -33,6 +33,7 @@ class Settings:
     goal: dict[str, float] = field(default_factory=dict)
     group_column: str | None = None
     cost_column: str | None = None
+    guidelines: str = ""  # what labellers are told
 
     @property
     def present_hints(self) -> tuple[Hint, ...]:

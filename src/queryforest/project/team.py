@@ -22,7 +22,7 @@ class Team:
                 raise QueryForestError(f"{name} must be from 0 to 1, not {share!r}.")
         if not 0 < checks.not_negative("lease_minutes", self.lease_minutes) <= _LONGEST_LEASE:
             raise QueryForestError(
-                f"lease_minutes must be above 0 and at most {_LONGEST_LEASE:,}, not {self.lease_minutes!r}."
+                f"The lease must be above 0 and at most {_LONGEST_LEASE:,} minutes, not {self.lease_minutes!r}."
             )
 
     @classmethod

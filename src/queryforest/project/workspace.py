@@ -7,6 +7,8 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any
 
+from queryforest.errors import ProjectError
+from queryforest.labels.classes import Classes
 from queryforest.project.db import handouts, log, pursuits, stored
 from queryforest.project.db.database import Database
 from queryforest.project.state import State
@@ -55,6 +57,10 @@ class Workspace:
         with self.reading() as (_, state):
             return state
 
+    def state_and_classes(self) -> tuple[State, Classes]:
+        with self.reading() as (db, state):
+            return state, log.classes(db, state.settings)
+
     def snapshot(self) -> "Snapshot":
         with self.reading() as (db, state):
             return self.snapshot_in(db, state)
@@ -70,6 +76,8 @@ class Workspace:
 
     def _state_in(self, db: Connection) -> State:
         state = self._state
+        if state.parts and stored.first_part(db) != state.parts[0][0]:
+            raise ProjectError(f"{self.path} holds another project now. Open it again. Nothing was changed.")
         if stored.edition(db) != state.edition:
             state = self._state = State.load(db, self.path, state.n_jobs, state.scheduler, state.run_model)
         return state

@@ -73,8 +73,8 @@ class _Parser:
             alternatives += self._both(depth)
         return alternatives
 
-    def fail(self, fault: str) -> NoReturn:
-        raise TableError(self._placed(fault))
+    def fail(self, fault: str, *remedies: object) -> NoReturn:
+        raise TableError(self._placed(fault), *remedies)
 
     def _placed(self, fault: str) -> str:
         shown = self.text if len(self.text) <= 80 else f"...{self.text[max(self.at - 30, 0) : self.at + 40]}..."
@@ -134,7 +134,7 @@ class _Parser:
         try:
             comparison = compared(self.table, self.schema, column, sign, typed, _unquoted(typed))
         except TableError as error:
-            self.fail(str(error))
+            self.fail(*error.args)
         if doubt := unknown_level(self.schema, comparison):
             self.doubts.append(self._placed(doubt))
         self.names.setdefault(comparison, f"{column} {sign} {typed}".strip())

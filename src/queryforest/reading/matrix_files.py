@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.atomic import atomic_write
-from queryforest.errors import QueryForestWarning, TableError
+from queryforest.errors import CodeRemedy, QueryForestWarning, TableError
 from queryforest.reading import unpacking
 from queryforest.scratch import scratch_folder
 from queryforest.table import limits
@@ -81,7 +81,8 @@ class SparseFile:
                 raise TableError(
                     f"{self.name} seems to count its indices from {start}, and the first rows counted from "
                     f"{1 - start}.",
-                    f"Write it again as they were, in scikit-learn with zero_based={bool(start)}.",
+                    "Write it again as they were.",
+                    CodeRemedy("In scikit-learn, give zero_based={}.", bool(start)),
                 )
         if (counts[0] and not shares[0]) or (not counts[0] and shares[0] * self.matrix.shape[0] >= 1):
             message = f"{self.name} {'uses' if counts[0] else 'lacks'} index 0, unlike the first rows. {_ALIKE}"
@@ -169,7 +170,7 @@ def _read_npz(path: Path) -> SparseFile:
             labels = members.get("labels")
     except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, ArithmeticError, MemoryError) as error:
         raise TableError(
-            f"{path.name} is not a matrix of scipy.sparse.save_npz, with at most an array of numbers or text as its "
+            f"{path.name} is not a sparse matrix as SciPy saves it, with at most an array of numbers or text as its "
             f"labels: {str(error).replace(str(path), path.name).rstrip('.')}."
         ) from error
     if labels is not None and (np.shape(labels) != matrix.shape[:1] or labels.dtype.kind not in "biufU"):

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from queryforest.errors import Action, Remedy, TableError
+from queryforest.errors import Action, CodeRemedy, Remedy, TableError
 from queryforest.reading import layout
 from queryforest.reading.grids import Block, Grid
 from queryforest.table import limits
@@ -17,7 +17,10 @@ from queryforest.table import limits
 _BATCH_ROWS = 50_000
 _START = 4096  # characters
 _BETWEEN = re.compile(r"\s*([\[\],]?)\s*")
-_SHAPE = 'A table is an array of records, [{"a": 1}, ...], or one record a line (orient="records" in pandas).'
+_SHAPE = (
+    'A table is an array of records, [{"a": 1}, ...], or one record a line.',
+    CodeRemedy('In pandas, give orient="records".'),
+)
 
 Records = Iterator[tuple[int, dict[str, Any]]]  # each with its line
 
@@ -70,7 +73,7 @@ def _items(path: Path, file: str) -> Records:
             raise _broken(file, getattr(error, "lineno", line)) from None
         if not isinstance(cells, dict):
             held = "arrays" if isinstance(cells, list) else "single values"
-            raise TableError(f"{file}, line {line}: this JSON array holds {held}, which have no names.", _SHAPE)
+            raise TableError(f"{file}, line {line}: this JSON array holds {held}, which have no names.", *_SHAPE)
         if cells:
             yield line, cells
     if text[at:].strip() != "]":
@@ -97,9 +100,9 @@ def _refuse_document(path: Path, file: str) -> None:
         return
     for key, value in whole.items():
         if isinstance(value, list) and value and isinstance(value[0], dict | list):
-            raise TableError(f'{file} is one JSON object, with an array under "{key[:40]}".', _SHAPE)
+            raise TableError(f'{file} is one JSON object, with an array under "{key[:40]}".', *_SHAPE)
     if whole and all(isinstance(value, dict | list) for value in whole.values()):
-        raise TableError(f"{file} is one JSON object, with a key for each column or row.", _SHAPE)
+        raise TableError(f"{file} is one JSON object, with a key for each column or row.", *_SHAPE)
 
 
 def _objects(path: Path, file: str) -> Records:
@@ -115,7 +118,7 @@ def _objects(path: Path, file: str) -> Records:
                 cells = None
             if not isinstance(cells, dict):
                 _refuse_document(path, file)
-                raise TableError(f"{file}, line {line} is not one whole JSON object.", _SHAPE)
+                raise TableError(f"{file}, line {line} is not one whole JSON object.", *_SHAPE)
             if cells:
                 yield line, cells
 

@@ -15,7 +15,7 @@ from queryforest.display.report_page import stylesheet
 from queryforest.errors import ProjectError, QueryForestError, StorageError
 from queryforest.web import changing, downloads, exploring, finish, labelling, messages, outcomes, start, undoing
 from queryforest.web.guard import Access, Guard, problem
-from queryforest.web.page_voice import worded
+from queryforest.web.page_voice import worded, worded_fault
 from queryforest.web.site import Site
 
 API = "/api/v1"
@@ -68,7 +68,7 @@ async def _failed(_: Request, error: Exception) -> Response:
         case HTTPException():
             return problem(error.status_code, error.detail, dict(error.headers or {}))
         case RequestValidationError():
-            faults = [f"{'.'.join(map(str, each['loc']))[:200]}: {each['msg']}." for each in error.errors()]
+            faults = [*map(worded_fault, error.errors())]
             return problem(422, " ".join(faults[:_SHOWN_FAULTS]))
         case ProjectError():
             return problem(503 if isinstance(error, StorageError) else 409, worded(error))
@@ -80,4 +80,4 @@ async def _failed(_: Request, error: Exception) -> Response:
             return problem(503, f"The server cannot read or write a file: {error.strerror or error}.")
         case MemoryError():
             return problem(500, "The server has not enough memory for this.")
-    return problem(500, "The server failed. Its terminal shows why.")
+    return problem(500, "The server failed. Whoever started it can see why.")

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from queryforest.errors import QueryForestError
 
 TOKEN_VARIABLE = "QUERYFOREST_TOKEN"
-UPLOAD_PATH = "/api/v1/start/file"
+UPLOAD_PATHS = ("/api/v1/start/file", "/api/v1/more/file")
 MAX_BODY = 16 * 10**6  # bytes
 MAX_UPLOAD = 4 * 10**9
 
@@ -89,7 +89,7 @@ class Guard:
             await send(message)
 
         request = Request(scope)
-        limit = MAX_UPLOAD if scope["path"] == UPLOAD_PATH else MAX_BODY
+        limit = MAX_UPLOAD if scope["path"] in UPLOAD_PATHS else MAX_BODY
         answer = self._misdirected(request) or self._foreign(request) or self._unproven(request)
         if answer is None and int(request.headers.get("content-length", 0)) > limit:
             answer = problem(413, _too_large(limit))
@@ -156,5 +156,7 @@ def _limited(receive: Receive, limit: int) -> Receive:
 
 
 def _too_large(limit: int) -> str:
-    remedy = "Start the project from the command line." if limit == MAX_UPLOAD else "Send less at a time."
+    remedy = (
+        "Split the table, and add its parts one by one in Settings." if limit == MAX_UPLOAD else "Send less at a time."
+    )
     return f"This is more than the limit of {limit / 10**6:,g} MB. {remedy}"

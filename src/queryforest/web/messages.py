@@ -235,11 +235,10 @@ class Progress(BaseModel):
     doubts_need: int | None = Field(description="If none can be doubted yet: the labels, not all alike, that it takes.")
 
 
-class Reading(Request):
+class FileForm(Request):
     """How to read the uploaded file. What is left out is found from the file."""
 
     upload: Token = ""
-    kinds: dict[Text, Text] = {}
     separator: Key | None = None
     encoding: Key | None = None
     sheet: Key | None = None
@@ -248,6 +247,10 @@ class Reading(Request):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     last_year: int | None = None
+
+
+class Reading(FileForm):
+    kinds: dict[Text, Text] = {}
     target: Text | None = None
     task: Task = "classification"
     id_column: Text | None = None

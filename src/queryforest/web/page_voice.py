@@ -1,13 +1,16 @@
 """How the page words a remedy: by its own controls, and never by a flag, an argument or a command."""
 
+import re
 import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from queryforest.errors import Action, Message, Option, QueryForestWarning
+from queryforest.errors import Action, CodeRemedy, Message, Option, QueryForestError, QueryForestWarning
+from queryforest.labels.classes import Classes
 from queryforest.reading.read_options import typed_lines
+from queryforest.strategies import BY_NAME
 
 _CONTROLS = {
     "separator": "Separator",
@@ -22,7 +25,45 @@ _CONTROLS = {
     "classes": "Classes",
     "task": "Each label is",
     "id_column": "Rows are named by",
+    "group_column": "Rows belong together by",
+    "cost_column": "A label's cost is in",
+    "goal": "Goal",
+    "strategy": "Rows are chosen by",
+    "text_model": "Text model",
+    "rename": "Name",
 }
+_UNSPOKEN = ("goal", "classes", "rename")  # Their values are examples of Python.
+_PLACES = {"add": '"More rows" in Settings', "hints": '"Hints" in Settings', "history": "History"}
+_STRATEGIES = {
+    "auto": ("The best mix", "Doubtful rows that are typical of many others. It suits most tables."),
+    "rare": ("Search for a rare class", "The rows that are likeliest to be of one class, to find as many as possible."),
+    "random": ("Chance", "Every row is as likely as any other."),
+    "sqbf": ("Disagreement, with chance", "Rows on which several models disagree come up more often."),
+    "density": ("Disagreement, in crowds", "Rows on which several models disagree, and that many others resemble."),
+    "qbc": ("Disagreement alone", "The rows on which several models disagree most."),
+    "uncertainty": ("Least sure", "The rows whose likeliest class is least likely."),
+    "margin": ("Closest call", "The rows whose two likeliest classes are closest."),
+    "power": ("Closest call, with chance", "Rows whose two likeliest classes are close come up more often."),
+    "entropy": ("Most open", "The rows whose chances are spread most evenly over the classes."),
+}
+_CHOICES = {
+    "task": {"classification": "A class", "regression": "A number"},
+    "kinds": {"numeric": "Numbers", "nominal": "Categories", "date": "Dates", "text": "Text"},
+    "strategy": {name: title for name, (title, _) in _STRATEGIES.items()},
+    "text_model": {"default": "English"},
+}
+_TYPED = _CONTROLS | {
+    "person": "Your name",
+    "label": "The label",
+    "note": "The note",
+    "target": "Target",
+    "search": "The search",
+    "condition": "The condition",
+    "name": "The name",
+    "description": "The description",
+    "lines": "Classes",
+}
+_OF_TYPING = ("string_too_long", "too_long", "value_error", "int_parsing", "int_from_float")
 _NOTING = threading.RLock()  # The filters of warnings belong to the whole process.
 
 
@@ -44,12 +85,44 @@ def noting() -> Iterator[list[str]]:
 
 
 def worded(message: object) -> str:
-    return message.worded(_page_voice) if isinstance(message, Message) else str(message)
+    if not isinstance(message, Message):
+        return str(message)
+    return Message(*(each for each in message.args if not isinstance(each, CodeRemedy))).worded(page_voice)
 
 
-def _page_voice(named: Option | Action) -> str | None:
-    if isinstance(named, Action) or named.name not in _CONTROLS:
+def page_voice(named: Option | Action) -> str | None:
+    if isinstance(named, Action):
+        if named.name == "configure" and named.option:
+            return (control := page_voice(named.option)) and f"{control} in Settings"
+        return _PLACES.get(named.name)
+    if named.name == "ignore":
+        return 'its box under "Use"'
+    if named.name not in _CONTROLS or (named.name == "text_model" and named.value not in (None, "default")):
         return None
-    chosen = ", ".join(map(str, named.value.values())) if isinstance(named.value, dict) else named.value
-    chosen = typed_lines(chosen) if named.name == "header" else chosen
-    return f'the field "{_CONTROLS[named.name]}"' + ("" if chosen is None else f' set to "{chosen}"')
+    field, values = f'the field "{_CONTROLS[named.name]}"', named.value
+    if named.name == "header" and values is not None:
+        return f'{field} set to "{typed_lines(values)}"'
+    if values is None or named.name in _UNSPOKEN:
+        return field
+    titles = _CHOICES.get(named.name, {})
+    chosen = [titles.get(each, str(each)) for each in (values.values() if isinstance(values, dict) else [values])]
+    return f'{field} set to "{", ".join(chosen)}"'
+
+
+def worded_fault(fault: Mapping[str, Any]) -> str:
+    """What is wrong with a request. Where a person's typing can be the cause, it names what they typed."""
+    last = next((each for each in reversed(fault["loc"]) if each in _TYPED), None)
+    if last is None or fault["type"] not in _OF_TYPING:
+        return f"{'.'.join(map(str, fault['loc']))[:200]}: {fault['msg']}."
+    cause = re.sub("^(String|Input|List)", "it", fault["msg"].removeprefix("Value error, "))
+    return f"{_TYPED[last]}: {cause.removesuffix('.')}."
+
+
+def strategies_for(regression: bool, classes: Classes) -> dict[str, tuple[str, str]]:
+    """Those that can serve the job."""
+    serving = {}
+    for name, words in _STRATEGIES.items():
+        with suppress(QueryForestError):
+            BY_NAME[name]().check(regression, classes)
+            serving[name] = words
+    return serving

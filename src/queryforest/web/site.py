@@ -12,8 +12,10 @@ from queryforest.project.project import Project
 from queryforest.project.serving.desk import Desk
 from queryforest.project.serving.lookups import Lookups
 from queryforest.project.serving.reports import Reporter
+from queryforest.project.starting_over import clear_away, give_up
 from queryforest.project.storage.creation import holds_project, require_free
 from queryforest.project.workspace import Workspace
+from queryforest.web.change_line import ChangeLine
 from queryforest.web.upload import Uploads
 
 _ALL_BUT_ONE = -2  # cores for rounds and fits, which leaves one for the requests
@@ -23,6 +25,7 @@ class Job:
     def __init__(self, folder: Path, n_jobs: int | None, model: object) -> None:
         self.desk = Desk(Workspace(folder, n_jobs or _ALL_BUT_ONE, run_model=model))
         self.project = Project(folder, model=model, n_jobs=n_jobs or _ALL_BUT_ONE)
+        self.changes = ChangeLine()
         self.lookups, self.reporter = Lookups(self.desk), Reporter(self.desk)
 
 
@@ -54,6 +57,16 @@ class Site:
     def started(self) -> Job | None:
         """As `job`, without a look at the disk."""
         return self._job
+
+    def start_over(self, job: Job) -> None:
+        """Delete this job's project, unless it holds anyone's work."""
+        if job.changes.busy:
+            raise ProjectError("A change of the settings is under way. Wait for its end.")
+        give_up(job.desk.workspace)
+        with self._lock:
+            job.desk.close()
+            self._job = None
+            clear_away(self.folder)
 
     def close(self) -> None:
         self.uploads.clear()

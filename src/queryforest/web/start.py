@@ -20,9 +20,8 @@ from queryforest.table.streaming.census import MOST_DISTINCT
 from queryforest.web import messages
 from queryforest.web.page_voice import noting, worded
 from queryforest.web.site import Site, TheSite
-from queryforest.web.upload import TokenInQuery
+from queryforest.web.upload import FILE_BODY, TokenInQuery
 
-_FILE = {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 _FORM = ("separator", "encoding", "sheet", "header", "quoting", "decimal", "date_order", "last_year")
 
 
@@ -34,7 +33,7 @@ def _require_no_project(site: TheSite) -> None:
 router = APIRouter(prefix="/start", tags=["Starting a project"], dependencies=[Depends(_require_no_project)])
 
 
-@router.put("/file", openapi_extra={"requestBody": _FILE})
+@router.put("/file", openapi_extra={"requestBody": FILE_BODY})
 async def send_file(
     site: TheSite,
     request: Request,

@@ -14,6 +14,10 @@ from pydantic import Field
 from queryforest.scratch import scratch_folder
 
 MOST_UPLOADS = 8
+FILE_BODY = {
+    "required": True,
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+}
 _NAME_LENGTH = 50  # characters, of up to four bytes each
 _ABOUT_TOKEN = "Random text of the client's choosing, which tells its file from those that others send."
 

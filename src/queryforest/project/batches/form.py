@@ -51,6 +51,9 @@ def write_form(
 def _form(settings: Settings, classes: Classes) -> Form:
     names, skip, described = [*map(class_text, classes.names)], skip_word(classes.names), settings.described
     guide = [(class_text(name), described.get(name, "")) for name in classes.names if classes.tags or name in described]
+    # A row of a sheet can be only so high, so each paragraph has its own.
+    paragraphs = [line for line in settings.guidelines.splitlines() if line.strip()]
+    guide = [*(("" if place else "Guidelines", line) for place, line in enumerate(paragraphs)), *guide]
     if not classes.tags:
         return Form(settings.target, [*names, skip] if names else [], classes.fixed, guide)
     guide += [(NO_TAG, "The row has no tag."), (skip, "The row cannot be labelled.")]

@@ -15,6 +15,7 @@ FILE = "project.db"
 _WAIT = 300  # seconds, for another process's write
 _CHECKED_TO_READ = 2**24  # A larger file is checked only before it is changed, so that `status` stays quick.
 _LONGEST_LOG = 2**22  # bytes of the write-ahead log, past which it is folded into the file
+_RETIRED = -1  # in place of the format
 _NETWORK_DRIVE = re.compile(r"\\\\(?![?.]\\[a-z]:)", re.IGNORECASE)
 
 
@@ -27,6 +28,11 @@ def damaged(how: object, file: object = FILE) -> ProjectError:
         f"{file} is damaged ({how}), and was left as it is.",
         "Restore the folder from a copy, or start a new project and teach it your batch files.",
     )
+
+
+def retire(db: sqlite3.Connection) -> None:
+    """Refuse every later transaction, also one whose connection has the file open and waits for its turn."""
+    db.execute(f"PRAGMA user_version = {_RETIRED}")
 
 
 def require_local(folder: PurePath) -> None:
@@ -154,6 +160,8 @@ class Database:
     def _format(self, db: sqlite3.Connection) -> int:
         if (found := format_of(db)) > FORMAT:
             raise ProjectError(f"{self._file.parent} has format {found}, and {FORMAT} is known. Upgrade queryforest.")
+        if found == _RETIRED:
+            raise ProjectError(f"The project in {self._file.parent} was deleted, to start over. Nothing was saved.")
         return found
 
     def _check(self, db: sqlite3.Connection) -> None:

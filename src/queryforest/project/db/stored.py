@@ -50,6 +50,12 @@ def parts(db: Connection) -> list[tuple[str, int, int, int]]:
     return db.execute("SELECT file, rows, bytes, checksum FROM parts ORDER BY number").fetchall()
 
 
+def first_part(db: Connection) -> str | None:
+    """Its file has a random name, and stays for the life of a project."""
+    found = db.execute("SELECT file FROM parts ORDER BY number LIMIT 1").fetchone()
+    return found and str(found[0])
+
+
 def add_parts(db: Connection, new: Iterable[tuple[str, int, int, int]]) -> None:
     db.executemany("INSERT INTO parts VALUES (NULL, ?, ?, ?, ?)", new)
 

@@ -33,6 +33,7 @@ from queryforest.project.workspace import Workspace
 _LEAST_QUEUE, _MOST_QUEUE = 500, 10_000
 _GRACE = 120.0  # seconds after the start, in which no lease expires
 _SWITCH = 0.0002  # seconds. A request takes the GIL back some hundred times, and by default waits 5 ms for each.
+_FOLLOWING = 10.0  # seconds
 _CLOSING = 5.0  # seconds for a step under way to end. One that is cut off loses nothing.
 
 
@@ -98,6 +99,13 @@ class Desk:
                 raise Overtaken("These settings were changed elsewhere in the meantime. Nothing was saved.")
             team.save(db)
         self._queueing.wake(hurry=True)
+
+    def follow(self) -> None:
+        """Wait, for a while, until rows are dealt by the settings as they are now."""
+        edition, end = self.workspace.state().edition, time.monotonic() + _FOLLOWING
+        self._queueing.wake(hurry=True)
+        while (self._queue is None or self._queue.edition < edition) and not self.failure and time.monotonic() < end:
+            time.sleep(0.02)
 
     def hand(self, person: str, n: int, drafted: Sequence[int] = ()) -> Hand:
         """Top a person's hand up to n rows, and renew its lease. Returns all the rows that they hold, in order.

@@ -16,6 +16,7 @@ from queryforest.project.workspace import Workspace
 
 @dataclass(frozen=True)
 class Queue:
+    edition: int  # of the settings that chose them
     strategy: str
     ranked: deque[tuple[int, float]]  # rows with their scores, the best first
     size: int  # of `ranked` at first
@@ -29,7 +30,7 @@ class Queue:
             seconds = {person: deque(rows) for person, rows in due_again(db, state).items()}
         state, _, (picks, _, proved) = choose(workspace, size)
         ranked = deque(zip(picks.rows.tolist(), np.nan_to_num(picks.scores).tolist(), strict=True))
-        return cls(state.settings.strategy, ranked, len(ranked), seconds, proved)
+        return cls(state.edition, state.settings.strategy, ranked, len(ranked), seconds, proved)
 
     @property
     def used(self) -> int:

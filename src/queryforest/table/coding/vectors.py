@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.errors import CellTypeError, TableError
+from queryforest.errors import CellTypeError, CodeRemedy, TableError
 from queryforest.table.coding.cuts import cut_numbers
 from queryforest.table.columns import Cells, Rows, leave_out
 from queryforest.table.schema import Input
@@ -172,7 +172,8 @@ def _vector(name: str, cell: Any) -> NDArray[np.float64]:
     if _is_shortened(cell):
         raise TableError(
             f'Column "{name}" holds vectors that were cut short with "..." when they were saved.',
-            "Save them again as lists (`.tolist()`), or as Parquet.",
+            "Save them again as lists, or as Parquet.",
+            CodeRemedy("`.tolist()` makes a list of an array."),
         )
     raise CellTypeError(
         f'Column "{name}" holds vectors, but {str(cell)[:60]!r} is no list of numbers such as [0.1, 0.2].',

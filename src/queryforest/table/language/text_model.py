@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from queryforest.errors import Action, Option, QueryForestError, Remedy
+from queryforest.errors import Action, CodeRemedy, Option, QueryForestError, Remedy
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 _DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -79,9 +79,10 @@ class TextModel:
         asked = Option("text_model", self.name if _HUB_NAME.fullmatch(self.name) else "FOLDER")
         raise QueryForestError(
             f"The text model {self} {fault}.",
-            "Name it to download it, or name a folder with its files. Labels are not affected.",
+            CodeRemedy("Name it to download it, or name a folder with its files."),
+            "Labels are not affected.",
             Remedy("For a project, use {}.", Action("configure", asked)),
-            Remedy("For a saved model, give {} with its file.", asked),
+            CodeRemedy("For a saved model, give {} with its file.", asked),
         )
 
 
@@ -108,7 +109,8 @@ def library(name: str) -> Any:
         return import_module(name)
     except ImportError as error:
         raise QueryForestError(
-            f"A text model needs {name}, which is not installed.", "Install it with: pip install 'queryforest[text]'"
+            f"A text model needs {name}, which is not installed.",
+            CodeRemedy("Install it with: pip install 'queryforest[text]'"),
         ) from error
 
 
@@ -146,7 +148,7 @@ def _downloaded(name: str, revision: str | None) -> Path:
     except Exception as error:  # The hub's client passes on those of whichever library it connects with.
         raise QueryForestError(
             f"The text model {name} cannot be downloaded: {str(error).strip().partition(chr(10))[0].rstrip('.')}.",
-            "Check its name and the network, or give a folder with its files.",
+            CodeRemedy("Check its name and the network, or give a folder with its files."),
         ) from error
 
 

@@ -33,8 +33,11 @@ export async function loadProject() {
   const project = await get("project");
   // Another project at this address: the rows on the page are not its rows.
   if (job.project?.ready && project.key !== job.project.key) return location.reload();
+  const [before, reset] = [job.classes, project.layout !== job.project?.layout];
+  if (reset) job.classes = []; // Some may have been renamed or merged.
   job.project = project;
   if (project.ready) arrangeClasses();
+  if (reset && before.some((name, place) => name !== job.classes[place])) job.dispatchEvent(new Event("moved"));
 }
 
 export async function loadColumns() {
@@ -62,7 +65,7 @@ function arrangeClasses() {
     job.classes = named;
   } else {
     const spelling = new Map(named.map((name) => [folded(name), name]));
-    // A class that was mistyped and undone, or renamed, stays only until the page is loaded again.
+    // A class that was mistyped and undone stays only until the page is loaded again.
     const earlier = job.classes.length
       ? job.classes
       : (recall("classes") ?? []).filter((name) => spelling.has(folded(name)));

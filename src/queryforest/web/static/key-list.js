@@ -35,6 +35,7 @@ export function showKeyList() {
       ["Shift H", "History"],
       ["Shift P", "Progress"],
       ["Shift F", "Finish"],
+      ["Shift S", "Settings"],
       ["?", "This list"],
     ],
   };

@@ -12,10 +12,12 @@ const KINDS = new Map([
   ["constant", ["Never varies (constant)", "The same in every row. The model does not learn from it."]],
 ]);
 
+export const kindName = (kind) => KINDS.get(kind)?.[0] ?? "Left out";
+export const kindOptions = () => [...KINDS.keys()].map((kind) => [kind, kindName(kind)]);
+
 /** A list of the kinds. `kind` may be one that cannot be chosen, such as "nested". */
 export function kindSelect(attributes, kind) {
-  const options = [...KINDS].map(([name, [title]]) => [name, title]);
-  return select(attributes, KINDS.has(kind) ? options : [...options, [kind, "Left out"]], kind);
+  return select(attributes, KINDS.has(kind) ? kindOptions() : [...kindOptions(), [kind, kindName(kind)]], kind);
 }
 
 export const kindLegend = () =>

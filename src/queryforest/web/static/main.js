@@ -16,6 +16,7 @@ import { historyView } from "./views/history.js";
 import { labelView } from "./views/label.js";
 import { nameView } from "./views/name.js";
 import { progressView } from "./views/progress.js";
+import { settingsView } from "./views/settings.js";
 import { startView } from "./views/start.js";
 
 const VIEWS = {
@@ -25,6 +26,7 @@ const VIEWS = {
   history: historyView,
   progress: progressView,
   finish: finishView,
+  settings: settingsView,
 };
 const TICK_MS = 500;
 const PROJECT_MS = 4_000;

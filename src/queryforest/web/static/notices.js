@@ -4,6 +4,7 @@ import { connection } from "./api.js";
 import { el, fill } from "./dom.js";
 import { showDrafts } from "./draft-list.js";
 import { drafts } from "./drafts.js";
+import { formDrafts } from "./form-drafts.js";
 import { hand } from "./hand.js";
 import { job, rowName } from "./job.js";
 import { discard, outbox, refused, retry, unsent } from "./outbox.js";
@@ -14,7 +15,9 @@ let drawn = "";
 let fault = null;
 
 export function startNotices() {
-  for (const source of [connection, outbox, drafts, hand]) source.addEventListener("change", draw);
+  for (const source of [connection, outbox, drafts, formDrafts, hand]) source.addEventListener("change", draw);
+  const moved = "The classes were changed in Settings, so a key may now give another class.";
+  job.addEventListener("moved", () => document.body.dataset.view !== "settings" && warn(new Error(moved)));
   addEventListener("error", ({ error }) => error && warn(error));
   addEventListener("unhandledrejection", ({ reason }) => warn(reason));
 }
@@ -34,11 +37,13 @@ function draw() {
   const trouble = connection.trouble ?? outbox.trouble;
   const drafted = job.project?.ready ? drafts.get() : {};
   const strays = hand.strays.filter((row) => drafted[row]).length;
-  const [state, text] = savingState(count, trouble, turnedDown.length > 0, Object.keys(drafted).length);
+  const forms = job.project?.ready ? Object.keys(formDrafts.get()).length : 0;
+  const [state, text] = savingState(count, trouble, turnedDown.length > 0, Object.keys(drafted).length + forms);
   const saving = document.getElementById("saving");
   saving.dataset.state = state;
+  const onclick = () => (Object.keys(drafts.get()).length ? showDrafts() : (location.hash = "settings"));
   if (saving.textContent !== text)
-    fill(saving, state === "drafted" ? el("button", { onclick: showDrafts, title: "Not saved yet" }, text) : text);
+    fill(saving, state === "drafted" ? el("button", { onclick, title: "Not saved yet" }, text) : text);
 
   const content = JSON.stringify([trouble && [trouble.message, count], turnedDown, strays, fault]);
   if (content === drawn) return;

@@ -3,6 +3,7 @@
 import { columnChoice } from "../column-choice.js";
 import { el, fill, keyButton, openDialog, select } from "../dom.js";
 import { drafts, editDrafts, isAnswer } from "../drafts.js";
+import { guidelines } from "../guidelines.js";
 import { hand, showFirst } from "../hand.js";
 import { isRegression, isTags, job, recall, remember, rowName } from "../job.js";
 import { bindKeys } from "../keys.js";
@@ -165,6 +166,7 @@ export function gridView(root, signal) {
       "section.card.sheet",
       el("div.bar", title, el("div.grid-tools", choice.tools, sizes)),
       sums,
+      guidelines(signal),
       scroller,
       waiting,
       dock,

@@ -4,6 +4,7 @@ import { get } from "../api.js";
 import { auditBadge, factBadges, labelChip } from "../chips.js";
 import { el, fill, keyButton, openDialog } from "../dom.js";
 import { drafts, isAnswer } from "../drafts.js";
+import { guidelines } from "../guidelines.js";
 import { hand, showFirst } from "../hand.js";
 import { job, rowName } from "../job.js";
 import { bindKeys } from "../keys.js";
@@ -28,7 +29,14 @@ export function labelView(root, signal) {
   const guessButton = keyButton("Guess", "g", toggleGuess);
   const actions = el("div.actions", note, guessButton, skipButton, undoButton(signal));
   const dock = el("div.dock", aside, controls.node, actions);
-  const sheet = el("section.card.sheet", el("div.bar", title, card.tools), card.node, waiting, dock);
+  const sheet = el(
+    "section.card.sheet",
+    el("div.bar", title, card.tools),
+    guidelines(signal),
+    card.node,
+    waiting,
+    dock,
+  );
   let guessing = false;
 
   function draw() {

@@ -1,0 +1,84 @@
+// The columns' kinds and roles.
+
+import { el, field, fill, select, table } from "../dom.js";
+import { kindLegend, kindName, kindOptions } from "../kinds.js";
+import { folded, whole } from "../wording.js";
+import { choosing } from "./settings-form.js";
+
+const MOST_SHOWN = 50;
+const ROLES = {
+  id_column: ["Rows are named by", "Their position", "A column of ids, each in one row.", "names the rows"],
+  group_column: [
+    "Rows belong together by",
+    "Nothing",
+    "Such as the customer, if one has many rows.",
+    "groups the rows",
+  ],
+  cost_column: ["A label's cost is in", "No column", "Rows that cost less are then preferred.", "holds the costs"],
+};
+
+/** `present()` gives the settings as the project has them. */
+export function columnsForm(present) {
+  let sought = "";
+
+  function draw(values, changed) {
+    const columns = present().kinds;
+    if (!columns.length) return el("p.quiet", "This table is a sparse matrix, whose columns cannot be set here.");
+    const role = ([name, [title, none, hint]]) => {
+      const options = [["", none], ...columns.map((column) => column.name)];
+      return field(title, select(choosing(values, name, changed), options, values[name] ?? ""), hint);
+    };
+    const line = ({ name, kind }) => {
+      const special = Object.keys(ROLES).find((each) => values[each] === name);
+      const onuse = ({ target }) => {
+        values.ignore = target.checked ? values.ignore.filter((each) => each !== name) : [...values.ignore, name];
+        changed();
+      };
+      const onchange = ({ target }) => {
+        const others = Object.entries(values.kinds).filter(([each]) => each !== name);
+        values.kinds = Object.fromEntries(target.value ? [...others, [name, target.value]] : others);
+        changed();
+      };
+      const checked = !special && !values.ignore.includes(name);
+      const use = { type: "checkbox", checked, disabled: Boolean(special), "aria-label": `Use ${name}` };
+      const found = Object.hasOwn(present().columns.values.kinds, name) ? "As found" : `As found: ${kindName(kind)}`;
+      const chosen = Object.hasOwn(values.kinds, name) ? values.kinds[name] : "";
+      const choice = select({ onchange, "aria-label": `Kind of ${name}` }, [["", found], ...kindOptions()], chosen);
+      return el(
+        "tr",
+        el("td.use", el("input", { ...use, onchange: onuse })),
+        el("th", { scope: "row" }, el("bdi", name)),
+        el("td.kind", special ? el("i", ROLES[special][3]) : choice),
+      );
+    };
+    const list = el("div.read-columns");
+    const show = () => {
+      const found = columns.filter(({ name }) => folded(name).includes(folded(sought)));
+      const left = found.length - MOST_SHOWN;
+      const lines = el("tbody", found.slice(0, MOST_SHOWN).map(line));
+      fill(
+        list,
+        table(["Use", "Column", "Kind"], lines),
+        left > 0 && el("p.quiet", `${whole(left)} more. Find them by name.`),
+      );
+    };
+    const oninput = ({ target }) => {
+      sought = target.value;
+      show();
+    };
+    show();
+    return [
+      el("div.fields", Object.entries(ROLES).map(role)),
+      columns.length > MOST_SHOWN && field("Find a column", el("input", { type: "search", value: sought, oninput })),
+      list,
+      kindLegend(),
+    ];
+  }
+  const summary = (values) =>
+    [
+      ...Object.entries(ROLES).map(([name, [title, none]]) => `${title}: ${values[name] ?? none}`),
+      `Not used: ${values.ignore.join(", ") || "none"}`,
+      ...Object.entries(values.kinds).map(([name, kind]) => `${name}: ${kindName(kind)}`),
+    ].join("\n");
+  return { title: "Columns", about: "What the model learns from. Labellers see every column.", draw, summary };
+}
