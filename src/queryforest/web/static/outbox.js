@@ -8,6 +8,7 @@ import { drafts } from "./drafts.js";
 import { job, recall, remember, storageName } from "./job.js";
 import { steps } from "./steps.js";
 
+const BOXES = ["unsent", "refused"];
 const RETRY_MS = 1_500;
 const MOST_DISCARDED = 200;
 
@@ -18,6 +19,7 @@ const MOST_DISCARDED = 200;
 export const outbox = Object.assign(new EventTarget(), { trouble: null });
 
 let sending = false;
+let known = null; // The names of the items. The storage also holds the steps, so a key press does not list it anew.
 
 export const unsent = () => items("unsent");
 export const refused = () => items("refused");
@@ -81,17 +83,22 @@ export function discard(change) {
 
 export function startSending() {
   addEventListener("storage", ({ key, newValue }) => {
-    if (!["unsent", "refused"].some((box) => key?.startsWith(storageName(box)))) return;
+    if (!isItem(key)) return;
+    known = null;
     if (newValue && key.startsWith(storageName("unsent"))) announce("queued", JSON.parse(newValue));
     announce("change");
   });
-  setInterval(flush, RETRY_MS);
+  setInterval(() => {
+    known = null;
+    flush();
+  }, RETRY_MS);
   flush();
 }
 
 function queue(fields) {
   const change = { ...fields, place: Math.max(Date.now(), (unsent().at(-1)?.place ?? 0) + 1) };
   localStorage.setItem(itemName("unsent", change), JSON.stringify(change));
+  known?.add(itemName("unsent", change));
   announce("queued", change);
   announce("change");
   setTimeout(flush);
@@ -131,6 +138,8 @@ async function deliver(change) {
     localStorage.setItem(itemName("refused", change), JSON.stringify(refusal));
   }
   localStorage.removeItem(itemName("unsent", change));
+  known?.delete(itemName("unsent", change));
+  if (stateOf(change) === "refused") known?.add(itemName("refused", change));
   outbox.trouble = null;
   announce("change");
   announce("saved");
@@ -138,8 +147,11 @@ async function deliver(change) {
 
 const itemName = (box, { route, key }) => storageName(`${box}:${route}:${key}`);
 
+const isItem = (name) => BOXES.some((box) => name?.startsWith(storageName(`${box}:`)));
+
 function items(box) {
-  const names = Object.keys(localStorage).filter((name) => name.startsWith(storageName(`${box}:`)));
+  known ??= new Set(Object.keys(localStorage).filter(isItem));
+  const names = [...known].filter((name) => name.startsWith(storageName(`${box}:`)));
   const changes = names.map((name) => JSON.parse(localStorage.getItem(name))).filter(Boolean);
   return changes.sort((one, other) => one.place - other.place);
 }
