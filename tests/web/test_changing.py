@@ -3,8 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
 import queryforest as qf
+from queryforest.cli import app
 from queryforest.errors import ProjectError
 from queryforest.project import changes, starting_over
 from queryforest.web import change_line
@@ -167,3 +169,24 @@ def test_guidelines_stand_in_a_workbook_as_text(api, tmp_path):
     assert guide.to_series(1).to_list() == ["=1+1", "Then look twice.", "Over 100"]
     with pytest.raises(qf.QueryForestError, match="20,000"):
         project.configure(guidelines="x" * 20_001)
+
+
+@pytest.mark.parametrize("task", ["regression", "tags"])
+def test_each_form_of_another_task_is_saved_as_it_is_shown(api_of, sizes, task):
+    api = api_of(sizes, task=task, id_column="code")
+    api.label({0: "1", 150: "2"} if task == "regression" else {0: "a;b", 150: "none"})
+    before, shown = opened(api).settings(), api.ok("settings")
+    assert "auto" in shown["strategies"]
+    assert "rare" not in shown["strategies"]
+    for form in ("guidelines", "aim", "columns", "text", *(["classes"] if task == "tags" else [])):
+        assert save(api, form).is_success, form
+    assert opened(api).settings() == before
+
+
+def test_the_command_sets_and_shows_guidelines(api):
+    def configure(text):
+        return CliRunner().invoke(app, ["configure", str(api.site.folder), "--guidelines", text]).output
+
+    assert "guidelines\n  One [b].\n  Two.\n" in configure("One [b].\nTwo.")
+    assert api.ok("guidelines")["text"] == "One [b].\nTwo."
+    assert "guidelines\n" not in configure("")

@@ -111,3 +111,12 @@ def test_what_was_typed_is_named_as_the_page_names_it(api):
         "The note: it should have at most 10000 characters."
     )
     assert api.label({0: "big"}, person="table").json()["detail"].startswith('Your name: "table" is kept')
+
+
+def test_the_served_report_names_no_command(api):
+    api.label({0: "small", 1: "small", 150: "big"})
+    opened = queryforest.Project.open(api.site.folder)
+    opened.write_batch(api.site.folder.parent / "batch.csv", 2)
+    html = api.until(lambda report: report["html"], "progress")["html"]
+    assert "Next, fill in" in html
+    assert "<code" not in html

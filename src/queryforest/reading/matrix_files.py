@@ -170,7 +170,7 @@ def _read_npz(path: Path) -> SparseFile:
             labels = members.get("labels")
     except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, ArithmeticError, MemoryError) as error:
         raise TableError(
-            f"{path.name} is not a sparse matrix as SciPy saves it, with at most an array of numbers or text as its "
+            f"{path.name} is not a matrix as SciPy saves sparse ones, with at most an array of numbers or text as its "
             f"labels: {str(error).replace(str(path), path.name).rstrip('.')}."
         ) from error
     if labels is not None and (np.shape(labels) != matrix.shape[:1] or labels.dtype.kind not in "biufU"):

@@ -41,10 +41,10 @@ _STRATEGIES = {
     "sqbf": ("Disagreement, with chance", "Rows on which several models disagree come up more often."),
     "density": ("Disagreement, in crowds", "Rows on which several models disagree, and that many others resemble."),
     "qbc": ("Disagreement alone", "The rows on which several models disagree most."),
-    "uncertainty": ("Least sure", "The rows whose likeliest class is least likely."),
-    "margin": ("Closest call", "The rows whose two likeliest classes are closest."),
-    "power": ("Closest call, with chance", "Rows whose two likeliest classes are close come up more often."),
-    "entropy": ("Most open", "The rows whose chances are spread most evenly over the classes."),
+    "uncertainty": ("Least sure", "The rows that the model is least sure of."),
+    "margin": ("Closest call", "The rows on which the model is most torn between answers."),
+    "power": ("Closest call, with chance", "Rows on which the model is torn between answers come up more often."),
+    "entropy": ("Most open", "The rows for which the widest range of answers seems possible."),
 }
 _CHOICES = {
     "task": {"classification": "A class", "regression": "A number"},

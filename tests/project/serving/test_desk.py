@@ -254,7 +254,7 @@ def test_bad_answers_are_refused_whole(make, key, person, answers, message):
 
 @pytest.mark.parametrize("team", [{"audit_share": 1.1}, {"double_share": -1}, {"lease_minutes": 0}])
 def test_a_team_setting_out_of_range_is_refused(team):
-    with pytest.raises(QueryForestError, match=next(iter(team))):
+    with pytest.raises(QueryForestError, match=next(iter(team)).removesuffix("_minutes")):
         Team(**team)
 
 
