@@ -1,6 +1,6 @@
 // A whole row in a dialog, to answer or to correct.
 
-import { auditBadge } from "./chips.js";
+import { auditBadge, factBadges } from "./chips.js";
 import { dialog, el, keyButton, openDialog } from "./dom.js";
 import { drafts } from "./drafts.js";
 import { rowName } from "./job.js";
@@ -25,7 +25,7 @@ export function openRow(row, { label = null, note = "", about = null, start = {}
   card.show(row);
   const node = dialog(
     rowName(row),
-    el("div.bar.about", el("p", row.audit && auditBadge(), about), card.tools),
+    el("div.bar.about", el("p", row.audit && auditBadge(), factBadges(row), about), card.tools),
     card.node,
     el(
       "div.dock",
