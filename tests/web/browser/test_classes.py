@@ -8,7 +8,7 @@ def test_a_mistyped_class_that_was_undone_is_gone_after_a_reload_and_the_others_
     for name in ("yes", "no", "yse"):
         answer(page, "/", *name, "Enter")
     answer(page, "u")
-    assert len(saved(page, server)) == 2
+    assert len(saved(page, server, "1 draft")) == 2
     expect(page.locator(".classes bdi")).to_have_text(["yes", "no", "yse"])
     page.reload()
     expect(page.locator(".classes bdi")).to_have_text(["yes", "no"])
