@@ -21,7 +21,8 @@ def test_a_threshold_asks_for_its_audit_which_is_dealt_to_the_team_and_travels_w
     api.label(TRUTH)
     aim = {"positive": "big", "precision": 0.8}
     assert api.ok("finish/quality") == {"headline": None, "notes": []}
-    assert api.ok("finish/threshold", aim)["audit"] == {"rows": 200, "stratify": None}
+    assert api.ok("finish/threshold", aim)["audit"] == {"rows": 200, "stratify": "big"}
+    assert api.ok("finish/threshold", {"positive": "big", "recall": 0.8})["audit"] == {"rows": 200, "stratify": None}
     for _ in range(2):
         assert api.ok("finish/audit", {"rows": 80, "person": "ann"}) == {"goal": None, "waiting": 80}
     assert "has a label yet" in api.ok("finish/threshold", aim)["cause"]

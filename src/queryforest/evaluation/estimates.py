@@ -83,11 +83,11 @@ class Estimate(Mapping[str, Figure]):
 
 
 class AuditNeeded(QueryForestError):
-    """The answer takes about so many more audit `rows`, which favour the class `stratify` if that is not None."""
+    """The answer takes about so many more audit `rows`, which may have to be `stratified` for the class."""
 
-    def __init__(self, *sentences: object, rows: int = 200, stratify: Any = None) -> None:
+    def __init__(self, *sentences: object, rows: int = 200, stratified: bool = False) -> None:
         super().__init__(*sentences)
-        self.rows, self.stratify = rows, stratify
+        self.rows, self.stratified = rows, stratified
 
 
 def estimate(learner: Any, *, positive: Any = None, predictions: Any = None) -> Estimate:

@@ -91,7 +91,7 @@ def threshold(
         raise AuditNeeded(
             f'None of the {len(tradeoff.truth):,} audit rows{among} is "{class_text(name)}".',
             Remedy("Draw about 200 with {}, and label and teach them.", _stratified(name)),
-            stratify=name,
+            stratified=True,
         )
     cut = checked_cut(snapshot, name, _chosen(snapshot, tradeoff, name, first, *wanted.popitem()) if wanted else at)
     if not (tradeoff.scores >= cut.value).any():
@@ -141,7 +141,7 @@ def _chosen(snapshot: Snapshot, tradeoff: Tradeoff, name: Any, first: int, measu
     else:
         outcome = "That is enough if the model is as good as it looks."
     remedy = Remedy("Ask for less, or draw about {} more rows with {}.", f"{more:,}", draw)
-    raise AuditNeeded(cause, remedy, outcome, rows=more, stratify=name if measure == "precision" else None)
+    raise AuditNeeded(cause, remedy, outcome, rows=more, stratified=measure == "precision")
 
 
 def _rows_to_draw(

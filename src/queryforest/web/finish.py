@@ -90,10 +90,12 @@ def quality(job: TheJob) -> Quality:
 def find_threshold(job: TheJob, aim: Aim) -> Threshold | Shortfall:
     """As the command `threshold`, for either a precision or a recall. Nothing is stored."""
     edition = finishing.edition_of(workspace := job.desk.workspace)
+    snapshot = workspace.snapshot()
     try:
-        found = threshold(workspace.snapshot(), aim.positive, precision=aim.precision, recall=aim.recall)
+        found = threshold(snapshot, aim.positive, precision=aim.precision, recall=aim.recall)
     except AuditNeeded as error:
-        stratify = None if error.stratify is None else class_text(error.stratify)
+        # A precision is of the rows that the model suspects, and a uniform audit holds few of those.
+        stratify = aim.positive if snapshot.has_model and (error.stratified or aim.precision is not None) else None
         return Shortfall(cause=error.cause, audit=Audit(rows=min(error.rows, MOST_AUDITED), stratify=stratify))
     figures = {"precision": found.precision._asdict(), "recall": found.recall._asdict()}
     return Threshold.model_validate(
