@@ -90,6 +90,7 @@ def test_a_target_whose_cells_are_no_labels_says_so(api_of):
 def test_a_file_that_needs_an_option_is_kept(api_of):
     refusal = send(api := api_of(), "day,n\n01/02/2024,1\n03/04/2024,2\n05/04/2024,2\n")
     assert (refusal.status_code, "shop.csv" in refusal.json()["detail"]) == (400, True)
+    assert 'the field "Dates" set to "Day, month, year"' in refusal.json()["detail"]
     assert api.ok("start/describe", {"date_order": "dmy"})["columns"][0]["examples"][0] == "2024-02-01"
 
 

@@ -33,7 +33,12 @@ _CONTROLS = {
     "rename": "Name",
 }
 _UNSPOKEN = ("goal", "classes", "rename")  # Their values are examples of Python.
-_PLACES = {"add": '"More rows" in Settings', "hints": '"Hints" in Settings', "history": "History"}
+_PLACES = {
+    "add": '"More rows" in Settings',
+    "hints": '"Hints" in Settings',
+    "history": "History",
+    "query": 'the tab "Label"',
+}
 _STRATEGIES = {
     "auto": ("The best mix", "Doubtful rows that are typical of many others. It suits most tables."),
     "rare": ("Search for a rare class", "The rows that are likeliest to be of one class, to find as many as possible."),
@@ -47,7 +52,9 @@ _STRATEGIES = {
     "entropy": ("Most open", "The rows for which the widest range of answers seems possible."),
 }
 _CHOICES = {
-    "task": {"classification": "A class", "regression": "A number"},
+    "task": {"classification": "A class", "regression": "A number", "tags": "Any number of tags"},
+    "decimal": {".": "Point", ",": "Comma"},
+    "date_order": {"dmy": "Day, month, year", "mdy": "Month, day, year", "ymd": "Year, month, day"},
     "kinds": {"numeric": "Numbers", "nominal": "Categories", "date": "Dates", "text": "Text"},
     "strategy": {name: title for name, (title, _) in _STRATEGIES.items()},
     "text_model": {"default": "English"},

@@ -26,6 +26,8 @@ export function finishView(root, signal) {
   const goal = el("section.card.goal", { hidden: true });
   const quality = el("div.quality", el("p.quiet", "Working out the figures…"));
   const [waits, offer] = [el("p.waits", { role: "status" }), el("div")];
+  const settings = el("a", { href: "#settings" }, "Settings");
+  const noGoal = el("p.quiet", { hidden: true }, "To have the result proved, set a goal in ", settings, ".");
   const files = downloads();
   const threshold = job.project.task === "classification" && thresholdForm(signal, auditButton, files.useThreshold);
   let shown = null;
@@ -50,6 +52,7 @@ export function finishView(root, signal) {
     if (shown === JSON.stringify(outlook)) return;
     shown = JSON.stringify(outlook);
     goal.hidden = !outlook.goal;
+    noGoal.hidden = Boolean(outlook.goal) || job.project.task !== "classification";
     if (outlook.goal) fill(goal, goalParts(outlook.goal)).dataset.stage = outlook.goal.stage;
     const text = `Audit rows without a label: ${whole(outlook.waiting)}. They follow the rows that you hold. `;
     fill(waits, outlook.waiting > 0 && [text, el("a", { href: "#label" }, "Label them")]);
@@ -91,7 +94,7 @@ export function finishView(root, signal) {
     return node;
   }
 
-  const model = el("section.card", el("h2", "How good is the model?"), quality, waits, offer);
+  const model = el("section.card", el("h2", "How good is the model?"), quality, waits, offer, noGoal);
   fill(
     root,
     el("div.heading", el("h1", "Finish")),
