@@ -4,9 +4,13 @@ import threading
 
 import polars as pl
 import pytest
+from scipy import sparse
 
+import queryforest as qf
 from queryforest.cli import main
 from queryforest.project.dispatch import hand_out_again
+from queryforest.project.serving.desk import Desk
+from queryforest.project.serving.lookups import Lookups
 from queryforest.project.workspace import Workspace
 
 TRUTH = {row: "big" if row >= 100 else "small" for row in range(0, 200, 4)}
@@ -175,3 +179,19 @@ def test_numbers_that_differ_only_by_rounding_are_in_no_dispute(api_of, sizes):
     api.label({1: "39.58", 2: "39.4", 3: "39.6", 4: "40"})
     api.label({1: "39.6", 2: "39", 3: "39.7", 4: "40.0001"}, "bob")
     assert [each["row"] for each in api.until(settled, "progress")["conflicts"]] == [2, 3]
+
+
+def test_the_history_searches_tags_odd_cells_and_a_sparse_matrix(api_of, sizes, tmp_path):
+    odd = sizes.with_columns(words=pl.concat_list("colour", pl.lit("teal")), wait=pl.duration(hours=pl.col("size")))
+    api = api_of(odd, task="tags", id_column="code", ignore=["words"])
+    number = api.label({1: "a;b", 2: "none"}).json()["number"]
+    for undone, total in ((True, 0), (False, 2)):
+        assert api.put(f"history/{number}", json={"person": "bob", "undone": undone}).is_success
+        assert api.ok("history", search="teal", cells=3)["total"] == total
+    assert [each["label"] for each in api.ok("history")["entries"]] == ["none", "a;b"]
+
+    qf.Project.create(tmp_path / "sparse", sparse.csr_matrix([[0, 7.5], [2.25, 0], [1, 1]]), "kind")
+    lookups = Lookups(desk := Desk(Workspace(tmp_path / "sparse")))
+    desk.record("k", "ann", [(0, "x"), (1, "y")])
+    (entry,) = lookups.history("ann", 0, 10, "2.25", cells=1)["entries"]
+    assert (entry["row"], "2.25" in entry["cells"][0]["text"]) == (1, True)

@@ -110,6 +110,7 @@ def test_a_change_that_rests_on_an_old_view_waits_for_a_choice(serve, visit, acc
     give(server, "Bo", {row: "no"}, review=True)
     press(page, "Enter", "2")
     expect(notice).to_contain_text("Bo gave it no")
+    assert page.locator("#undone").text_content() == ""
     notice.get_by_role("button", name="Use mine").click()
     assert saved(page, server) == {row: ("yes", "late twice")}
 

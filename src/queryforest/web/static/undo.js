@@ -5,7 +5,7 @@ import { el, fill, keyButton, openDialog } from "./dom.js";
 import { drafts, isAnswer } from "./drafts.js";
 import { rowName } from "./job.js";
 import { bindKeys } from "./keys.js";
-import { sendAgain, sendReversal, sendUndo } from "./outbox.js";
+import { outbox, sendAgain, sendReversal, sendUndo, stateOf } from "./outbox.js";
 import { steps } from "./steps.js";
 import { counted } from "./wording.js";
 
@@ -61,6 +61,10 @@ export function startUndoing() {
   bindKeys(document, () => ({ u: undo, "shift+u": redo }));
   addEventListener("keydown", onShortcut);
   addEventListener("click", dropSecondClick, { capture: true });
+  outbox.addEventListener("saved", () => {
+    const change = steps.last()?.change;
+    if (change && stateOf(change) === "refused") fill(notice); // The refusal has a notice of its own.
+  });
   steps.addEventListener("add", ({ detail: step }) => {
     addedAt = Date.now();
     if (!step.edits && !document.querySelector("main .undo")) say(words(step, "entered"), keyButton("Undo", "u", undo));

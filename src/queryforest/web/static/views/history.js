@@ -30,7 +30,7 @@ export function historyView(root, signal) {
     type: "search",
     autocomplete: "off",
     maxlength: 200,
-    placeholder: `Words in a row, its ${job.project.id_name}, a note or a name`,
+    placeholder: "Words in a row or note",
     oninput: () => later(TYPING_MS, turnTo, 0),
   });
   const onchange = () => turnTo(0);
