@@ -45,7 +45,7 @@ def test_every_route_needs_the_token(api_of):
     others = ["/", "/?token=wrong", "/static/main.js", "/static/report.css", "openapi.json", f"project?token={TOKEN}"]
     for method, path in [*routes(api), *(("GET", path) for path in others)]:
         for headers in ({}, {"Authorization": f"Bearer {TOKEN}0"}, {"Cookie": "queryforest-8765=wrong"}):
-            assert api.request(method, path.format(row=0), headers=headers).status_code == 401, path
+            assert api.request(method, path.format(row=0, number=1), headers=headers).status_code == 401, path
     assert api.get("project", headers=BEARER | {"Host": "office.example:8765"}).status_code == 200
 
 
