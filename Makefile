@@ -4,8 +4,6 @@ INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 
 # The tests start hundreds of processes. Each would compile the source again, and start a thread for each core.
 TESTING := env -u PYTHONDONTWRITEBYTECODE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1
-# Numba's cache does not tell a checked kernel from an unchecked one.
-CHECKED := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/.venv/checked-kernels"
 KERNEL_TESTS := tests/engine tests/models/tree tests/models/test_forest.py tests/models/test_boosting.py \
 	tests/strategies/test_density.py tests/test_sparse.py
 
@@ -19,7 +17,7 @@ test: .venv/.dev-installed
 	$(TESTING) $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 test-bounds: .venv/.dev-installed
-	$(TESTING) $(CHECKED) $(BIN)/pytest $(KERNEL_TESTS)
+	$(TESTING) NUMBA_BOUNDSCHECK=1 $(BIN)/pytest $(KERNEL_TESTS)
 
 test-benchmarks: .venv/.dev-installed .venv/.bench-installed
 	$(TESTING) $(BIN)/pytest tests/benchmarks

@@ -1,8 +1,4 @@
-"""Fill the kernels' cache on two cores, so that the tests' processes do not each compile the same kernels.
-
-The two jobs take about as long. A kernel that both reach has the same signature in both, since Numba does not lock
-its cache, and two signatures that are saved at once can be mixed up.
-"""
+"""Fill the kernels' cache on two cores, so that the tests' processes do not each compile the same kernels."""
 
 from concurrent.futures import ProcessPoolExecutor
 

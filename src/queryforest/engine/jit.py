@@ -1,43 +1,25 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled."""
 
-import hashlib
 import sys
-import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from numba.core import event
+
+from queryforest.engine.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def _cache_folder() -> str:
-    # Numba notices edits only to a kernel's own file, so the folder is named after the source of the whole engine.
-    digest = hashlib.sha256(numba.__version__.encode())
-    for path in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(path.read_bytes())
-    return str(Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("queryforest")) / digest.hexdigest()[:16])
-
-
-_CACHE = _cache_folder()
-_CONFIG_LOCK = threading.Lock()
 # `_nrt=False` drops reference counting, which costs more than a small node's work. So kernels cannot allocate.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls: lazily, without the GIL, and cached under the user's cache folder."""
-    with _CONFIG_LOCK:
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
-        try:
-            return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-        except RuntimeError:  # Numba found no folder that it may write to.
-            return cast(Function, numba.njit(**_OPTIONS)(function))
-        finally:
-            numba.config.CACHE_DIR = users_folder
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)  # noqa: SLF001
+    return cast(Function, dispatcher)
 
 
 def inner(function: Function) -> Function:
