@@ -9,14 +9,17 @@ from functools import cached_property
 import numpy as np
 
 from queryforest.engine.lines import Entries, Lines
+from queryforest.engine.sieve import Sieve, can_sieve, plan_sieve, sieve_sums
 from queryforest.engine.sparse import Block, SparseCodes, narrowed
 from queryforest.engine.sweep import MOST_LEAVES, Plan, pair_entries, plan_sweep, sweep_counts, sweep_sums
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Floats, Integers, Trees, plain
-from queryforest.engine.walk import map_trees, walk_leaves, walk_sums
+from queryforest.engine.walk import Map, map_trees, walk_leaves, walk_sums
 
 _MOST_SUMS = 2**19  # held at once
 _WIDEST_SWEPT = 32  # A sweep adds zeros too, so wider `Lines` are walked.
+_WIDEST_SIEVED = 8
+_FEWEST_SIEVED = 2048  # Fewer rows are walked before a sieve is planned.
 
 
 def can_sweep(trees: Trees) -> bool:
@@ -32,8 +35,8 @@ class LeafSums:
         self._trees, self._width = trees, entries.shape[1]
         mostly_zeros = isinstance(entries, Lines) and self._width > _WIDEST_SWEPT
         self._plan = plan_sweep(trees) if can_sweep(trees) and not mostly_zeros else None
-        self._pairs = np.empty(0) if self._plan is None else pair_entries(self._plan, entries)
-        self._map = map_trees(trees) if self._plan is None or len(trees.surrogates) else None
+        self._pairs = np.empty(0) if self._plan is None else pair_entries(self._plan.leaves, entries)
+        self._sieved = self._plan is None and self._width <= _WIDEST_SIEVED and can_sieve(trees)
         self._entries = entries if isinstance(entries, Lines) else np.array(entries, np.float64, order="C")
 
     @cached_property
@@ -41,16 +44,26 @@ class LeafSums:
         trees, inputs = narrowed(self._trees)
         return LeafSums(trees, self._entries), inputs
 
+    @cached_property
+    def _map(self) -> Map:
+        return map_trees(self._trees)
+
+    @cached_property
+    def _sieve(self) -> tuple[Sieve, Floats]:
+        sieve = plan_sieve(self._trees)
+        return sieve, pair_entries(sieve.leaves, self._entries)
+
     def __call__(self, codes: Block) -> Floats:
+        if self._sieved and not isinstance(codes, SparseCodes) and codes.shape[1] >= _FEWEST_SIEVED:
+            return sieve_sums(*self._sieve, plain(codes))[:, : self._width]
         if self._plan is None:
-            assert self._map is not None
             return walk_sums(self._map, self._entries, codes)
         if isinstance(codes, SparseCodes):
             narrow, inputs = self._narrow
             return np.concatenate([narrow(tile) for tile in codes.tiles(inputs)])
         codes = plain(codes)
         sums = sweep_sums(self._plan, self._pairs, codes)[:, : self._width]
-        if self._map is not None:  # A sweep knows no surrogates, so rows with gaps are walked.
+        if len(self._trees.surrogates):  # A sweep knows no surrogates, so rows with gaps are walked.
             with_gaps = np.flatnonzero(~codes[self._plan.columns].all(axis=0))
             if len(with_gaps):
                 sums[with_gaps] = walk_sums(self._map, self._entries, codes.take(with_gaps, axis=1))

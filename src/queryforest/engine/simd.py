@@ -94,3 +94,26 @@ def move(typing: Any, slots: Any, codes: Any, mask: Any, shift: Any, limit: Any,
 def lowest_bit(typing: Any, word: Any) -> Any:
     """The position of the lowest set bit of a 64-bit word that is not zero."""
     return types.int64(word), lambda context, builder, signature, bits: builder.cttz(bits[0], ir.IntType(1)(1))
+
+
+@intrinsic
+def both(typing: Any, first: Any, second: Any) -> Any:
+    """The bits that are set in both of two vectors."""
+    return first(first, second), lambda context, builder, signature, arguments: builder.and_(*arguments)
+
+
+@intrinsic
+def toggle(typing: Any, first: Any, second: Any) -> Any:
+    """The bits that are set in only one of two vectors."""
+    return first(first, second), lambda context, builder, signature, arguments: builder.xor(*arguments)
+
+
+@intrinsic
+def push_bit(typing: Any, numbers: Any, words: Any, place: Any) -> Any:
+    """For each element: numbers << 1 | words >> place & 1."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        places, ones = (_repeat(builder, each, words.length) for each in (arguments[2], arguments[2].type(1)))
+        return builder.or_(builder.shl(arguments[0], ones), builder.and_(builder.lshr(arguments[1], places), ones))
+
+    return numbers(numbers, words, words.element), generate

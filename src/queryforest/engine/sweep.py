@@ -202,10 +202,10 @@ def _new_tile(lines: int) -> Integers:
     return memory[skip : skip + lines * TILE].reshape(lines, TILE)
 
 
-def pair_entries(plan: Plan, entries: Entries) -> Floats:
+def pair_entries(leaves: Integers, entries: Entries) -> Floats:
     """The (nodes, width) `entries` in slot order and in pairs of columns. The empty trees read a last slot of zeros."""
-    padded = np.zeros((len(plan.leaves) + 1, entries.shape[1] + entries.shape[1] % 2))
-    padded[:-1, : entries.shape[1]] = entries[plan.leaves]
+    padded = np.zeros((len(leaves) + 1, entries.shape[1] + entries.shape[1] % 2))
+    padded[:-1, : entries.shape[1]] = entries[leaves]
     return np.ascontiguousarray(padded.reshape(len(padded), -1, 2).transpose(1, 0, 2))
 
 

@@ -47,18 +47,18 @@ def map_trees(trees: Trees) -> Map:
 
 
 @inner
-def _hop(trees: Map, by_row: Codes, row: int, at: Any, mimic: bool) -> Any:
+def _hop(trees: Map, by_row: Codes, row: int, at: Any, mimic: bool | None) -> Any:
     hop = trees.hops[at]
     code = by_row[row, hop.column]
     side, larger = np.uint32(trees.routes[hop.route + code]), hop.larger
-    if mimic and not code:
+    if mimic is not None and not code:
         surrogates = trees.surrogates[trees.first_surrogate[at] : trees.first_surrogate[at + 1]]
         larger = np.uint32(surrogate_side(surrogates, trees.routes, by_row[row], larger))
     return np.uint32(hop.child + (side if code else larger))
 
 
 @inner
-def _descend(trees: Map, tree: int, by_row: Codes, reached: Integers, mimic: bool) -> None:
+def _descend(trees: Map, tree: int, by_row: Codes, reached: Integers, mimic: bool | None) -> None:
     for start in range(0, len(by_row), _LANES):
         rows = by_row[start:]
         a = b = c = d = e = f = g = h = np.uint32(trees.roots[tree])
@@ -74,13 +74,14 @@ def _descend(trees: Map, tree: int, by_row: Codes, reached: Integers, mimic: boo
 
 
 @kernel
+def _walk(trees: Map, by_row: Codes, out: Integers, mimic: bool | None) -> None:
+    for tree in range(len(trees.roots) - 1):
+        _descend(trees, tree, by_row, out[tree], mimic)
+
+
 def _find_leaves(trees: Map, by_row: Codes, out: Integers) -> None:
     """out[tree, row] becomes the row's leaf. The number of rows is a multiple of _LANES."""
-    for tree in range(len(trees.roots) - 1):
-        if len(trees.surrogates):  # Two copies of the loop, so that a forest does not pay for surrogates.
-            _descend(trees, tree, by_row, out[tree], True)
-        else:
-            _descend(trees, tree, by_row, out[tree], False)
+    _walk(trees, by_row, out, True if len(trees.surrogates) else None)  # None compiles a loop without surrogates.
 
 
 @kernel
