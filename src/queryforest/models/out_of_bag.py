@@ -4,24 +4,33 @@ Bags are not stored: they are drawn again from the `settings` and the `key` that
 A bag takes no heed of groups, so grouped rows are predicted by trees that are grown anew without their group.
 """
 
+from itertools import chain
+
 import numpy as np
+from numpy.typing import NDArray
 
 from queryforest.engine.grower import Training, draw_bag, grow_trees
 from queryforest.engine.lines import add_lines
 from queryforest.engine.randomness import make_key
 from queryforest.engine.rules import Rules
+from queryforest.engine.threads import spans
 from queryforest.engine.trees import Floats, Integers
 from queryforest.models.folds import ALWAYS_TRAINED, Grouped, assign_folds
 from queryforest.models.forest import Forest, ForestSettings, over_trees
 
 _FOLDS = 5
+_WALKS = 2**14  # rows times trees at once
 _LEFT_OUT = 3  # A bootstrap leaves a row out of about one tree in so many.
 
 
 def left_out_rows(training: Training, settings: ForestSettings, key: int, tree: int) -> Integers:
     """The rows that a tree was not grown on. Those of weight 0 are always among them."""
-    bag, usable = np.empty(len(training), np.int32), training.row_weights > 0
-    draw_bag(settings.rules(training), key, tree, bag)
+    return _left_out(training.row_weights > 0, settings.rules(training), key, tree)
+
+
+def _left_out(usable: NDArray[np.bool_], rules: Rules, key: int, tree: int) -> Integers:
+    bag = np.empty(len(usable), np.int32)
+    draw_bag(rules, key, tree, bag)
     used = usable & (bag > 0)
     return np.flatnonzero(~(used if used.any() else usable))  # The grower replaces a bag of no weight with all rows.
 
@@ -35,17 +44,21 @@ def out_of_bag_outputs(
     random_cuts: bool = False,
 ) -> Floats:
     """As `Forest.predict` for the training rows. A row that is in every bag is NaN."""
+    rules, usable = settings.rules(training)._replace(random_cuts=random_cuts), training.row_weights > 0
     if isinstance(training, Grouped):
-        rules = settings.rules(training)._replace(random_cuts=random_cuts)
         return _out_of_group(forest, training, rules, key, n_jobs)
     answers = forest.answers()
     sums, counts = np.zeros((len(training), answers.shape[1])), np.zeros((len(training), 1))
 
-    def walk(tree: int) -> tuple[Integers, Integers]:
-        rows = left_out_rows(training, settings, key, tree)
-        return rows, forest.leaves(training.codes.take(rows, axis=1), tree, tree + 1)[0]
+    def walk(span: tuple[int, int]) -> list[tuple[Integers, Integers]]:
+        """Few rows go down several trees at once, since a call costs more than their walks."""
+        left_out = [_left_out(usable, rules, key, tree) for tree in range(*span)]
+        wanted = np.bincount(np.concatenate(left_out), minlength=len(training)) > 0
+        leaves, places = forest.leaves(training.codes.take(np.flatnonzero(wanted), axis=1), *span), wanted.cumsum() - 1
+        return [(rows, own[places[rows]]) for rows, own in zip(left_out, leaves, strict=True)]
 
-    for rows, leaves in over_trees(walk, range(len(forest.trees)), n_jobs):
+    together = max(_WALKS // len(training), 1)
+    for rows, leaves in chain.from_iterable(over_trees(walk, spans(len(forest.trees), together), n_jobs)):
         add_lines(answers, leaves, sums, rows)
         counts[rows] += 1
     sums /= np.where(counts > 0, counts, np.nan)
