@@ -22,6 +22,7 @@ from queryforest.models.soundness import check_boosting, check_forest, require
 from queryforest.table.schema import Input, Schema
 
 _TREES = 150  # in each forest
+_MANY_LABELS = 5000
 _LABELS_TO_BOOST = 300  # and half as many for each class
 
 
@@ -37,7 +38,8 @@ class ForestMember(Member):
     def fit(cls, material: Material) -> Joining | None:
         if material.one_class:
             return None
-        return cls._grown(material, material.training, ForestSettings(_TREES), extra=False)
+        settings = ForestSettings(_TREES, min_split=_min_split(material.training, 5))
+        return cls._grown(material, material.training, settings, extra=False)
 
     @classmethod
     def _grown(cls, material: Material, training: Training, settings: ForestSettings, extra: bool) -> Joining:
@@ -72,7 +74,8 @@ class ExtraTreesMember(ForestMember):
             return None
         training = material.survey.embedding.with_components(material.training)
         # Each tree leaves out just enough rows to judge the forest by.
-        settings = ForestSettings(_TREES, bag_rows=math.ceil(0.85 * len(training)), bootstrap=False)
+        bag_rows = math.ceil(0.85 * len(training))
+        settings = ForestSettings(_TREES, min_split=_min_split(training, 10), bag_rows=bag_rows, bootstrap=False)
         return cls._grown(material, training, settings, extra=True)
 
     def check(self, embedding: Embedding, schema: Schema, n_classes: int) -> None:
@@ -116,6 +119,11 @@ class BoostingMember(Member):
 def with_components(schema: Schema, embedding: Embedding) -> Schema:
     components = (Input("", "numeric", np.zeros(256, np.int64), np.arange(254.0)),) * embedding.axes.shape[1]
     return replace(schema, inputs=schema.inputs + components)
+
+
+def _min_split(training: Training, most: int) -> int:
+    """With thousands of labels of two classes, the smallest splits add nothing but the time to predict."""
+    return max(most * min(len(training), _MANY_LABELS) // _MANY_LABELS, 2) if training.n_classes == 2 else 2
 
 
 def _is_boosted(training: Training) -> bool:
