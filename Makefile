@@ -7,13 +7,15 @@ TESTING := env -u PYTHONDONTWRITEBYTECODE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS
 KERNEL_TESTS := tests/engine tests/models/tree tests/models/test_forest.py tests/models/test_boosting.py \
 	tests/strategies/test_density.py tests/test_sparse.py
 
-.PHONY: demo test test-bounds test-benchmarks lint format docs bench-setup
+.PHONY: demo kernels test test-bounds test-benchmarks lint format docs bench-setup
 
 demo: .venv/.run-installed
 	$(BIN)/queryforest demo
 
-test: .venv/.dev-installed
+kernels: .venv/.dev-installed
 	$(TESTING) $(BIN)/python tests/compile_kernels.py
+
+test: kernels
 	$(TESTING) $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 test-bounds: .venv/.dev-installed

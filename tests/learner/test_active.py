@@ -112,10 +112,10 @@ def test_a_query_changes_nothing_and_leaves_out_what_is_excluded():
 
 
 @pytest.mark.parametrize("classes", [["a", "b"], [False, True], [3, 7, 20], [3, "a"]])
-@pytest.mark.filterwarnings("ignore:.*gives the label away")
 def test_predictions_are_the_labels_as_given(classes):
     labels = classes * 20
-    predicted = start(np.arange(len(labels))[:, None] % len(classes), labels).predict().tolist()
+    with pytest.warns(qf.QueryForestWarning, match="gives the label away"):
+        predicted = start(np.arange(len(labels))[:, None] % len(classes), labels).predict().tolist()
     assert [(type(each), each) for each in predicted] == [(type(each), each) for each in labels]
 
 
