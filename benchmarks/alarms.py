@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from harness import CLASSES, REGRESSION, SUITE, load_set, read_set
+from harness import CLASSES, REGRESSION, SUITE, load_set, print_table, read_set
 
 import queryforest as qf
 from queryforest.labels import leaks
@@ -66,8 +66,7 @@ def main():
             totals.update((kind, "warned" if columns else "silent") for columns in found)
             if any(found):
                 print(name, kind, Counter(column for columns in found for column in columns), flush=True)
-    for (kind, outcome), count in sorted(totals.items()):
-        print(f"{kind}, {outcome}: {count}")
+    print_table("Trials", ["Labels", "Outcome", "Count"], [[*key, count] for key, count in sorted(totals.items())])
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ def seconds(table: pd.DataFrame, task: str, labels: list[Any], n: int) -> Any:
     return np.min(times[1:], axis=0)
 
 
-def speed(n_rows: int) -> None:
+def speed(n_rows: int, sizes: list[int]) -> None:
     """A row has three tags of 50, and the first is its class. Each shows in the row's numbers and in its words."""
     generator, rows = np.random.default_rng(0), []
     tags = generator.random((n_rows, 50)).argsort(axis=1)[:, :3]
@@ -110,7 +110,7 @@ def speed(n_rows: int) -> None:
     words = np.hstack([10 * tags + generator.integers(10, size=tags.shape), 500 + generator.zipf(1.3, (n_rows, 9))])
     texts = [" ".join(f"w{word}" for word in own) for own in words]
     for name, table in (("30 numbers", pd.DataFrame(numbers).add_prefix("x")), ("A text", pd.DataFrame({"t": texts}))):
-        for n in (200, 1000):
+        for n in sizes:
             own = seconds(table, "tags", tags.tolist(), n)
             other = seconds(table, "classification", tags[:, 0].tolist(), n)
             rows.append([name, n, *(f"{a:.2f} / {b:.2f} = {a / b:.1f}" for a, b in zip(own, other, strict=True))])
@@ -121,17 +121,19 @@ def speed(n_rows: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of public sets; without it, they are left out")
+    parser.add_argument("--sets", nargs="+", default=["nlupp_banking", "yeast"])
     parser.add_argument("--text-model", default="default")
     add_seeds(parser, 3)
     parser.add_argument("--speed-rows", type=int, default=20_000, help="0 leaves the timings out")
+    parser.add_argument("--speed-labels", type=int, nargs="+", default=[200, 1000])
     options = parser.parse_args()
     print_machine()
     warnings.filterwarnings("ignore", ".*gives the label away")  # The generated words do.
     with threadpool_limits(1):
-        for name in ("nlupp_banking", "yeast") if options.data else ():
+        for name in options.sets if options.data else ():
             compare(options.data, name, seeds_of(options), options.text_model)
         if options.speed_rows:
-            speed(options.speed_rows)
+            speed(options.speed_rows, options.speed_labels)
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ from sklearn.datasets import dump_svmlight_file, make_classification
 
 FOLDER = Path(__file__).parents[2] / "benchmarks"
 TINY = {
+    "alarms": "--data . --sets adult abalone",
     "answers": "--data . --numbers abalone --classes adult --seeds 1 --labels 24 --audit 60 --audits 2",
-    "rivals": "--runs 1 --audit 60",
     "audits": "--data . --sets adult splice abalone --runs 1 --audit 60 --labels 24"
     " --scenarios stratified classes regression several",
     "choice": "--data . --sets adult splice abalone --strategies auto --seeds 2 --budget 24",
@@ -40,6 +40,7 @@ TINY = {
     "rare": "--data . --sets covertype_rare_286k --seeds 1 --budget 12",
     "release": f"--release {shlex.quote(sys.executable)} --rows 2000 --repeats 1 --presses 1 --no-warm-up",
     "review": "--data . --sets adult splice --labels 60 --seeds 1",
+    "rivals": "--runs 1 --audit 60",
     "serving": "--rows 2000 --presses 3",
     "speed": "--data . --rows 2000 --trees 5 --labels 100 --repeats 1"
     " --parts numeric mixed large beyond covertype_rare_286k adult",  # `compile` needs a process without Numba.
@@ -47,6 +48,8 @@ TINY = {
     " --search-budget 16",
     "study": "paper generated alpha batch transfer covertype picture --data . --sets adult --seeds 1 --pool 100"
     " --test 200 --budget 12 --batches 6 --every 15",
+    "tag_judging": "--data . --sets yeast --parts coverage doubts --runs 1 --audit 60 --labels 40",
+    "tags": "--data . --sets yeast --seeds 1 --speed-rows 200 --speed-labels 20",
     "text": "--seeds 2 --budget 12 --rows 200 --speed-rows 500",
     "trees": "--data . --rows 2000 --trees 5 --rounds 5 --repeats 1 --set-rows 200 --seeds 1"
     " --sets adult hiva_agnostic splice abalone madelon noisy_copies",
@@ -72,6 +75,7 @@ def public_sets(tmp_path, monkeypatch):
         "adult": mixed,
         "splice": mixed.assign(target=pd.qcut(frame["x3"], 3, list("abc"))),
         "abalone": mixed.assign(target=frame["x3"] + frame["x4"]),
+        "yeast": frame.assign(target=[f"{a};{b}" for a, b in zip(target, frame["x3"] > 0, strict=True)]),
     }
     for name, table in tables.items():
         table.to_csv(f"{name}.csv.gz", index=False)
