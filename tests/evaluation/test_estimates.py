@@ -203,7 +203,7 @@ def test_labels_that_follow_an_audit_raise_only_the_upper_end_of_a_precision(mon
     batch = learner.query(200)
     learner.teach(batch, TWO[batch.rows])
     found = qf.estimate(learner)["precision"]
-    monkeypatch.setattr("queryforest.evaluation.estimates._MOST_RAISED", 0)
+    monkeypatch.setattr("queryforest.evaluation.findings._MOST_RAISED", 0)
     plain = qf.estimate(learner)["precision"]
     assert found[:2] == plain[:2]
     assert found.high > plain.high

@@ -4,7 +4,7 @@ from sklearn.metrics import roc_auc_score
 
 import queryforest as qf
 from queryforest.evaluation import progress
-from queryforest.evaluation.estimates import Audit
+from queryforest.evaluation.audit_sample import Audit
 from queryforest.learner.snapshot import snapshot_of
 
 X = np.random.default_rng(0).normal(size=(1500, 4))

@@ -9,7 +9,9 @@ import numpy as np
 
 from queryforest.engine.trees import Floats
 from queryforest.evaluation import progress, tag_counts
-from queryforest.evaluation.estimates import LEAST_ROWS, Audit, estimate
+from queryforest.evaluation.audit_sample import Audit
+from queryforest.evaluation.estimates import estimate
+from queryforest.evaluation.findings import LEAST_ROWS
 from queryforest.evaluation.intervals import Flags
 from queryforest.labels.classes import class_text, members
 from queryforest.labels.goal import Goal, Pursuit

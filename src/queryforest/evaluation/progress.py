@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from queryforest.engine.randomness import generator, make_key
 from queryforest.engine.trees import Floats
-from queryforest.evaluation.estimates import Audit, estimate
+from queryforest.evaluation.audit_sample import Audit
+from queryforest.evaluation.estimates import estimate
 from queryforest.evaluation.intervals import Figure
 from queryforest.evaluation.tag_counts import micro_f1, rule_of
 from queryforest.learner.snapshot import Snapshot, snapshot_of

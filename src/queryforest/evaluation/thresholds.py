@@ -8,7 +8,7 @@ import numpy as np
 
 from queryforest import checks
 from queryforest.errors import Action, Option, QueryForestError, Remedy
-from queryforest.evaluation.estimates import Audit, AuditNeeded
+from queryforest.evaluation.audit_sample import Audit, AuditNeeded
 from queryforest.evaluation.intervals import Figure
 from queryforest.evaluation.ties import group_notes
 from queryforest.evaluation.tradeoff import Tradeoff

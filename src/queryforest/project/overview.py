@@ -12,8 +12,9 @@ import numpy as np
 from queryforest.atomic import atomic_write
 from queryforest.display.report_page import page
 from queryforest.errors import QueryForestError
+from queryforest.evaluation.audit_sample import Audit
 from queryforest.evaluation.doubts import doubtful_labels, tag_change
-from queryforest.evaluation.estimates import LEAST_ROWS, Audit
+from queryforest.evaluation.findings import LEAST_ROWS
 from queryforest.evaluation.influence import influence
 from queryforest.evaluation.progress import learning_curve
 from queryforest.evaluation.sketch import sketch

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from queryforest.evaluation.estimates import AuditNeeded
+from queryforest.evaluation.audit_sample import AuditNeeded
 from queryforest.evaluation.thresholds import threshold
 from queryforest.labels.classes import class_text
 from queryforest.project.serving import finishing

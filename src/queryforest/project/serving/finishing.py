@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from queryforest.errors import ProjectError
-from queryforest.evaluation.estimates import OF_SHARES
+from queryforest.evaluation.audit_sample import OF_SHARES
 from queryforest.learner.saving import save_model
 from queryforest.project.batches.own_guesses import Noted
 from queryforest.project.db import leases, log
