@@ -39,7 +39,7 @@ learner.teach(batch := learner.query(100), np.asarray(batch.table["x0"] > 0))
 learner.query(100)
 """
 _COMMANDS = {
-    "init": "init {job} {data} --target label --id id",
+    "init": "init {job} {data} --target label --id id --strategy {strategy}",
     "round": None,
     "query": f"query {{job}} -n {BATCH} -o {{batch}} --force",
     "teach": "teach {job} {batch}",
@@ -98,7 +98,7 @@ def watched(*arguments: Any) -> tuple[float, float, str]:
         return time.perf_counter() - start, most * 1024 / 1e6, out.read()
 
 
-def measure(folder: Path, source: str, rows: int, step: str, patience: float) -> list[str]:
+def measure(folder: Path, source: str, rows: int, step: str, patience: float, strategy: str) -> list[str]:
     stem = folder / f"{source}-{rows}"
     paths = {"data": stem.with_suffix(f".{source}"), "job": stem, "batch": f"{stem}-batch.csv", "out": f"{stem}-out"}
     if not Path(paths["data"]).exists():
@@ -111,7 +111,7 @@ def measure(folder: Path, source: str, rows: int, step: str, patience: float) ->
     elif step == "learner":
         seconds, megabytes, _ = watched("-c", _LEARNER, paths["data"])
     else:
-        words = [word.format(**paths) for word in str(_COMMANDS[step]).split()]
+        words = [word.format(**paths, strategy=strategy) for word in str(_COMMANDS[step]).split()]
         seconds, megabytes, _ = watched("-m", "queryforest", *words)
     print(f"{step} of {rows:,} rows: {seconds:.2f} s, {megabytes:,.0f} MB", file=sys.stderr)
     return [step, f"{rows:,}", f"{seconds:.2f}", f"{1e9 * seconds / rows:,.0f}", f"{megabytes:,.0f}"]
@@ -122,6 +122,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 100_000_000], help="100M need 25 GB of disk")
     parser.add_argument("--source", choices=["folder", "parquet", "csv"], default="folder")
     parser.add_argument("--steps", nargs="+", choices=list(_COMMANDS), default=["init", "round"])
+    parser.add_argument("--strategy", default="auto")
     parser.add_argument("--patience", type=float, default=10, help="seconds, after which no more rounds are timed")
     parser.add_argument("--keep", type=Path, help="a folder to work in and leave, so that steps can be run apart")
     given = parser.parse_args()
@@ -129,7 +130,9 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         folder = given.keep or Path(scratch)
         lines = [
-            measure(folder, given.source, rows, step, given.patience) for step in given.steps for rows in given.rows
+            measure(folder, given.source, rows, step, given.patience, given.strategy)
+            for step in given.steps
+            for rows in given.rows
         ]
     print_table(f"20 inputs, from {given.source}", ["Step", "Rows", "Seconds", "ns a row", "Private MB"], lines)
 

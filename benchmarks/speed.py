@@ -1,7 +1,8 @@
 """Time and memory of one round, beside modAL and scikit-activeml.
 
-A round fits 700 trees of depth 6 on 500 labels, scores every row and picks 100. Each library runs in a process of its
-own: a warm-up on a few rows, then timed rounds, each on other labels. The least time counts.
+A round fits 700 trees of depth 6 on 500 labels and picks 100 rows. The peers score every row, and we only those that
+the draw needs. Each library runs in a process of its own: a warm-up on a few rows, then timed rounds, each on other
+labels. The least time counts.
 """
 
 import argparse
@@ -9,9 +10,10 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -23,13 +25,15 @@ from sklearn.metrics import roc_auc_score
 
 import queryforest as qf
 
-PARTS = ("compile", "numeric", "mixed", "large", "beyond", "covertype_rare_286k", "adult")
+PARTS = ("compile", "numeric", "mixed", "large", "huge", "beyond", "covertype_rare_286k", "adult")
 DEPTH = 6
 BATCH = 100
 WARM_UP_ROWS = 2_000
 CHECKED_ROWS = 20_000
 AUC_TOLERANCE = 0.003
 UNITS_PER_MODAL_ROUND = 12
+DEFAULT_TREES = 100  # of scikit-learn's forest
+HUGE = 100  # times the rows
 
 Rows = NDArray[np.int64]
 
@@ -46,6 +50,14 @@ class Ours:
     def round(self, rows: Rows, labels: Rows) -> Rows:
         self.taught = self.blank.teach(rows.tolist(), labels.tolist())
         return self.taught.batch(self.taught.pick(BATCH)).rows
+
+    def rows_scored(self) -> int:
+        """By the last round, which is run again."""
+        from queryforest.engine.scoring import LeafSums
+
+        with mock.patch.object(LeafSums, "reduce", autospec=True, side_effect=LeafSums.reduce) as scoring:
+            self.taught.pick(BATCH)
+        return sum(call.args[1].shape[1] for call in scoring.call_args_list)
 
     def votes(self, rows: Rows) -> tuple[int, NDArray[np.float64]]:
         """The number of trees of the last round that have a split, and their mean opinion of these rows."""
@@ -106,6 +118,7 @@ class Result:
     peak_megabytes: float
     trees: int  # the fewest grown in any round
     auc: float
+    rows_scored: int
 
 
 def generated(n_rows: int) -> tuple[pd.DataFrame, Rows]:
@@ -168,7 +181,34 @@ def measure(library: str, file: Path, options: argparse.Namespace) -> Result:
         rounds.append((seconds, added, trees, roc_auc_score(target[held_out], votes)))
     times, additions, grown, aucs = np.transpose(rounds)
     pool_bytes = contestant.blank.pool.nbytes if library == OURS else table.nbytes
-    return Result(table.size, min(times), min(codings), pool_bytes, max(additions), peak, int(min(grown)), aucs.mean())
+    quality = int(min(grown)), aucs.mean(), contestant.rows_scored() if library == OURS else len(table)
+    return Result(table.size, min(times), min(codings), pool_bytes, max(additions), peak, *quality)
+
+
+def small_round(library: str, frame: pd.DataFrame, target: Rows, options: argparse.Namespace) -> float:
+    """The least seconds of a peer with its default forest, on a table of the first rows."""
+    contestant, seconds = PEERS[library](frame.to_numpy(), DEFAULT_TREES), []
+    for seed in range(options.repeats + 1):  # The first is the warm-up.
+        rows = draw_labelled(target[: len(frame)], options.labels, seed)
+        seconds.append(timed(contestant.round, rows, target[rows])[0])
+    return min(seconds[1:])
+
+
+def huge_rounds(frame: pd.DataFrame, target: Rows, options: argparse.Namespace) -> list[float]:
+    """The least seconds to pick from the pool, and from many copies of its codes. So large a table is never made."""
+    from queryforest.table.pool import Pool
+
+    blank, least = Ours(frame, options.trees).blank, []
+    for copies in (1, HUGE):
+        pool = Pool.from_blocks([part.block().copy() for part in blank.pool.parts * copies], None)
+        seconds = []
+        for seed in range(options.repeats + 1):  # The first is the warm-up.
+            rows = draw_labelled(target, options.labels, seed)
+            spread = rows + len(frame) * (np.arange(len(rows)) % copies)
+            taught = replace(blank, pool=pool).teach(spread.tolist(), target[rows].tolist())
+            seconds.append(timed(taught.pick, BATCH)[0])
+        least.append(min(seconds[1:]))
+    return least
 
 
 def beyond_the_round(frame: pd.DataFrame, target: Rows, options: argparse.Namespace) -> dict[str, tuple[float, float]]:
@@ -218,12 +258,22 @@ def compare(
     ours = results[OURS]
     print_table(
         f"{part}: {len(frame):,} rows of {frame.shape[1]} columns, coded in {ours.coding_seconds:.2f} s",
-        ["Library", "Round", "Times ours", "Round adds", "Process peak", "Trees with a split", "Held-out AUC"],
+        [
+            "Library",
+            "Round",
+            "Times ours",
+            "Rows scored",
+            "Round adds",
+            "Process peak",
+            "Trees with a split",
+            "Held-out AUC",
+        ],
         [
             [
                 library,
                 f"{result.round_seconds:.3f} s",
                 f"{result.round_seconds / ours.round_seconds:.1f}",
+                f"{result.rows_scored:,}",
                 f"{result.added_megabytes:,.0f} MB",
                 f"{result.peak_megabytes:,.0f} MB",
                 result.trees,
@@ -261,13 +311,15 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--data", type=Path, help="the folder of public sets")
     parser.add_argument("--parts", nargs="+", choices=PARTS, help="default: all that can be run")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="give none to time only ours")
-    parser.add_argument("--rows", type=int, default=1_000_000, help="of the generated table; large has ten times that")
+    parser.add_argument(
+        "--rows", type=int, default=1_000_000, help="of the generated table; large has 10 times that, huge 100"
+    )
     parser.add_argument("--labels", type=int, default=500)
     parser.add_argument("--trees", type=int, default=700)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    options.parts = options.parts or (PARTS if options.data else PARTS[:5])
-    if not options.data and set(options.parts) & set(PARTS[5:]):
+    options.parts = options.parts or (PARTS if options.data else PARTS[:6])
+    if not options.data and set(options.parts) & set(PARTS[6:]):
         parser.error("the public sets need --data")
     return options
 
@@ -280,11 +332,21 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             print(f"\nCompiling a round's kernels, once: {in_own_process(compile_seconds, folder, options):.1f} s")
     results = {}
-    if set(options.parts) & {"numeric", "mixed", "large", "beyond"}:
+    if set(options.parts) & {"numeric", "mixed", "large", "huge", "beyond"}:
         frame, target = generated(options.rows)
         results["numeric"] = compare(
             "numeric", frame, target, options.peers if "numeric" in options.parts else [], options
         )
+        ours = results["numeric"][OURS]
+        for peer in list(results["numeric"])[1:]:
+            took = in_own_process(small_round, peer, frame[: ours.rows_scored], target, options)
+            times = f"{took:.3f} s, {took / ours.round_seconds:.1f} times ours"
+            print(f"{peer} with {DEFAULT_TREES} trees on {ours.rows_scored:,} rows: {times}.")
+        if "huge" in options.parts:
+            once, huge = in_own_process(huge_rounds, frame, target, options)
+            print(
+                f"\nPicking from {HUGE * len(frame):,} rows in memory: {huge:.3f} s, {huge / once:.2f} times as long."
+            )
         if "mixed" in options.parts:
             results["mixed"] = compare("mixed", mixed(frame), target, [], options)
         if "large" in options.parts:
@@ -300,7 +362,7 @@ def main() -> None:
                 for name, (took, added) in timings.items()
             ]
             print_table("Beyond the paper's round", ["Work", "Time", "modAL's round over it", "Adds"], rows)
-    for name in PARTS[5:]:
+    for name in PARTS[6:]:
         if name in options.parts:
             compare(name, *load_set(options.data, name), options.peers, options)
 

@@ -25,7 +25,8 @@ from sklearn.pipeline import make_pipeline
 
 import queryforest as qf
 from queryforest.learner.snapshot import snapshot_of
-from queryforest.strategies import BY_NAME, SQBF, Margin, copies, doubt, sqbf
+from queryforest.strategies import BY_NAME, SQBF, Margin, doubt, rejection, sqbf
+from queryforest.strategies import round as rounds
 from queryforest.table import limits
 from queryforest.table.coding import inference
 from queryforest.table.remote import cluster, dask_pool
@@ -154,7 +155,7 @@ def test_a_learner_on_a_cluster_says_that_it_cannot_be_pickled(pair):
 
 @pytest.mark.parametrize("strategy", ["sqbf", "auto"])
 def test_what_a_round_sends_does_not_grow_with_the_rows(client, monkeypatch, strategy):
-    for module, name in [(doubt, "_MOST_ROWS"), (doubt, "_FEWEST_ROWS"), (copies, "_SAMPLE_ROWS")]:
+    for module, name in [(doubt, "_MOST_ROWS"), (doubt, "_FEWEST_ROWS"), (rounds, "_SAMPLE_ROWS")]:
         monkeypatch.setattr(module, name, 1000)  # So that both pools have more rows than are sampled.
     monkeypatch.setattr(dask_pool.DaskPool, "map", None)  # Only this brings back a result for each part.
     gather, sizes = Cluster.gather, []
@@ -322,3 +323,10 @@ def test_a_worker_killed_during_a_round_changes_nothing_and_its_successor_takes_
     assert_same(there.query(20), expected)
     assert victim not in client.nthreads()
     assert {each.home for each in snapshot_of(there).pool.shares} == set(client.nthreads())
+
+
+def test_a_draw_by_rejection_is_that_of_memory(pair, monkeypatch):
+    monkeypatch.setattr(rejection, "_SMALL", 0)
+    monkeypatch.setattr(sqbf, "_KEPT", 200)
+    monkeypatch.setattr(dask_pool.DaskPool, "keep", None)  # No pass scores the workers' rows.
+    assert_same(*(changed(learner, strategy="sqbf").query(12) for learner in pair))

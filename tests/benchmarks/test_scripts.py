@@ -43,7 +43,7 @@ TINY = {
     "rivals": "--runs 1 --audit 60",
     "serving": "--rows 2000 --presses 3",
     "speed": "--data . --rows 2000 --trees 5 --labels 100 --repeats 1"
-    " --parts numeric mixed large beyond covertype_rare_286k adult",  # `compile` needs a process without Numba.
+    " --parts numeric mixed large huge beyond covertype_rare_286k adult",  # `compile` needs a process without Numba.
     "stopping": "--data . --sets adult abalone+noise --searches adult --seeds 1 --search-seeds 1 --budget 100"
     " --search-budget 16",
     "study": "paper generated alpha batch transfer covertype picture --data . --sets adult --seeds 1 --pool 100"

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from learners import changed
@@ -84,3 +86,16 @@ def test_the_advice_does_not_say_stop_while_many_copies_rest_on_one_label():
     learner.teach([3000], [1])
     advice = qf.advise(learner)
     assert (advice.verdict, any("identical rows" in reason for reason in advice.reasons)) == ("continue", True)
+
+
+def test_screening_only_the_rows_that_have_a_chance_finds_the_same_rows(monkeypatch):
+    table = np.random.default_rng(2).normal(size=(30_000, 4))
+    learner = qf.ActiveLearner(table, random_state=0)
+    learner.teach(range(60), table[:60, 0] > 1)
+    round, found = snapshot_of(learner).round(), []
+    round = replace(round, pool=Pool.from_codes(round.pool.take(np.arange(30_000)), part_rows=97))
+    for few in (0, np.inf):
+        monkeypatch.setattr(doubt, "_FEW", few)
+        found.append(doubt._screened(round, 100))
+    np.testing.assert_array_equal(*found)
+    assert len(found[0][0]) > 50

@@ -4,16 +4,18 @@ from dataclasses import dataclass, replace
 import naive
 import numpy as np
 import pytest
-from scipy.stats import chisquare
+from scipy.stats import chi2_contingency, chisquare
 
 from queryforest import QueryForestError
-from queryforest.strategies import SQBF, Random
-from queryforest.strategies.committee import committee_depth, disagreement, grow_committee
-from queryforest.strategies.ranking import _smallest, by_score, kth_highest, take_first
+from queryforest.engine.fingerprints import fingerprints
+from queryforest.strategies import SQBF, Random, rejection
+from queryforest.strategies.committee import committee_depth, disagreement, grow_committee, q_bound
+from queryforest.strategies.ranking import _smallest, by_score, kth_highest, take_any, take_first, weighted_draw
 from queryforest.strategies.round import Round
-from queryforest.table.pool import Pool
+from queryforest.table.pool import Part, Pool
 
 NONE = np.empty(0, np.int64)
+LARGE = 120_000  # rows, which are drawn by rejection
 
 
 @dataclass(frozen=True)
@@ -159,3 +161,135 @@ def test_max_candidates_scores_only_that_many_rows(monkeypatch):
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(QueryForestError, match=next(iter(setting))):
         SQBF(**setting)
+
+
+@pytest.fixture(scope="module")
+def large():
+    return scored_pool(LARGE)
+
+
+def scored_pool(n_rows, n_classes=2):
+    """As `fixed_committee`, with the engine's q, since the naive one is slow."""
+    round, codes = make_round(n_rows, n_classes, closed=np.arange(0, n_rows, 7))
+    strategy = fixed_committee(5, n_classes=n_classes)[1]
+    return round, strategy, np.concatenate(disagreement(round, strategy.committee)).astype(np.float64), codes
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The number of rows of each read of a part."""
+    counts, block = [], Part.block
+    monkeypatch.setattr(Part, "block", lambda part: counts.append(len(part)) or block(part))
+    monkeypatch.setattr(
+        Part, "take", lambda part, rows: counts.append(len(rows)) or block(part).take(rows - part.start, axis=1)
+    )
+    return counts
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3, 40])
+@pytest.mark.parametrize("depth", [1, 30])
+def test_no_disagreement_passes_the_bound(n_classes, depth):
+    round, codes = make_round(300, n_classes)
+    for n_trees in (2, 9):
+        committee = grow_committee(round, n_trees, depth)
+        assert naive.disagreement(committee, round.training, codes).max() <= q_bound(committee, round.training) + 1e-9
+
+
+@pytest.mark.parametrize("affordable", [10**6, 9], ids=["to the end", "finished by keys"])
+def test_each_place_of_the_batch_has_the_chances_of_a_draw_without_replacement(monkeypatch, affordable):
+    monkeypatch.setattr(rejection, "affordable", lambda _: affordable)
+    round, codes = make_round(12, closed=np.array([0, 5]))
+    weights, draws = np.array([0, 1, 0, 0.1, 0.2, 0, 0.9, 0.05, 0.3, 0, 0.1, 0.4]), 1500
+    weight_of = dict(zip(fingerprints(codes), np.where(np.isin(range(12), round.closed), 1, weights), strict=True))
+
+    def score(codes):
+        return np.array([weight_of[each] for each in fingerprints(codes)])
+
+    def batch(round):
+        first = rejection.accepted(round, 2, score, np.asarray, 1.0, NONE)
+        by_keys = [weighted_draw(round.key("draw"), np.asarray)]
+        return len(first.rows), *first.then(take_first(round, 2 - len(first.rows), [weights], by_keys, first.rows)).rows
+
+    lengths, *picks = np.array([batch(replace(round, seed=seed)) for seed in range(draws)]).T
+    assert set(lengths) == ({0, 1, 2} if affordable == 9 else {2})
+    p = weights / weights.sum()
+    for drawn, expected in zip(picks, (p, p * (np.sum(p / (1 - p)) - p / (1 - p))), strict=True):
+        counts = np.bincount(drawn, minlength=12)
+        assert not counts[p == 0].any()
+        assert chisquare(counts[p > 0], draws * expected[p > 0]).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_a_large_pool_gives_the_rows_that_scoring_all_gives(monkeypatch, reads, n_classes):
+    round, strategy, q, _ = scored_pool(LARGE, n_classes)
+
+    def drawn():
+        picks = [strategy.pick(replace(round, seed=seed), 200) for seed in range(25)]
+        rows = np.concatenate([each.rows for each in picks])
+        assert np.array_equal(np.concatenate([each.scores for each in picks]), q[rows])
+        assert round.is_open(rows).all()
+        return rows
+
+    reads.clear()
+    few = drawn()
+    assert sum(reads) < 25 * LARGE / 6
+    monkeypatch.setattr(rejection, "_SMALL", LARGE)
+    every = drawn()
+    for of_row in (q, np.arange(LARGE)):
+        edges = np.quantile(of_row[every], np.arange(1, 12) / 12)
+        assert chi2_contingency([np.bincount(np.digitize(of_row[rows], edges)) for rows in (few, every)]).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("alpha", [2 / 3, 0.3])
+def test_the_share_that_is_kept_is_within_the_stated_error(monkeypatch, large, alpha):
+    round, strategy, q, _ = large
+    shares = []
+
+    def watched(round, n, score, chance, *others):
+        shares.append(np.mean(chance(q[q >= 0]) > 0))
+        return rejection.accepted(round, n, score, chance, *others)
+
+    monkeypatch.setattr("queryforest.strategies.sqbf.accepted", watched)
+    for seed in range(20):
+        replace(strategy, alpha=alpha).pick(replace(round, seed=seed), 1)
+    assert len(shares) == 20
+    np.testing.assert_allclose(shares, alpha, rtol=0.04 * math.sqrt(1 - alpha))
+
+
+@pytest.mark.parametrize("pick", [SQBF(n_trees=20).pick, take_any], ids=["sqbf", "uniform"])
+def test_the_batch_is_the_same_for_any_threads_parts_and_length(large, pick):
+    round, _, _, codes = large
+    pools = [Pool.from_codes(codes, n_jobs, rows) for n_jobs, rows in ((1, LARGE), (2, 25_700), (3, 997))]
+    first, *others = (pick(replace(round, pool=pool), 80).rows.tolist() for pool in pools)
+    assert others == [first, first]
+    assert pick(round, 7).rows.tolist() == first[:7]
+
+
+def test_closing_a_batch_gives_the_rest_of_the_same_draw(large):
+    rows = take_any(large[0], 40).rows
+    assert take_any(replace(large[0], closed=np.union1d(large[0].closed, rows[:20])), 20).rows.tolist() == [*rows[20:]]
+
+
+def test_a_second_round_reads_about_as_many_rows_as_it_needs(large, reads):
+    round, strategy = replace(large[0], closed=NONE), large[1]
+    strategy.pick(round, 10)
+    reads.clear()
+    strategy.pick(round, 10)
+    take_any(round, 10)
+    assert sum(reads) < 1000
+
+
+@pytest.mark.parametrize("pick", [SQBF(n_trees=20).pick, take_any], ids=["sqbf", "uniform"])
+def test_copies_come_last_even_if_other_rows_are_too_rare_to_be_proposed(large, pick):
+    round, _, _, distinct = large
+    codes = np.tile(np.column_stack([distinct[:, :10], round.training.codes[:, :10]]), LARGE // 20)
+    codes[:, 1:6] = distinct[:, 100:105]
+    rows = pick(replace(round, pool=Pool.from_codes(codes)), 30).rows
+    assert len(set(rows)) == 30
+    assert set(fingerprints(codes.take(rows[:15], axis=1))) == set(
+        fingerprints(distinct[:, [*range(10), *range(100, 105)]].copy())
+    )
+
+
+def test_trees_that_agree_still_fill_the_batch(large):
+    assert len(set(SQBF(n_trees=1).pick(large[0], 30).rows) - set(large[0].closed)) == 30

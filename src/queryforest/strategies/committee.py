@@ -12,6 +12,7 @@ from queryforest.engine.rules import Rules
 from queryforest.engine.scoring import LeafSums
 from queryforest.engine.trees import Floats, Trees
 from queryforest.strategies.ranking import are_copies, take_any
+from queryforest.strategies.rejection import Score
 from queryforest.strategies.round import PerRow, Picks, Round, Strategy
 
 N_TREES = 700
@@ -45,10 +46,23 @@ def opinions(values: Floats, training: Training) -> Floats:
 
 
 def disagreement(round: Round, committee: Trees) -> PerRow:
-    """q(x), the standard deviation of the trees' opinions, or CLOSED. For K classes, sqrt(sum of variances / 2)."""
+    """q of every row, or CLOSED."""
+    return round.score(q_function(committee, round.training))
+
+
+def q_bound(committee: Trees, training: Training) -> float:
+    """No q is higher. A variance is at most the mean square about any point: equal shares, or the labels' mean."""
+    if training.n_classes:
+        return math.sqrt((1 - 1 / training.n_classes) / 2)
+    squares = np.where(committee.is_leaf, opinions(committee.values, training)[:, 0] ** 2, 0)
+    return math.sqrt(np.maximum.reduceat(squares, committee.roots[:-1]).mean())
+
+
+def q_function(committee: Trees, training: Training) -> Score:
+    """From codes to q, the standard deviation of the trees' opinions. For K classes, sqrt(sum of variances / 2)."""
 
     def with_squares(values: Floats) -> Floats:
-        values = opinions(values, round.training)
+        values = opinions(values, training)
         if values.shape[1] > 1:
             values = values[:, 1:] if values.shape[1] == 2 else values / math.sqrt(2)
         return np.column_stack([values, (values**2).sum(axis=1)])
@@ -62,7 +76,7 @@ def disagreement(round: Round, committee: Trees) -> PerRow:
         variance[variance < squares] = 0  # All that is left of trees that agree is rounding.
         return np.asarray(np.sqrt(variance, out=variance))
 
-    return round.score(lambda codes: moments.reduce(codes, deviation))
+    return lambda codes: moments.reduce(codes, deviation)
 
 
 @dataclass(frozen=True, kw_only=True)

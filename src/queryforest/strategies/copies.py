@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from queryforest.engine.fingerprints import fingerprints
-from queryforest.engine.randomness import generator, make_key
-from queryforest.engine.sparse import SparseCodes
+from queryforest.engine.randomness import generator
 from queryforest.engine.trees import Floats
 from queryforest.strategies.round import Picks, Round, Rows
 
-_SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 2**20
 _FEWEST_SEEN = 4  # in the sample
 _FEWEST_COPIES = 100
 _MANY_COPIES = 1000  # So many are worth a check even if an average label stands for more rows.
@@ -32,17 +30,15 @@ def unsettled_rows(round: Round) -> list[Unsettled]:
     training, n_rows = round.training, len(round.pool)
     if not len(training) or n_rows < _FEWEST_COPIES:
         return []
-    width = len(training.codes.dense if isinstance(training.codes, SparseCodes) else training.codes)
-    size = min(n_rows, _SAMPLE_ROWS, max(_SAMPLE_CELLS // max(width, 1), 1000))
-    sample = generator(make_key(round.seed, "copies")).choice(n_rows, size, replace=False)
-    prints, labelled = fingerprints(round.pool.take(sample)), fingerprints(training.codes)
+    sample, codes = round.sample()
+    size, prints, labelled = len(sample), fingerprints(codes), fingerprints(training.codes)
     shared, counts = np.unique_counts(prints[np.isin(prints, labelled)])
     least = max(_FEWEST_COPIES, min(n_rows / len(training), _MANY_COPIES), _FEWEST_SEEN * n_rows / size)
     found = []
     for own, copies in zip(shared, counts * n_rows // size, strict=True):
         if copies >= least and not _is_settled(round, training.targets[labelled == own]):
             rows = sample[prints == own]
-            found += [Unsettled(int(copies), int(row)) for row in rows[~np.isin(rows, round.closed)][:1]]
+            found += [Unsettled(int(copies), int(row)) for row in rows[round.is_open(rows)][:1]]
     return sorted(found, reverse=True)
 
 

@@ -14,7 +14,7 @@ from queryforest.engine.rules import Rules
 from queryforest.engine.scoring import LeafSums
 from queryforest.engine.sparse import Block, SparseCodes, joined
 from queryforest.engine.threads import spans, thread_map
-from queryforest.engine.trees import Floats
+from queryforest.engine.trees import Floats, Trees
 from queryforest.models.tagged import Tagged
 from queryforest.strategies.committee import disagreement, grow_committee
 from queryforest.strategies.round import Round, Rows
@@ -25,6 +25,7 @@ _MOST_CELLS, _MOST_OUTPUTS = 2**23, 2**22  # of those rows' dense codes, and of 
 _BLOCK_OUTPUTS = 2**15
 _SURVEYED = 2000  # rows, which tell the classes' shares and teach the screen
 _SCREEN_TREES, _SCREEN_DEPTH = 16, 6
+_FEW = 0.1  # of the rows. Picking out more of them costs as much as screening all.
 _SPREAD_TREES, _SPREAD_DEPTH = 100, 12
 _MOST_SPREAD = 9.0  # times the mean, lest the rows around one wild label take a whole batch
 
@@ -110,17 +111,26 @@ def _screened(round: Round, size: int) -> tuple[Rows, Floats]:
     """About `size` rows, and how many each stands for. Half are uniform, and half are like the rare classes.
 
     A few small trees pass over the whole pool. Each row decides by its own random number, so parts play no part.
+    Where few rows have a number low enough for any chance, only those are read.
     """
     sample = round.pool.take(np.sort(round.sample_open(_SURVEYED, "screen")))
-    rarity, closed, key = _rarity(round, sample), round.closed, round.key("candidates")
-    even = size / 2 / round.n_open
+    trees, closed, key = _rarity(round, sample), round.closed, round.key("candidates")
+    rarity, even = LeafSums(trees, trees.values / _SCREEN_TREES), size / 2 / round.n_open
     by_rarity = even / max(float(np.mean(rarity(sample) ** 2)), 1e-12)
+    rarest = np.maximum.reduceat(np.where(trees.is_leaf, np.abs(trees.values[:, 0]), 0), trees.roots[:-1]).mean()
+    highest = (even + by_rarity * float(rarest) ** 2) * (1 + 1e-6)  # of any row's chance, however it is rounded
 
     def in_part(part: Part) -> NDArray[Any]:
-        chances = part.mark(even + by_rarity * rarity(part.block())[:, 0] ** 2, closed, 0)
-        draws = uniform(key, part.rows)
+        rows = part.rows
+        draws = part.mark(uniform(key, rows), closed, np.inf)
+        if few := highest < _FEW:
+            near = np.flatnonzero(draws < highest)
+            rows, draws = rows[near], draws[near]
+        if not len(rows):
+            return np.zeros((0, 3))
+        chances = even + by_rarity * rarity(part.take(rows) if few else part.block())[:, 0] ** 2
         kept = np.flatnonzero(draws < chances)
-        return np.column_stack([kept + part.start, chances[kept], draws[kept] / chances[kept]])
+        return np.column_stack([rows[kept], chances[kept], draws[kept] / chances[kept]])
 
     def merge(found: list[NDArray[Any]]) -> NDArray[Any]:
         merged = np.concatenate(found)
@@ -130,7 +140,7 @@ def _screened(round: Round, size: int) -> tuple[Rows, Floats]:
     return rows.astype(np.int64), 1 / np.minimum(chances, 1)
 
 
-def _rarity(round: Round, sample: Block) -> LeafSums:
+def _rarity(round: Round, sample: Block) -> Trees:
     """Trees that guess how rare a row's class is, learned from the labels and from the predictor's view of a sample."""
     labelled, chances = round.training, _outputs(round, sample, lambda own: own)
     if isinstance(labelled, Tagged):
@@ -145,5 +155,4 @@ def _rarity(round: Round, sample: Block) -> LeafSums:
     rules = Rules(
         max_depth=_SCREEN_DEPTH, node_columns=2 * math.isqrt(len(sample)), bag_rows=len(training), replace=True
     )
-    trees = grow_trees(training, rules, _SCREEN_TREES, round.key("screen"), round.pool.n_jobs)
-    return LeafSums(trees, trees.values / _SCREEN_TREES)
+    return grow_trees(training, rules, _SCREEN_TREES, round.key("screen"), round.pool.n_jobs)

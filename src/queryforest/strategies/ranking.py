@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from queryforest.engine.fingerprints import fingerprints
 from queryforest.engine.randomness import uniform
+from queryforest.strategies.rejection import accepted
 from queryforest.strategies.round import PerRow, Picks, Round, Rows
 from queryforest.table.pool import Part, total
 
@@ -150,8 +151,13 @@ def are_copies(round: Round, rows: Rows) -> NDArray[np.bool_]:
 
 def take_any(round: Round, n: int, taken: Rows | None = None) -> Picks:
     """A uniform draw that avoids copies, for when the labels say nothing yet."""
+    taken = np.empty(0, np.int64) if taken is None else taken
+    picks = accepted(round, n, lambda codes: np.zeros(codes.shape[1]), np.ones_like, 1.0, taken)
+    if len(picks.rows) == n:
+        return picks
     scores = round.pool.keep(lambda part: np.zeros(len(part), np.float32))
-    return take_first(round, n, scores, [weighted_draw(round.key("draw"), np.ones_like)], taken)
+    evenly = weighted_draw(round.key("draw"), np.ones_like)
+    return picks.then(take_first(round, n - len(picks.rows), scores, [evenly], np.append(taken, picks.rows)))
 
 
 def kth_highest(round: Round, scores: PerRow, k: int) -> float:

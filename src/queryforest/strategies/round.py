@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator, make_key
+from queryforest.engine.sparse import Block, SparseCodes
 from queryforest.engine.trees import Codes, Floats
 from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.labels.answers import Answers
@@ -28,11 +29,19 @@ Rows = NDArray[np.int64]
 PerRow = Sized  # One array beside each part of the pool. Only the pool's own methods can reach them.
 CLOSED = -1.0  # in place of the score of a row that cannot be picked
 _FREE, _DEAREST = 0.01, 1e12  # prices. Free rows have one too, so that their gains still order them.
+_SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 2**20
 
 
 class Picks(NamedTuple):
     rows: Rows
     scores: NDArray[np.float64]
+
+    @classmethod
+    def none(cls) -> "Picks":
+        return cls(np.zeros(0, np.int64), np.zeros(0))
+
+    def then(self, more: "Picks") -> "Picks":
+        return Picks(np.append(self.rows, more.rows), np.append(self.scores, more.scores))
 
 
 class Background(Protocol):
@@ -127,6 +136,16 @@ class Round:
         found = self.pool.reduce(lambda part, own: own[part.locate(ordered)], np.concatenate, scores)
         return np.asarray(found, np.float64)[np.searchsorted(ordered, rows)]
 
+    def is_open(self, rows: Rows) -> NDArray[np.bool_]:
+        return np.asarray(np.searchsorted(self.closed, rows) == np.searchsorted(self.closed, rows, side="right"))
+
+    def sample(self) -> tuple[Rows, Block]:
+        """Random rows, open or not, and their codes. They are the same in every round, and so are read once."""
+        codes = self.training.codes
+        width = len(codes.dense if isinstance(codes, SparseCodes) else codes)
+        size = min(len(self.pool), _SAMPLE_ROWS, max(_SAMPLE_CELLS // max(width, 1), 1000))
+        return self.pool.sample(make_key(self.seed, "copies"), size)
+
     def sample_open(self, n: int, purpose: str) -> Rows:
         """Up to n open rows, uniformly and in random order, at a cost that does not depend on the pool's size."""
         places = generator(self.key(purpose)).choice(self.n_open, min(n, self.n_open), replace=False)
@@ -161,7 +180,7 @@ class Strategy(ABC):
 
     def follow_ups(self, round: Round, n: int) -> Picks:
         """Up to n open rows that are wanted for the labels in their groups, and so lead a batch that is spread."""
-        return Picks(np.zeros(0, np.int64), np.zeros(0))
+        return Picks.none()
 
     @abstractmethod
     def pick(self, round: Round, n: int) -> Picks:

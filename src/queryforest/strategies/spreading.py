@@ -19,15 +19,13 @@ def spread_picks(strategy: Strategy, round: Round, n: int, rank: Rank) -> Picks:
     """n rows: the strategy's follow-ups, and then those of `rank`, in turns."""
     if not len((first := strategy.follow_ups(round, n)).rows):
         return in_turns(round, n, rank)
-    return _joined(
-        first, in_turns(replace(round, closed=np.union1d(round.closed, first.rows)), n - len(first.rows), rank)
-    )
+    return first.then(in_turns(replace(round, closed=np.union1d(round.closed, first.rows)), n - len(first.rows), rank))
 
 
 def in_turns(round: Round, n: int, rank: Rank) -> Picks:
     """n rows by `rank`, where the groups take turns. One with a labelled or pending row has had its first."""
     if not n:
-        return Picks(np.zeros(0, np.int64), np.zeros(0))
+        return Picks.none()
     if (groups := round.job.groups) is None:
         return rank(round, n)
     visited = np.concatenate([round.job.answers.rows, round.pending])
@@ -47,17 +45,13 @@ def turns(groups: Rows) -> Rows:
 
 def _candidates(rank: Rank, round: Round, n: int, groups: Groups) -> Picks:
     """Where a few groups fill the strategy's ranking, it is asked again without them."""
-    found, size = Picks(np.zeros(0, np.int64), np.zeros(0)), n + _SPARE
+    found, size = Picks.none(), n + _SPARE
     for _ in range(_MOST_PASSES):
         size = min(size * _ROOM, round.n_open)
-        found = _joined(found, rank(round, size))
+        found = found.then(rank(round, size))
         if groups.of(found.rows).max() + 1 >= n:
             break
         round = replace(round, closed=np.union1d(round.closed, groups.around(found.rows)))
         if not round.n_open:
             break
     return found
-
-
-def _joined(first: Picks, then: Picks) -> Picks:
-    return Picks(np.append(first.rows, then.rows), np.append(first.scores, then.scores))

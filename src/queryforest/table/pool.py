@@ -1,13 +1,14 @@
 """The pool: a table's codes, one byte a cell, as a sequence of parts."""
 
 from collections.abc import Callable, Iterator, Sequence, Sized
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest.engine.randomness import generator
 from queryforest.engine.sparse import Block, SparseCodes, joined
 from queryforest.engine.threads import spans, thread_count, thread_map
 
@@ -16,6 +17,7 @@ Result = TypeVar("Result")
 # Enough work to hide a task's cost, and short enough for Ctrl-C. With a power of two, columns would share cache sets.
 PART_ROWS = 64_000
 _UNMERGED = 32  # results held for each thread
+_TASK_PARTS = 64  # to take rows from. A few rows are so read by the caller, and never wait behind a round.
 _MOST_OUTPUTS = 2**18  # of a model, for one piece of a part
 
 
@@ -73,6 +75,7 @@ class Pool:
 
     parts: tuple[Part, ...]
     n_jobs: int | None = None
+    _samples: dict[tuple[int, int], Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def from_codes(cls, codes: Block, n_jobs: int | None = None, part_rows: int = PART_ROWS) -> "Pool":
@@ -108,10 +111,24 @@ class Pool:
             merged = [merge(merged + thread_map(lambda own: function(*own), arguments[low:high], self.n_jobs))]
         return merged[0]
 
+    def sample(self, key: int, size: int) -> tuple[NDArray[np.int64], Block]:
+        """Random positions and their codes. The last sample is kept, since on disk it touches nearly every part."""
+        if (found := self._samples.get((key, size))) is None:
+            rows = generator(key).choice(len(self), size, replace=False)
+            self._samples.clear()
+            found = self._samples[key, size] = rows, self.take(rows)
+        return found
+
     def take(self, rows: NDArray[np.int64]) -> Block:
         """The codes of the given positions, in their order, as (inputs, rows)."""
         order = np.argsort(rows, kind="stable")
         bounds = np.searchsorted(rows[order], [part.start for part in self.parts] + [len(self)])
-        shares = zip(self.parts, pairwise(bounds), strict=True)
-        pieces = [part.take(rows[order[low:high]]) for part, (low, high) in shares if high > low]
+        touched = np.flatnonzero(np.diff(bounds)).tolist()
+
+        def read(span: tuple[int, int]) -> Block:
+            return joined(
+                [self.parts[at].take(rows[order[bounds[at] : bounds[at + 1]]]) for at in touched[slice(*span)]]
+            )
+
+        pieces = thread_map(read, spans(len(touched), _TASK_PARTS), self.n_jobs)
         return joined(pieces or [self.parts[0].take(rows)]).take(np.argsort(order), axis=1)
