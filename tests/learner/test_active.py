@@ -158,17 +158,19 @@ def test_copies_come_only_when_no_other_row_is_left(labels, max_candidates):
     assert set(values[larger]) >= set(left)
 
 
-def test_a_large_batch_takes_about_the_memory_of_a_small_one():
+def test_a_large_batch_takes_about_the_memory_of_a_small_one(monkeypatch):
     table = np.random.default_rng(0).random((2_000_000, 4), np.float32)
     learner, peaks = start(table, table[:200, 0] > 0.5, n_jobs=1), []
     learner.query(1)
-    for n in (100, 8000):
+    for n, all_scored_up_to in ((100, len(table)), (8000, len(table)), (8000, 0)):
+        monkeypatch.setattr("queryforest.strategies.rejection._SMALL", all_scored_up_to)
         tracemalloc.start()
         rows = learner.query(n).rows
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert len(set(rows)) == n
     assert peaks[1] < 1.5 * peaks[0]
+    assert peaks[2] < peaks[0]
 
 
 def test_new_rows_are_read_by_column_name():
