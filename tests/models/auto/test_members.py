@@ -71,3 +71,16 @@ def test_each_member_in_a_file_is_checked(place, fields, fault, tmp_path):
     )
     with pytest.raises(qf.QueryForestError, match=fault):
         qf.load_model(tmp_path / "a.qf")
+
+
+@pytest.mark.parametrize(
+    ("n", "n_classes", "smallest", "rounds"), [(300, 2, 2, 50), (2500, 2, 5, 100), (1500, 3, 2, 100)]
+)
+def test_only_two_classes_save_on_small_splits_and_on_rounds(n, n_classes, smallest, rounds):
+    rng = np.random.default_rng(0)
+    learner = qf.ActiveLearner(rng.random((n, 2)), random_state=0)
+    learner.teach(range(n), rng.integers(0, n_classes, n))
+    members = {member.kind: member for member in snapshot_of(learner).blend().members}
+    trees = members["extra trees member"].forest.trees
+    assert trees.nodes["rows"][~trees.is_leaf].min() == smallest
+    assert len(members["boosting member"].boosting.trees[0]) == rounds

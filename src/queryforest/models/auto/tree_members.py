@@ -13,7 +13,7 @@ from queryforest.engine.threads import thread_map
 from queryforest.engine.trees import Floats, Integers
 from queryforest.models.auto.embedding import Embedding
 from queryforest.models.auto.member import Joining, Material, Member
-from queryforest.models.boosting import Boosting, fit_boosting
+from queryforest.models.boosting import Boosting, BoostingSettings, fit_boosting
 from queryforest.models.folds import assign_folds
 from queryforest.models.forest import Forest, ForestSettings
 from queryforest.models.out_of_bag import out_of_bag_outputs
@@ -24,6 +24,7 @@ from queryforest.table.schema import Input, Schema
 _TREES = 150  # in each forest
 _MANY_LABELS = 5000
 _LABELS_TO_BOOST = 300  # and half as many for each class
+_LABELS_FOR_SMALL_STEPS = 1000  # With fewer of two classes, half the rounds do as well.
 
 
 @dataclass(frozen=True)
@@ -95,11 +96,13 @@ class BoostingMember(Member):
         training, key, n_jobs = material.training, material.key, material.n_jobs
         if material.one_class or not _is_boosted(training):
             return None
-        settings, floor = boosting_for(training), _floor(training)
+        brisk, floor = training.n_classes == 2 and len(training) < _LABELS_FOR_SMALL_STEPS, _floor(training)
+        settings = _in_longer_steps(boosting_for(training)) if brisk else boosting_for(training)
+        judged = _in_longer_steps(settings) if brisk else settings  # These fits only set the member's weight.
 
         def held_out() -> Floats:
             folds = assign_folds(training, [1 / 3] * 3, key)
-            found = thread_map(lambda fold: held_out_outputs(training, folds == fold, settings, key), range(3), n_jobs)
+            found = thread_map(lambda fold: held_out_outputs(training, folds == fold, judged, key), range(3), n_jobs)
             outputs = np.full((len(training), max(training.n_classes, 1)), np.nan)
             for fold, own in enumerate(found):
                 outputs[folds == fold] = own
@@ -124,6 +127,10 @@ def with_components(schema: Schema, embedding: Embedding) -> Schema:
 def _min_split(training: Training, most: int) -> int:
     """With thousands of labels of two classes, the smallest splits add nothing but the time to predict."""
     return max(most * min(len(training), _MANY_LABELS) // _MANY_LABELS, 2) if training.n_classes == 2 else 2
+
+
+def _in_longer_steps(settings: BoostingSettings) -> BoostingSettings:
+    return replace(settings, rounds=settings.rounds // 2, shrinkage=2 * settings.shrinkage)
 
 
 def _is_boosted(training: Training) -> bool:
