@@ -39,6 +39,7 @@ TINY = {
     "project": "--rows 2000 --times 1 --repeats 1",
     "rare": "--data . --sets covertype_rare_286k --seeds 1 --budget 12",
     "release": f"--release {shlex.quote(sys.executable)} --rows 2000 --repeats 1 --presses 1 --no-warm-up",
+    "predicting": "--rows 2000 --labels 40 --repeats 1",
     "review": "--data . --sets adult splice --labels 60 --seeds 1",
     "rivals": "--runs 1 --audit 60",
     "serving": "--rows 2000 --presses 3",
