@@ -13,7 +13,7 @@ demo: .venv/.run-installed
 	$(BIN)/queryforest demo
 
 kernels: .venv/.dev-installed
-	$(TESTING) $(BIN)/python tests/compile_kernels.py
+	$(TESTING) $(BIN)/python -m queryforest.warm
 
 test: kernels
 	$(TESTING) $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile

@@ -79,6 +79,7 @@ nav:
           - reference/boosting.md
       - reference/python.md
       - reference/formats.md
+      - reference/compiling.md
   - Evidence:
       - evidence/benchmarks.md
       - evidence/study.md

@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,6 +24,13 @@ from team_trials import HAND, Client
 
 WARM_UP_ROWS = 4 * LABELS
 _PAUSE = 0.1  # seconds between a person's labels
+_FIRST_RUN = """
+import numpy as np, queryforest as qf
+table = np.random.default_rng(0).standard_normal((20_000, 20))
+learner = qf.ActiveLearner(table, random_state=0)
+learner.teach(np.arange(400), (table[:, 0] + table[:, 1] * table[:, 2] > 0)[:400])
+learner.predict()
+"""
 _ROUND = """
 import sys, time, numpy as np, queryforest as qf
 rows, columns, labels, batch = map(int, sys.argv[1:])
@@ -45,9 +52,10 @@ class Side:
     interpreter: str
     source: str  # for PYTHONPATH
     folder: Path
+    variables: dict[str, str] = field(default_factory=lambda: {"QUERYFOREST_COMPILE_AHEAD": "0"})
 
     def start(self, *arguments: Any) -> subprocess.Popen[str]:
-        environment = os.environ | {"PYTHONPATH": self.source, "QUERYFOREST_TOKEN": ""}
+        environment = os.environ | {"PYTHONPATH": self.source, "QUERYFOREST_TOKEN": ""} | self.variables
         command = [self.interpreter, *map(str, arguments)]
         with (self.folder / "errors.txt").open("w") as errors:
             return subprocess.Popen(
@@ -67,6 +75,13 @@ class Side:
     def command(self, *arguments: Any) -> float:
         return timed(self.python, "-m", "queryforest", *arguments)[0]
 
+    def first_run(self) -> float:
+        fresh = replace(self, variables={"NUMBA_CACHE_DIR": str(self.folder / "kernels")})
+        seconds = timed(fresh.python, "-c", _FIRST_RUN)[0]
+        if self.source:  # This outlasts the processes that compile ahead, which write to the folder.
+            fresh.python("-m", "queryforest.warm")
+        return seconds
+
     def round(self, rows: int) -> float:
         return float(self.python("-c", _ROUND, rows, COLUMNS, LABELS, BATCH))
 
@@ -80,7 +95,8 @@ class Side:
 
     def teach(self) -> float:
         batch = self.folder / "batch.csv"
-        pl.read_csv(batch).with_columns(label=(pl.col("column_0") > 0).cast(pl.Int8)).write_csv(batch)
+        label = pl.col("column_0") > pl.col("column_0").median()
+        pl.read_csv(batch).with_columns(label=label.cast(pl.Int8)).write_csv(batch)
         return self.command("teach", "job", batch)
 
     def predict(self) -> float:
@@ -106,6 +122,15 @@ def _press(client: Client) -> float:
     return timed(client.send)[0] + timed(client.top_up)[0]
 
 
+def public_table(source: Path, path: Path) -> Path:
+    """With the columns that `write_table` gives. The first must hold numbers, and the last two classes."""
+    table = pl.read_csv(source, infer_schema_length=None)
+    label = pl.when(pl.col("id") < LABELS).then(pl.col("label").rank("dense") - 1)
+    table = table.rename({table.columns[0]: "column_0", table.columns[-1]: "label"})
+    table.with_row_index("id").with_columns(label=label).write_csv(path)
+    return path
+
+
 def take_turns(sides: list[Side], table: Path, rows: int, presses: int) -> dict[str, list[float]]:
     steps = {
         f"A round of sqbf, {LABELS} labels": lambda side: side.round(rows),
@@ -122,6 +147,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", required=True, metavar="PYTHON", help="the interpreter that has the release")
     parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--table", type=Path, metavar="FILE", help="for the commands, such as adult.csv.gz")
+    parser.add_argument("--first-run", action="store_true", help="time only a first prediction, with no compiled code")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--presses", type=int, default=40, help="of which the median counts")
     parser.add_argument("--no-warm-up", action="store_true")
@@ -140,13 +167,19 @@ def main() -> None:
         for side in sides:
             side.folder.mkdir()
             print(f"{side.folder.name}: {side.python('-c', 'import queryforest; print(*queryforest.__path__)')}")
+        if options.first_run:
+            old, new = (side.first_run() for side in sides)
+            print(f"From no compiled code to a prediction: {old:.1f} s, then {new:.1f} s, which is {new / old:.2f}")
+            return
         if not options.no_warm_up:
             take_turns(sides, write_table(home / "small.csv", WARM_UP_ROWS), WARM_UP_ROWS, 1)
-        table = write_table(home / "table.csv", options.rows)
+        table = home / "table.csv"
+        table = public_table(options.table, table) if options.table else write_table(table, options.rows)
         turns = [take_turns(sides, table, options.rows, options.presses) for _ in range(options.repeats)]
     least = {step: np.min([turn[step] for turn in turns], axis=0) for step in turns[0]}
     print_table(
-        f"{options.rows:,} rows of {COLUMNS} columns, the least of {options.repeats}",
+        f"{options.rows:,} rows of {COLUMNS} columns, the least of {options.repeats}"
+        + (f", with the commands on {options.table.name}" if options.table else ""),
         ["Step", "The release, ms", "This tree, ms", "Ratio"],
         [[step, f"{1e3 * old:,.1f}", f"{1e3 * new:,.1f}", f"{new / old:.2f}"] for step, (old, new) in least.items()],
     )

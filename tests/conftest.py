@@ -9,6 +9,8 @@ from queryforest.cli import main
 from queryforest.errors import QueryForestError
 from queryforest.table.language.text_model import TextModel
 
+os.environ["QUERYFOREST_COMPILE_AHEAD"] = "0"  # No process outlives the tests.
+
 collect_ignore = ["benchmarks"]  # They need the peers, and their modules' names are those of folders here.
 
 

@@ -1,9 +1,11 @@
 import errno
 import runpy
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
 from queryforest.engine import kernel_cache
 
@@ -40,7 +42,7 @@ def test_each_signature_and_each_source_has_its_own_code(run):
 )
 def test_a_damaged_file_is_replaced(run, spoilt):
     run()
-    (file,) = kernel_cache.FOLDER.iterdir()
+    (file,) = kernel_cache.FOLDER.glob("step-*")
     file.write_bytes(spoilt(file.read_bytes()))
     assert [run(), run()] == [(1, False), (1, True)]
 
@@ -54,10 +56,27 @@ def test_a_folder_that_takes_no_more_is_still_read(run, monkeypatch, code):
     run()
     monkeypatch.setattr(Path, "write_bytes", refuse)
     assert [run(), run(2), run(2)] == [(1, True), (2, False), (2, False)]
-    assert len(list(kernel_cache.FOLDER.iterdir())) == 1
+    assert sum(each.is_file() for each in kernel_cache.FOLDER.iterdir()) == 1
 
 
 def test_without_a_folder_nothing_is_kept_elsewhere(run, tmp_path):
     kernel_cache.FOLDER.touch()
     assert [run(), run(2), run()] == [(1, False), (2, False), (1, False)]
     assert {each.name for each in tmp_path.rglob("*")} == {"kernels", "own.py"}
+
+
+def test_only_a_missing_kernel_starts_other_processes(run, monkeypatch):
+    asked = []
+    monkeypatch.setattr(kernel_cache, "start_compilers", lambda *both: asked.append(both))
+    assert [run(), run(), len(asked)] == [(1, False), (1, True), 1]
+
+
+def test_a_kernel_that_another_compiles_meanwhile_is_loaded(run, monkeypatch):
+    run()
+    (file,) = kernel_cache.FOLDER.glob("step-*")
+    aside = file.rename(file.with_name("aside"))
+    other = FileLock(kernel_cache.FOLDER / "claims" / file.name, thread_local=False)
+    other.acquire()
+    finish = threading.Timer(0.3, lambda: (aside.rename(file), other.release()))
+    monkeypatch.setattr(kernel_cache, "start_compilers", lambda *_: finish.start())
+    assert run() == (1, True)

@@ -8,8 +8,8 @@ import hashlib
 import os
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -20,6 +20,9 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from queryforest.engine.compilers import start_compilers
+
+_LONGEST_WAIT = 60  # seconds for another process's compilation, since that process may have been suspended
 _DIGEST = hashlib.sha256().digest_size
 
 
@@ -33,11 +36,29 @@ def _engine_digest() -> str:
 FOLDER = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("queryforest")) / _engine_digest()
 
 
+def _target(codegen: Any) -> tuple[Any, bool]:
+    return codegen.magic_tuple(), bool(numba.config.BOUNDSCHECK)
+
+
 class KernelCache(NullCache):
     """One file for each signature and processor, which starts with a checksum of the rest."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+
+    @contextmanager
+    def turn(self, sig: Any, codegen: Any) -> Iterator[None]:
+        """Around loading or compiling. A kernel that another process is compiling is waited for, and then loaded."""
+        with ExitStack() as held:
+            with suppress(OSError, NotImplementedError):
+                if not (file := self._file(sig, codegen)).exists():
+                    from filelock import FileLock
+
+                    (claims := FOLDER / "claims").mkdir(parents=True, exist_ok=True)
+                    target = hashlib.sha256(repr(_target(codegen)).encode()).hexdigest()[:24]
+                    start_compilers(claims / target, FOLDER.parent)
+                    held.enter_context(FileLock(claims / file.name, timeout=_LONGEST_WAIT))
+            yield
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with suppress(OSError):
@@ -60,5 +81,5 @@ class KernelCache(NullCache):
         """A kernel outside the engine also depends on its own file."""
         function, kinds = self._function, [str(each) for each in getattr(sig, "args", sig)]
         digest = hashlib.sha256(Path(function.__code__.co_filename).read_bytes())
-        digest.update(repr((kinds, codegen.magic_tuple(), bool(numba.config.BOUNDSCHECK))).encode())
+        digest.update(repr((kinds, _target(codegen))).encode())
         return FOLDER / f"{function.__name__}-{digest.hexdigest()[:24]}"
