@@ -76,6 +76,8 @@ class Snapshot:
     pursuit: Pursuit | None = None  # of its goal
     costs: Floats | None = None  # of each row's label
     groups: Groups | None = None
+    # Given the snapshot and the function that fits its model, it may find that model elsewhere.
+    keeper: Callable[["Snapshot", Callable[[], Fitted | Foreign]], Fitted | Foreign] | None = None
     _last_fit: _LastFit = field(default_factory=_LastFit)
     _last_auto_fit: _LastFit = field(default_factory=_LastFit)  # apart, since a strategy may use it beside the other
     _last_spread_fit: _LastFit = field(default_factory=_LastFit)
@@ -245,7 +247,7 @@ class Snapshot:
             raise QueryForestError(f"There are no {lacking} to predict from yet. Label some rows first.")
         last = self._last_auto_fit if self.model_choice == "auto" else self._last_fit
         source = (self.seed, self.model_choice, answers.classes, answers.hints, answers.descriptions, answers.labels)
-        return last.of(source, self._fit)
+        return last.of(source, partial(self.keeper, self, self._fit) if self.keeper else self._fit)
 
     def _fit(self) -> Fitted | Foreign:
         answers, choice, names = self.answers, self.model_choice, (self.target, self.finder.id_column)

@@ -69,9 +69,12 @@ class Workspace:
         """As this transaction sees it."""
         last, source = self._snapshot, (state, log.revision(db), handouts.audit_count(db), pursuits.version(db))
         if last is None or last[0] != source:
+            from queryforest.project.storage.kept_model import KeptModel
+
             answers, pursuit = log.answers(db, state.settings), pursuits.load(db, state.settings)
-            costs = state.costs(db)
-            last = self._snapshot = source, replace(state.blank, answers=answers, pursuit=pursuit, costs=costs)
+            costs, keeper = state.costs(db), KeptModel(state, answers)
+            snapshot = replace(state.blank, answers=answers, pursuit=pursuit, costs=costs, keeper=keeper)
+            last = self._snapshot = source, snapshot
         return last[1]
 
     def _state_in(self, db: Connection) -> State:
