@@ -162,17 +162,30 @@ def test_a_batch_can_have_more_columns_and_labels(job):
     assert Path("b.csv").read_text() == "id,y,age_,age\nr2,no,0.5,2\nr1,,0.25,1\n"
 
 
-@pytest.mark.parametrize(("command", "heavy"), [("query job -o b.csv", "sklearn"), ("teach job t.csv", "numba")])
+@pytest.mark.parametrize(
+    ("command", "heavy"),
+    [
+        ("query job -o b.csv", {"sklearn", "scipy.special", "scipy.optimize"}),
+        ("predict job -o p.csv", {"sklearn", "scipy.special", "scipy.optimize"}),
+        ("teach job t.csv", {"numba", "scipy", "clevercsv"}),
+    ],
+)
 def test_a_command_loads_no_more_than_it_needs(job, command, heavy):
+    job.add(pl.read_csv("data.csv").with_columns(id="s" + pl.col("id")))
+    job.query(1)
+    job.teach(rows=range(2, 42), labels=["no", "yes, surely"] * 20)
     Path("t.csv").write_text("id,y\nr1,no\n")
+    job.predict()  # Compiling loads more.
+    for model in Path("job/cache").glob("*.qf"):
+        model.unlink()
     script = f"""import sys
 from queryforest.cli import main
 try:
     main({command.split()})
 except SystemExit as stop:
-    print(stop.code, {heavy!r} in sys.modules)"""
+    print(stop.code, {heavy!r} & set(sys.modules))"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert done.stdout.splitlines()[-1] == "0 False"
+    assert done.stdout.splitlines()[-1] == "0 set()"
 
 
 def test_where_takes_the_language_of_hints_and_warns_of_an_unknown_level(run, job):

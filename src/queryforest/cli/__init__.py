@@ -1,5 +1,7 @@
 """The command line. A command imports the library inside its function, so that `--help` starts at once."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -40,6 +42,7 @@ from queryforest.cli.terminal import tell
 from queryforest.errors import Message, QueryForestError, invalid_text
 
 _INTERRUPTED = 130
+_OBJECTS_PER_COLLECTION = 100_000
 _LOOK = "Looking at a table"
 _LOOP = "A labelling job"
 _CARE = "Changing a job"
@@ -89,6 +92,9 @@ def _queryforest(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A mistake ends in one message, with no traceback."""
+    if arguments is None:  # The process is ours. Most objects are those of modules, and collecting them is in vain.
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
     words = set_aside(sys.argv[1:] if arguments is None else arguments)
 
     def worded(message: object) -> str:

@@ -4,11 +4,6 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -22,6 +17,11 @@ def tell(message: str) -> None:
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = ()) -> None:
     """The first column, and those at the places `left`, are set flush left."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, name in enumerate(header):
         table.add_column(Text(_printable(name)), justify="left" if place in (0, *left) else "right", overflow="fold")

@@ -7,21 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from queryforest.engine.jit import kernel
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Codes, Integers, Trees
 
 _TILE_CELLS = 2**21
 _LEAST_ROWS = 256
-
-
-@kernel
-def _scatter(starts: Integers, inputs: Integers, codes: Codes, lines: Integers, rows: Integers, out: Codes) -> None:
-    """out[lines[input], i] becomes each stored code of rows[i]. A line of -1 is not wanted."""
-    for i in range(len(rows)):
-        for at in range(starts[rows[i]], starts[rows[i] + 1]):
-            if lines[inputs[at]] >= 0:
-                out[lines[inputs[at]], i] = codes[at]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +90,14 @@ class SparseCodes:
 
     def select(self, inputs: Integers, rows: Integers) -> Codes:
         """Some inputs of some rows, as an array."""
+        from queryforest.engine.scatter import scatter
+
         lines = np.full(len(self), -1, np.int32)
         lines[inputs] = np.arange(len(inputs))
         out = np.repeat(self.defaults[inputs, None], len(rows), axis=1)
         wanted = np.flatnonzero(lines[self.dense_inputs] >= 0)
         out[lines[self.dense_inputs[wanted]]] = self.dense[np.ix_(wanted, rows)]
-        _scatter(self.starts, self.inputs, self.codes, lines, np.array(rows, np.int64), out)
+        scatter(self.starts, self.inputs, self.codes, lines, np.array(rows, np.int64), out)
         return out
 
     def extended(self, more: Codes) -> "SparseCodes":

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-import clevercsv
 import polars as pl
 
 from queryforest.errors import Option, Remedy, TableError
@@ -200,6 +199,8 @@ def _find_separator(start: str, earlier: str | None) -> str:
         return earlier
     if len(candidates) < 2:
         return candidates[0] if candidates else ","
+    import clevercsv  # It is slow to load, and few files need it.
+
     sample = "\n".join(lines)[:_DIALECT_SAMPLE].rpartition("\n")[0] or lines[0]
     dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
     return str(dialect.delimiter) if dialect and dialect.delimiter in candidates else candidates[0]

@@ -13,8 +13,6 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
-
 from queryforest.errors import Option, Remedy, TableError
 from queryforest.table import limits
 
@@ -75,6 +73,8 @@ def check_archive(path: Path, file: str) -> None:
 
 def find_encoding(path: Path, earlier: str | None = None) -> str:
     """The bytes tell only a form of Unicode. Other text is taken to be as an `earlier` file was, or Windows-1252."""
+    import charset_normalizer
+
     found = charset_normalizer.from_bytes(
         _telling_bytes(path), cp_isolation=_UNICODE, threshold=100, preemptive_behaviour=False
     ).best()

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import rel_entr
+import scipy
 
 from queryforest.engine.trees import Floats
 
@@ -35,7 +35,9 @@ def cheapest(risks: Floats, allowed: int, evidence: float, learned: float = 0.0,
     left = tails[np.minimum(mends + (learned * np.minimum(mends, reach)).astype(np.int64), n)]
     ratios, claimed = np.minimum(_UNSEEN + left / (allowed + 1), 1), (allowed + 1) / (n - mends + 1)
     claimed = np.minimum(claimed, 0.999)
-    growth = rel_entr(ratios * claimed, claimed) + rel_entr(1 - ratios * claimed, 1 - claimed)  # at Kelly's stake
+    growth = scipy.special.rel_entr(ratios * claimed, claimed) + scipy.special.rel_entr(
+        1 - ratios * claimed, 1 - claimed
+    )  # at Kelly's stake
     checks = np.minimum(np.ceil(evidence / np.maximum(growth, 1e-12)), most - mends)
     best = np.argmin((mends + checks) - 1e-9 * mends)  # Where all rows need a label, the doubted ones come first.
     stake = min((1 - min(ratios[0], _MOST_HOPED)) / (1 - claimed[0]), _MOST_STAKE)

@@ -1,6 +1,7 @@
 """Two things that `auto` learns from any numbers: the normal scores of their ranks, and their main directions."""
 
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,9 @@ from queryforest.models.auto.likeness import Singles
 
 def normal_scores(counts: Integers) -> Floats:
     """Of each code's mid-rank, from how often an ordered input has each. A gap gets 0."""
-    from scipy.special import ndtri  # Slow to load, and not every query needs it.
-
     known = counts[1:]
-    return np.append(0.0, ndtri((np.cumsum(known) - known / 2 + 0.5) / (known.sum() + 1)))
+    ranks, places = np.unique((np.cumsum(known) - known / 2 + 0.5) / (known.sum() + 1), return_inverse=True)
+    return np.append(0.0, np.array([*map(NormalDist().inv_cdf, ranks.tolist())])[places])  # SciPy is slow to load.
 
 
 def main_axes(times: Callable[[Any], Any], combined: Callable[[Any], Any], n_features: int, count: int) -> Singles:

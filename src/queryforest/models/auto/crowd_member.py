@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator
@@ -166,7 +166,9 @@ def _duals(times: Callable[[Singles], Singles], taught: Training, weights: Float
         classes = taught.targets.astype(np.int64)
         counts = np.bincount(classes, weights).clip(1)
         weights = weights / counts[classes] * (counts[classes] @ weights / max(weights.sum(), 1e-9))
-        return descend(times, marks_of(taught), looseness * weights[:, None], partial(softmax, axis=1), 0.5)
+        return descend(
+            times, marks_of(taught), looseness * weights[:, None], partial(scipy.special.softmax, axis=1), 0.5
+        )
     truth = taught.targets[:, None] - taught.targets.mean()
     return descend(times, truth, looseness * weights[:, None], lambda scores: scores, 1.1)
 

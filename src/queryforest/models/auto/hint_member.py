@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import ndtr, softmax
+import scipy
 
 from queryforest.engine.grower import Training
 from queryforest.engine.sparse import Block, lines_of
@@ -84,7 +84,7 @@ class HintMember(Member):
         return np.array([whole[owned > 0].any(axis=0) for owned in self.owners])
 
     def signals(self, codes: Block, products: Floats) -> Floats:
-        return np.asarray(self.met(codes).T + ndtr(products) - 0.5)
+        return np.asarray(self.met(codes).T + scipy.special.ndtr(products) - 0.5)
 
     def alone(self, embedding: Embedding, codes: Block) -> Floats:
         """Its scores outside a blend."""
@@ -138,7 +138,7 @@ def _trust(signals: Floats, effects: Floats, training: Training) -> Floats:
     logs = (
         np.outer(slopes, _WORTHS) - np.outer(curvatures, _WORTHS**2) / 2 - np.outer(_LEAST_HITS * misses, _WORTHS > 0)
     )
-    chances = softmax(np.log(_ODDS) + logs, axis=1)
+    chances = scipy.special.softmax(np.log(_ODDS) + logs, axis=1)
     return np.asarray(np.clip(chances @ _WORTHS / (_ODDS @ _WORTHS), 0, 1))
 
 

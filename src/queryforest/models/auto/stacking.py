@@ -5,10 +5,10 @@ alone, and many overrule them. Rows are chosen by their inputs alone, which leav
 """
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_softmax
+import scipy
 
 from queryforest.engine.trees import Floats
+from queryforest.models.auto.minimum import minimum
 
 _COMMON_SPREAD, _OWN_SPREAD, _BIAS_SPREAD = 0.3, 0.4, 0.5
 _OWN_SPREAD_FOR_NUMBERS = 0.8  # A number says more about a member than a class does.
@@ -40,14 +40,14 @@ def fit_weights(
         if regression:
             loss, errors = np.sum((scores - truth) ** 2) / 2, scores - truth
         elif targets.ndim == 2:
-            loss, errors = np.logaddexp(0, scores).sum() - scores[truth].sum(), expit(scores) - truth
+            loss, errors = np.logaddexp(0, scores).sum() - scores[truth].sum(), scipy.special.expit(scores) - truth
         else:
-            logs = log_softmax(scores, axis=1)
+            logs = scores - scores.max(axis=1, keepdims=True)
+            logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
             loss, errors = -logs[truth].sum(), np.exp(logs) - truth
         by_member = np.einsum("rk,mrk->m", errors, opinions) * weights
         slope = np.concatenate([[by_member.sum()], by_member, errors.sum(axis=0)]) * spreads
         return float(loss + standard @ standard / 2), slope + standard
 
-    best = minimize(cost, np.zeros(len(spreads)), jac=True, method="L-BFGS-B", bounds=[(-10, 10)] * len(spreads))
-    weights, bias = unpack(best.x)
+    weights, bias = unpack(minimum(cost, len(spreads), bound=10))
     return weights, bias * unit

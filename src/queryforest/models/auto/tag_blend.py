@@ -3,9 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import brentq
-from scipy.special import expit, logit
 
 from queryforest.engine.trees import Floats
 from queryforest.models.auto.blend import Blend, check_blend
@@ -33,7 +32,7 @@ class TagBlend(Blend):
     cut: float = 0.5  # the probability from which a row gets a tag
 
     def _linked(self, scores: Floats) -> Floats:
-        return np.asarray(expit(scores))
+        return np.asarray(scipy.special.expit(scores))
 
 
 def fit_tags(material: Material) -> TagBlend:
@@ -44,7 +43,9 @@ def fit_tags(material: Material) -> TagBlend:
             joined.append(joining)
             material = joining.material or material
     members, weights = tuple(each.member for each in joined), np.array([each.weight for each in joined])
-    blend = TagBlend(material.survey.embedding, members, weights, logit(usual_shares(marks)), marks.shape[1])
+    blend = TagBlend(
+        material.survey.embedding, members, weights, scipy.special.logit(usual_shares(marks)), marks.shape[1]
+    )
     weighed = _weighed(blend, joined, marks) if len(marks) >= _LABELS_TO_WEIGH else None
     taught = marks_of(with_examples(material))
     known = np.asarray(taught.any(axis=0))
@@ -64,18 +65,18 @@ def _weighed(blend: TagBlend, joined: list[Joining], marks: NDArray[np.bool_]) -
         return None
     opinions = opinions[:, judged]
     weights, bias = fit_weights(opinions, marks[rows[judged]], np.append(blend.weights, _USUAL_WEIGHT), False, _LEEWAY)
-    cut = _best_cut(expit(np.tensordot(weights, opinions, 1) + bias))
+    cut = _best_cut(scipy.special.expit(np.tensordot(weights, opinions, 1) + bias))
     return replace(blend, weights=weights[:-1], bias=weights[-1] * blend.bias + bias, cut=cut)
 
 
 def _levelled(blend: TagBlend, material: Material) -> TagBlend:
     """With too few labels to judge by, a sample of the pool is given about as many tags as are usual."""
-    scores = logit(blend.predict(material.survey.sample[:, ::3]).clip(1e-15, 1 - 1e-15)) - blend.bias
+    scores = scipy.special.logit(blend.predict(material.survey.sample[:, ::3]).clip(1e-15, 1 - 1e-15)) - blend.bias
     # An example is less like its tag's rows than like itself, so that their scores come out too flat.
     factor = 1.0 if material.examples is None else float(np.clip(_LEAST_SPREAD / (scores.std() + 1e-9), 1, 20))
-    scores, usual = factor * scores + blend.bias, expit(blend.bias).mean()
-    shift = brentq(lambda own: expit(scores + own).mean() - usual, -1e3, 1e3)
-    chances = expit(scores + shift)
+    scores, usual = factor * scores + blend.bias, scipy.special.expit(blend.bias).mean()
+    shift = scipy.optimize.brentq(lambda own: scipy.special.expit(scores + own).mean() - usual, -1e3, 1e3)
+    chances = scipy.special.expit(scores + shift)
     cut = min(float(np.quantile(chances, 1 - usual)), _best_cut(chances))
     return replace(blend, weights=factor * blend.weights, bias=blend.bias + shift, cut=max(cut, _LOWEST_CUT))
 

@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.special import logit
 
 from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.lines import Lines, add_lines
@@ -68,8 +67,10 @@ class TagForestMember(Member):
         forest = Forest(concatenate(groves))
         leaves = forest.leaves(training.codes, 0, len(out))
         nodes, rows = leaves[~out], np.nonzero(~out)[1]
-        inside = csr_array((1 / np.bincount(nodes)[nodes], (nodes, rows)), (len(forest.trees.nodes), len(training)))
-        found = (inside @ csr_array(marks)).sorted_indices()
+        inside = scipy.sparse.csr_array(
+            (1 / np.bincount(nodes)[nodes], (nodes, rows)), (len(forest.trees.nodes), len(training))
+        )
+        found = (inside @ scipy.sparse.csr_array(marks)).sorted_indices()
         starts, tags = found.indptr.astype(np.int64), found.indices.astype(np.int32)
         member = cls(forest, starts, tags, found.data, usual, 1 / len(training) + 0.005)
 
@@ -97,7 +98,7 @@ class TagForestMember(Member):
 
     def _as_scores(self, shares: Floats) -> Floats:
         own, usual = ((each.clip(0, 1) + self.floor) / (1 + 2 * self.floor) for each in (shares, self.usual))
-        return np.asarray(logit(own) - logit(usual))
+        return np.asarray(scipy.special.logit(own) - scipy.special.logit(usual))
 
     def leaves(self, codes: Block) -> Integers:
         return self.forest.leaves(codes, 0, len(self.forest.trees))

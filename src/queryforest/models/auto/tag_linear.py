@@ -8,8 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
-from scipy.special import expit, logit
+import scipy
 
 from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator
@@ -40,16 +39,18 @@ def fit_crowds(material: Material) -> Joining | None:
         return None
     heard, taught = hear(material), with_examples(material)
     views, parts = parts_of(material.survey, heard, taught.codes)
-    marks, shared = marks_of(taught), kernel_of([part for part in parts if not issparse(part.rows)])
+    marks, shared = marks_of(taught), kernel_of([part for part in parts if not scipy.sparse.issparse(part.rows)])
 
     def parts_for(weights: Floats) -> list[Any]:
         return [
-            part._replace(share=part.share * _of_words(part.rows, marks, weights)) if issparse(part.rows) else part
+            part._replace(share=part.share * _of_words(part.rows, marks, weights))
+            if scipy.sparse.issparse(part.rows)
+            else part
             for part in parts
         ]
 
     def kernel_for(weights: Floats) -> Times:
-        words = [part for part in parts_for(weights) if issparse(part.rows)]
+        words = [part for part in parts_for(weights) if scipy.sparse.issparse(part.rows)]
         return lambda duals: sum((part.times(duals) for part in words), shared(duals))
 
     weights = np.where(np.arange(len(taught)) < len(training), 1.0, _EXAMPLE_WEIGHT * heard.trust)
@@ -108,9 +109,9 @@ def _fit(
     """The duals, and the training rows' held-out scores. In `marks` and `weights`, examples follow those rows."""
 
     def solved(weights: Floats) -> tuple[Singles, Times]:
-        start = logit(usual_shares(marks_of(training)[weights[: len(training)] > 0])).astype(np.float32)
+        start = scipy.special.logit(usual_shares(marks_of(training)[weights[: len(training)] > 0])).astype(np.float32)
         times, pulls = kernel_for(weights), np.broadcast_to(looseness * weights[:, None], marks.shape)
-        return descend(times, marks, pulls, lambda scores: expit(scores + start), 0.27), times
+        return descend(times, marks, pulls, lambda scores: scipy.special.expit(scores + start), 0.27), times
 
     def held_out() -> Floats:
         folds = assign_folds(replace(training, n_classes=0), [1 / _FOLDS] * _FOLDS, key)  # Most sets have one row.
