@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import queryforest
 from queryforest.errors import QueryForestError
 from queryforest.labels.answers import Answers
 from queryforest.learner.snapshot import Snapshot
@@ -21,7 +20,7 @@ from queryforest.project.storage.cache import FOLDER
 def _code_digest() -> str:
     """A version's number would miss an edit between releases."""
     digest = hashlib.sha256()
-    for path in sorted(map(str, Path(queryforest.__file__).parent.rglob("*.py"))):
+    for path in sorted(map(str, Path(__file__).parents[2].rglob("*.py"))):
         digest.update(Path(path).read_bytes())
     return digest.hexdigest()
 
