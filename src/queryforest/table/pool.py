@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from queryforest.engine.randomness import generator
 from queryforest.engine.sparse import Block, SparseCodes, joined
 from queryforest.engine.threads import spans, thread_count, thread_map
 
@@ -113,6 +112,8 @@ class Pool:
 
     def sample(self, key: int, size: int) -> tuple[NDArray[np.int64], Block]:
         """Random positions and their codes. The last sample is kept, since on disk it touches nearly every part."""
+        from queryforest.engine.randomness import generator  # It loads Numba, which `take` does without.
+
         if (found := self._samples.get((key, size))) is None:
             rows = generator(key).choice(len(self), size, replace=False)
             self._samples.clear()
