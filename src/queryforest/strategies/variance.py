@@ -34,8 +34,8 @@ def _plain_kernel(embedding: Embedding, codes: Block, leaves: Integers | None) -
         return smooth
     trees, shared = leaves[:: -(-len(leaves) // _TREES)], np.zeros(smooth.shape, np.uint8)
     for tree in trees:
-        own = np.unique_inverse(tree)[1].astype(np.uint16)
-        shared += (own[:, None] == own).view(np.uint8)
+        reached, own = np.unique_inverse(tree)
+        shared += (np.arange(len(reached), dtype=np.uint16)[:, None] == own.astype(np.uint16)).view(np.uint8)[own]
     return (1 - _LEAF_SHARE) * smooth + np.float32(_LEAF_SHARE / len(trees)) * shared
 
 
