@@ -8,7 +8,7 @@ import numpy as np
 
 import queryforest as qf
 
-_ROWS, _LABELS = 800, 400
+_ROWS, _LABELS, _LARGE_ROWS = 800, 400, 2500
 
 
 def _job(table: Any, numbers: Any, **settings: Any) -> None:
@@ -40,6 +40,8 @@ def main() -> None:
             job()
         return
     qf.DecisionTreeRegressor().fit(table, target).predict(table)
+    noise = np.random.default_rng(0).random((_LARGE_ROWS, 4))  # Large trees have kernels of their own.
+    qf.RandomForestRegressor(4, n_jobs=1).fit(noise[:, 1:], noise[:, 0]).predict(noise[:, 1:])
     for job in reversed(usual):
         job()
     _report()
