@@ -3,6 +3,7 @@ import runpy
 import threading
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from filelock import FileLock
@@ -80,3 +81,11 @@ def test_a_kernel_that_another_compiles_meanwhile_is_loaded(run, monkeypatch):
     finish = threading.Timer(0.3, lambda: (aside.rename(file), other.release()))
     monkeypatch.setattr(kernel_cache, "start_compilers", lambda *_: finish.start())
     assert run() == (1, True)
+
+
+def test_a_function_of_no_module_compiles_beside_ours():
+    def twice(number):
+        return 2 * number
+
+    twice.__module__ = None
+    assert numba.njit(twice)(3) == 6

@@ -63,7 +63,7 @@ class _FirstCompile(event.Listener):
     said = False
 
     def on_start(self, started: event.Event) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith("queryforest.")
+        ours = str(started.data["dispatcher"].py_func.__module__).startswith("queryforest.")
         if ours and not self.said and sys.stderr is not None and sys.stderr.isatty():
             self.said = True
             print("queryforest is compiling its kernels. Later runs reuse them.", file=sys.stderr)
