@@ -1,7 +1,9 @@
-"""Forests and boosting beside scikit-learn, YDF and LightGBM.
+"""Forests and boosting beside scikit-learn, YDF, LightGBM and XGBoost.
 
 Speed is on a generated table of 50 columns, on every core, with coding included: a warm-up, then the least of several
-timings. Quality is with default settings, on at most 6,000 rows of each set, half of them held out. The part
+timings. The part `wide` boosts on a sparse table of wide.py's shape, with 0.5% of its cells filled.
+
+Quality is with default settings, on at most 6,000 rows of each set, half of them held out. The part
 `small` trains on 400 rows, of which a tenth have another row's label. A star marks the sets that boosting was tuned on.
 """
 
@@ -33,6 +35,7 @@ from numpy.typing import NDArray
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
+from wide import COLUMNS, ROWS, generated
 
 import queryforest as qf
 
@@ -90,12 +93,19 @@ def racer(part: str, library: str, trees: int, seed: int) -> Any:
         return (qf.RandomForestClassifier if library == "queryforest" else RandomForestClassifier)(**shared)
     if library == "queryforest":
         return qf.GradientBoostingClassifier(max_depth=6, learning_rate=0.1, min_samples_leaf=20, **shared)
+    if library == "xgboost":
+        from xgboost import XGBClassifier
+
+        return XGBClassifier(max_depth=6, learning_rate=0.1, **shared)
     return lightgbm(False, max_depth=6, num_leaves=64, learning_rate=0.1, min_child_samples=20, **shared)
 
 
 def time_library(part: str, library: str, trees: int, rows: int, repeats: int) -> tuple[float, float, float]:
     """Seconds to fit, seconds to predict as many new rows with the fresh model, and the mean AUC on them."""
-    inputs, target = make_classification(2 * rows, 50, n_informative=20, random_state=0)
+    if part == "wide":
+        inputs, target = generated(2 * rows, rows * COLUMNS // ROWS, 0.005)
+    else:
+        inputs, target = make_classification(2 * rows, 50, n_informative=20, random_state=0)
     inputs, results = inputs.astype(np.float32), []
     for seed, size in enumerate([min(WARM_UP_ROWS, rows), *[rows] * repeats]):
         model = racer(part, library, trees, seed)
@@ -108,11 +118,12 @@ def time_library(part: str, library: str, trees: int, rows: int, repeats: int) -
 
 def race(part: str, options: argparse.Namespace) -> None:
     trees = options.trees if part == "forest" else options.rounds
+    rows = min(options.rows, ROWS) if part == "wide" else options.rows
     libraries = ["queryforest", *(peer for peer in RACES[part] if peer in options.peers)]
-    results = [in_own_process(time_library, part, name, trees, options.rows, options.repeats) for name in libraries]
+    results = [in_own_process(time_library, part, name, trees, rows, options.repeats) for name in libraries]
     our_fit, our_prediction, _ = results[0]
     print_table(
-        f"{part.capitalize()}: {trees} trees on {options.rows:,} rows, the least of {options.repeats} timings",
+        f"{part.capitalize()}: {trees} trees on {rows:,} rows, the least of {options.repeats} timings",
         ["Library", "Fit, s", "Over ours", "Prediction, s", "Over ours", "Held-out AUC"],
         [
             [name, f"{fit:.2f}", f"{fit / our_fit:.2f}", f"{new:.3f}", f"{new / our_prediction:.2f}", f"{auc:.4f}"]
@@ -162,7 +173,7 @@ METHODS: dict[str, tuple[Callable[..., Any], dict[str, Any]]] = {
     "Larger child": (our_boosting, {"max_surrogates": 0}),
 }
 PEERS = [("Forest", "scikit-learn"), ("Boosting", "LightGBM")]
-RACES = {"forest": ("scikit-learn", "ydf"), "boosting": ("lightgbm",)}
+RACES = {"forest": ("scikit-learn", "ydf"), "boosting": ("lightgbm", "xgboost"), "wide": ("lightgbm",)}
 # For each part: its measure, its sets, and the pairs of methods that it compares.
 CONTESTS = {
     "suite": ("AUC", SUITE, PEERS),
@@ -228,7 +239,7 @@ def contest(part: str, processes: Any, options: argparse.Namespace) -> None:
 
 
 def parse_options() -> argparse.Namespace:
-    peers = [peer for names in RACES.values() for peer in names]
+    peers = sorted({peer for names in RACES.values() for peer in names})
     sets = sorted({name for _, names, _ in CONTESTS.values() for name in names})
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of public sets")

@@ -19,6 +19,7 @@ from speed import BATCH, OURS, ModAL, Ours, Rows, draw_labelled, warm_up
 import queryforest as qf
 
 LIBRARIES = {OURS: Ours, "modAL": ModAL}
+ROWS, COLUMNS = 9_733, 16_969
 
 
 def generated(n_rows: int, n_columns: int, share: float) -> tuple[Any, Rows]:
@@ -71,8 +72,8 @@ def beyond_the_round(file: Path, options: argparse.Namespace) -> list[list[str]]
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=9_733)
-    parser.add_argument("--columns", type=int, default=16_969)
+    parser.add_argument("--rows", type=int, default=ROWS)
+    parser.add_argument("--columns", type=int, default=COLUMNS)
     parser.add_argument("--filled", type=float, nargs="+", default=[0.005, 0.02], help="shares of the cells")
     parser.add_argument("--peers", nargs="*", choices=["modAL"], default=["modAL"], help="give none to time only ours")
     parser.add_argument("--beyond", action="store_true", help="also time every strategy and predictor")

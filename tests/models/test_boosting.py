@@ -58,6 +58,14 @@ def test_regression_equals_scikit_learn(n_rows):
     np.testing.assert_allclose(ours.predict(training.codes)[:, 0], expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("feature_selection", [None, True])
+def test_stored_histograms_of_drawn_columns_give_the_trees_of_summing_each_node(feature_selection, monkeypatch):
+    training, settings = numeric(2, 9000, 20), BoostingSettings(rounds=3, feature_selection=feature_selection)
+    stored = fit_boosting(training, settings, 0, 1).predict(training.codes)
+    monkeypatch.setattr("queryforest.engine.booster._STORE_BYTES", 0)
+    np.testing.assert_allclose(stored, fit_boosting(training, settings, 0, 1).predict(training.codes), atol=1e-9)
+
+
 def test_two_classes_equal_scikit_learn():
     training = numeric(2, 3000)
     ours = fit_boosting(
@@ -102,13 +110,13 @@ def best_agreement(column, nominal, sides):
 
 
 def test_surrogates_are_the_best_five_that_beat_the_larger_child():
-    training = naive.training_set(2, n_rows=300, n_codes=(256, 40, 7, 5, 3, 30, 30, 30, 30, 30), gaps=0.05)
+    training = naive.training_set(2, n_rows=300, n_codes=(256, 40, 7, 5, 3, *[30] * 15), gaps=0.05)
     trees = fit_boosting(training, BoostingSettings(rounds=2, max_depth=4), 0, 1).trees[0]
     for at, rows in naive_visits(trees, 1, training.codes):
         if (primary := trees.nodes[at]["column"]) >= 0:
             codes = training.codes[:, rows[training.codes[primary, rows] > 0]]
             sides = naive_sides(trees, at, codes)
-            others = [best_agreement(codes[c], training.nominal[c], sides) for c in range(10) if c != primary]
+            others = [best_agreement(codes[c], training.nominal[c], sides) for c in range(20) if c != primary]
             expected = sorted((count for count in others if count > np.bincount(sides).max()), reverse=True)[:5]
             found = []
             for surrogate in trees.surrogates[trees.surrogates["node"] == at]:

@@ -1,10 +1,11 @@
 """The memory and threads with which `stepwise.py` grows one boosted tree after another."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from queryforest.engine.filled import separate
+from queryforest.engine.filled import new_chains, separate
 from queryforest.engine.grower import Training
 from queryforest.engine.histogram import RECORD, ROWS, SUMS, WEIGHT, aligned_zeros, new_histogram
 from queryforest.engine.rules import Rules
@@ -31,7 +32,8 @@ from queryforest.engine.threads import share_out
 from queryforest.engine.trees import NODE, SURROGATE, Floats, Integers, Records, Trees, plain
 
 _STORE_BYTES = 2**28
-_SHARED_CELLS = 300_000  # With fewer rows times columns, handing a step to other threads takes longer than doing it.
+_COLUMN_CELLS = 40  # Searching a column takes about as long as summing this many of its cells.
+_SHARED_CELLS = 300_000  # With fewer cells to sum, handing a step to other threads takes longer than doing it.
 
 
 class Booster:
@@ -39,23 +41,34 @@ class Booster:
 
     def __init__(self, training: Training, rules: Rules, n_surrogates: int, threads: int) -> None:
         varying, n_codes = training.varying_columns, np.array(training.n_codes, np.int32)
-        offsets = np.concatenate([[0], np.cumsum(n_codes[varying], dtype=np.int64)])
         self.varying = varying
         codes, filled = separate(training.codes)
         by_row = plain(codes.T if n_surrogates else codes[:, :0].T)
-        self._columns = Columns(codes, by_row, filled, np.array(training.nominal), n_codes, varying, offsets)
         most, sparse = int(n_codes.max()), len(codes) < len(n_codes)
+        cells = np.where(filled.lines < 0, np.diff(filled.starts) if sparse else 0, len(training))[varying]
+        enough = cells >= rules.min_leaf
+        searched, ranks = varying[enough], np.where(enough, np.cumsum(enough) - 1, enough.sum())
+        offsets = np.concatenate([[0], np.cumsum(n_codes[searched], dtype=np.int64)])
+        nominal, gaps = np.array(training.nominal), codes.min(axis=1) == 0
+        self._columns = Columns(codes, by_row, filled, nominal, n_codes, varying, searched, ranks, offsets, gaps)
         self._growth = _new_growth(len(training), rules, offsets, n_surrogates, most <= 256, sparse)
+        shares = threads if cells.sum() * min(1, rules.node_columns / max(len(varying), 1)) >= _SHARED_CELLS else 1
+        work = np.append(0, np.cumsum(cells[enough] + _COLUMN_CELLS))
         self._workers = [
             Worker(
+                start,
+                stop,
+                np.zeros((2, 3), np.int64),
+                np.zeros(len(searched), bool),
+                new_chains(len(self._growth.nodes), len(training) * sparse),
                 new_histogram(most, 1),
                 new_scratch(most, 1),
-                new_tally(most, len(training) * sparse),
+                new_tally(n_codes, sparse),
                 np.zeros(2, np.int64),
                 np.empty(len(training) * sparse, codes.dtype),
                 np.empty(len(n_codes), codes.dtype),
             )
-            for _ in range(threads if len(training) * min(len(varying), rules.node_columns) >= _SHARED_CELLS else 1)
+            for start, stop in pairwise(work.searchsorted(np.linspace(0, work[-1], shares + 1)).tolist())
         ]
 
     def grow(self, signal: Signal, rules: Rules, shrinkage: float, key: int, scores: Floats) -> Trees:
@@ -122,8 +135,10 @@ def _new_growth(n_rows: int, rules: Rules, offsets: Integers, n_surrogates: int,
         spare=np.zeros(n_rows, np.uint32),
         sides=np.zeros(n_rows, np.uint8),
         places=np.zeros(n_rows * sparse, np.uint32),
+        homes=np.zeros(n_rows * sparse, np.uint32),
         records=records,
         stores=aligned_zeros(n_stores, n_cells, RECORD),
-        candidates=np.zeros((widest, len(offsets) - 1), CANDIDATE),
+        held=np.zeros((n_stores, len(offsets) - 1), bool),
+        candidates=np.zeros((widest, len(offsets)), CANDIDATE),
         candidate_routes=np.zeros((widest, n_cells), np.uint8),
     )

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from queryforest.engine.histogram import ROWS, SUMS, WEIGHT, Histogram, list_marked, mark
+from queryforest.engine.histogram import RECORD, ROWS, SUMS, WEIGHT, Histogram, list_marked, mark
 from queryforest.engine.jit import inner
+from queryforest.engine.simd import add, lane, load, store, subtract
 from queryforest.engine.sparse import Block, SparseCodes
 from queryforest.engine.trees import Codes, Floats, Integers, plain
 
@@ -20,6 +21,19 @@ class Filled(NamedTuple):
     codes: Codes
     row_starts: Integers  # Row r has cells in row_inputs[row_starts[r] : row_starts[r + 1]].
     row_inputs: Integers
+    row_codes: Codes
+
+
+class Chains(NamedTuple):
+    """One sparse input's filled cells, as a list for each node."""
+
+    counts: Integers  # of each node's cells
+    heads: Integers  # each node's first cell
+    links: Integers  # each cell's next
+
+
+def new_chains(n_nodes: int, n_rows: int) -> Chains:
+    return Chains(np.zeros(n_nodes, np.uint32), np.zeros(n_nodes, np.uint32), np.zeros(n_rows, np.uint32))
 
 
 def separate(codes: Block) -> tuple[Codes, Filled]:
@@ -27,10 +41,10 @@ def separate(codes: Block) -> tuple[Codes, Filled]:
     if not isinstance(codes, SparseCodes):
         none, no_codes, no_starts = np.empty(0, np.int32), np.empty(0, codes.dtype), np.empty(0, np.int64)
         lines = np.arange(len(codes), dtype=np.int32)
-        return plain(codes), Filled(lines, no_codes, no_starts, none, no_codes, no_starts, none)
+        return plain(codes), Filled(lines, no_codes, no_starts, none, no_codes, no_starts, none, no_codes)
     lines = np.full(len(codes), -1, np.int32)
     lines[codes.dense_inputs] = np.arange(len(codes.dense_inputs))
-    arrays = (lines, codes.defaults, *codes.by_input, codes.starts.astype(np.int64), codes.inputs)
+    arrays = (lines, codes.defaults, *codes.by_input, codes.starts.astype(np.int64), codes.inputs, codes.codes)
     return plain(codes.dense), Filled(*map(plain, arrays))
 
 
@@ -73,6 +87,46 @@ def fill_sparse(
     else:
         for k in range(SUMS + n_sums):
             cells[default, k] = 0
+    return list_marked(histogram, n_codes)
+
+
+@inner
+def chain_cells(filled: Filled, column: int, homes: Integers, chains: Chains, first: int, last: int) -> None:
+    """List the cells of nodes `first` to `last` - 1, all in one pass. `homes` has each row's node."""
+    counts, heads, links = chains
+    for node in range(first, last):
+        counts[node] = 0
+    rows = filled.rows[filled.starts[column] : filled.starts[column + 1]]
+    for i in range(len(rows)):
+        cell = np.uint32(len(rows) - 1 - i)
+        home = homes[np.uint32(rows[cell])]
+        links[cell], heads[home] = heads[home], cell
+        counts[home] += 1
+
+
+@inner
+def fill_chained(
+    histogram: Histogram,
+    filled: Filled,
+    column: int,
+    n_codes: int,
+    chains: Chains,
+    node: int,
+    places: Integers,
+    records: Floats,
+    total: Floats,
+) -> int:
+    """As `fill_sparse` with one sum, at the cost of the node's own cells. Row r's record is records[places[r]]."""
+    rows, codes = filled.rows[filled.starts[column] :], filled.codes[filled.starts[column] :]
+    cells, cell, rest = histogram.cells, chains.heads[node], load(total, 0, RECORD)
+    for _ in range(chains.counts[node]):
+        at, record = np.int64(codes[cell]) * RECORD, load(records, places[np.uint32(rows[cell])] * RECORD, RECORD)
+        store(cells, at, add(load(cells, at, RECORD), record))
+        mark(histogram, codes[cell], n_codes)
+        cell, rest = chains.links[cell], subtract(rest, record)
+    if lane(rest, ROWS):
+        store(cells, np.int64(filled.defaults[column]) * RECORD, rest)
+        mark(histogram, filled.defaults[column], n_codes)
     return list_marked(histogram, n_codes)
 
 

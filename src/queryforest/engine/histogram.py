@@ -50,13 +50,19 @@ def add_rows(column: Any, rows: Integers, records: Floats, cells: Floats) -> Non
 
 
 @inner
-def add_rows_twice(first: Any, second: Any, rows: Integers, records: Floats, cells: Floats, other: Floats) -> None:
-    """`add_rows` for two columns, with each record read once. More would not fit the nearest cache."""
+def add_rows_thrice(codes: Any, lines: Any, starts: Any, rows: Integers, records: Floats, out: Floats) -> None:
+    """`add_rows` for three lines of codes, whose cells are from `starts` in `out`. Each record is read once.
+
+    More would not fit the nearest cache.
+    """
+    first, second, third = codes[lines[0]], codes[lines[1]], codes[lines[2]]
+    ones, twos, threes = out[starts[0] :], out[starts[1] :], out[starts[2] :]
     for i in range(len(rows)):
         row, record = rows[i], load(records, i * RECORD, RECORD)
-        here, there = np.int64(first[row]) * RECORD, np.int64(second[row]) * RECORD
-        store(cells, here, add(load(cells, here, RECORD), record))
-        store(other, there, add(load(other, there, RECORD), record))
+        one, two, three = np.int64(first[row]) * RECORD, np.int64(second[row]) * RECORD, np.int64(third[row]) * RECORD
+        store(ones, one, add(load(ones, one, RECORD), record))
+        store(twos, two, add(load(twos, two, RECORD), record))
+        store(threes, three, add(load(threes, three, RECORD), record))
 
 
 @inner

@@ -63,8 +63,19 @@ def zeros(typing: Any, like: Any, length: Any) -> Any:
 
 @intrinsic
 def add(typing: Any, first: Any, second: Any) -> Any:
-    """The sum of two vectors of floats."""
-    return first(first, second), lambda context, builder, signature, arguments: builder.fadd(*arguments)
+    name = "fadd" if isinstance(first.element, types.Float) else "add"
+    return first(first, second), lambda context, builder, signature, both: getattr(builder, name)(*both)
+
+
+@intrinsic
+def maximum(typing: Any, first: Any, second: Any) -> Any:
+    """Of two vectors of signed integers, as is `minimum`."""
+    return first(first, second), lambda _, builder, __, both: builder.select(builder.icmp_signed(">", *both), *both)
+
+
+@intrinsic
+def minimum(typing: Any, first: Any, second: Any) -> Any:
+    return first(first, second), lambda _, builder, __, both: builder.select(builder.icmp_signed("<", *both), *both)
 
 
 @intrinsic

@@ -2,7 +2,8 @@
 
 Boosted trees depend on each other, so the cores share the work within a tree. Histograms, the split search and the
 partition are those of `grower.py`. A level has four steps: PREPARE; SEARCH, shared out by column; CHOOSE; and
-DIVIDE, shared out by node. A large node keeps its histograms, so that its larger child's are found by subtraction.
+DIVIDE, shared out by node. A large node keeps its histograms, so that its larger child's can be found by
+subtraction. Two siblings sum only the columns that one of them has drawn.
 
 Rows outside the bag are carried along behind the others, so every row's score is updated without walking the tree.
 """
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from queryforest.engine.filled import Filled, code_at, fill_sparse, note_places, spell_out
+from queryforest.engine.filled import Chains, Filled, chain_cells, code_at, fill_chained, spell_out
 from queryforest.engine.histogram import (
     RECORD,
     ROWS,
@@ -19,7 +20,7 @@ from queryforest.engine.histogram import (
     WEIGHT,
     Histogram,
     add_rows,
-    add_rows_twice,
+    add_rows_thrice,
     clear,
     fill,
     list_filled,
@@ -35,6 +36,7 @@ from queryforest.engine.trees import Codes, Floats, Integers, Records
 
 PREPARE, SEARCH, CHOOSE, DIVIDE = range(4)
 STORED_ROWS = 1024  # In a smaller node, summing its rows again costs less than subtracting histograms.
+_DRAWN = -2.0  # in place of the gain of a candidate that is still to be searched
 
 SPAN = np.dtype([("start", "i8"), ("bagged", "i8"), ("stop", "i8"), ("store", "i8"), ("surrogates", "i8")])
 # The entries of `Growth.counts`. The level that is being searched is nodes FIRST to LAST - 1.
@@ -48,7 +50,10 @@ class Columns(NamedTuple):
     nominal: Any
     n_codes: Integers
     varying: Integers
-    offsets: Integers  # where each varying column's cells start in a store
+    searched: Integers  # the varying columns, less those with too few filled cells for a leaf
+    ranks: Integers  # each varying column's place among those, or their number
+    offsets: Integers  # where each searched column's cells start in a store
+    gaps: Any  # whether each dense input has one
 
 
 class Growth(NamedTuple):
@@ -64,10 +69,12 @@ class Growth(NamedTuple):
     rows: Integers
     spare: Integers
     sides: Integers
-    places: Integers  # each bagged row's place in its node, if there are sparse inputs
+    places: Integers  # If there are sparse inputs, each bagged row's place in `rows`,
+    homes: Integers  # and its node. Other rows have the last, which is never used.
     records: Floats  # in the order of `rows`
     stores: Floats  # (stores, all columns' codes, RECORD)
-    candidates: Records  # (nodes of a level, varying columns)
+    held: Any  # (stores, searched columns): which histograms are in a store
+    candidates: Records  # (nodes of a level, searched columns and a spare)
     candidate_routes: Integers
 
 
@@ -81,6 +88,11 @@ class Signal(NamedTuple):
 
 
 class Worker(NamedTuple):
+    start: int  # its share of the searched columns
+    stop: int
+    waiting: Integers  # (2, 3): the lines and offsets of histograms that are to be summed together
+    inherited: Any  # the searched columns in which a larger sibling's histogram is found by subtraction
+    chains: Chains
     histogram: Histogram
     scratch: Scratch
     tally: Tally
@@ -94,7 +106,8 @@ def _open(growth: Growth, signal: Signal, at: int, start: int, bagged: int, stop
     """Make node `at` a leaf of the given rows, and gather their records."""
     span, rows, records = growth.spans[at], growth.rows[start:bagged], growth.records[start:bagged]
     span.start, span.bagged, span.stop, span.store, span.surrogates = start, bagged, stop, kept, 0
-    note_places(rows, growth.places)
+    for i in range(len(rows) if len(growth.homes) else 0):
+        growth.places[rows[i]], growth.homes[rows[i]] = start + i, at
     weight, summed = 0.0, 0.0
     for i in range(len(rows)):
         curvature, residual = signal.curvatures[rows[i]], signal.residuals[rows[i]]
@@ -105,23 +118,27 @@ def _open(growth: Growth, signal: Signal, at: int, start: int, bagged: int, stop
 
 
 @inner
-def _draw_columns(rules: Rules, growth: Growth, signal: Signal, key: int) -> None:
-    """Mark the columns that each node of the level looks at, by a gain of 0 in place of -1."""
-    n_columns = len(signal.chances)
+def _draw_columns(rules: Rules, columns: Columns, growth: Growth, signal: Signal, key: int) -> None:
+    """Mark the columns that each node of the level looks at."""
+    chances, n_columns = signal.chances, len(signal.chances)
     for at in range(growth.counts[FIRST], growth.counts[LAST]):
-        candidates, wanted = growth.candidates[at - growth.counts[FIRST]], rules.node_columns < n_columns
+        candidates, draws = growth.candidates[at - growth.counts[FIRST]], rules.node_columns < n_columns
+        divisible = growth.nodes[at].rows >= max(rules.min_split, 2 * rules.min_leaf)
         for found in candidates:
-            found.gain = -1.0 if wanted else 0.0
-        for draw in range(rules.node_columns if wanted else 0):
-            point, low, high = mix(mix(key, at), draw) * 2.0**-63 * signal.chances[-1], 0, n_columns - 1
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (middle + 1, high) if signal.chances[middle] <= point else (low, middle)
-            candidates[low].gain = 0.0
+            found.gain = _DRAWN if divisible and not draws else -1.0
+        for draw in range(rules.node_columns if divisible and draws else 0):
+            share = mix(mix(key, at), draw) * 2.0**-63
+            point, low, high = share * chances[-1], min(int(share * n_columns), n_columns - 1), n_columns - 1
+            if chances[low] <= point or (low and chances[low - 1] > point):  # With even chances the guess is right.
+                low = 0
+                while low < high:
+                    middle = (low + high) // 2
+                    low, high = (middle + 1, high) if chances[middle] <= point else (low, middle)
+            candidates[columns.ranks[low]].gain = _DRAWN
 
 
 @inner
-def _start(rules: Rules, growth: Growth, signal: Signal) -> None:
+def _start(growth: Growth, signal: Signal) -> None:
     n, bagged = len(signal.bag), 0
     for row in range(n):
         growth.rows[bagged] = row
@@ -130,63 +147,79 @@ def _start(rules: Rules, growth: Growth, signal: Signal) -> None:
     for row in range(n if bagged < n else 0):
         growth.rows[place] = row
         place += not signal.bag[row]
-    # A store holds every column, which pays unless a node looks at few of them.
-    stored = len(growth.stores) > 0 and bagged >= STORED_ROWS and 2 * rules.node_columns >= len(signal.chances)
-    _open(growth, signal, 0, 0, bagged, n, 0 if stored else -1)
+    for row in range(len(growth.homes)):
+        growth.homes[row] = len(growth.nodes) - 1
+    _open(growth, signal, 0, 0, bagged, n, 0 if len(growth.stores) and bagged >= STORED_ROWS else -1)
     counts = growth.counts
     counts[FIRST], counts[LAST], counts[NODES], counts[ROUTES], counts[STORES] = 0, 1, 1, 0, 1
 
 
 @inner
-def _fill_stores(columns: Columns, growth: Growth, place: int, stop: int, at: int) -> None:
-    """The stored histograms of one or two columns from `place`, of the root or of the siblings `at` and `at + 1`."""
-    spans, low, middle, high = growth.spans, columns.offsets[place], columns.offsets[place + 1], columns.offsets[stop]
-    small = at + int(at > 0 and growth.nodes[at + 1].rows < growth.nodes[at].rows)
-    span = spans[small]
-    cells = growth.stores[span.store, low:high]
-    for code in range(len(cells)):
-        store(cells, code * RECORD, zeros(cells, RECORD))
-    rows, records = growth.rows[span.start : span.bagged], growth.records[span.start : span.bagged]
-    first, second = columns.codes[columns.varying[place]], columns.codes[columns.varying[stop - 1]]
-    if stop == place + 1:
-        add_rows(first, rows, records, cells)
-    else:
-        add_rows_twice(first, second, rows, records, cells, cells[middle - low :])
-    if at:
-        parent = growth.stores[spans[2 * at + 1 - small].store, low:high]
-        for code in range(len(cells)):
-            here = code * RECORD
-            store(parent, here, subtract(load(parent, here, RECORD), load(cells, here, RECORD)))
+def _sum_store(columns: Columns, growth: Growth, worker: Worker, at: int, parent: Any) -> None:
+    """Sum node `at`'s rows for the columns that its store is to hold, but for those that are flagged in `parent`."""
+    span, lines, starts, n_waiting = growth.spans[at], worker.waiting[0], worker.waiting[1], 0
+    rows, records = growth.rows[span.start : span.bagged], growth.records[span.start :]
+    cells = growth.stores[span.store]
+    for place in range(worker.start, worker.stop):
+        if growth.held[span.store, place] and not (len(parent) and parent[place]):
+            for code in range(columns.offsets[place], columns.offsets[place + 1]):
+                store(cells, code * RECORD, zeros(cells, RECORD))
+            lines[n_waiting], starts[n_waiting] = columns.searched[place], columns.offsets[place]
+            n_waiting = (n_waiting + 1) % 3
+            if not n_waiting:
+                add_rows_thrice(columns.codes, lines, starts, rows, records, cells)
+    for i in range(n_waiting):
+        add_rows(columns.codes[lines[i]], rows, records, cells[starts[i] :])
 
 
 @inner
-def _search(rules: Rules, columns: Columns, growth: Growth, worker: Worker, share: int, shares: int) -> None:
-    histogram, first, n_columns = worker.histogram, growth.counts[FIRST], len(columns.varying)
-    start, stop, filled = share * n_columns // shares, (share + 1) * n_columns // shares, columns.filled
-    for place in range(start, stop):
-        column = columns.varying[place]
-        n_codes, line = columns.n_codes[column], filled.lines[column]
-        too_few = line < 0 and filled.starts[column + 1] - filled.starts[column] < rules.min_leaf
-        for at in range(first, growth.counts[LAST]):
-            span, found = growth.spans[at], growth.candidates[at - first, place]
-            if span.store >= 0 and (at == 0 or at % 2) and (place - start) % 2 == 0:
-                _fill_stores(columns, growth, place, min(place + 2, stop), at)
-            drawn, found.gain, found.column = found.gain == 0, -1.0, column
-            if not drawn or too_few or span.bagged - span.start < max(rules.min_split, 2 * rules.min_leaf):
+def _fill_stores(columns: Columns, growth: Growth, worker: Worker, at: int) -> None:
+    """The stored histograms that the root needs, or the siblings `at` and `at + 1`.
+
+    The larger has its parent's store. The root plays both parts.
+    """
+    small = at + int(at > 0 and growth.nodes[at + 1].rows < growth.nodes[at].rows)
+    large, first = 2 * at + 1 - small if at else 0, growth.counts[FIRST]
+    small_store, large_store, inherited = growth.spans[small].store, growth.spans[large].store, worker.inherited
+    for place in range(worker.start, worker.stop):
+        by_small = growth.candidates[small - first, place].gain == _DRAWN
+        by_large = growth.candidates[large - first, place].gain == _DRAWN
+        inherited[place] = at > 0 and growth.held[large_store, place] and (by_small or by_large)
+        growth.held[small_store, place] = by_small or inherited[place]
+        growth.held[large_store, place] = by_large or inherited[place]
+    for turn in range(2 if at else 1):
+        _sum_store(columns, growth, worker, large if turn else small, inherited[: turn * len(inherited)])
+    cells, others = growth.stores[large_store], growth.stores[small_store]
+    for place in range(worker.start, worker.stop):
+        for code in range(columns.offsets[place], columns.offsets[place + inherited[place]]):
+            here = code * RECORD
+            store(cells, here, subtract(load(cells, here, RECORD), load(others, here, RECORD)))
+
+
+@inner
+def _search(rules: Rules, columns: Columns, growth: Growth, worker: Worker, first: int, last: int) -> None:
+    """Find the candidates of nodes `first` to `last` - 1 in the worker's columns."""
+    histogram, filled, chains, level = worker.histogram, columns.filled, worker.chains, growth.counts[FIRST]
+    for place in range(worker.start, worker.stop):
+        column, low, high = columns.searched[place], columns.offsets[place], columns.offsets[place + 1]
+        n_codes, line = high - low, filled.lines[column]
+        if line < 0:
+            chain_cells(filled, column, growth.homes, chains, first, last)
+        for at in range(first, last):
+            span, found, total = growth.spans[at], growth.candidates[at - level, place], growth.totals[at]
+            if (line < 0 and chains.counts[at] < rules.min_leaf) or found.gain != _DRAWN:
                 continue
+            found.column, cells, records = column, histogram.cells[:n_codes], growth.records
             if span.store >= 0:
-                cells = growth.stores[span.store, columns.offsets[place] : columns.offsets[place + 1]]
+                cells = growth.stores[span.store, low:high]
                 n_seen = list_filled(cells, n_codes, histogram.seen)
+            elif line < 0:
+                n_seen = fill_chained(histogram, filled, column, n_codes, chains, at, growth.places, records, total)
             else:
-                rows, cells = growth.rows[span.start : span.bagged], histogram.cells[:n_codes]
-                records, total = growth.records[span.start :], growth.totals[at]
-                if line < 0:
-                    n_seen = fill_sparse(histogram, filled, column, n_codes, rows, growth.places, records, total, 1)
-                else:
-                    n_seen = fill(histogram, columns.codes[line], n_codes, rows, records, 1)
+                rows = growth.rows[span.start : span.bagged]
+                n_seen = fill(histogram, columns.codes[line], n_codes, rows, records[span.start :], 1)
             if n_seen > 1:
-                route = growth.candidate_routes[at - first, columns.offsets[place] : columns.offsets[place + 1]]
-                seen, total = histogram.seen[:n_seen], growth.totals[at]
+                route, seen = growth.candidate_routes[at - level, low:high], histogram.seen[:n_seen]
                 search_column(rules, columns.nominal[column], cells, seen, total, 1, worker.scratch, 0, found, route)
             if span.store < 0:
                 clear(histogram, n_seen, 1)
@@ -196,7 +229,7 @@ def _search(rules: Rules, columns: Columns, growth: Growth, worker: Worker, shar
 def _choose(rules: Rules, columns: Columns, growth: Growth) -> None:
     counts = growth.counts
     for at in range(counts[FIRST], counts[LAST]):
-        candidates = growth.candidates[at - counts[FIRST]]
+        candidates = growth.candidates[at - counts[FIRST]][:-1]
         place = choose(rules, candidates, True)
         if place < 0:
             continue
@@ -234,15 +267,15 @@ def _divide(columns: Columns, growth: Growth, signal: Signal, worker: Worker, at
             routes,
         )
         surrogates = growth.surrogates[at, : span.surrogates]
-        for i in range(len(rows)):
+        for i in range(len(rows) if line < 0 or columns.gaps[line] else 0):
             if column[rows[i]] == 0:
                 for each in surrogates:
                     worker.row[each.column] = code_at(columns.filled, columns.by_row, rows[i], each.column)
                 sides[i] = surrogate_side(surrogates, routes, worker.row, node.larger)
-    n_right = 0
-    for i in range(n_bagged):
-        n_right += int(sides[i])
     partition(rows, sides, 2, growth.spare[span.start :], worker.ends)
+    n_right = len(rows) - worker.ends[0]
+    for side in sides[n_bagged : len(rows)]:
+        n_right -= side
     n_left, middle, new = n_bagged - n_right, span.start + worker.ends[0], growth.spans[node.child].store
     kept = span.store if new >= 0 else -1
     for side in range(2):
@@ -270,10 +303,15 @@ def advance(
             if step:
                 counts[FIRST], counts[LAST] = counts[LAST], counts[NODES]
             else:
-                _start(rules, growth, signal)
-            _draw_columns(rules, growth, signal, key)
+                _start(growth, signal)
+            _draw_columns(rules, columns, growth, signal, key)
         elif step % 4 == SEARCH:
-            _search(rules, columns, growth, worker, share, shares)
+            # Siblings are searched while their stores are in the cache. A sparse column serves a level in one pass.
+            together = counts[LAST] - counts[FIRST] if len(growth.homes) else 2
+            for at in range(counts[FIRST], counts[LAST], max(together, 1)):
+                if growth.spans[at].store >= 0:
+                    _fill_stores(columns, growth, worker, at)
+                _search(rules, columns, growth, worker, at, min(at + together, counts[LAST]))
         elif step % 4 == CHOOSE:
             _choose(rules, columns, growth)
         else:

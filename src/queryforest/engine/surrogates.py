@@ -10,24 +10,41 @@ import numpy as np
 
 from queryforest.engine.filled import Filled
 from queryforest.engine.jit import inner
+from queryforest.engine.simd import add, load, maximum, minimum, store, zeros
 from queryforest.engine.trees import NO_SIDE, Codes, Integers, Records
 
 MOST_SURROGATES = 5
 SAMPLE_ROWS = 512  # Larger nodes are judged on a sample, where an agreement's standard error is at most 2.2%.
+_LANES = 16  # Dense columns that are tallied and scanned together. Their votes fit the nearest cache.
+# In a sum of votes, the high half is the balance of left over right, and the low half counts the rows.
+_LEFT, _RIGHT = 1 + (1 << 16), 1 - (1 << 16)
 
 
 class Tally(NamedTuple):
     rows: Integers  # the sample
-    votes: Integers  # 1 for a row that goes left, and 1 << 16 for one that goes right
-    by_code: Integers  # their sums, zero between uses
+    votes: Integers
+    by_code: Integers  # Their sums, zero between uses. A sparse input's are from its entry in `starts`.
+    starts: Integers
+    by_input: Integers  # the votes of each sparse input's cells, zero between uses
+    lanes: Integers  # code by code, the sums of _LANES neighbouring dense columns
+    firsts: Integers  # the sample's codes in the first of them
+    extremes: Integers  # the highest of each one's running sums, and then the lowest
     agreements: Integers  # of the surrogates kept so far, best first
-    row_votes: Integers  # If there are sparse inputs, the votes by row. Zero between uses.
 
 
-def new_tally(most_codes: int, sparse_rows: int) -> Tally:
-    rows, votes = np.zeros(SAMPLE_ROWS, np.uint32), np.zeros(SAMPLE_ROWS, np.int32)
-    by_code, row_votes = np.zeros(most_codes, np.int32), np.zeros(sparse_rows, np.int32)
-    return Tally(rows, votes, by_code, np.zeros(MOST_SURROGATES, np.int64), row_votes)
+def new_tally(n_codes: Integers, sparse: bool) -> Tally:
+    most, starts = int(n_codes.max()), np.append(0, np.cumsum(n_codes))
+    return Tally(
+        rows=np.zeros(SAMPLE_ROWS, np.uint32),
+        votes=np.zeros(SAMPLE_ROWS, np.int32),
+        by_code=np.zeros(starts[-1] if sparse else most, np.int32),
+        starts=starts.astype(np.uint64),
+        by_input=np.zeros(len(n_codes) * sparse, np.int32),
+        lanes=np.zeros(most * _LANES, np.int32),
+        firsts=np.zeros(SAMPLE_ROWS, np.uint32),
+        extremes=np.zeros(2 * _LANES, np.int32),
+        agreements=np.zeros(MOST_SURROGATES, np.int64),
+    )
 
 
 @inner
@@ -43,33 +60,64 @@ def surrogate_side(surrogates: Records, routes: Integers, row: Integers, larger:
 
 
 @inner
-def _tally(column: Any, tally: Tally, n: int) -> None:
-    for i in range(n):
-        tally.by_code[column[tally.rows[i]]] += tally.votes[i]
+def _sides(votes: int) -> tuple[int, int]:
+    """How many of the summed votes are for the left, and for the right."""
+    return ((votes & 0xFFFF) + (votes >> 16)) >> 1, ((votes & 0xFFFF) - (votes >> 16)) >> 1
 
 
 @inner
-def _tally_sparse(filled: Filled, column: int, tally: Tally, all_votes: int) -> bool:
-    """Returns whether the sample has a cell in the column. If not, it tallies nothing."""
-    rest = all_votes
-    for at in range(filled.starts[column], filled.starts[column + 1]):
-        votes = tally.row_votes[filled.rows[at]]
-        tally.by_code[filled.codes[at]] += votes
-        rest -= votes
-    if rest == all_votes:
-        return False
-    tally.by_code[filled.defaults[column]] = rest
-    return True
+def _tally_lanes(by_row: Codes, first: int, tally: Tally, n: int) -> None:
+    """Sum the votes by code, and find the extremes, for the dense lines from `first`."""
+    lanes, width = tally.lanes, min(_LANES, by_row.shape[1] - first)
+    running = highest = lowest = zeros(lanes, _LANES)
+    for at in range(0, len(lanes), _LANES):
+        store(lanes, at, running)
+    for i in range(n):  # A short loop has many rows on their way from memory at once.
+        tally.firsts[i] = by_row[tally.rows[i], first]
+    for i in range(n):
+        codes, votes = by_row[tally.rows[i]][first:], tally.votes[i]
+        lanes[tally.firsts[i] * _LANES] += votes
+        for lane in range(1, _LANES):  # A loop of a fixed length is unrolled.
+            if lane < width:
+                lanes[codes[lane] * _LANES + lane] += votes
+    for at in range(_LANES, len(lanes), _LANES):
+        running = add(running, load(lanes, at, _LANES))
+        highest, lowest = maximum(highest, running), minimum(lowest, running)
+    store(tally.extremes, 0, highest)
+    store(tally.extremes, _LANES, lowest)
+
+
+@inner
+def _lane_agreement(tally: Tally, lane: int, nominal: bool, n_codes: int, n_left: int, n_right: int) -> int:
+    if nominal:
+        agreement = 0
+        for code in range(1, n_codes):
+            agreement += max(_sides(tally.lanes[code * _LANES + lane]))
+        return agreement
+    (left, right), extremes = _sides(tally.lanes[lane]), tally.extremes
+    return int(max(n_right - right + (extremes[lane] >> 16), n_left - left - (extremes[_LANES + lane] >> 16)))
+
+
+@inner
+def _tally_cells(filled: Filled, tally: Tally, n: int, sign: int) -> None:
+    """Add the votes of the sample's sparse cells, or take them off again."""
+    for i in range(n if len(tally.by_input) else 0):
+        start, stop = filled.row_starts[tally.rows[i]], filled.row_starts[tally.rows[i] + 1]
+        inputs, codes, votes = filled.row_inputs[start:stop], filled.row_codes[start:stop], sign * tally.votes[i]
+        for at in range(len(inputs)):
+            tally.by_input[np.uint32(inputs[at])] += votes
+            tally.by_code[tally.starts[np.uint32(inputs[at])] + codes[at]] += votes
 
 
 @inner
 def _ordered_agreement(by_code: Integers, n_left: int, n_right: int) -> tuple[int, int, int]:
     """(agreement, cut, reversed) of the best cut, placed midway between the codes on its two sides."""
-    known_left, known_right = n_left - (by_code[0] & 0xFFFF), n_right - (by_code[0] >> 16)
+    left, right = _sides(by_code[0])
+    known_left, known_right = n_left - left, n_right - right
     # Each balance of left over right carries its code in the low bits, so that the loop needs no branch.
     balance, highest, lowest = 0, 0, 0
     for code in range(1, len(by_code) - 1):
-        balance += (by_code[code] & 0xFFFF) - (by_code[code] >> 16)
+        balance += by_code[code] >> 16
         highest, lowest = max(highest, (balance << 32) - code), min(lowest, (balance << 32) + code)
     forward, backward = known_right - (-highest >> 32), known_left - (lowest >> 32)
     low = (-highest if forward >= backward else lowest) & 0xFFFFFFFF
@@ -97,7 +145,7 @@ def _draw_sample(primary: Any, rows: Integers, sides: Integers, tally: Tally) ->
     for step in range(wanted):
         i = step * len(rows) // wanted
         if primary[rows[i]]:
-            tally.rows[n], tally.votes[n] = rows[i], 1 << 16 * sides[i]
+            tally.rows[n], tally.votes[n] = rows[i], _RIGHT if sides[i] else _LEFT
             n, n_right = n + 1, n_right + int(sides[i])
     return n, n_right
 
@@ -123,39 +171,45 @@ def find_surrogates(
     a nominal one uses.
     """
     n, n_right = _draw_sample(primary_codes, rows, sides, tally)
-    for i in range(n if len(tally.row_votes) else 0):
-        tally.row_votes[tally.rows[i]] = tally.votes[i]
-    n_found, to_beat = 0, max(n_right, n - n_right)
+    _tally_cells(filled, tally, n, 1)
+    n_found, n_left, to_beat, tallied = 0, n - n_right, max(n_right, n - n_right), np.int64(0)
     for column in columns:
-        if column == primary:
-            continue
-        if filled.lines[column] >= 0:
-            _tally(by_row[:, filled.lines[column]], tally, n)
-        elif not _tally_sparse(filled, column, tally, n - n_right + (n_right << 16)):
-            continue
-        by_code = tally.by_code[: n_codes[column]]
-        agreement, cut, reverse = 0, 0, 0
-        if nominal[column]:
-            for code in range(1, len(by_code)):
-                agreement += max(by_code[code] & 0xFFFF, by_code[code] >> 16)
+        line, agreement, cut, reverse = filled.lines[column], 0, 0, 0
+        if line >= 0:
+            if line >= tallied:
+                _tally_lanes(by_row, line, tally, n)
+                tallied = line + _LANES
+            lane = line + _LANES - tallied
+            agreement = _lane_agreement(tally, lane, nominal[column], n_codes[column], n_left, n_right)
         else:
-            agreement, cut, reverse = _ordered_agreement(by_code, n - n_right, n_right)
-        for code in range(len(by_code)):
-            by_code[code] = 0
-        if agreement > to_beat:
+            left, right = _sides(tally.by_input[column])
+            if max(n_left + right, n_right + left) > to_beat:  # The empty cells all go one way.
+                by_code = tally.by_code[tally.starts[column] : tally.starts[column + 1]]
+                rest = n_left * _LEFT + n_right * _RIGHT - tally.by_input[column]
+                by_code[filled.defaults[column]] += rest
+                agreement, cut, reverse = _ordered_agreement(by_code, n_left, n_right)
+                by_code[filled.defaults[column]] -= rest
+        if agreement > to_beat and column != primary:
             surrogate = found[_keep(found, tally.agreements, n_found, agreement, column)]
             surrogate.cut, surrogate.reversed, surrogate.route = cut, reverse, -1
             n_found = min(n_found + 1, len(found))
             if n_found == len(found):
                 to_beat = tally.agreements[n_found - 1]
-    for i in range(n if len(tally.row_votes) else 0):
-        tally.row_votes[tally.rows[i]] = 0
+    _tally_cells(filled, tally, n, -1)
     for place in range(n_found):
-        column = found[place].column
-        if nominal[column]:
-            found[place].route = 256 * place
-            _tally(by_row[:, filled.lines[column]], tally, n)
-            for code in range(n_codes[column]):
-                left, right = tally.by_code[code] & 0xFFFF, tally.by_code[code] >> 16
-                routes[256 * place + code], tally.by_code[code] = NO_SIDE if left == right else int(right > left), 0
+        surrogate = found[place]
+        line, by_code = filled.lines[surrogate.column], tally.by_code[: n_codes[surrogate.column]]
+        if line < 0:
+            continue
+        for i in range(n):
+            by_code[by_row[tally.rows[i], line]] += tally.votes[i]
+        if nominal[surrogate.column]:
+            surrogate.route = 256 * place
+            for code in range(len(by_code)):
+                balance = by_code[code] >> 16
+                routes[256 * place + code] = int(balance < 0) if balance else NO_SIDE
+        else:
+            _, surrogate.cut, surrogate.reversed = _ordered_agreement(by_code, n_left, n_right)
+        for code in range(len(by_code)):
+            by_code[code] = 0
     return n_found

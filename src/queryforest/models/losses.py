@@ -15,12 +15,20 @@ def start(training: Training) -> Floats:
     return np.asarray(logs[1:] - logs[0] if training.n_classes == 2 else logs)
 
 
+def _logistic(scores: Floats) -> Floats:
+    """Worked out in one array, since boosting calls it for every tree."""
+    shares = scores.clip(-500, 500)
+    np.exp(np.negative(shares, out=shares), out=shares)
+    shares += 1
+    return np.asarray(np.divide(1, shares, out=shares))
+
+
 def link(scores: Floats, n_classes: int) -> Floats:
     """Probabilities as (classes, rows). For regression, the scores themselves."""
     if not n_classes:
         return scores
     if n_classes == 2:
-        second = 1 / (1 + np.exp(-scores[0].clip(-500, 500)))
+        second = _logistic(scores[0])
         return np.stack([1 - second, second])
     odds = np.exp(scores - scores.max(axis=0))
     return np.asarray(odds / odds.sum(axis=0))
@@ -29,11 +37,14 @@ def link(scores: Floats, n_classes: int) -> Floats:
 def derivatives(training: Training, scores: Floats) -> tuple[Floats, Floats]:
     """Minus the gradient, and the second derivative, of each row's weighted loss."""
     n_classes = training.n_classes
-    if n_classes:
-        shares = link(scores, n_classes)[-len(scores) :]
-        residuals = (training.targets == np.arange(n_classes)[-len(scores) :, None]) - shares
+    if n_classes == 2:
+        shares = _logistic(scores)
+        residuals, curvatures = training.targets - shares, np.multiply(shares, 1 - shares, out=shares)
+    elif n_classes:
+        shares = link(scores, n_classes)
+        residuals = (training.targets == np.arange(n_classes)[:, None]) - shares
         # K scores move at once, so each takes (K - 1) / K of its own step (Friedman).
-        curvatures = shares * (1 - shares) * (n_classes / (n_classes - 1) if n_classes > 2 else 1)
+        curvatures = shares * (1 - shares) * (n_classes / max(n_classes - 1, 1))
     else:
         residuals, curvatures = training.targets - scores, np.ones_like(scores)
     if training.weights is None:
