@@ -139,6 +139,8 @@ def test_the_history_finds_words_in_the_rows_and_shows_the_cells_that_hold_them(
         return [each["row"] for each in api.ok("history", search=search)["entries"]]
 
     assert found("éclair") == found("stale  small 7.5") == [7]
+    assert found('"stale small"') == found(".5") == []  # as in Explore
+    assert found('"ÉCLAIR" 7.50') == [7]
     assert found("éclair cake") == found(".*") == []
     monkeypatch.setattr("queryforest.project.serving.contents._KEPT_BYTES", 0)
     api.label({8: "big"})

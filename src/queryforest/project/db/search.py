@@ -27,7 +27,7 @@ _AMONG = "IN (SELECT value FROM json_each(:{}))"
 
 @dataclass(frozen=True)
 class Filter:
-    words: Sequence[str] = ()  # in lower case. Each is a part of the id, a cell, the label, the note or the person.
+    words: Sequence[str] = ()  # in lower case. Each is in the id, a cell, the label, the note or the person.
     person: str = ""  # gives that person's last answer to each row, and not the answers that count
     label: str = ""  # Of tags, a row may have others too.
     skipped: bool = False

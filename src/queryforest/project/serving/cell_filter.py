@@ -1,7 +1,5 @@
 """What a search asks of the rows' cells: words anywhere in a row, and comparisons of single columns."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from queryforest.errors import TableError
+from queryforest.project.serving.words import TEXTS, holds, number_of, searched, words_of
 from queryforest.project.state import State
 from queryforest.reading.conditions import written
 from queryforest.reading.operands import compared, unknown_level
@@ -17,11 +16,6 @@ from queryforest.table.columns import PolarsCells
 from queryforest.table.comparison import Comparison, Flags
 from queryforest.table.ids.finder import Rows
 from queryforest.table.streaming.stream import as_types
-from queryforest.table.values import as_number
-
-MOST_WORDS = 20
-_WORD = re.compile('["\u201c\u201e]([^"\u201c\u201d]*)["\u201c\u201d]|([^\\s"\u201c\u201d\u201e]+)')
-_TEXTS = (pl.String, pl.Categorical, pl.Enum)
 
 Typed = tuple[str, str, str]  # a column, a sign and a value
 
@@ -37,12 +31,9 @@ class CellFilter:
 
     @classmethod
     def read(cls, state: State, words: str, typed: Sequence[Typed], either: bool) -> "CellFilter":
-        """Words in quotes stay together."""
-        found = [*dict.fromkeys(filter(None, ((phrase or word).strip() for phrase, word in _WORD.findall(words))))]
+        found = words_of(words)
         if state.table.sparse and (found or typed):
             raise TableError("A sparse matrix has no words or named columns. Search it by guess or by likeness.")
-        if len(found) > MOST_WORDS:
-            raise TableError(f"There are {len(found)} words to search for, and the limit is {MOST_WORDS}.")
         return cls(state, found, {_comparison(state, *each): each for each in typed}, either)
 
     def among(self, part: int, rows: Rows) -> Rows:
@@ -55,7 +46,7 @@ class CellFilter:
         for word in self.words:
             found = self._is_named(word, rows)
             for name in self._searched(word):
-                found |= _holds(frame[name].gather(rows - start), word)
+                found |= holds(frame[name].gather(rows - start), word)
             rows = rows[found]
         if not (self.comparisons and len(rows)):
             return rows
@@ -74,19 +65,17 @@ class CellFilter:
     def _asking_for(self, word: str, found: Sequence[int]) -> list[str]:
         names = [name for name in self._searched(word) if name in self.state.schema.by_column]
         columns = self.state.table.frame(names, found) if names and found else ()
-        having = [cells for cells in columns if _holds(cells, word).any()]
+        having = [cells for cells in columns if holds(cells, word).any()]
         if not having:
             raise TableError(f'No row that was found has "{word}" in a column that the model learns from.')
-        return [written(cells.name, "contains" if cells.dtype in _TEXTS else "=", word) for cells in having]
+        return [written(cells.name, "contains" if cells.dtype in TEXTS else "=", word) for cells in having]
 
     def _searched(self, word: str) -> list[str]:
-        """A number is looked for among numbers too."""
-        numeric, types = _number(word) is not None, self.state.table.stream.types
-        return [name for name, dtype in types.items() if dtype in _TEXTS or (numeric and dtype.is_numeric())]
+        return searched(self.state.table.stream.types, word)
 
     def _is_named(self, word: str, rows: Rows) -> Flags:
         """Without a column of ids, a row goes by its position."""
-        position = _number(word) if self.state.settings.id_column is None else None
+        position = number_of(word) if self.state.settings.id_column is None else None
         return np.zeros(len(rows), np.bool_) if position is None else np.asarray(rows == position)
 
 
@@ -95,22 +84,6 @@ def _comparison(state: State, column: str, sign: str, value: str) -> Comparison:
     if doubt := unknown_level(state.schema, comparison):
         raise TableError(doubt)
     return comparison
-
-
-def _number(word: str) -> float | None:
-    number = as_number(word)
-    return number if number is not None and np.isfinite(number) else None
-
-
-def _holds(cells: pl.Series, word: str) -> Flags:
-    if cells.dtype in _TEXTS:
-        spellings = {pl.escape_regex(unicodedata.normalize(form, word)) for form in ("NFC", "NFD")}
-        found = cells.cast(pl.String).str.contains(f"(?i){'|'.join(spellings)}")
-    elif cells.dtype.is_integer() and word.isdecimal():  # Long ids differ beyond the digits of a float.
-        found = cells.cast(pl.String) == (word.lstrip("0") or "0")
-    else:
-        found = (cells if cells.dtype.is_float() else cells.cast(pl.Float64)) == _number(word)
-    return np.asarray(found.fill_null(False).to_numpy())
 
 
 def _joined(joiner: str, terms: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""What the answered rows hold, as text: to search the history, and to show a few cells of each of its rows."""
+"""What the answered rows hold: to search the history, and to show a few cells of each of its rows."""
 
 import threading
 import unicodedata
@@ -9,6 +9,7 @@ import polars as pl
 
 from queryforest.engine.threads import spans
 from queryforest.project.serving.profiles import cell_texts
+from queryforest.project.serving.words import holds, searched
 from queryforest.project.state import State
 from queryforest.table import limits
 from queryforest.table.ids.streamed_ids import id_texts
@@ -23,16 +24,20 @@ class Contents:
 
     def __init__(self, state: State) -> None:
         self.state = state
-        self._kept = pl.DataFrame(schema={"row": pl.Int64, "text": pl.String})
+        self._kept = pl.DataFrame(schema={"row": pl.Int64})
         self._lock = threading.Lock()
 
     def holding(self, words: Sequence[str], rows: Sequence[int]) -> list[list[int]]:
-        """For each word, as `folded` gives it, rows whose id or cells hold it: all such among these."""
+        """For each word, rows whose id or cells hold it: all such among these."""
         found: list[list[int]] = [[] for _ in words]
         with self._lock:
             for block in self._blocks(rows):
+                types = dict(block.drop("row").schema)
                 for own, word in zip(found, words, strict=True):
-                    own += block["row"].filter(block["text"].str.contains(word, literal=True)).to_list()
+                    having = np.zeros(block.height, np.bool_)
+                    for name in searched(types, word):
+                        having |= holds(block[name], word)
+                    own += block["row"].filter(having).to_list()
         return found
 
     def _blocks(self, rows: Sequence[int]) -> Iterator[pl.DataFrame]:
@@ -43,17 +48,20 @@ class Contents:
         for start, end in spans(len(new), step) if len(new) else ():
             block = self._read(pl.Series("row", new[start:end]))
             if self._kept.estimated_size() < _KEPT_BYTES:
-                self._kept = self._kept.vstack(block)
+                self._kept = pl.concat([self._kept, block], how="diagonal_relaxed")
             yield block
 
     def _read(self, rows: pl.Series) -> pl.DataFrame:
+        """The id and all cells but the numbers become one text, which is searched at once."""
         state, id_column = self.state, self.state.settings.id_column
         vectors = {column.name for column in state.schema.listed_columns if column.kind == "vector"}
         frame = state.table.frame([name for name in state.settings.columns if name not in vectors], rows.to_numpy())
-        texts = [id_texts(frame[id_column] if id_column else rows), *map(_as_text, frame)]
+        others = [cells for cells in frame if not cells.dtype.is_numeric()]
+        texts = [id_texts(frame[id_column] if id_column else rows), *map(_as_text, others)]
         cells = pl.DataFrame({str(place): each for place, each in enumerate(texts)})
-        text = pl.concat_str(pl.all(), separator="\n", ignore_nulls=True).str.normalize("NFC").str.to_lowercase()
-        return cells.select(row=rows, text=text)
+        numbers = {str(place): each for place, each in enumerate(frame) if each.dtype.is_numeric()}
+        text = cells.select(pl.concat_str(pl.all(), separator="\n", ignore_nulls=True)).to_series()
+        return pl.DataFrame({"row": rows, "text": text, **numbers})
 
 
 def folded(text: str) -> str:

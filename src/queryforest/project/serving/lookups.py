@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from queryforest.errors import ProjectError, QueryForestError
+from queryforest.errors import ProjectError
 from queryforest.evaluation.reasons import quick_reasons
 from queryforest.labels.classes import class_text, label_text, rounded
 from queryforest.models.fitted import Fitted
@@ -22,13 +22,13 @@ from queryforest.project.serving.desk import Desk
 from queryforest.project.serving.profiles import Profiles
 from queryforest.project.serving.queue import due_again
 from queryforest.project.serving.reversals import preview
+from queryforest.project.serving.words import words_of
 from queryforest.project.standing import status_of
 from queryforest.project.state import State
 from queryforest.project.team import Team
 from queryforest.table.writing import write_table
 
 _MOST_CHANCES, _MOST_REASONS = 10, 5
-_MOST_WORDS = 50
 
 
 class Lookups:
@@ -97,9 +97,7 @@ class Lookups:
         self, viewer: str, offset: int, limit: int, search: str = "", cells: int = 0, **filters: Any
     ) -> dict[str, Any]:
         """With so many cells of each row: those in which a word was found, and then the most telling."""
-        wanted = Filter(list(dict.fromkeys(folded(search).split())), **filters)
-        if len(wanted.words) > _MOST_WORDS:
-            raise QueryForestError(f"Search for at most {_MOST_WORDS} words.")
+        wanted = Filter(words_of(folded(search)), **filters)
         with self._workspace.reading() as (db, state):
             if (contents := self._contents).state.edition != state.edition:
                 contents = self._contents = Contents(state)

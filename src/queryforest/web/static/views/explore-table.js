@@ -2,6 +2,7 @@
 
 import { cellText } from "../cells.js";
 import { el, fill } from "../dom.js";
+import { marked, wordPattern } from "../found-words.js";
 import { job } from "../job.js";
 import { valueCell } from "./grid-table.js";
 
@@ -23,7 +24,7 @@ export function foundTable(rows, { words, comparisons }, more) {
       "tr",
       { "data-row": row.row },
       more.map(([, cell]) => cell(row)),
-      indexes.map((index) => marked(job.columns[index], row.cells[index], pattern)),
+      indexes.map((index) => markedCell(job.columns[index], row.cells[index], pattern)),
     );
   return el(
     "table.batch.finds",
@@ -39,26 +40,11 @@ export function foundTable(rows, { words, comparisons }, more) {
   );
 }
 
-function wordPattern(words) {
-  const found = [...words.matchAll(/["“„]([^"“”]*)["“”]|([^\s"“”„]+)/g)].map(([, phrase, word]) =>
-    (phrase ?? word).trim(),
-  );
-  const escaped = found.filter(Boolean).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  return escaped.length ? new RegExp(`(${escaped.join("|")})`, "i") : null;
-}
-
-function marked(column, cell, pattern) {
+function markedCell(column, cell, pattern) {
   const node = valueCell(column, cell);
   const at = pattern && cell.text !== null && !column.bars.length ? cell.text.search(pattern) : -1;
   if (at < 0) return node;
   const start = at > 2 * LEAD ? Math.max(cell.text.lastIndexOf(" ", at - LEAD) + 1, at - 2 * LEAD) : 0;
-  const pieces = cellText(cell)
-    .slice(start, start + SHOWN)
-    .split(pattern);
-  fill(
-    node.firstChild,
-    start > 0 && "…",
-    pieces.map((piece, place) => (place % 2 ? el("mark", piece) : piece)),
-  );
+  fill(node.firstChild, start > 0 && "…", marked(cellText(cell).slice(start, start + SHOWN), pattern));
   return node;
 }

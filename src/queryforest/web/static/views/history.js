@@ -2,6 +2,7 @@
 
 import { get } from "../api.js";
 import { el, empty, field, fill, openDialog, select, table } from "../dom.js";
+import { wordPattern } from "../found-words.js";
 import { isRegression, job } from "../job.js";
 import { bindKeys } from "../keys.js";
 import { outbox } from "../outbox.js";
@@ -104,7 +105,7 @@ export function historyView(root, signal) {
   function line(entry) {
     const correct = () => reviewRow(entry.row, null, signal, () => (steady = true));
     const reverse = () => showPastChange(entry.change, signal, () => (steady = false));
-    return historyLine(entry, search.value.split(/\s+/).filter(Boolean), correct, reverse);
+    return historyLine(entry, wordPattern(search.value), correct, reverse);
   }
   function step(by) {
     lines()[Math.max(focusedLine() + by, 0)]?.querySelector("button").focus();
