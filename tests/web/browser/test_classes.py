@@ -18,6 +18,7 @@ def test_a_new_class_is_what_was_typed_and_a_digit_gives_its_own_class(serve, vi
     server = serve(loans, id_column="loan")
     page = visit(server)
     typed = {answer(page, "/", *name, "Enter"): name for name in ("not relevant", "relevant", "rel", "1", "0")}
+    expect(page.locator("#notices")).to_contain_text('1 now gives "1"')
     typed[answer(page, "/", *"not", "ArrowDown", "Enter")] = "not relevant"
     typed |= {answer(page, key): name for key, name in {"0": "0", "1": "1", "2": "not relevant"}.items()}
     assert saved(page, server) == {row: (name, None) for row, name in typed.items()}

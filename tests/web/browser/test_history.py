@@ -117,6 +117,7 @@ def test_a_change_that_rests_on_an_old_view_waits_for_a_choice(serve, visit, acc
     page.get_by_role("link", name="Progress").click()
     team = server.get("project")["team"]
     page.get_by_label("Minutes").fill("5")
+    expect(page.locator("#saving")).to_have_text("1 draft")
     server.call("PUT", "team", json=team | {"audit_share": 0.25})
     page.reload()
     page.get_by_label("Minutes").press("Enter")

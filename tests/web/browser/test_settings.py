@@ -40,7 +40,7 @@ def test_every_setting_is_changed_and_another_page_follows(serve, visit, accessi
     expect(page.get_by_role("dialog")).to_contain_text("“maybe”, with 1 label, becomes part of “no”")
     page.get_by_role("button", name="Merge").click()
     expect(other.locator(".guidelines")).to_contain_text("<b>Late</b> means 30 days.latePaid after the date")
-    expect(other.locator("#notices")).to_contain_text("a key may now give another class")
+    expect(other.locator("#notices")).to_contain_text('2 now gives "late"')
     assert saved(other, server)[row] == ("no", None)
     assert project.classes_.tolist() == ["no", "late", "lost"]
 

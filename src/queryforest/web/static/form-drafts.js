@@ -1,10 +1,10 @@
-// What was typed in the forms of Settings and is not saved yet, by form.
+// What was typed in the forms of Settings and Progress, and is not saved yet, by form.
 
 import { job, recall, remember } from "./job.js";
 
 const itemName = () => `forms:${job.person}`;
 
-/** Fires "change". A draft is {values, version}, with the version of the settings that it began with. */
+/** Fires "change". A draft has what was typed, and says which settings it was typed over. */
 export const formDrafts = Object.assign(new EventTarget(), {
   get: () => recall(itemName()) ?? {},
   set(name, draft) {

@@ -33,11 +33,9 @@ export async function loadProject() {
   const project = await get("project");
   // Another project at this address: the rows on the page are not its rows.
   if (job.project?.ready && project.key !== job.project.key) return location.reload();
-  const [before, reset] = [job.classes, project.layout !== job.project?.layout];
-  if (reset) job.classes = []; // Some may have been renamed or merged.
+  if (project.layout !== job.project?.layout) job.classes = []; // Some may have been renamed or merged.
   job.project = project;
   if (project.ready) arrangeClasses();
-  if (reset && before.some((name, place) => name !== job.classes[place])) job.dispatchEvent(new Event("moved"));
 }
 
 export async function loadColumns() {

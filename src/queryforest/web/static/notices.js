@@ -1,4 +1,5 @@
-// Says whether everything is saved, that the server is gone, what it refused, and which drafts are out of sight.
+// Says whether everything is saved, that the server is gone, what it refused, which drafts are out of sight,
+// and which keys have moved.
 
 import { connection } from "./api.js";
 import { el, fill } from "./dom.js";
@@ -7,17 +8,20 @@ import { drafts } from "./drafts.js";
 import { formDrafts } from "./form-drafts.js";
 import { hand } from "./hand.js";
 import { job, rowName } from "./job.js";
+import { keyedClasses } from "./keys.js";
 import { discard, outbox, refused, retry, unsent } from "./outbox.js";
 import { overtakenNotice } from "./overtaken.js";
-import { counted } from "./wording.js";
+import { counted, folded } from "./wording.js";
+
+const MOST_MOVES = 5;
 
 let drawn = "";
 let fault = null;
+let keys = new Map(); // The class that each key gave when the classes were last seen.
 
 export function startNotices() {
   for (const source of [connection, outbox, drafts, formDrafts, hand]) source.addEventListener("change", draw);
-  const moved = "The classes were changed in Settings, so a key may now give another class.";
-  job.addEventListener("moved", () => document.body.dataset.view !== "settings" && warn(new Error(moved)));
+  job.addEventListener("change", tellMovedKeys);
   addEventListener("error", ({ error }) => error && warn(error));
   addEventListener("unhandledrejection", ({ reason }) => warn(reason));
 }
@@ -31,6 +35,17 @@ export function warn(error) {
   draw();
 }
 
+/** Fingers remember keys, so none may give another class without a word. Settings shows the classes itself. */
+function tellMovedKeys() {
+  const before = keys;
+  keys = new Map(keyedClasses().filter(([key]) => key));
+  const moved = [...keys].filter(([key, name]) => before.has(key) && folded(before.get(key)) !== folded(name));
+  if (!moved.length || document.body.dataset.view === "settings") return;
+  const told = moved.slice(0, MOST_MOVES).map(([key, name]) => `${key.toUpperCase()} now gives "${name}"`);
+  const rest = moved.length > MOST_MOVES ? ", and so on" : "";
+  warn(new Error(`The classes have changed, and so have their keys: ${told.join(", ")}${rest}.`));
+}
+
 function draw() {
   const [waiting, turnedDown] = job.project?.ready ? [unsent(), refused()] : [[], []];
   const count = waiting.reduce((sum, change) => sum + (change.answers.length || 1), 0);
@@ -41,9 +56,8 @@ function draw() {
   const [state, text] = savingState(count, trouble, turnedDown.length > 0, Object.keys(drafted).length + forms);
   const saving = document.getElementById("saving");
   saving.dataset.state = state;
-  const onclick = () => (Object.keys(drafts.get()).length ? showDrafts() : (location.hash = "settings"));
   if (saving.textContent !== text)
-    fill(saving, state === "drafted" ? el("button", { onclick, title: "Not saved yet" }, text) : text);
+    fill(saving, state === "drafted" ? el("button", { onclick: goToDrafts, title: "Not saved yet" }, text) : text);
 
   const content = JSON.stringify([trouble && [trouble.message, count], turnedDown, strays, fault]);
   if (content === drawn) return;
@@ -55,6 +69,11 @@ function draw() {
     strays > 0 && strayNotice(strays),
     fault && faultNotice(),
   );
+}
+
+function goToDrafts() {
+  if (Object.keys(drafts.get()).length) showDrafts();
+  else location.hash = formDrafts.get().team ? "progress" : "settings";
 }
 
 function savingState(unsentAnswers, trouble, anyRefused, drafted) {

@@ -2,11 +2,14 @@
 
 import { get } from "../api.js";
 import { el, fill } from "../dom.js";
+import { drafts, isAnswer } from "../drafts.js";
 import { job } from "../job.js";
-import { unsent } from "../outbox.js";
+import { refused, unsent } from "../outbox.js";
 
 const KEPT_MS = 60_000; // A browser reads the file some time after the click.
-const UNSENT = "Some of your answers have not reached the server yet, so this file would lack them.";
+const UNSAVED = "Some of your answers are not saved yet, so this file would lack them. See the top of the page.";
+
+const anyUnsaved = () => unsent().length + refused().length > 0 || Object.values(drafts.get()).some(isAnswer);
 
 export function downloads() {
   const cells = el("input", { type: "checkbox", checked: true });
@@ -53,7 +56,7 @@ function item(title, name, query, [about, ...more]) {
   }
   async function fetchFile(careful) {
     if (busy) return;
-    if (careful && unsent().length) return ask(UNSENT);
+    if (careful && anyUnsaved()) return ask(UNSAVED);
     const blind = careful && name.endsWith(".csv");
     busy = true;
     fill(state, el("small", "Making the file…"));

@@ -2,9 +2,8 @@
 
 import { put } from "../api.js";
 import { el, field, fill, form } from "../dom.js";
-import { job, loadProject, recall, remember } from "../job.js";
-
-const DRAFT = "team"; // What is typed and not saved: the fields' texts, and the settings that they were typed over.
+import { formDrafts } from "../form-drafts.js";
+import { job, loadProject } from "../job.js";
 
 const inPercent = (share) => Number((100 * share).toPrecision(12));
 const asTyped = (team) => [inPercent(team.audit_share), inPercent(team.double_share), team.lease_minutes];
@@ -17,7 +16,7 @@ export function teamForm(signal) {
   const outcome = el("span", { role: "status" });
   const discardButton = el("button.plain", { onclick: discard }, "Discard");
   const choice = el("div.choice", { role: "alert" });
-  let draft = recall(DRAFT);
+  let draft = formDrafts.get().team; // The fields' texts, and the settings that they were typed over.
   let seen;
 
   /** Until something is typed, the form follows what others save. */
@@ -29,13 +28,13 @@ export function teamForm(signal) {
     discardButton.hidden = !draft;
   }
   function keep(typed, said) {
-    remember(DRAFT, (draft = typed));
+    formDrafts.set("team", (draft = typed));
     discardButton.hidden = !draft;
     fill(choice);
     fill(outcome, said);
   }
   function discard() {
-    keep(null);
+    keep(undefined);
     show();
     audit.focus();
   }
@@ -44,7 +43,7 @@ export function teamForm(signal) {
     try {
       await put("team", { audit_share, double_share, lease_minutes: lease.valueAsNumber, seen: over });
       await loadProject();
-      keep(null, "Saved.");
+      keep(undefined, "Saved.");
       show();
     } catch (error) {
       if (error.status !== 409) return fill(outcome, `Not saved. ${error.message}`);
