@@ -55,6 +55,7 @@ nav:
           - reference/goals.md
           - reference/costs.md
           - reference/page.md
+          - reference/page-api.md
           - reference/audits.md
           - reference/answers.md
           - reference/stopping.md

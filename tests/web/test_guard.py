@@ -96,6 +96,6 @@ def test_only_the_pages_own_files_are_served_and_all_under_the_policy(api_of):
 
 
 def test_the_manual_lists_the_routes_of_the_openapi_description(api_of):
-    manual = (Path(__file__).parents[2] / "docs/reference/page.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/page-api.md").read_text("utf-8")
     listed = {(method, f"/api/v1/{path}") for method, path in re.findall(r"`(GET|PUT|POST) (\S+)`", manual)}
     assert listed == set(routes(api_of()))
