@@ -52,7 +52,8 @@ def label(
         page.evaluate(_WATCH)
         before, n = answered(server), round(pace * seconds)
         start, cpu = time.perf_counter(), cpu_seconds(server)
-        for press, key in enumerate(np.random.default_rng(0).choice(["1", "2"], n)):
+        keys = page.locator(".classes kbd").all_text_contents()
+        for press, key in enumerate(np.random.default_rng(0).choice(keys, n)):
             time.sleep(max(start + press / pace - time.perf_counter(), 0))
             page.keyboard.press(key)
         busy = (cpu_seconds(server) - cpu) / (time.perf_counter() - start)
