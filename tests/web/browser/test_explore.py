@@ -102,6 +102,7 @@ def test_tags_and_numbers_are_given_to_many_rows(serve, visit, loans):
     expect(page.locator(".explore .heading p")).to_have_text(f"{len(rich)} rows found")
     page.get_by_label("Choose all rows").check()
     page.locator(".explore input.number").fill("2.5")
+    assert not saved(page, server, f"{len(rich)} drafts")
     press(page, "Enter")
     page.get_by_role("button", name=f"Label {len(rich)} rows").click()
     assert saved(page, server) == dict.fromkeys(rich, ("2.5", None))

@@ -28,7 +28,7 @@ def test_an_audit_is_drawn_a_threshold_found_and_the_results_taken_away(serve, v
     expect(page.locator(".quality")).to_contain_text("That is not known yet.")
     page.get_by_label("At least").fill("80")
     page.reload()
-    expect(page.locator("form")).to_contain_text('At least 80% of the flagged rows are truly "yes".')
+    expect(page.locator("form")).to_contain_text('Wanted: at least 80% of the flagged rows are truly "yes".')
     page.get_by_role("button", name="Find the threshold").click()
     page.locator(".result").get_by_role("button", name="Draw 200 audit rows").click()
     expect(page.locator(".waits")).to_contain_text("200")

@@ -11,14 +11,14 @@ import { numbersMeant, numberText } from "./typed-numbers.js";
 
 /**
  * `reset(label, typed)` readies the controls for a row. A number or tags are put together before they are chosen. With
- * `rowNow`, which gives the row that is shown, they are that row's draft meanwhile, which begins as `start`. `check()`
+ * `rowNow`, which gives the row or rows that they are for, they are drafts meanwhile, which begin as `start`. `check()`
  * says on the page what is wrong with them, and is then false.
  */
 export function labelControls(choose, signal, verb = "Save", rowNow = () => null, start = {}) {
   let run;
   function keep(label, typed) {
-    const row = rowNow();
-    if (row) editDrafts([[row, { ...start, ...drafts.get()[row.row], label, typed }]], run);
+    const drafted = (row) => [row, { ...start, ...drafts.get()[row.row], label, typed }];
+    editDrafts([rowNow() ?? []].flat().map(drafted), run);
   }
   const kind = isRegression() ? numberField : isTags() ? tagSwitches : classChoice;
   const controls = kind({ choose, keep, signal, verb });

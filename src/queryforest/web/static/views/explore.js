@@ -62,7 +62,7 @@ function explore(root, signal, choices) {
     onchange: () => pick(rows, all.checked),
   });
   const count = el("p.aside");
-  const controls = labelControls(choose, signal, "Label");
+  const controls = labelControls(choose, signal, "Label", () => chosenRows(), { explored: true });
   const dock = el("div.dock", count, controls.node);
 
   const isRanked = () => Boolean(wanted) && wanted.order !== "table";

@@ -35,7 +35,7 @@ export function thresholdForm(signal, auditButton, found) {
     fill(result, instead);
   }
   function explain() {
-    const [least, name] = [`At least ${level.value || "…"}% of the`, el("bdi", `"${positive.value}"`)];
+    const [least, name] = [`Wanted: at least ${level.value || "…"}% of the`, el("bdi", `"${positive.value}"`)];
     const words =
       measure.value === "precision" ? [" flagged rows are truly ", name, "."] : [" ", name, " rows are flagged."];
     fill(meaning, positive.value ? [least, words] : "There is no class yet. Label some rows first.");
