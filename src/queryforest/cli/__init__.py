@@ -5,7 +5,6 @@ import gc
 import sys
 import warnings
 from collections.abc import Sequence
-from copy import copy
 from typing import Annotated, NoReturn
 
 import typer
@@ -91,14 +90,6 @@ def _queryforest(
     """Find the rows of a table that are worth labelling next."""
 
 
-def _app_for(words: Sequence[str]) -> typer.Typer:
-    """With only the command that is named, since Typer builds all that it has."""
-    own, commands = copy(app), app.registered_commands
-    named = [each for each in commands if each.callback and each.callback.__name__.replace("_", "-") in words[:1]]
-    own.registered_commands = named or commands
-    return own
-
-
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A mistake ends in one message, with no traceback."""
     if arguments is None:  # The process is ours. Most objects are those of modules, and collecting them is in vain.
@@ -113,7 +104,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {' '.join(worded(message).split())}")
         try:
-            _app_for(words)(words, prog_name="queryforest")  # Given no words, Typer would expand * and %X% on Windows.
+            app(words, prog_name="queryforest")  # Given no words, Typer would expand * and %X% on Windows.
         except QueryForestError as error:
             _fail(worded(error))
         except OSError as error:

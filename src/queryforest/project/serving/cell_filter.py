@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from queryforest.errors import TableError
-from queryforest.project.serving.words import TEXTS, holds, number_of, searched, words_of
+from queryforest.project.serving.search_words import TEXTS, holds, number_of, searched, words_of
 from queryforest.project.state import State
 from queryforest.reading.conditions import written
 from queryforest.reading.operands import compared, unknown_level

@@ -9,7 +9,7 @@ import polars as pl
 
 from queryforest.engine.threads import spans
 from queryforest.project.serving.profiles import cell_texts
-from queryforest.project.serving.words import holds, searched
+from queryforest.project.serving.search_words import holds, searched
 from queryforest.project.state import State
 from queryforest.table import limits
 from queryforest.table.ids.streamed_ids import id_texts

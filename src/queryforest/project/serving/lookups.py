@@ -22,7 +22,7 @@ from queryforest.project.serving.desk import Desk
 from queryforest.project.serving.profiles import Profiles
 from queryforest.project.serving.queue import due_again
 from queryforest.project.serving.reversals import preview
-from queryforest.project.serving.words import words_of
+from queryforest.project.serving.search_words import words_of
 from queryforest.project.standing import status_of
 from queryforest.project.state import State
 from queryforest.project.team import Team
