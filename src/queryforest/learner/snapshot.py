@@ -110,10 +110,11 @@ class Snapshot:
     @cached_property
     def _rows(self) -> Training:
         answers, schema = self.answers, self.schema
-        labels = [0] * len(answers.labels) if self.tags else answers.values
-        targets = (
-            labels if self.task != "classification" else np.searchsorted(self.taught, answers.classes.numbers(labels))
-        )
+        targets: Any = answers.values
+        if self.tags:  # `Tagged` holds their labels.
+            targets = np.zeros(len(targets))
+        elif not self.regression:
+            targets = np.searchsorted(self.taught, answers.classes.numbers(targets))
         codes, numbers = self.pool.take(answers.rows), np.array(targets, np.float64)
         return Training(codes, schema.nominal, schema.n_codes, numbers, len(self.taught), crowd=schema.crowd)
 
@@ -163,7 +164,7 @@ class Snapshot:
         """At most n rows by the strategy, the best first, that together cost at most the `budget`."""
         round = self.round(excluded, allowed)
         if not round.n_open:
-            return Picks(_NO_ROWS, np.zeros(0))
+            return Picks.none()
         if budget is None or self.costs is None:
             return ranked(self.strategy, round, min(n, round.n_open))
         return bought(self.strategy, round, n, self.costs, budget)

@@ -34,7 +34,7 @@ def _by_value(strategy: Strategy, round: Round, n: int) -> Picks:
 
 def bought(strategy: Strategy, round: Round, n: int, costs: Floats, budget: float) -> Picks:
     """At most n rows of the ranking that the budget pays for. What is left of it pays for no further row."""
-    picks, free = Picks(round.closed[:0], np.zeros(0)), np.ones(len(costs), np.bool_)
+    picks, free = Picks.none(), np.ones(len(costs), np.bool_)
     free[round.closed] = False
     while (room := n - len(picks.rows)) > 0:
         left = budget * SLACK - math.fsum(costs[picks.rows])
@@ -44,7 +44,7 @@ def bought(strategy: Strategy, round: Round, n: int, costs: Floats, budget: floa
         affordable = replace(round, closed=np.flatnonzero(~free), pending=np.append(round.pending, picks.rows))
         more = ranked(strategy, affordable, min(most + _SPARE, affordable.n_open))
         kept = _fitting(costs[more.rows], left)[:room]
-        picks = Picks(np.append(picks.rows, more.rows[kept]), np.append(picks.scores, more.scores[kept]))
+        picks = picks.then(Picks(more.rows[kept], more.scores[kept]))
         free[picks.rows] = False
     return picks
 
