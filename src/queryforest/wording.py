@@ -33,10 +33,10 @@ def abridged(items: Sequence[object], most: int) -> str:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The sentence that follows an error about an unknown name."""
-    folded = {other.casefold(): other for other in known}
-    if close := get_close_matches(name.casefold(), folded, n=1):
-        return f'Did you mean "{folded[close[0]]}"?'
-    return f"Choose from: {', '.join(list(folded.values())[:12])}{', ...' if len(folded) > 12 else '.'}"
+    names = {other.casefold(): other for other in known}
+    if close := get_close_matches(name.casefold(), names, n=1):
+        return f'Did you mean "{names[close[0]]}"?'
+    return f"Choose from: {abridged(list(names.values()), 12)}{'' if len(names) > 12 else '.'}"
 
 
 def folded(name: str) -> str:

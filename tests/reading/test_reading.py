@@ -14,8 +14,8 @@ from polars.testing import assert_frame_equal
 
 from queryforest import QueryForestWarning, read_table
 from queryforest.errors import TableError
-from queryforest.reading import delimited
-from queryforest.reading.formats import read_file
+from queryforest.reading import delimited_rows
+from queryforest.reading.formats import open_file, read_file
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
 
@@ -272,7 +272,7 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
     ("late", "last"), [("007", "007"), ("2.5", 2.5), ("NA", None), ("9" * 17, "9" * 17), (" 4 ", 4)]
 )
 def test_a_cell_in_a_late_batch_counts_as_much_as_an_early_one(saved, monkeypatch, late, last):
-    monkeypatch.setattr(delimited, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(delimited_rows, "_BATCH_CELLS", 1)
     frame = read_table(saved("x,y\n" + "1,2\n" * 2500 + f"{late},2\n"))
     assert frame.shape == (2501, 2)
     assert frame.row(-1) == (last, 2)
@@ -286,9 +286,9 @@ def test_rows_know_their_lines(saved, end):
 
 
 def test_a_reading_says_what_was_decided(saved):
-    reading = read_file(saved(EUROPEAN.encode("cp1252")))
-    assert reading.found == {"format": "CSV", "encoding": "cp1252", "separator": ";"}
-    assert reading.notes["pay"].decision == "numbers, with a decimal comma"
+    with open_file(saved(EUROPEAN.encode("cp1252"))) as file:
+        assert file.grid.found == {"format": "CSV", "encoding": "cp1252", "separator": ";"}
+        assert file.notes["pay"].decision == "numbers, with a decimal comma"
 
 
 def test_options_survive_json():

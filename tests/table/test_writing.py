@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 import queryforest as qf
-from queryforest.table.writing import Form, restored, write_table
+from queryforest.table.workbooks import Form
+from queryforest.table.writing import restored, write_table
 
 
 @pytest.mark.parametrize("ending", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"])

@@ -38,7 +38,7 @@ _DATE = (
 _SHAPE = re.compile(_DATE)
 SHORT_YEAR = r"^(?:[^0-9]*[0-9]{1,2}[^0-9:]+){1,2}[0-9]{1,2}(?:$|[^0-9:]+[0-9]{1,2}:)"
 VERSION = r"^[0-9]{1,2}\.[0-9]\.[0-9]{1,2}$"
-LAST_YEAR = 2068  # that two digits stand for, as in POSIX
+_LAST_YEAR = 2068  # that two digits stand for, as in POSIX
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 
 
@@ -59,7 +59,7 @@ def read_dates(cells: pl.Series, order: str | None = None, last_year: int | None
     short = (pl.col("first", "third").str.len_bytes() == 2) & pl.col("second").str.contains("^[0-9]{2}$")
     year_may_lead = parts.select((pl.all_horizontal(short) & (pl.col("gap") == "-")).any()).item()
     orders = ["dmy", "mdy", "ymd"] if year_may_lead or order == "ymd" else ["dmy", "mdy"]
-    return parts.select((_day(each, last_year or LAST_YEAR) + _time()).alias(each) for each in orders).to_dict()
+    return parts.select((_day(each, last_year or _LAST_YEAR) + _time()).alias(each) for each in orders).to_dict()
 
 
 def read_date_numbers(cells: pl.Series) -> pl.Series:

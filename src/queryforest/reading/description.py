@@ -7,12 +7,12 @@ from typing import Any
 import polars as pl
 
 from queryforest.errors import NestedCells, TableError
-from queryforest.reading.decisions import Note, as_kind
 from queryforest.reading.formats import open_file
 from queryforest.reading.matrix_description import describe_sparse
 from queryforest.reading.matrix_files import is_sparse_file
 from queryforest.reading.numbers import resembles_number
 from queryforest.reading.read_options import ReadOptions
+from queryforest.reading.verdicts import Note, as_kind
 from queryforest.table.addresses import Address
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.coding.levels import count_levels

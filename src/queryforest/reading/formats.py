@@ -12,7 +12,7 @@ import polars as pl
 
 from queryforest.errors import Option, Remedy, TableError
 from queryforest.reading import unpacking
-from queryforest.reading.decisions import Note, Verdict, Warnings, decide_columns
+from queryforest.reading.decisions import decide_columns
 from queryforest.reading.delimited import read_delimited
 from queryforest.reading.grids import Block, Grid
 from queryforest.reading.matrix_files import is_sparse_file
@@ -21,13 +21,14 @@ from queryforest.reading.parquet import read_folder, read_parquet
 from queryforest.reading.read_options import ReadOptions
 from queryforest.reading.records import read_json
 from queryforest.reading.sheets import WORKBOOK_STARTS, read_sheet
+from queryforest.reading.verdicts import Verdict, Warnings
 from queryforest.scratch import scratch_folder
 from queryforest.table import limits, origin
 from queryforest.table.addresses import Address, database_at, located
 from queryforest.table.streaming.stream import Stream, StreamedTable
 
 _SNIFFED = 4096  # bytes
-_NOT_TEXT = re.compile(r"[\x00-\x08]|\A\s*(?:%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
+_NOT_TEXT = re.compile(r"[\x00-\x08]|\A\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 _JSON = re.compile(
     r"(?:\s*(?://|```).*\n)*"  # Under a comment it is refused, and must not pass for one column of text.
     r'\s*(?:\{\s*["}]|\[\s*[{\[]|\[\s*(?:(?:"[^"\n]*"|[-+.\deE]+)\s*,\s*){2}|\[\s*\]\s*\Z)'
@@ -39,13 +40,11 @@ class TextTable:
     """A table, and how it came out of its file."""
 
     frame: pl.DataFrame
-    notes: dict[str, Note]  # by column
     found: dict[str, str]  # "format" and, where they apply, "encoding", "separator" and "sheet"
     warnings: Warnings
     file: str
     lines: pl.Series  # where each row starts in the file, from 1
     unit: str  # "line" in a text file, else "row"
-    header_line: int | None = None
 
     def place(self, row: int) -> str:
         """The start of a message about the frame's row at this position: `batch.csv, line 7`."""
@@ -118,18 +117,18 @@ def read_table(
     """
     texts = (as_text,) if isinstance(as_text, str) else tuple(as_text)
     options = ReadOptions(separator, encoding, sheet, decimal, date_order, kinds or {}, texts, sql=sql)
-    reading = read_file(path, replace(options, header=header, quoting=quoting, last_year=last_year))
-    for message in reading.warnings:
-        warnings.warn(message, stacklevel=2)
-    return reading.frame
+    options = replace(options, header=header, quoting=quoting, last_year=last_year)
+    with open_file(path, options, whole=True) as file:
+        file.warn()
+        return file.rows.collect()
 
 
 def read_file(path: str | PathLike[str], options: ReadOptions | None = None) -> TextTable:
-    """As `read_table`, but with what was decided. Showing the warnings is left to the caller."""
+    """As `read_table`, but with each row's place in the file. Showing the warnings is left to the caller."""
     with open_file(path, options, whole=True) as file:
         grid, frame = file.grid, file.rows.collect()
         lines = pl.concat(block.lines() for block in grid.blocks)
-    return TextTable(frame, file.notes, grid.found, file.warnings, grid.file, lines, grid.unit, grid.header_line)
+    return TextTable(frame, grid.found, file.warnings, grid.file, lines, grid.unit)
 
 
 def column_names(path: str | PathLike[str]) -> list[str]:

@@ -72,6 +72,24 @@ class Grid:
         return replace(self, warnings=(*self.warnings, QueryForestWarning(cause, *remedies)))
 
 
+def stripped(cells: pl.DataFrame) -> pl.DataFrame:
+    """Text without the spaces around it, and null where none is left."""
+    return cells.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+
+
+def filled_rows(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    for cells, lines in pieces:
+        if all(column.has_nulls() for column in cells):
+            filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+            yield cells.filter(filled), lines.filter(filled)
+        else:
+            yield cells, lines
+
+
+def row_numbers(start: int, stop: int) -> pl.Series:
+    return pl.int_range(start + 1, stop + 1, eager=True)
+
+
 def spool(file: str, pieces: Iterable[Piece], whole: bool) -> list[Block]:
     """Gather pieces into one `whole` block, or into as many as they fill. Several wait on disk."""
     groups = _grouped(pieces, bounded=not whole)

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise, takewhile, zip_longest
 
 from queryforest.errors import Option, QueryForestWarning, Remedy, TableError
 from queryforest.reading import layout
 from queryforest.reading.dates import resembles_date
-from queryforest.reading.layout import Header
 from queryforest.reading.numbers import resembles_number
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
@@ -19,6 +19,15 @@ _FURTHER_ROWS = 3
 _JUDGED_COLUMNS = 50
 
 _Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]  # "" for a column that has none
+    line: int | None
+    start: int  # the position of the first row under it
+    cells: HeaderCells | None  # to know it by in a later file, unless it was found by its looks
+    warnings: tuple[QueryForestWarning, ...]
 
 
 def rows_needed(options: ReadOptions) -> int:
@@ -41,7 +50,7 @@ def read_header(rows: _Rows, lines: Sequence[int], file: str, unit: str, options
         (old, new), more = renamed[0], f", and {len(renamed) - 1:,} more were numbered" if len(renamed) > 1 else ""
         found.append(QueryForestWarning(f'{place}: two columns are named "{old}". The second is now "{new}"{more}.'))
     cells = tuple(map(tuple, top)) if known else None
-    return Header(layout.column_names(distinct, place), line, span.stop, cells, tuple(found))
+    return Header(layout.checked_names(distinct, place), line, span.stop, cells, tuple(found))
 
 
 def _given(rows: _Rows, lines: Sequence[int], file: str, unit: str, options: ReadOptions) -> range | None:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from queryforest.reading.decisions import as_kind
 from queryforest.reading.matrix_files import LABELS, read_sparse
+from queryforest.reading.verdicts import as_kind
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.values import spelling
 

@@ -194,8 +194,8 @@ def _read_svmlight(path: Path) -> SparseFile:
     from sklearn.datasets import load_svmlight_file
 
     with scratch_folder() as scratch:
-        text = unpacking.gunzipped(path, Path(scratch, "unpacked"))
-        text = unpacking.as_utf8(text, unpacking.find_encoding(text), Path(scratch, "text"))
+        text = unpacking.gunzipped(path, scratch / "unpacked")
+        text = unpacking.as_utf8(text, unpacking.find_encoding(text), scratch / "text")
         with text.open("rb") as file:
             lines = _Lines(file)
             try:

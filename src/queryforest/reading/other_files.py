@@ -43,7 +43,7 @@ def refuse_other_file(path: Path, file: str, start: bytes) -> None:
     if start.startswith(b"PK") and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
-        for part in _PARTS.keys() & names:
-            raise TableError(f"{file} is {_PARTS[part]}, and not a table in a known format.", _TYPE)
+        if held := [what for part, what in _PARTS.items() if part in names]:
+            raise TableError(f"{file} is {held[0]}, and not a table in a known format.", _TYPE)
         if not {"[Content_Types].xml", "xl/workbook.xml", "content.xml"} & {*names}:
             raise TableError(f"{file} is a zip archive of {abridged(names, 3) if names else 'no files'}.", _UNPACK)

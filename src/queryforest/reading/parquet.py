@@ -15,11 +15,10 @@ import polars as pl
 
 from queryforest.engine.threads import spans
 from queryforest.errors import TableError
-from queryforest.reading import layout
 from queryforest.reading.folders import folder_columns, parquet_files
-from queryforest.reading.footer import odd_types
-from queryforest.reading.grids import Block, Grid
-from queryforest.reading.records import labelled
+from queryforest.reading.grids import Block, Grid, row_numbers, stripped
+from queryforest.reading.layout import labelled
+from queryforest.reading.parquet_footer import odd_types
 from queryforest.table import limits
 from queryforest.table.odd_types import far_dates, far_warning, usual, uuid_texts, without_far_dates
 from queryforest.table.streaming.stream import without_nan
@@ -101,7 +100,7 @@ class _File:
         def cells(start: int, stop: int, names: list[str]) -> pl.DataFrame:
             found = map(without_far_dates, self.read(start, stop, names))
             columns = [self._as_type(column, types[column.name]) for column in found]
-            return layout.stripped(pl.DataFrame(columns))
+            return stripped(pl.DataFrame(columns))
 
         return [
             Block(self.name, stop - start, partial(cells, start, stop), partial(row_numbers, start, stop))
@@ -237,10 +236,6 @@ def _common_type(name: str, files: list[_File]) -> pl.DataType:
 
 def _holds_numbers(dtype: pl.DataType) -> bool:
     return bool(getattr(dtype, "inner", dtype).is_numeric())
-
-
-def row_numbers(start: int, stop: int) -> pl.Series:
-    return pl.int_range(start + 1, stop + 1, eager=True)
 
 
 def _flat_columns(column: pl.Series, odd: Mapping[str, str]) -> Iterator[pl.Series]:

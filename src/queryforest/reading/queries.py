@@ -13,9 +13,9 @@ from typing import Any
 import polars as pl
 
 from queryforest.errors import NoRows, Option, Remedy, TableError
-from queryforest.reading.grids import Grid
-from queryforest.reading.parquet import read_pieces, row_numbers
-from queryforest.reading.records import labelled
+from queryforest.reading.grids import Grid, row_numbers
+from queryforest.reading.layout import labelled
+from queryforest.reading.parquet import read_pieces
 from queryforest.table import limits
 from queryforest.table.addresses import DUCKDB, Address
 from queryforest.table.connecting import sa, table_names, transaction

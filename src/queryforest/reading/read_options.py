@@ -26,7 +26,7 @@ class ReadOptions:
     as_text: tuple[str, ...] = ()
     all_text: bool = False
     like: Reading | None = None
-    last_year: int | None = field(default=None, kw_only=True)
+    last_year: int | None = None
     measured: str | None = None  # the column of a numeric target, whose numbers may have a unit
     sql: str | None = None
     header: int | tuple[int, int] | str | None = None  # becomes its first and last line, unless it is None or a bool

@@ -11,7 +11,7 @@ import polars as pl
 
 from queryforest.errors import Action, CodeRemedy, Remedy, TableError
 from queryforest.reading import layout
-from queryforest.reading.grids import Block, Grid
+from queryforest.reading.grids import Block, Grid, stripped
 from queryforest.table import limits
 
 _BATCH_ROWS = 50_000
@@ -23,13 +23,6 @@ _SHAPE = (
 )
 
 Records = Iterator[tuple[int, dict[str, Any]]]  # each with its line
-
-
-def labelled(columns: list[pl.Series], file: str) -> list[pl.Series]:
-    """The columns under names that are checked, and that every column has."""
-    names = layout.column_names([column.name for column in columns], file)
-    labels = layout.labels_for(names + [""] * (len(columns) - len(names)))
-    return [column.alias(label) for column, label in zip(columns, labels, strict=True)]
 
 
 def read_json(path: Path, file: str) -> Grid:
@@ -53,8 +46,8 @@ def read_json(path: Path, file: str) -> Grid:
         _refuse_tasks(keys, file)
     elif len(lines) == 1 and not re.search(r"\.(jsonl|ndjson)", file, re.IGNORECASE):
         _refuse_document(path, file)
-    cells = pl.DataFrame(labelled(pl.concat(parts, how="diagonal").get_columns(), file))
-    block = Block.held(file, layout.stripped(cells), pl.Series(lines))
+    cells = pl.DataFrame(layout.labelled(pl.concat(parts, how="diagonal").get_columns(), file))
+    block = Block.held(file, stripped(cells), pl.Series(lines))
     return Grid(file, cells.schema, [block], {"format": "JSON" if array else "JSON Lines"}, pointed=frozenset(pointed))
 
 

@@ -12,13 +12,14 @@ import polars as pl
 
 from queryforest.errors import Option, Remedy, TableError
 from queryforest.reading import headers, layout, unpacking
-from queryforest.reading.grids import Grid, spool
+from queryforest.reading.grids import Grid, filled_rows, row_numbers, spool, stripped
 from queryforest.reading.merged_cells import filled_down, with_merged_names
 from queryforest.reading.numbers import EXACT_DIGITS
 from queryforest.reading.read_options import ReadOptions
 from queryforest.reading.sheet_cells import Spelled, meaning, spell
 from queryforest.reading.sheet_markup import Markup, read_markup
-from queryforest.table.writing import GUIDE_SHEET
+from queryforest.reading.trimming import trimmed
+from queryforest.table.workbooks import GUIDE_SHEET
 from queryforest.wording import listed
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -43,19 +44,21 @@ def read_sheet(path: Path, file: str, options: ReadOptions) -> Grid:
     cells, numbers = _blanked(cells, markup.uncomputed), _blanked(numbers, markup.uncomputed)
     head = _head(cells, numbers, markup, file, options)
     header = headers.read_header(head, range(1, len(head) + 1), f'{file}, sheet "{name}"', "row", options)
-    at, names = header.start - 1, header.names
-    for number, column in enumerate(cells.slice(at + 1).get_columns()[len(names) :], start=len(names) + 1):
+    start, names = header.start, header.names
+    for number, column in enumerate(cells.slice(start).get_columns()[len(names) :], start=len(names) + 1):
         if column.count():
-            row = at + 2 + column.is_not_null().arg_true()[0]
-            raise TableError(f'{file}, row {row}: column {number} holds "{column[row - at - 2][:40]}" but has no name.')
+            at = column.is_not_null().arg_true()[0]
+            raise TableError(
+                f'{file}, row {start + at + 1}: column {number} holds "{column[at][:40]}" but has no name.'
+            )
     labels = layout.labels_for(names)
-    spelled = _spelled(labels, cells, numbers, markup.formatted, range(at + 1, cells.height), options)
+    spelled = _spelled(labels, cells, numbers, markup.formatted, range(start, cells.height), options)
     body = pl.DataFrame({label: each.cells for label, each in spelled.items()})
-    body = filled_down(body, at + 1, markup.merges)
+    body = filled_down(body, start, markup.merges)
     grid = Grid(
         file,
         body.schema,
-        spool(file, layout.filled_rows([(body, pl.int_range(at + 2, cells.height + 1, eager=True))]), whole=True),
+        spool(file, filled_rows([(body, row_numbers(start, cells.height))]), whole=True),
         {"format": "Excel", "sheet": name},
         unit="row",
         pointed=frozenset(label for label, each in spelled.items() if each.pointed),
@@ -64,7 +67,7 @@ def read_sheet(path: Path, file: str, options: ReadOptions) -> Grid:
     if found is None and not options.all_text:
         cause = f"{file} is a workbook but not xlsx, so merged cells, padded numbers and lengths of time are not seen."
         grid = grid.warn(cause, "If it has any, save it as xlsx.")
-    return layout.tidied(_warned(grid, markup.uncomputed, labels), header, options)
+    return trimmed(_warned(grid, markup.uncomputed, labels), header, options)
 
 
 def _spelled(
@@ -162,7 +165,7 @@ def _cells(book: fastexcel.ExcelReader, name: str) -> tuple[pl.DataFrame, pl.Dat
         return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
     sheet = load("string")
-    texts, start = layout.stripped(sheet.to_polars()), sheet.selected_columns[0].absolute_index if sheet.width else 0
+    texts, start = stripped(sheet.to_polars()), sheet.selected_columns[0].absolute_index if sheet.width else 0
     del sheet
     # fastexcel's text rounds a number to nine places, its floats include text such as "007", and its booleans don't.
     floats, truths = load("float").to_polars(), load("boolean").to_polars()

@@ -18,7 +18,7 @@ _UNIT = re.compile(rf"/?{_PART}(?:(?: ?[/·⋅*] ?(?:100 ?)?|[ .]){_PART}){{0,4}
 _SPLIT = re.compile(r"(.*?[0-9])(\s*)((?![eE][+-]?[0-9])(?:[^\W0-9]|[%‰°℃℉/]).*)")
 _MULTIPLES = ("K", "m", "M", "MM", "B", "T")  # as in 5M, for five million
 _LONGEST = 80  # characters of a cell
-PERCENT = "%"  # It is a part of the number, which it divides by 100.
+_PERCENT = "%"  # It is a part of the number, which it divides by 100.
 
 _MONEY = r"(?:US|AU|CA|NZ|HK|MX|NT|R|A|C|S)?[$€£¥₹₩₽₺₪₫₴₦₱฿\uffe5\uff04\uffe1\uffe6]|"
 _MONEY += "USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR"
@@ -56,7 +56,7 @@ def split_unit(cell: str) -> tuple[str, str | None]:
     found = _SPLIT.fullmatch(cell.strip()) if len(cell) <= _LONGEST else None
     if not found or (not found[2] and found[3] in _MULTIPLES) or not (unit := as_unit(found[3])):
         return cell, None
-    return cell if unit == PERCENT else found[1], unit
+    return cell if unit == _PERCENT else found[1], unit
 
 
 def unit_faults(units: dict[str, str | None]) -> tuple[str | None, dict[str, str]]:
@@ -65,7 +65,7 @@ def unit_faults(units: dict[str, str | None]) -> tuple[str | None, dict[str, str
     if not counts:
         return None, {}
     usual = counts.most_common(1)[0][0]
-    shown = usual == PERCENT or re.fullmatch(MONEY_AFTER, usual)  # A spreadsheet shows 0.05 as 5%, and 5 as €5.
+    shown = usual == _PERCENT or re.fullmatch(MONEY_AFTER, usual)  # A spreadsheet shows 0.05 as 5%, and 5 as €5.
     fitting = (usual, None) if shown else (usual,)
     return usual, {
         cell: f'"{cell}" {f"is in {unit}" if unit else "has no unit"}, and other numbers are in {usual}.'

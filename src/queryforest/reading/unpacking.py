@@ -21,7 +21,6 @@ _CHUNK = 2**18  # bytes
 _UNICODE = ["utf_8", "utf_16", "utf_32"]
 _SHOWN_WORDS, _SEARCHED = 5, 4  # words, and the chunks in which they are sought
 _BETWEEN_WORDS = re.compile(r'[ \t\r\n,;|"]+')
-NAME_ENCODING = Remedy("Name its encoding with {}, or save it again as UTF-8.", Option("encoding"))
 
 
 @contextmanager
@@ -46,7 +45,7 @@ def _undecodable(file: str, error: UnicodeError) -> TableError:
     if isinstance(error, UnicodeDecodeError):
         near = error.object[max(error.start - 40, 0) & ~3 : error.end + 40].decode(error.encoding, "replace")
         cause += f": {encoding_name(error.encoding)} gives {_telling_words(near)}"
-    return TableError(f"{cause}.", NAME_ENCODING)
+    return TableError(f"{cause}.", Remedy("Name its encoding with {}, or save it again as UTF-8.", Option("encoding")))
 
 
 def first_bytes(path: Path, count: int) -> bytes:

@@ -1,7 +1,5 @@
 """Write rows as a table of a database, in one transaction."""
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -12,6 +10,7 @@ from queryforest.scratch import scratch_folder
 from queryforest.table.addresses import DUCKDB, POSTGRESQL, SQLITE
 from queryforest.table.connecting import sa, transaction
 from queryforest.table.destinations import DatabaseTable
+from queryforest.table.plain_cells import plain
 from queryforest.table.streaming.stream import Stream, without_nan
 
 _NAME_BYTES = 63  # PostgreSQL cuts a longer name short, which can make it another table's.
@@ -27,8 +26,8 @@ def check_free(target: DatabaseTable) -> None:
             _table(connection, target, {})
 
 
-def insert_rows(rows: Stream, target: DatabaseTable, plain: Callable[[pl.Series], pl.Series]) -> None:
-    """Write the table whole, or leave what was there. `plain` makes text of lists and the like."""
+def insert_rows(rows: Stream, target: DatabaseTable) -> None:
+    """Write the table whole, or leave what was there."""
     types = {name: _stored_type(dtype) for name, dtype in rows.types.items()}
     file = target.address.file
     new_file = file if file and not file.exists() else None
@@ -93,7 +92,7 @@ def _by_copy(connection: sa.Connection, table: sa.Table, rows: pl.DataFrame) -> 
 
 def _by_parquet(connection: sa.Connection, table: sa.Table, rows: pl.DataFrame) -> None:
     with scratch_folder() as scratch:
-        rows.write_parquet(path := Path(scratch, "rows.parquet"), compression="lz4")
+        rows.write_parquet(path := scratch / "rows.parquet", compression="lz4")
         cells = sa.select(sa.text("*")).select_from(sa.func.read_parquet(str(path)))
         connection.execute(table.insert().from_select(list(table.columns), cells))
 

@@ -76,13 +76,12 @@ def test_blocks_take_the_decisions_of_a_whole_read(tmp_path, name):
             pass
         assert str(streamed.value) == str(whole.value)
         return
-    whole = read_file(path)
-    with open_file(path) as file:
+    with open_file(path, whole=True) as whole, open_file(path) as file:
         assert len(file.grid.blocks) > 2
-        assert_frame_equal(file.rows.collect(), whole.frame)
-        assert (file.notes, file.grid.found) == (whole.notes, whole.found)
+        assert_frame_equal(file.rows.collect(), frame := whole.rows.collect())
+        assert (file.notes, file.grid.found) == (whole.notes, whole.grid.found)
         assert [*map(str, file.warnings)] == [*map(str, whole.warnings)]
-    assert (len(whole.frame), whole.frame["x"][-3]) == (ROWS, expected)
+    assert (len(frame), frame["x"][-3]) == (ROWS, expected)
 
 
 def folder(root, files):

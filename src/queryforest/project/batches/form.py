@@ -14,7 +14,9 @@ from queryforest.project.settings import Settings
 from queryforest.project.state import State
 from queryforest.project.workspace import Workspace
 from queryforest.table.ids.streamed_ids import id_texts
-from queryforest.table.writing import Form, plain, write_table
+from queryforest.table.plain_cells import plain
+from queryforest.table.workbooks import Form
+from queryforest.table.writing import write_table
 
 _LONGEST_VECTOR = 16
 _LONGEST_TEXT = 30_000  # in a sheet, whose cells hold 32,767 characters

@@ -24,9 +24,9 @@ from queryforest.reading.opening import open_rows
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table import limits
 from queryforest.table.addresses import database_at, located
+from queryforest.table.plain_cells import lists_as_text
 from queryforest.table.streaming.census import tally
 from queryforest.table.streaming.stream import Recipe, Stream, numbered
-from queryforest.table.writing import lists_as_text
 from queryforest.wording import listed, suggestion
 
 _SHOWN = 5

@@ -1,0 +1,115 @@
+"""Write a table as an Excel workbook, which may be a form to fill in."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from traceback import clear_frames
+from typing import Any
+
+import polars as pl
+
+from queryforest.errors import TableError
+from queryforest.table.streaming.stream import Stream
+
+GUIDE_SHEET = "What the classes mean"
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # Excel's limits, the header aside
+_SHEET_DIGITS = 10**15  # Excel rounds whole numbers from here on.
+_MEASURED_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Form:
+    """Makes a table one that a person fills in. In a workbook, the cells of `column` offer the `choices`."""
+
+    column: str
+    choices: Sequence[str] = ()
+    closed: bool = False  # whether nothing else may be typed
+    guide: Sequence[tuple[str, str]] = ()  # choices with what each means, for a sheet of their own
+    prompt: str = ""  # how to type several choices, which a cell shows when it is selected
+
+
+def write_workbook(rows: Stream, path: Path, form: Form | None) -> None:
+    """The library's temporary files lie beside the workbook, so that they go even if it fails."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    if len(rows) > _SHEET_ROWS or len(rows.columns) > _SHEET_COLUMNS:
+        raise TableError(
+            f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, and this table has "
+            f"{len(rows):,} and {len(rows.columns):,}.",
+            "Write .csv or .parquet.",
+        )
+    frame = rows.collect()
+    settings = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
+    with TemporaryDirectory(prefix=".", dir=path.parent, ignore_cleanup_errors=True) as scratch:
+        workbook = Workbook(packed := BytesIO(), settings | {"tmpdir": scratch})
+        _fill_workbook(workbook, frame, form)
+        try:
+            workbook.close()
+        except FileCreateError as error:
+            cause: OSError = error.args[0]
+            clear_frames(cause.__traceback__)  # The half-made archive would complain when it is collected.
+            raise cause from None
+    path.write_bytes(packed.getbuffer())
+
+
+def _fill_workbook(workbook: Any, frame: pl.DataFrame, form: Form | None) -> None:
+    sheet = workbook.add_worksheet()
+    sheet.freeze_panes(1, frame.get_column_index(form.column) + 1 if form else 0)
+    shown = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.String: "@"}
+    formats = {dtype: workbook.add_format({"num_format": pattern}) for dtype, pattern in shown.items()}
+    for column, (name, dtype) in enumerate(frame.schema.items()):
+        sample = form.choices if form and name == form.column else frame[:_MEASURED_ROWS, column]
+        width = (
+            50 if form and form.prompt and name == form.column else max(len(str(cell)) for cell in (name, *sample)) + 3
+        )
+        sheet.set_column(column, column, min(max(width, 10), 50), formats.get(dtype.base_type()))
+        _write_cell(sheet, 0, column, name)
+    for row, cells in enumerate(frame.iter_rows(), 1):
+        for column, cell in enumerate(cells):
+            if cell is not None:
+                _write_cell(sheet, row, column, cell)
+    if form and form.guide:
+        _write_guide(workbook, form)
+    if form and form.choices:
+        _offer_choices(workbook, sheet, frame, form)
+
+
+def _write_guide(workbook: Any, form: Form) -> None:
+    sheet = workbook.add_worksheet(GUIDE_SHEET)
+    wrapped = workbook.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
+    sheet.set_column(0, 0, 30, wrapped)
+    sheet.set_column(1, 1, 100, wrapped)
+    for row, (choice, meaning) in enumerate(form.guide):
+        _write_cell(sheet, row, 0, choice)
+        _write_cell(sheet, row, 1, meaning[:_SHEET_CELL])
+
+
+def _offer_choices(workbook: Any, sheet: Any, frame: pl.DataFrame, form: Form) -> None:
+    """They stand on a hidden sheet, since a list inside the rule holds 255 characters and no comma."""
+    listed = workbook.add_worksheet("choices")
+    listed.hide()
+    for row, choice in enumerate(form.choices):
+        _write_cell(listed, row, 0, choice)
+    column = frame.get_column_index(form.column)
+    rule = {"validate": "list", "source": f"=choices!$A$1:$A${len(form.choices)}", "show_error": form.closed}
+    sheet.data_validation(1, column, frame.height, column, rule | {"input_message": form.prompt})
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
+    if isinstance(cell, bool):
+        sheet.write_boolean(row, column, cell)
+    elif (isinstance(cell, int) and abs(cell) < _SHEET_DIGITS) or (isinstance(cell, float) and math.isfinite(cell)):
+        sheet.write_number(row, column, cell)
+    elif isinstance(cell, date) and cell.year > 1900:
+        sheet.write_datetime(row, column, cell)
+    elif len(text := str(cell)) > _SHEET_CELL:
+        raise TableError(f'A sheet\'s cell holds {_SHEET_CELL:,} characters, and "{text:.30}" has more.', "Write .csv.")
+    elif text.startswith("<r>"):  # XlsxWriter would take it for ready-made XML.
+        sheet.write_rich_string(row, column, "<", "r", text[2:])
+    else:
+        sheet.write_string(row, column, text)
