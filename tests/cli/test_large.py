@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 import queryforest as qf
 from queryforest.errors import LabelError, ProjectError, TableError
 from queryforest.learner.snapshot import snapshot_of
-from queryforest.project.storage import store
+from queryforest.project.storage import storing
 from queryforest.table import limits
 from queryforest.table.coding import inference
 from queryforest.table.ids import streamed_ids
@@ -218,17 +218,17 @@ def test_without_ids_a_folder_is_known_again():
 @pytest.mark.usefixtures("streamed")
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), FULL])
 def test_a_fault_in_a_late_block_leaves_nothing(monkeypatch, fault):
-    table, write = TABLE.drop("note"), store.write_parts
+    table, write = TABLE.drop("note"), storing._write_part
     project = qf.Project.create("job", table[:100], "y", id_column="id")
     table.with_columns(y=None).write_parquet("t.parquet")
     before = {path for path in Path().rglob("*") if path.suffix != ".lock" or path.parent == Path()}
 
-    def failing(folder, frame, n_jobs):
-        if len(list(folder.glob("rows/*"))) > 2:
+    def failing(stem, rows):
+        if len(list(stem.parent.iterdir())) > 2:
             raise fault
-        return write(folder, frame, n_jobs)
+        return write(stem, rows)
 
-    monkeypatch.setattr(store, "write_parts", failing)
+    monkeypatch.setattr(storing, "_write_part", failing)
     for work in (lambda: qf.Project.create("new", "t.parquet", "y", id_column="id"), lambda: project.add("t.parquet")):
         with pytest.raises(ProjectError if isinstance(fault, OSError) else KeyboardInterrupt):
             work()

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 import queryforest as qf
 from queryforest.project.serving import explorer
-from queryforest.table import pool
+from queryforest.project.storage import storing
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* gives the label away", "ignore:Left out as an identifier")
 
@@ -47,7 +47,7 @@ def notes():
 
 
 def test_words_and_conditions_find_the_same_rows_as_their_hint_however_the_table_is_cut(api_of, notes, monkeypatch):
-    monkeypatch.setattr(pool, "PART_ROWS", 64)
+    monkeypatch.setattr(storing, "PART_ROWS", 64)
     monkeypatch.setattr(explorer, "_SECONDS", -1)
     monkeypatch.setattr(explorer, "_PIECE_ROWS", 40)
     api = api_of(notes, classes=["no", "yes"], kinds={"size": "numeric"})

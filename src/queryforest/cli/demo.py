@@ -78,7 +78,7 @@ def _methods(inputs: "pl.DataFrame") -> dict[str, Any]:
 def _start_project(seed: int, jobs: int | None) -> None:
     import polars as pl
 
-    from queryforest.project.storage.creation import holds_project
+    from queryforest.project.storage.staging import holds_project
 
     tell(_CREDIT)
     if holds_project(_FOLDER):

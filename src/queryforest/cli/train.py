@@ -177,14 +177,13 @@ def open_labelled(
     """The table and the task. Where the task is not given and the target's cells leave room for doubt, it is said."""
     from queryforest.labels.classes import TASKS
     from queryforest.labels.target import Target, is_quantity, read_labelled
-    from queryforest.table.groups import check_group_column
+    from queryforest.table.roles import Roles
 
-    check_group_column(group, target, id_column)
+    Roles(group).check(target, id_column)
     reading = replace(reading, as_text=(group,) if group else ())
     regression = task is not None and checks.one_of("--task", task, TASKS) == "regression"
     table = read_labelled(data, target, regression, id_column, reading)
     known = Target.of(table, target)
-    known.check_apart(id_column)
     if task is None and (numbers := known.numbers()):
         regression = is_quantity(numbers)
         taken, other = ("quantity", "classification") if regression else ("set of classes", "regression")

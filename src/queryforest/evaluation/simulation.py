@@ -28,7 +28,7 @@ from queryforest.reading.read_options import ReadOptions
 from queryforest.strategies import Rare, resolve
 from queryforest.table.coding.inference import learn_schema
 from queryforest.table.frames import Table
-from queryforest.table.groups import Groups, check_group_column
+from queryforest.table.groups import Groups
 from queryforest.table.roles import Roles
 
 DEFAULT_BUDGET = 500
@@ -102,11 +102,10 @@ def simulate(
     repeats = checks.whole_number("repeats", repeats, most=10_000)
     seed = checks.seed(random_state)
     column = str(target) if isinstance(target, str) or not isinstance(target, Iterable) else None
-    check_group_column(group_column, column, id_column)
     reading = ReadOptions(kinds=kinds or {}, as_text=(group_column,) if group_column else ())
     table = read_labelled(table, column, regression, id_column, reading)
     known = _given(table, target) if column is None else Target.of(table, column)
-    known.check_apart(id_column)
+    Roles(group_column, cost_column).check(known.name, id_column)
     inputs = table.without([known.name]) if known.name and known.name in table.names else table
     oracle: Oracle | QuantityOracle | TagOracle
     if regression:

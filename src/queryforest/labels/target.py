@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.checks import as_list
-from queryforest.errors import LabelError, QueryForestError, QueryForestWarning, TableError
+from queryforest.errors import LabelError, QueryForestWarning, TableError
 from queryforest.labels.classes import Classes, label_key
 from queryforest.labels.parsing import FEW_CLASSES, NO_LABEL, Manner, parse_labels, parse_target
 from queryforest.labels.tag_cells import NO_TAG, pointer_to_tags
@@ -36,10 +36,6 @@ class Target(NamedTuple):
             where = 'They begin the lines of svmlight, and are the array "labels" of an .npz file.'
             raise LabelError("The sparse table has no labels.", where)
         return cls(as_list(labels, "the target"), name)
-
-    def check_apart(self, id_column: str | None) -> None:
-        if id_column is not None and self.name == id_column:
-            raise QueryForestError(f'"{id_column}" is both the target and the id.', "Choose another for one of them.")
 
     def numbers(self) -> Counter[Any]:
         """How often each number is a label. It is empty if any label is no number."""

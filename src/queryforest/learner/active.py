@@ -33,7 +33,7 @@ from queryforest.models.lazy import lazy_predictions
 from queryforest.models.spread import Interval
 from queryforest.reading.cost_column import read_costs
 from queryforest.table.coding.inference import learn_schema
-from queryforest.table.groups import Groups, check_group_column
+from queryforest.table.groups import Groups
 from queryforest.table.language.text_model import TextModel
 from queryforest.table.roles import Roles
 from queryforest.table.schema import Schema
@@ -110,7 +110,8 @@ class ActiveLearner:
         seed, n_jobs = checks.seed(random_state), checks.jobs(n_jobs)
         ids = [] if id_column is None else [str(id_column)]
         group = None if group_column is None else str(group_column)
-        check_group_column(group, None, ids[0] if ids else None)
+        roles = Roles(group, None if cost_column is None else str(cost_column))
+        roles.check(None, ids[0] if ids else None)
         spelt = ids if group is None else [*ids, group]
         rows = holding.table_of(table, kinds, spelt)
         groups = Groups.named(rows, group)
@@ -118,7 +119,6 @@ class ActiveLearner:
         if kinds is None or isinstance(kinds, Mapping):  # Judging the ids would read them all once more.
             kinds = dict.fromkeys(spelt, "identifier") | dict(kinds or {})
         encoder = None if text_model is None else TextModel.named(text_model)
-        roles = Roles(group, None if cost_column is None else str(cost_column))
         ignore = [*checks.names(ignore), *ids, *roles.no_inputs(kinds if isinstance(kinds, Mapping) else ())]
         costs = None if roles.cost is None else read_costs(rows, roles.cost, finder.id_column)
         schema = learn_schema(rows, ignore=ignore, kinds=kinds, text_model=encoder, n_jobs=n_jobs)

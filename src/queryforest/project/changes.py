@@ -35,7 +35,7 @@ from queryforest.project.db import files, handouts, ledger, log, stored
 from queryforest.project.db.database import Database
 from queryforest.project.settings import VECTORS, Settings
 from queryforest.project.state import State, stored_strategy
-from queryforest.project.storage import creation, store
+from queryforest.project.storage import creation, storing
 from queryforest.project.storage.alignment import aligned
 from queryforest.project.storage.cache import CodeCache
 from queryforest.project.storage.intake import Intake
@@ -197,7 +197,7 @@ def _add(database: Database, state: State, data: Any, reading: ReadOptions, rele
         if schema.meaning.any() and len(intake.rows):
             embed_table(schema, intake.rows.table(settings.named), state.n_jobs)
         try:
-            parts = creation.store_rows(state.folder, intake.rows, schema, state.n_jobs)
+            parts = storing.store_rows(state.folder, intake.rows, schema, state.n_jobs)
         except OSError as error:
             raise StorageError(f"The rows cannot be stored: {error.strerror or error}. Nothing was changed.") from error
     try:
@@ -207,11 +207,11 @@ def _add(database: Database, state: State, data: Any, reading: ReadOptions, rele
             ledger.store(db, costs, state.n_rows)
             record(db, settings, lesson)
             # Listed before the commit, which overtakes any other `add` that has begun to write.
-            abandoned = store.unlisted(state.folder, {part[0] for part in (*state.parts, *parts)})
+            abandoned = storing.unlisted(state.folder, {part[0] for part in (*state.parts, *parts)})
     except (_Overtaken, LabelError):  # After any other error it is not certain that the database lacks them.
-        creation.discard(state.folder, [part.file for part in parts])
+        storing.discard(state.folder, [part.file for part in parts])
         raise
-    creation.discard(state.folder, [path.name for path in abandoned])
+    storing.discard(state.folder, abandoned)
     CodeCache(state.folder, schema).drop_others()
     return Added(len(intake.rows), len(whole.rows) - len(intake.rows), len(lesson.rows))
 
@@ -234,6 +234,7 @@ def _configure(
     descriptions: Any,
 ) -> None:
     old, schema = state.settings, state.schema
+    settings.roles.check(settings.target, settings.id_column)
     if text_model is not schema.text_model:  # An equal one has the same files, which may be in another place.
         schema, relearn = replace(schema, text_model=text_model), relearn or text_model != schema.text_model
     if settings.id_column != old.id_column and settings.id_column is not None:

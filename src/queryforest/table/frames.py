@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from queryforest.engine.threads import spans
 from queryforest.errors import TableError
 from queryforest.table.columns import ArrayCells, ArrowCells, Cells, PolarsCells, Rows, pandas_cells
+from queryforest.table.numbered import Names, Positions
 from queryforest.table.origin import Reading
 from queryforest.wording import suggestion
 
@@ -30,8 +31,13 @@ class Table(ABC):
 
     def __init__(self, data: Any, names: Iterable[str]) -> None:
         self.data = data
-        self.names: Sequence[str] = tuple(names)
-        self._positions: Mapping[str, int] = {name: position for position, name in enumerate(self.names)}
+        self.names: Sequence[str]
+        self._positions: Mapping[str, int]
+        if isinstance(names, Names):
+            self.names, self._positions = names, Positions(len(names))
+        else:
+            self.names = tuple(names)
+            self._positions = {name: position for position, name in enumerate(self.names)}
 
     def __len__(self) -> int:
         return len(self.data)
@@ -69,7 +75,7 @@ class Table(ABC):
         """`function` of each of some tables in memory that make up this one, in order, run where they are."""
         yield function(self)
 
-    def filled(self, rows: slice | NDArray[np.int64]) -> Any:
+    def filled(self, rows: Rows) -> Any:
         """Some rows of a `sparse` table, as a CSR matrix."""
         raise NotImplementedError
 
@@ -83,7 +89,7 @@ class Table(ABC):
 
     def without(self, names: Collection[str]) -> "Table":
         """The table of all the other columns."""
-        dropped = {self.position(name) for name in ([names] if isinstance(names, str) else names)}
+        dropped = {self.position(name) for name in names}
         kept = [position for position in range(len(self.names)) if position not in dropped]
         return self._alike(self._select(kept), [self.names[position] for position in kept]) if dropped else self
 

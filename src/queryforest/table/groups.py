@@ -35,7 +35,8 @@ class Groups:
         if column is None:
             return None
         if table.sparse:
-            raise TableError("A sparse matrix has no column for groups.", Remedy("Leave out {}.", _OPTION))
+            remedy = Remedy("Leave out {}.", Option("group_column"))
+            raise TableError("A sparse matrix has no column for groups.", remedy)
         table.position(column)
         return cls(table, column)
 
@@ -68,9 +69,6 @@ class Groups:
         return keys
 
 
-_OPTION = Option("group_column")
-
-
 def _spelt(cell: Any) -> str:
     return cell.strip() if isinstance(cell, str) else str(cell) if type(cell) is int else spelling(cell)
 
@@ -80,15 +78,6 @@ def _among(keys: Integers, few: Integers) -> NDArray[np.bool_]:
     if not len(few := np.unique(few)):
         return np.zeros(len(keys), np.bool_)
     return np.asarray(few.take(np.searchsorted(few, keys), mode="clip") == keys)
-
-
-def check_group_column(column: str | None, target: str | None, id_column: str | None) -> None:
-    for role, other in (("target", target), ("id", id_column)):
-        if column is not None and column == other:
-            raise TableError(
-                f'"{column}" cannot be both the {role} and the group.',
-                Remedy("Give {} a column whose cells are the same in rows that belong together.", _OPTION),
-            )
 
 
 def likely_group(table: Table, schema: Schema, settled: Collection[str]) -> tuple[str, int] | None:

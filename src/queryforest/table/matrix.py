@@ -1,6 +1,5 @@
 """A SciPy sparse matrix as a table. It gets the schema and the codes of its dense form, from its filled cells alone."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -9,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest.errors import TableError
-from queryforest.table.columns import ArrayCells, Cells
+from queryforest.table.columns import ArrayCells, Cells, Rows
 from queryforest.table.frames import Table
 from queryforest.table.limits import MAX_SPARSE_COLUMNS
-from queryforest.table.numbered import Names, Positions
+from queryforest.table.numbered import Names
 
 
 def filled_texts(matrix: Any, most: int) -> list[str]:
@@ -36,11 +35,6 @@ class SparseTable(Table):
     named, sparse = False, True
     labels: NDArray[Any] | None = None  # those of its file
 
-    def __init__(self, data: Any, names: Iterable[str]) -> None:
-        super().__init__(data, () if isinstance(names, Names) else names)
-        if isinstance(names, Names):
-            self.names, self._positions = names, Positions(len(names))
-
     @classmethod
     def of(cls, matrix: Any, labels: NDArray[Any] | None = None) -> "SparseTable":
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
@@ -58,7 +52,7 @@ class SparseTable(Table):
     def __len__(self) -> int:
         return int(self.data.shape[0])
 
-    def filled(self, rows: slice | NDArray[np.int64]) -> Any:
+    def filled(self, rows: Rows) -> Any:
         return self.data[rows]
 
     @cached_property

@@ -13,7 +13,7 @@ from queryforest.project.serving.desk import Desk
 from queryforest.project.serving.lookups import Lookups
 from queryforest.project.serving.reports import Reporter
 from queryforest.project.starting_over import clear_away, give_up
-from queryforest.project.storage.creation import holds_project, require_free
+from queryforest.project.storage.staging import holds_project, require_free
 from queryforest.project.workspace import Workspace
 from queryforest.web.change_line import ChangeLine
 from queryforest.web.upload import Uploads

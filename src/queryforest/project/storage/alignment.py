@@ -12,6 +12,7 @@ from queryforest.reading.clocks import DAY, times_of_day
 from queryforest.table.coding.coder import match_columns
 from queryforest.table.ids.streamed_ids import id_texts
 from queryforest.table.streaming.stream import Recipe, Stream, StreamedTable
+from queryforest.wording import listed
 
 _FAMILIES = (lambda dtype: dtype.is_numeric(), lambda dtype: dtype in (pl.Date, pl.Datetime))
 
@@ -22,11 +23,11 @@ def aligned(state: State, intake: Intake) -> Stream:
         names = match_columns(state.schema, StreamedTable(rows, False), [each.name for each in state.schema.columns])
         rows = rows.derive({own: Recipe(name, rows.types[name]) for own, name in zip(types, names, strict=True)})
     if missing := [name for name in state.schema.input_columns if name not in rows.types]:
-        listed = ", ".join(f'"{name}"' for name in missing[:8])
-        raise TableError(f"The new rows lack columns that the project learns from: {listed}. Nothing was added.")
+        shown = listed([f'"{name}"' for name in missing], 8)
+        raise TableError(f"The new rows lack columns that the project learns from: {shown}. Nothing was added.")
     if extra := [name for name in rows.types if name not in types]:
-        listed = ", ".join(f'"{name}"' for name in extra[:8])
-        warnings.warn(f"Left out, since the project has no such column: {listed}.", QueryForestWarning, stacklevel=2)
+        shown = listed([f'"{name}"' for name in extra], 8)
+        warnings.warn(f"Left out, since the project has no such column: {shown}.", QueryForestWarning, stacklevel=2)
 
     def recipe(name: str, dtype: pl.DataType) -> Recipe:
         if name not in rows.types:

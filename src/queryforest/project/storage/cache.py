@@ -41,7 +41,7 @@ class CodeCache:
             self._folder.mkdir(exist_ok=True)
             with temporary.open("wb") as file:
                 file.write(content.data)
-                file.write(checksum(path, content))
+                file.write(_checksum(path, content))
             temporary.replace(path)
         except OSError:
             with suppress(OSError):
@@ -50,14 +50,14 @@ class CodeCache:
         return True
 
     def drop_others(self) -> None:
-        """Delete the codes of other schemas."""
-        for path in self._folder.glob("*.codes"):
-            if not path.name.endswith(self._suffix):
+        """Delete the codes of other schemas, and those that a killed process had half written."""
+        for path in self._folder.glob("*"):
+            if path.suffix in (".codes", ".tmp") and not path.name.endswith(self._suffix):
                 with suppress(OSError):
                     path.unlink()
 
 
-def checksum(path: Path, codes: NDArray[np.uint8]) -> bytes:
+def _checksum(path: Path, codes: NDArray[np.uint8]) -> bytes:
     return zlib.crc32(codes.data, zlib.crc32(path.name.encode())).to_bytes(4)
 
 
@@ -112,7 +112,7 @@ class _CachedPart(Part):
             # Copy-on-write, since Numba would compile every kernel again for a read-only array.
             content = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
         version = status.st_ino, status.st_mtime_ns
-        if version != self._checked and content[-4:].tobytes() != checksum(path, content[:-4]):
+        if version != self._checked and content[-4:].tobytes() != _checksum(path, content[:-4]):
             raise ValueError("The checksum differs.")
         self._checked = version
         return content[:-4]

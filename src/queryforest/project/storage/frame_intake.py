@@ -105,9 +105,8 @@ def _as_series(name: str, values: np.ndarray[Any, Any]) -> pl.Series:
     if (vectors := vector_series(name, values)) is not None:
         return vectors
     cells = [cell if (cell.strip() if type(cell) is str else label_key(cell)) else None for cell in values.tolist()]
-    cells = [
-        cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells
-    ]  # polars fails on a gap among arrays.
+    # polars fails on a gap among arrays.
+    cells = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
     types = set(map(type, cells)) - {type(None)}
     if types == {int, float} or len(types) == 1:
         series = pl.Series(name, cells, pl.Float64 if float in types else None, strict=False)

@@ -68,8 +68,6 @@ class Intake:
 @contextmanager
 def take_in(data: Any, target: str, regression: bool, id_column: str | None, reading: ReadOptions) -> Iterator[Intake]:
     """The rows can be read until the block ends."""
-    if target == id_column:
-        raise TableError(f'"{target}" cannot be both the target and the id.')
     kinds = {**reading.kinds, target: "numeric" if regression else "nominal"}
     reading = replace(reading, measured=target if regression else None)
     with open_rows(data, replace(reading, kinds=kinds, as_text=() if id_column is None else (id_column,))) as table:
@@ -85,9 +83,8 @@ def take_in(data: Any, target: str, regression: bool, id_column: str | None, rea
             table.refuse_index(name)
         rows, categories = stream_of(table, id_column)
         intake = _checked(rows, table.named, None, target, id_column, kinds)
-        yield replace(
-            intake, nominal=tuple(name for name in categories if name in intake.rows.types and name != id_column)
-        )
+        nominal = tuple(name for name in categories if name in intake.rows.types and name != id_column)
+        yield replace(intake, nominal=nominal)
 
 
 def first_labels(cells: Stream, start: int, classes: Classes | None, path: Path | None) -> Lesson:
@@ -116,7 +113,7 @@ def _checked(
 ) -> Intake:
     """`inputs` are columns that have a kind already, and so are the table's own whatever they are called."""
     limits.check_rows(len(rows))
-    if target not in rows.types and (near := [name for name in rows.types if _folded(name) == _folded(target)]):
+    if target not in rows.types and (near := [name for name in rows.types if _letters(name) == _letters(target)]):
         raise TableError(f'The table has no column "{target}", but one named "{near[0]}". Spell both the same way.')
     if id_column is not None:
         if id_column not in rows.types:
@@ -138,5 +135,6 @@ def _check_label_count(count: int, name: str) -> None:
         )
 
 
-def _folded(name: str) -> str:
+def _letters(name: str) -> str:
+    """What `Churn?` and `churn` have in common."""
     return "".join(filter(str.isalnum, name.casefold()))

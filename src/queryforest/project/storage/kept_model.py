@@ -1,10 +1,12 @@
 """The last model of a project's labels, in `cache/`, so that the next command need not fit it again."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +17,13 @@ from queryforest.models.fitted import Fitted, read_fitted
 from queryforest.project.state import State
 from queryforest.project.storage.cache import FOLDER
 
+_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy")
+
 
 @cache
 def _code_digest() -> str:
-    """A version's number would miss an edit between releases."""
-    digest = hashlib.sha256()
+    """Of all the code that fits a model. Our own version's number would miss an edit between releases."""
+    digest = hashlib.sha256(ascii([sys.version, *map(version, _LIBRARIES)]).encode())
     for path in sorted(map(str, Path(__file__).parents[2].rglob("*.py"))):
         digest.update(Path(path).read_bytes())
     return digest.hexdigest()

@@ -67,12 +67,11 @@ class _SparseIntake(Intake):
             return Lesson()
         cells = self.cells.collect().to_series()
         for number in _stand_ins(cells, classes) if cells.dtype.is_numeric() else ():
-            message = (
-                f"{number} counts as no label, in {(cells == number).sum():,} rows of {self.path and self.path.name}."
-            )
+            marked = cells == number
+            message = f"{number} counts as no label, in {marked.sum():,} rows of {self.path and self.path.name}."
             remedy = Remedy("If it is a label, give those with {}.", Action("teach"))
             warnings.warn(QueryForestWarning(message, remedy), stacklevel=2)
-            cells = cells.set(cells == number, None)
+            cells = cells.set(marked, None)
         return first_labels(Stream.of(cells.to_frame()), start, classes, self.path)
 
 

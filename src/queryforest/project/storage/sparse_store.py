@@ -1,38 +1,25 @@
 """`rows/` of a sparse project: parts of a SciPy matrix. People see a row as one text, which lists its filled cells."""
 
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import save_npz, vstack
+from scipy.sparse import vstack
 
-from queryforest.atomic import atomic_write
-from queryforest.project.storage.store import FOLDER, PartFile, StoredTable
+from queryforest.project.storage.store import PartFile, StoredTable
 from queryforest.reading.matrix_files import load_matrix
 from queryforest.table.columns import Rows
 from queryforest.table.frames import Result, Table, by_part
 from queryforest.table.matrix import SparseTable, filled_texts
-from queryforest.table.numbered import Names, Positions
+from queryforest.table.numbered import Names
 from queryforest.table.streaming.stream import Stream
 
 _MOST_SHOWN = 1_000  # cells of a row. Their text fits a spreadsheet's cell.
-
-
-def write_part(folder: Path, matrix: Any) -> PartFile:
-    """As `store.write_parts`. It is not compressed, since each batch reads it whole."""
-    path, content = folder / FOLDER / f"{uuid4().hex[:16]}-00000.npz", BytesIO()
-    save_npz(content, matrix, compressed=False)
-    path.parent.mkdir(exist_ok=True)
-    with atomic_write(path) as temporary:
-        temporary.write_bytes(content.getbuffer())
-    return PartFile(path.name, matrix.shape[0], content.getbuffer().nbytes, zlib.crc32(content.getbuffer()))
 
 
 def shown_rows(name: str, matrix: Any) -> pl.Series:
@@ -45,8 +32,7 @@ class SparseStore(StoredTable):
     sparse = True
 
     def __init__(self, folder: Path, parts: Sequence[PartFile], width: int, shown: str) -> None:
-        super().__init__(folder, parts, (), named=False)
-        self.names, self._positions = Names(width), Positions(width)
+        super().__init__(folder, parts, Names(width), named=False)
         self.shown = shown
         self._last: tuple[int, Any] = -1, None  # the part that was last read
 
@@ -60,7 +46,7 @@ class SparseStore(StoredTable):
 
         return Stream(dict.fromkeys(self.names, pl.Float64()), len(self), blocks)
 
-    def filled(self, rows: slice | NDArray[np.int64]) -> Any:
+    def filled(self, rows: Rows) -> Any:
         wanted, order = np.unique_inverse(np.arange(len(self))[rows] if isinstance(rows, slice) else rows)
         pieces = [self._matrix(at)[own] for at, own in by_part(wanted, self.starts).items()]
         return vstack(pieces, format="csr")[order]
@@ -99,9 +85,9 @@ class SparseStore(StoredTable):
     def _matrix(self, number: int) -> Any:
         last, matrix = self._last
         if last != number:
-            with self._reading(number) as path:
+            with self._reading(number):
                 try:
-                    matrix = load_matrix(BytesIO(self._content(number, path))).tocsr()
+                    matrix = load_matrix(BytesIO(self._content(number))).tocsr()
                 except (ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
                     raise self._damaged(number) from error
             if matrix.shape != (self.parts[number].rows, len(self.names)):

@@ -65,6 +65,15 @@ def test_a_change_to_what_it_was_fitted_from_fits_again(tmp_path, afresh, monkey
     assert (afresh()[1], len(list(project.path.glob("cache/*.qf")))) == (1, 1)
 
 
+@pytest.mark.parametrize("library", ["numba", "numpy", "scikit-learn", "scipy"])
+def test_another_version_of_a_library_counts_as_other_code(monkeypatch, library):
+    digest, version = kept_model._code_digest.__wrapped__, kept_model.version
+    before = digest()
+    assert digest() == before
+    monkeypatch.setattr(kept_model, "version", lambda name: "99" if name == library else version(name))
+    assert digest() != before
+
+
 @pytest.mark.parametrize(
     "spoilt", [lambda _: b"", lambda own: own[:-50], lambda own: own[:900] + bytes(99) + own[999:]]
 )
