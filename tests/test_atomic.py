@@ -1,9 +1,10 @@
 import os
+from pathlib import Path
 
 import pytest
 
 from queryforest import QueryForestError
-from queryforest.atomic import atomic_write, check_output
+from queryforest.atomic import atomic_write, check_output, folder_beside
 
 
 def test_a_file_changes_only_when_the_writing_ends(tmp_path):
@@ -57,3 +58,13 @@ def test_what_a_killed_write_left_goes_after_a_day(tmp_path):
     with atomic_write(tmp_path / "out.csv") as temporary:
         temporary.write_text("new")
     assert set(tmp_path.iterdir()) == {recent, other, tmp_path / "out.csv"}
+
+
+def test_the_pieces_that_a_killed_write_left_go_too(tmp_path):
+    with atomic_write(tmp_path / "out.parquet") as temporary, folder_beside(temporary) as pieces:
+        Path(pieces, "0.parquet").touch()
+        os.utime(pieces, (0, 0))
+        with atomic_write(tmp_path / "later.csv") as later:
+            later.touch()
+        assert not Path(pieces).exists()
+        temporary.touch()

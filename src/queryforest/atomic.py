@@ -1,12 +1,15 @@
 """Write a file whole or not at all."""
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from queryforest.errors import Option, QueryForestError, Remedy
@@ -14,6 +17,8 @@ from queryforest.errors import Option, QueryForestError, Remedy
 FORCE = Remedy("To write over it, give {}.", Option("force", True))
 
 _PREFIX = ".queryforest-"
+_TEMPORARY = re.compile(re.escape(_PREFIX) + "[0-9a-f]{32}")
+_SEARCHED = 2_000  # names of a folder, so that a write into a huge one takes no longer
 _ABANDONED = 86_400  # seconds without a change, after which a temporary file is that of a killed process
 
 
@@ -49,10 +54,7 @@ def atomic_write(path: str | PathLike[str]) -> Iterator[Path]:
     check_output(path)
     file = Path(path).resolve()
     temporary = file.with_name(f"{_PREFIX}{uuid4().hex}{Path(path).suffix}")
-    for left in file.parent.glob(f"{_PREFIX}{'[0-9a-f]' * 32}*"):
-        with suppress(OSError):
-            if left.stat().st_mtime < time.time() - _ABANDONED:
-                left.unlink()
+    _remove_abandoned(file.parent)
     try:
         yield temporary
         with temporary.open("rb+") as written:
@@ -65,6 +67,19 @@ def atomic_write(path: str | PathLike[str]) -> Iterator[Path]:
         raise QueryForestError(f"{path} cannot be written: {error.strerror or error}.") from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def folder_beside(temporary: Path) -> TemporaryDirectory[str]:
+    """For the pieces of a file of `atomic_write`. It is named like that file, so it too is removed after a kill."""
+    return TemporaryDirectory(prefix=temporary.name, dir=temporary.parent, ignore_cleanup_errors=True)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for left in (each for each in islice(entries, _SEARCHED) if _TEMPORARY.match(each.name)):
+            with suppress(OSError):  # It is another user's, or has gone.
+                if left.stat().st_mtime < time.time() - _ABANDONED:
+                    (shutil.rmtree if left.is_dir() else os.unlink)(left.path)
 
 
 def sync_folder(folder: Path) -> None:

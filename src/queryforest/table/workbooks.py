@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import date
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from traceback import clear_frames
 from typing import Any
 
 import polars as pl
 
+from queryforest.atomic import folder_beside
 from queryforest.errors import TableError
 from queryforest.table.streaming.stream import Stream
 
@@ -45,7 +45,7 @@ def write_workbook(rows: Stream, path: Path, form: Form | None) -> None:
         )
     frame = rows.collect()
     settings = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
-    with TemporaryDirectory(prefix=".", dir=path.parent, ignore_cleanup_errors=True) as scratch:
+    with folder_beside(path) as scratch:
         workbook = Workbook(packed := BytesIO(), settings | {"tmpdir": scratch})
         _fill_workbook(workbook, frame, form)
         try:

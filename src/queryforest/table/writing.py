@@ -6,11 +6,10 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from queryforest.atomic import atomic_write
+from queryforest.atomic import atomic_write, folder_beside
 from queryforest.errors import TableError
 from queryforest.table.addresses import file_path
 from queryforest.table.destinations import DatabaseTable
@@ -149,7 +148,7 @@ def _write_json_lines(rows: Stream, path: Path, form: Form | None) -> None:
 
 def _write_parquet(rows: Stream, path: Path, form: Form | None) -> None:
     """polars cannot add to a Parquet file, but it can stream other files into one."""
-    with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+    with folder_beside(path) as scratch:
         pieces = []
         for number, block in enumerate(rows):
             if len(block) == len(rows):
