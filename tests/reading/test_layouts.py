@@ -178,6 +178,23 @@ def test_a_row_that_only_resembles_a_total_stays(saved, rows):
     assert len(read_table(saved("shop,k,v\n" + rows))) == rows.count("\n")
 
 
+@pytest.mark.parametrize(
+    ("above", "row", "below", "said"),
+    [
+        (SALES, "Total,z,17\n", "", 'line 6: "Total" starts .* \\(1 row\\)'),
+        (SALES, "e,,104\n", "f,,7\ng,y,\n", 'line 6: "e" starts .* \\(3 rows\\)'),
+        ("", "Total,,104\n", SALES, "line 2 was taken for a row of totals"),
+        ("", "-,-,-\n", SALES, "line 2 was taken for a row of units"),
+    ],
+)
+def test_a_row_that_was_left_out_by_mistake_stays_in_the_middle(saved, above, row, below, said):
+    with pytest.warns(QueryForestWarning, match=f"{said}.* move it to the middle"):
+        assert len(read_table(saved(f"shop,k,v\n{above}{row}{below}"))) == 4
+    rows = (above + below).splitlines(keepends=True)
+    rows.insert(len(rows) // 2, row)
+    assert len(read_table(saved("shop,k,v\n" + "".join(rows)))) == len(rows)
+
+
 def test_subtotals_are_reported(saved):
     table = read_file(saved("k,v\na,1\na,2\na Total,3\nb,5\nb Total,5\nGrand Total,8\n"))
     assert 'line 4: "a Total" looks like a subtotal' in str(table.warnings[1])

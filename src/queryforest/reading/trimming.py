@@ -13,8 +13,11 @@ from queryforest.reading.layout import HEAD_ROWS, are_units
 from queryforest.reading.numbers import resembles_number
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.values import MISSING
+from queryforest.wording import counted
 
 _FOOTER_ROWS = 10
+# Both ends are searched, and the last one several rows deep.
+_KEEP = "If it is an ordinary row, move it to the middle of the file."
 
 
 def trimmed(grid: Grid, header: Header, options: ReadOptions, whole: bool = True) -> Grid:
@@ -59,7 +62,7 @@ def _without_first_row(grid: Grid, by_numbers: bool) -> Grid:
         return grid
     what = "units" if units else "totals"
     message = f"{grid.place(first, 0)} was taken for a row of {what}, and left out of the table."
-    return replace(grid, blocks=[first.cut(1, first.rows), *rest]).warn(message)
+    return replace(grid, blocks=[first.cut(1, first.rows), *rest]).warn(message, _KEEP)
 
 
 def _without_footer(grid: Grid, by_numbers: bool) -> Grid:
@@ -73,8 +76,8 @@ def _without_footer(grid: Grid, by_numbers: bool) -> Grid:
         return grid
     what = "a footer of totals" if start < end else "a footer"
     cause = f'{grid.place(last, start)}: "{totals.first_cell(cells, start)}" starts {what}'
-    grid = replace(grid, blocks=[*rest, last.cut(0, start)])
-    grid = grid.warn(f"{cause}, which was left out of the table.", "If it is a row, move it higher up in the file.")
+    cause += f", which was left out of the table ({counted(last.rows - start, 'row')})."
+    grid = replace(grid, blocks=[*rest, last.cut(0, start)]).warn(cause, _KEEP)
     return totals.with_subtotals_reported(grid) if start < end else grid
 
 

@@ -71,7 +71,10 @@ def check_archive(path: Path, file: str) -> None:
 
 
 def find_encoding(path: Path, earlier: str | None = None) -> str:
-    """The bytes tell only a form of Unicode. Other text is taken to be as an `earlier` file was, or Windows-1252."""
+    """The bytes tell only a form of Unicode. Other text is taken to be as an `earlier` file was, or Windows-1252.
+
+    The library is not offered a code page, since it would prefer that for some UTF-8 with signs such as `≥`.
+    """
     import charset_normalizer
 
     found = charset_normalizer.from_bytes(
