@@ -61,10 +61,10 @@ def api_of(tmp_path):
     """Serves the folder `job`, in which a project is made first if there is a table."""
     with ExitStack() as sites:
 
-        def api_of(table=None, access=None, **options):
+        def api_of(table=None, access=None, run_model=None, **options):
             if table is not None:
                 qf.Project.create(tmp_path / "job", table, "kind", random_state=0, n_jobs=1, **options)
-            return Api(sites.enter_context(closing(Site(tmp_path / "job", 1))), access or Access())
+            return Api(sites.enter_context(closing(Site(tmp_path / "job", 1, run_model))), access or Access())
 
         yield api_of
 

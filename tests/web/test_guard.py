@@ -5,6 +5,7 @@ import pytest
 
 from queryforest.errors import QueryForestError
 from queryforest.web import guard
+from queryforest.web.app import API, OFFERED, PAGES_OWN
 from queryforest.web.guard import Access
 
 TOKEN = "0123456789abcdef"
@@ -12,9 +13,9 @@ BEARER = {"Authorization": f"Bearer {TOKEN}"}
 TABLE = b"a,b\n1,x\n2,y\n"
 
 
-def routes(api):
-    paths = api.get("openapi.json", headers=BEARER).json()["paths"]
-    return [(method.upper(), path) for path, methods in paths.items() for method in methods]
+def offered(api):
+    paths = api.get("openapi.json").json()["paths"]
+    return {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
 
 
 @pytest.mark.parametrize(
@@ -43,7 +44,10 @@ def test_without_a_token_only_this_machines_own_page_may_change_things(api_of, h
 def test_every_route_needs_the_token(api_of):
     api = api_of(access=Access(TOKEN, any_host=True))
     others = ["/", "/?token=wrong", "/static/main.js", "/static/report.css", "openapi.json", f"project?token={TOKEN}"]
-    for method, path in [*routes(api), *(("GET", path) for path in others)]:
+    routes = [route for router in (*OFFERED, *PAGES_OWN) for route in router.routes]
+    calls = [(method, API + route.path) for route in routes for method in route.methods]
+    assert ("POST", "/api/v1/start-over") in calls
+    for method, path in [*calls, *(("GET", path) for path in others)]:
         for headers in ({}, {"Authorization": f"Bearer {TOKEN}0"}, {"Cookie": "queryforest-8765=wrong"}):
             assert api.request(method, path.format(row=0, number=1), headers=headers).status_code == 401, path
     assert api.get("project", headers=BEARER | {"Host": "office.example:8765"}).status_code == 200
@@ -97,5 +101,9 @@ def test_only_the_pages_own_files_are_served_and_all_under_the_policy(api_of):
 
 def test_the_manual_lists_the_routes_of_the_openapi_description(api_of):
     manual = (Path(__file__).parents[2] / "docs/reference/page-api.md").read_text("utf-8")
-    listed = {(method, f"/api/v1/{path}") for method, path in re.findall(r"`(GET|PUT|POST) (\S+)`", manual)}
-    assert listed == set(routes(api_of()))
+    listed = {f"{method} {API}/{path}" for method, path in re.findall(r"`(GET|PUT|POST) (\S+)`", manual)}
+    assert listed == offered(api_of())
+
+
+def test_the_pages_own_fields_are_not_offered(api_of):
+    assert not re.findall(r'"(?:drafted|explored|seen|newer|every|doubts_need)"', api_of().get("openapi.json").text)

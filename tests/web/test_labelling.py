@@ -2,6 +2,7 @@ import sqlite3
 
 import polars as pl
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 import queryforest as qf
 from queryforest.errors import ProjectError
@@ -120,6 +121,13 @@ def test_the_guess_follows_the_labels_and_names_the_column_that_decides(api):
 def test_a_guess_of_regression_is_a_number(api_of, sizes):
     api = api_of(sizes.with_columns(kind=pl.col("size") * 2.0), task="regression", id_column="code")
     assert float(api.until(bool, "rows/150/guess")["label"]) == pytest.approx(300, abs=20)
+
+
+def test_a_users_own_estimator_guesses_too(api_of, sizes):
+    api = api_of(sizes, id_column="code", run_model=DecisionTreeClassifier(random_state=0))
+    api.label(TRUTH)
+    chances = [{"name": "big", "chance": 1}, {"name": "small", "chance": 0}]
+    assert api.until(bool, "rows/199/guess") == {"label": "big", "chances": chances, "reasons": []}
 
 
 def test_there_is_no_guess_for_a_row_that_is_labelled_blind(api):

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from queryforest.display import charts
-from queryforest.display import quantities as numbers
+from queryforest.display.quantities import moment, percent, quantity
 from queryforest.wording import counted, shell_quoted
 
 # Control characters, and those that would turn the rest of a sentence around.
@@ -54,12 +54,12 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         finalize=_spelt_out,
     )
-    spellings: dict[str, Any] = {"percent": numbers.percent, "quantity": numbers.quantity, "score": "{:.3f}".format}
+    spellings: dict[str, Any] = {"percent": percent, "quantity": quantity, "score": "{:.3f}".format}
     templates.filters.update(
         spellings,
         whole="{:,}".format,
         counted=counted,
-        moment=numbers.moment,
+        moment=moment,
         along=charts.along,
         shell_quoted=shell_quoted,
         shell_word=lambda name: shell_quoted(f"./{name}" if name.startswith("-") else name),

@@ -19,6 +19,9 @@ from queryforest.web.page_voice import worded, worded_fault
 from queryforest.web.site import Site
 
 API = "/api/v1"
+# What `openapi.json` lists is offered to programs, and has to be kept for ever. All else may change with the page.
+OFFERED = (labelling.router, outcomes.router, downloads.router, start.router)
+PAGES_OWN = (exploring.router, finish.router, changing.router, undoing.router)
 
 _STATIC = Path(__file__).parent / "static"
 # Not from the system's own table, which on Windows may call a script plain text. A browser would then refuse it.
@@ -34,6 +37,7 @@ def application(site: Site, access: Access) -> ASGIApp:
     app = FastAPI(
         title="queryforest",
         summary="The labelling page's API. Where the server has a token, send it as `Authorization: Bearer TOKEN`.",
+        description="Routes and fields that are not listed here are the page's own, and may change in any version.",
         version=queryforest.__version__,
         openapi_url=f"{API}/openapi.json",
         docs_url=None,  # Both viewers load their scripts from outside.
@@ -42,8 +46,8 @@ def application(site: Site, access: Access) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.site = site
-    for routes in (labelling, exploring, outcomes, finish, downloads, start, changing, undoing):
-        app.include_router(routes.router, prefix=API, responses=_PROBLEMS)
+    for router in (*OFFERED, *PAGES_OWN):
+        app.include_router(router, prefix=API, responses=_PROBLEMS, include_in_schema=router in OFFERED)
     app.add_route("/", _static)
     app.add_route("/static/report.css", lambda _: Response(stylesheet(), media_type="text/css"))
     app.add_route("/static/{name:path}", _static)

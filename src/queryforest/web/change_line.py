@@ -14,9 +14,11 @@ _REMEMBERED = 100
 
 
 class Changed(BaseModel):
-    done: bool = Field(True, description="If not, the work goes on. Send the same request again, with its `key`.")
-    notes: list[str] = Field([], description="What the user should know of.")
-    number: int | None = Field(None, description="Of a new hint, or of the rows that were added.")
+    done: bool = Field(
+        default=True, description="If not, the work goes on. Send the same request again, with its `key`."
+    )
+    notes: list[str] = Field(default=[], description="What the user should know of.")
+    number: int | None = Field(default=None, description="Of a new hint, or of the rows that were added.")
 
 
 class ChangeLine:
@@ -38,7 +40,7 @@ class ChangeLine:
                 # It does not hold up the server's end: a change that is cut off has changed nothing.
                 threading.Thread(target=self._do, args=(change, work), name="Changing", daemon=True).start()
         wait([change], _PATIENCE if key else None)
-        return change.result() if change.done() else Changed(done=False, notes=[], number=None)
+        return change.result() if change.done() else Changed(done=False)
 
     def _do(self, change: Future[Changed], work: Callable[[], int | None]) -> None:
         try:
@@ -49,4 +51,4 @@ class ChangeLine:
         except BaseException as panic:  # of polars
             change.set_exception(RuntimeError(panic))
         else:
-            change.set_result(Changed(done=True, notes=notes, number=number))
+            change.set_result(Changed(notes=notes, number=number))

@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Annotated, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, Field
 
 from queryforest.errors import QueryForestWarning
@@ -16,9 +16,9 @@ from queryforest.web.messages import Key, Text
 from queryforest.web.page_voice import strategies_for
 from queryforest.web.setting_forms import AimForm, ClassesForm, ColumnsForm, Form, GuidelinesForm, TextForm
 from queryforest.web.site import Job, TheJob, TheSite
-from queryforest.web.upload import FILE_BODY, TokenInQuery
+from queryforest.web.upload import FileName, TokenInQuery
 
-router = APIRouter(tags=["Settings"])
+router = APIRouter()
 
 Values = TypeVar("Values", bound=Form)
 
@@ -174,14 +174,8 @@ def drop_hint(job: TheJob, given: OldHint) -> Changed:
     return _change(job, given, drop)
 
 
-@router.put("/more/file", status_code=204, openapi_extra={"requestBody": FILE_BODY})
-async def send_more(
-    site: TheSite,
-    _: TheJob,
-    request: Request,
-    upload: TokenInQuery,
-    name: Annotated[str, Query(max_length=1_000, description="For messages.")] = "",
-) -> None:
+@router.put("/more/file", status_code=204)
+async def send_more(site: TheSite, _: TheJob, request: Request, upload: TokenInQuery, name: FileName = "") -> None:
     """The body is a file with more rows. Nothing is added yet."""
     await site.uploads.receive(upload, name, request.stream())
 
@@ -192,7 +186,7 @@ def add_rows(site: TheSite, job: TheJob, given: MoreRows) -> Changed:
 
     def add() -> int:
         with site.uploads.held(given.upload) as file:
-            added = job.project.add(file, **given.model_dump(exclude={"key", "upload"}))
+            added = job.project.add(file, **given.options())
             site.uploads.discard(given.upload)
         if added.known:
             warnings.warn(QueryForestWarning(f"The project had {added.known:,} of these rows already."), stacklevel=1)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.responses import StreamingResponse
 
-from queryforest.project.exports import write_whole
-from queryforest.project.serving.finishing import write_model
+from queryforest.project.exports import write_labels, write_whole
+from queryforest.project.serving.finishing import write_model, write_predictions
 from queryforest.scratch import scratch_folder
 from queryforest.table.writing import mark_accents
 from queryforest.web.site import TheJob
@@ -18,7 +19,6 @@ from queryforest.wording import counted
 router = APIRouter(prefix="/downloads", tags=["Results"])
 
 _CHUNK = 2**20
-_ABOUT_VIEWER = "Who is looking. Gives 409 while labels of others await a second opinion. Leave it out to get them."
 
 Kind = TypeVar("Kind", bound=StreamingResponse)
 Cells = Annotated[bool, Query(description="Add each row's own columns.")]
@@ -33,7 +33,8 @@ class Binary(StreamingResponse):
     media_type = "application/octet-stream"
 
 
-def _keep_blind(job: TheJob, viewer: Annotated[str, Query(max_length=200, description=_ABOUT_VIEWER)] = "") -> None:
+def _keep_blind(job: TheJob, viewer: Annotated[str, Query(max_length=200, include_in_schema=False)] = "") -> None:
+    """The page names who is looking, and asks again without the name if they insist."""
     if viewer and (rows := job.lookups.withheld_from(viewer)):
         raise HTTPException(
             409,
@@ -45,25 +46,26 @@ def _keep_blind(job: TheJob, viewer: Annotated[str, Query(max_length=200, descri
 _BLIND = [Depends(_keep_blind)]
 
 
-@router.get("/labelled.csv", response_class=Csv, dependencies=_BLIND)
+@router.get("/labelled.csv", response_class=Csv, dependencies=_BLIND, include_in_schema=False)
 def labelled_csv(job: TheJob, cells: Cells = False) -> Csv:
     """Every row, with the model's label where no person gave one, as `export --all` writes them."""
-    return _download(Csv, lambda path: write_whole(job.desk.workspace, path, cells), "labelled.csv")
+    return _download(Csv, partial(write_whole, job.desk.workspace, cells=cells), "labelled.csv")
 
 
 @router.get("/labels.csv", response_class=Csv, dependencies=_BLIND)
 def labels_csv(job: TheJob, cells: Cells = False, excel: Excel = False) -> Csv:
     """As `export --audit` writes them."""
-    return _download(Csv, lambda path: job.lookups.write_labels(path, cells), "labels.csv", excel)
+    write = partial(write_labels, job.desk.workspace, cells=cells, audit=True, everything=False)
+    return _download(Csv, write, "labels.csv", excel)
 
 
 @router.get("/predictions.csv", response_class=Csv, dependencies=_BLIND)
 def predictions_csv(job: TheJob, excel: Excel = False) -> Csv:
     """As `predict` writes them, from a model of all the labels so far."""
-    return _download(Csv, job.lookups.write_predictions, "predictions.csv", excel)
+    return _download(Csv, partial(write_predictions, job.desk.workspace), "predictions.csv", excel)
 
 
-@router.get("/model.qf", response_class=Binary)
+@router.get("/model.qf", response_class=Binary, include_in_schema=False)
 def model_file(
     job: TheJob,
     positive: Annotated[str | None, Query(max_length=10_000, description="The class that `threshold` is for.")] = None,
@@ -74,7 +76,7 @@ def model_file(
     if (positive is None) != (threshold is None):
         raise HTTPException(400, "A threshold and its class go together. Give both, or neither.")
     cut = None if positive is None or threshold is None else {positive: threshold}
-    return _download(Binary, lambda path: write_model(job.desk.workspace, path, cut, edition), "model.qf")
+    return _download(Binary, partial(write_model, job.desk.workspace, threshold=cut, edition=edition), "model.qf")
 
 
 def _download(kind: type[Kind], write: Callable[[Path], object], name: str, excel: bool = False) -> Kind:

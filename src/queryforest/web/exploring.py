@@ -9,7 +9,7 @@ from queryforest.project.serving.explorer import Explorer, Order, Search
 from queryforest.web.messages import MOST_ANSWERS, MOST_HELD, Name, Position, Request, Row, Text
 from queryforest.web.site import TheJob
 
-router = APIRouter(prefix="/explore", tags=["Exploring"])
+router = APIRouter(prefix="/explore")
 
 _MOST_COMPARISONS = 20
 

@@ -14,7 +14,7 @@ from queryforest.web.site import TheJob
 
 MOST_AUDITED = 20_000
 
-router = APIRouter(prefix="/finish", tags=["Finishing"])
+router = APIRouter(prefix="/finish")
 
 
 class Goal(BaseModel):
@@ -89,8 +89,9 @@ def quality(job: TheJob) -> Quality:
 @router.post("/threshold")
 def find_threshold(job: TheJob, aim: Aim) -> Threshold | Shortfall:
     """As the command `threshold`, for either a precision or a recall. Nothing is stored."""
-    edition = finishing.edition_of(workspace := job.desk.workspace)
-    snapshot = workspace.snapshot()
+    with job.desk.workspace.reading() as (db, state):
+        edition = finishing.edition_of(db, state)
+    snapshot = job.desk.workspace.snapshot()
     try:
         found = threshold(snapshot, aim.positive, precision=aim.precision, recall=aim.recall)
     except AuditNeeded as error:

@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Path
 from fastapi.responses import JSONResponse
 
 from queryforest.errors import ProjectError
+from queryforest.project.serving.guessing import guess_of
 from queryforest.project.serving.old_views import Overtaken
 from queryforest.project.team import Team
 from queryforest.web import messages
@@ -63,10 +64,10 @@ def row(job: TheJob, row: RowInPath) -> messages.Row:
 @router.get("/rows/{row}/guess")
 def guess(job: TheJob, row: RowInPath) -> messages.Guess:
     """What the latest model makes of a row. 409 without a model, and for a row that must be labelled blind."""
-    return messages.Guess(**job.lookups.guess(_existing(job, row)))
+    return messages.Guess(**guess_of(job.desk, _existing(job, row)))
 
 
-@router.post("/labels", response_model=messages.Receipt, responses={409: {"model": messages.Overtaken}})
+@router.post("/labels", response_model=messages.Receipt)
 def labels(job: TheJob, given: messages.Labels) -> messages.Receipt | JSONResponse:
     """Record labels and skips, all or none. They are on disk when the answer comes."""
     if given.project != job.lookups.key:

@@ -1,8 +1,13 @@
-"""What the API takes and gives. Labels, ids and cells travel as text, so that JavaScript rounds none of them."""
+"""What the offered routes take and give. Labels, ids and cells travel as text, so that JavaScript rounds none of them.
+
+A field in `SkipJsonSchema` is the page's own. The page's own routes have their messages beside them.
+"""
 
 from typing import Annotated, Any, Literal
 
+from fastapi import Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StringConstraints
+from pydantic.json_schema import SkipJsonSchema
 
 from queryforest.labels.classes import MOST_CLASSES
 from queryforest.project.serving.profiles import Cell, Profile
@@ -28,6 +33,9 @@ Text = Annotated[str, StringConstraints(max_length=10_000)]
 Position = Annotated[int, Field(ge=0, le=LAST_ROW, strict=True, description="A row's position in the table, from 0.")]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 Task = Literal["classification", "regression", "tags"]
+Viewer = Annotated[
+    str, Query(max_length=200, description="Who is looking. Others' labels that await a second opinion are left out.")
+]
 
 
 class Request(BaseModel):
@@ -47,7 +55,7 @@ class Team(Request):
 
 
 class NewTeam(Team):
-    seen: Team | None = Field(None, description="The settings that were shown. If they have changed since, 409.")
+    seen: SkipJsonSchema[Team | None] = None  # The settings that were shown. If they have changed since, 409.
 
 
 class ClassCount(BaseModel):
@@ -73,7 +81,7 @@ class Project(BaseModel):
     task: Task
     classes: list[ClassCount]
     fixed_classes: bool
-    decimal: Literal[".", ","] | None = Field(description="The table's decimal mark. null if it has both.")
+    decimal: SkipJsonSchema[Literal[".", ","] | None]  # The table's decimal mark, or null if it has both.
     group_column: str | None
     cost: Cost | None
     id_name: str
@@ -112,7 +120,7 @@ class Rows(BaseModel):
 class HandRequest(Request):
     person: Name
     n: int = Field(ge=0, le=MOST_HELD, strict=True, description="Top up to so many rows. 0 only renews the leases.")
-    drafted: list[Position] = Field([], max_length=MOST_HELD, description="Rows to get back, if their lease has ended.")
+    drafted: SkipJsonSchema[list[Position]] = Field([], max_length=MOST_HELD)  # to get back, if their lease has ended
 
 
 class Hand(Rows):
@@ -149,9 +157,8 @@ class Answer(Request):
     row: Position
     label: Text | None = Field(description='null skips the row. Tags are sent as "a;b", and no tag as "none".')
     note: Text | None = None
-    seen: Position | None = Field(
-        None, description="The `change` of the row's answer that was shown, or 0. If it has another since, 409."
-    )
+    # The `change` of the row's answer that was shown, or 0 for none. If it has another since, 409.
+    seen: SkipJsonSchema[Position | None] = None
 
 
 class Labels(Request):
@@ -160,7 +167,7 @@ class Labels(Request):
     person: Name
     answers: list[Answer] = Field(min_length=1, max_length=MOST_ANSWERS)
     review: bool = Field(False, description="The person saw the earlier label, so this is no second opinion.")
-    explored: bool = Field(False, description="A search found the rows. Refused if one is no longer free.")
+    explored: SkipJsonSchema[bool] = False  # A search found the rows. Refused if one is no longer free.
 
 
 class Receipt(BaseModel):
@@ -186,9 +193,9 @@ class Entry(BaseModel):
     person: str
     time: str
     audit: bool
-    change: int = Field(description="The number of the change that gave this answer.")
-    state: Literal["counts", "replaced", "undone"]
-    cells: list[Excerpt] = []
+    change: SkipJsonSchema[int]  # The number of the change that gave this answer.
+    state: SkipJsonSchema[Literal["counts", "replaced", "undone"]]
+    cells: SkipJsonSchema[list[Excerpt]] = []
 
 
 class Overtaken(Problem):
@@ -230,9 +237,9 @@ class Progress(BaseModel):
     advice: dict[str, Any] | None = Field(description="As in `status --json`.")
     doubts: list[Doubt]
     conflicts: list[Conflict]
-    to_review: int = Field(description="The rows in doubt or in dispute, of which the first are listed.")
-    withheld: int = Field(description="Rows that are left out because they wait for a second opinion.")
-    doubts_need: int | None = Field(description="If none can be doubted yet: the labels, not all alike, that it takes.")
+    to_review: SkipJsonSchema[int]  # The rows in doubt or in dispute, of which the first are listed.
+    withheld: SkipJsonSchema[int]  # Rows that are left out because they wait for a second opinion.
+    doubts_need: SkipJsonSchema[int | None]  # If none can be doubted yet: the labels, not all alike, that it takes.
 
 
 class FileForm(Request):
@@ -247,6 +254,10 @@ class FileForm(Request):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     last_year: int | None = None
+
+    def options(self) -> dict[str, Any]:
+        """As `ReadOptions` takes them."""
+        return {name: getattr(self, name) for name in FileForm.model_fields if name != "upload"}
 
 
 class Reading(FileForm):
@@ -294,4 +305,4 @@ class Description(BaseModel):
     columns: list[DescribedColumn]
     kinds: list[str] = Field(description="Those that can be chosen.")
     classes: list[str] = Field(description="The target's values, the commonest first, unless there are too many.")
-    target: DescribedTarget | None = Field(description="null if none was named.")
+    target: SkipJsonSchema[DescribedTarget | None]  # null if none was named

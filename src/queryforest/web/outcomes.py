@@ -10,11 +10,7 @@ from queryforest.web.site import TheJob
 
 router = APIRouter(tags=["Results"])
 
-
 Row = Annotated[int, Field(ge=0, le=messages.LAST_ROW)]
-Viewer = Annotated[
-    str, Query(max_length=200, description="Who is looking. Others' labels that await a second opinion are left out.")
-]
 
 
 @router.get("/history")
@@ -24,10 +20,10 @@ def history(
     person: Annotated[str, Query(max_length=200, description="Gives this person's last answer to each row.")] = "",
     label: Annotated[str, Query(max_length=10_000)] = "",
     skipped: Annotated[bool, Query(description="Only the skips.")] = False,
-    every: Annotated[bool, Query(description="Also the answers that were replaced or undone.")] = False,
-    row: Annotated[tuple[Row, ...], Query(max_length=messages.MOST_HELD, description="Only these rows.")] = (),
-    cells: Annotated[int, Query(ge=0, le=20, description="Add so many cells of each row.")] = 0,
-    viewer: Viewer = "",
+    every: Annotated[bool, Query(include_in_schema=False)] = False,  # also the answers that were replaced or undone
+    row: Annotated[tuple[Row, ...], Query(max_length=messages.MOST_HELD, include_in_schema=False)] = (),  # only these
+    cells: Annotated[int, Query(ge=0, le=20, include_in_schema=False)] = 0,  # of each row, to add
+    viewer: messages.Viewer = "",
     offset: Annotated[int, Query(ge=0, le=messages.LAST_ROW)] = 0,
     limit: Annotated[int, Query(ge=0, le=messages.MOST_ANSWERS)] = 50,
 ) -> messages.History:
@@ -37,6 +33,6 @@ def history(
 
 
 @router.get("/progress")
-def progress(job: TheJob, viewer: Viewer = "") -> messages.Progress:
+def progress(job: TheJob, viewer: messages.Viewer = "") -> messages.Progress:
     """The report as it was last computed. It never waits: ask again while `refreshing` is true."""
     return messages.Progress(**job.reporter.latest(job.lookups.withheld_from(viewer)))

@@ -22,9 +22,12 @@ _ALL_BUT_ONE = -2  # cores for rounds and fits, which leaves one for the request
 
 
 class Job:
+    """The project that is served, with all that the routes ask of it."""
+
     def __init__(self, folder: Path, n_jobs: int | None, model: object) -> None:
-        self.desk = Desk(Workspace(folder, n_jobs or _ALL_BUT_ONE, run_model=model))
-        self.project = Project(folder, model=model, n_jobs=n_jobs or _ALL_BUT_ONE)
+        n_jobs = n_jobs or _ALL_BUT_ONE
+        self.desk = Desk(Workspace(folder, n_jobs, run_model=model))
+        self.project = Project(folder, model=model, n_jobs=n_jobs)
         self.changes = ChangeLine()
         self.lookups, self.reporter = Lookups(self.desk), Reporter(self.desk)
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
 from queryforest.errors import LabelError
@@ -20,9 +20,12 @@ from queryforest.table.streaming.census import MOST_DISTINCT
 from queryforest.web import messages
 from queryforest.web.page_voice import noting, worded
 from queryforest.web.site import Site, TheSite
-from queryforest.web.upload import FILE_BODY, TokenInQuery
+from queryforest.web.upload import FileName, TokenInQuery
 
-_FORM = ("separator", "encoding", "sheet", "header", "quoting", "decimal", "date_order", "last_year")
+_FILE_BODY = {
+    "required": True,
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+}
 
 
 def _require_no_project(site: TheSite) -> None:
@@ -33,19 +36,16 @@ def _require_no_project(site: TheSite) -> None:
 router = APIRouter(prefix="/start", tags=["Starting a project"], dependencies=[Depends(_require_no_project)])
 
 
-@router.put("/file", openapi_extra={"requestBody": FILE_BODY})
+@router.put("/file", openapi_extra={"requestBody": _FILE_BODY})
 async def send_file(
-    site: TheSite,
-    request: Request,
-    name: Annotated[str, Query(max_length=1_000, description="For messages.")] = "",
-    upload: TokenInQuery = "",
+    site: TheSite, request: Request, name: FileName = "", upload: TokenInQuery = ""
 ) -> messages.Description:
     """The body is the table's file. One that cannot be read as it is gives 400, and is kept for `describe`."""
     await site.uploads.receive(upload, name, request.stream())
     return await run_in_threadpool(describe_file, site, messages.Reading(upload=upload))
 
 
-@router.get("/sheets")
+@router.get("/sheets", include_in_schema=False)
 def list_sheets(site: TheSite, upload: TokenInQuery = "") -> messages.Sheets:
     """The names that `sheet` can take."""
     with site.uploads.held(upload) as file:
@@ -60,7 +60,7 @@ def describe_file(site: TheSite, reading: messages.Reading) -> messages.Descript
     if reading.target is not None:
         kinds[reading.target] = "numeric" if reading.task == "regression" else "nominal"
     measured = reading.target if reading.task == "regression" else None
-    options = ReadOptions(**_form(reading), kinds=kinds, as_text=as_text, measured=measured)
+    options = ReadOptions(**reading.options(), kinds=kinds, as_text=as_text, measured=measured)
     with site.uploads.held(reading.upload) as file:
         found = describe(file, options, site.n_jobs, target=reading.target)
     target, classes = (None, []) if reading.target is None else _target(found, reading.target, reading.task)
@@ -103,7 +103,7 @@ def _create(site: Site, file: Path, plan: messages.Plan) -> list[str]:
             kinds=plan.kinds,
             random_state=0,
             n_jobs=site.n_jobs,
-            **_form(plan),
+            **plan.options(),
         )
     return notes
 
@@ -125,7 +125,3 @@ def _target(found: dict[str, Any], name: str, task: str) -> tuple[messages.Descr
         count = found["rows"] - sum(each["missing"] for each in found["columns"] if each["name"] == name)
     classes = () if known is None else (each for own in labels.values() for each in sorted(members(own), key=str))
     return messages.DescribedTarget(is_new=False, labels=count), list(map(class_text, dict.fromkeys(classes)))
-
-
-def _form(reading: messages.Reading) -> dict[str, Any]:
-    return {name: getattr(reading, name) for name in _FORM}

@@ -6,10 +6,9 @@ from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field, StrictBool
 
 from queryforest.web import messages
-from queryforest.web.outcomes import Viewer
 from queryforest.web.site import TheJob
 
-router = APIRouter(tags=["Results"])
+router = APIRouter()
 
 Number = Annotated[int, Path(ge=1, le=messages.LAST_ROW, description="An entry's `change` in the history.")]
 
@@ -48,7 +47,7 @@ class Reversed(BaseModel):
 
 
 @router.get("/history/{number}")
-def past_change(job: TheJob, number: Number, viewer: Viewer = "") -> PastChange:
+def past_change(job: TheJob, number: Number, viewer: messages.Viewer = "") -> PastChange:
     """A change, and what undoing or redoing it would do to its rows."""
     return PastChange(**job.lookups.change(number, viewer))
 

@@ -14,15 +14,12 @@ from pydantic import Field
 from queryforest.scratch import scratch_folder
 
 MOST_UPLOADS = 8
-FILE_BODY = {
-    "required": True,
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
-}
 _NAME_LENGTH = 50  # characters, of up to four bytes each
 _ABOUT_TOKEN = "Random text of the client's choosing, which tells its file from those that others send."
 
 Token = Annotated[str, Field(max_length=200, description=_ABOUT_TOKEN)]
 TokenInQuery = Annotated[str, Query(max_length=200, description=_ABOUT_TOKEN)]
+FileName = Annotated[str, Query(max_length=1_000, description="For messages.")]
 
 
 class Uploads:

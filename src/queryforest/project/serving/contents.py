@@ -1,7 +1,6 @@
 """What the answered rows hold: to search the history, and to show a few cells of each of its rows."""
 
 import threading
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ import polars as pl
 
 from queryforest.engine.threads import spans
 from queryforest.project.serving.profiles import cell_texts
-from queryforest.project.serving.search_words import holds, searched
+from queryforest.project.serving.search_words import holds, lowered, searched
 from queryforest.project.state import State
 from queryforest.table import limits
 from queryforest.table.ids.streamed_ids import id_texts
@@ -64,10 +63,6 @@ class Contents:
         return pl.DataFrame({"row": rows, "text": text, **numbers})
 
 
-def folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).lower()
-
-
 def excerpts(cells: Sequence[tuple[str, str]], words: Sequence[str], n: int) -> list[dict[str, str]]:
     """The first n of a row's named cells, but first those that hold a word. A long one is cut to the part with it."""
     found = [(_first(words, text), name, text) for name, text in cells]
@@ -76,7 +71,7 @@ def excerpts(cells: Sequence[tuple[str, str]], words: Sequence[str], n: int) -> 
 
 
 def _first(words: Sequence[str], text: str) -> int | None:
-    return min((at for word in words if (at := folded(text).find(word)) >= 0), default=None)
+    return min((at for word in words if (at := lowered(text).find(word)) >= 0), default=None)
 
 
 def _cut(text: str, at: int) -> str:

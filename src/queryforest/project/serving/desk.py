@@ -49,10 +49,17 @@ class Answer(NamedTuple):
     note: str | None = None
 
 
+class _Fit(NamedTuple):
+    state: State
+    revision: int  # of the log
+    model: Predicting | None
+    telling: list[str]  # the columns that a forest learns from, the most telling first
+
+
 class Desk:
     """Hands out rows and takes labels, from any number of threads. All that matters is in the project's database.
 
-    One thread keeps the queue. Another fits the predictor and does other slow work, which so never holds up a round.
+    One thread keeps the queue. Another fits the predictor and does other slow work, so that no round waits for it.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -60,7 +67,7 @@ class Desk:
         self._turn = threading.Lock()  # SQLite's own wait for a writer sleeps, and serves nobody in order.
         self._queue: Queue | None = None
         self._queued: object = None  # what the queue was made from
-        self._fit: tuple[State, int, Predicting | None, list[str]] | None = None  # revision, model, telling columns
+        self._fit: _Fit | None = None
         self._work: deque[Callable[[], object]] = deque()
         self._queueing = Loop("Choosing the next rows", self._refill)
         self._fitting = Loop("Fitting the model", self._catch_up)
@@ -143,6 +150,7 @@ class Desk:
         """Put answers on disk, unless this key is there already. Returns the teaching's number, and whether it was.
 
         An answer is a row, a label as text or None for a skip, and a note. The person need not hold the row.
+        `seen` is as in `require_seen`. With `explored` a search found the rows, and they must still be free.
         """
         key, person, given = _stored(key), checks.name("person", person), [Answer(*each) for each in answers]
         digest = _digest(person, given, review)
@@ -187,14 +195,14 @@ class Desk:
     def fitted(self) -> Predicting | None:
         """The latest predictor. None without labels, and until one is fitted to the present rows and settings."""
         fit = self._fit
-        return fit[2] if fit is not None and fit[0].edition == self.workspace.state().edition else None
+        return fit.model if fit is not None and fit.state.edition == self.workspace.state().edition else None
 
     def column_order(self) -> list[str]:
         """Every column's name: those that the model uses, the most telling first, the other inputs, and the rest."""
         fit, state = self._fit, self.workspace.state()
         inputs = state.schema.input_columns
         still = set(inputs)
-        telling = [name for name in fit[3] if name in still] if fit else []
+        telling = [name for name in fit.telling if name in still] if fit else []
         return list(dict.fromkeys([*telling, *inputs, *state.settings.columns]))
 
     def in_background(self, work: Callable[[], object]) -> None:
@@ -235,14 +243,16 @@ class Desk:
         self._refit()
 
     def _refit(self) -> None:
+        last = self._fit
         with self.workspace.reading() as (db, state):
             revision = log.revision(db)
-            if self._fit is not None and self._fit[:2] == (state, revision):
+            if last is not None and (last.state, last.revision) == (state, revision):
                 return
             snapshot = self.workspace.snapshot_in(db, state)
         model = snapshot.model() if snapshot.has_model else None
-        same = self._fit is not None and self._fit[2] is model  # An audit label or a skip changes no model.
-        self._fit = state, revision, model, self._fit[3] if self._fit and same else list(important_columns(snapshot))
+        # An audit label or a skip changes no model.
+        telling = last.telling if last is not None and last.model is model else list(important_columns(snapshot))
+        self._fit = _Fit(state, revision, model, telling)
 
 
 def _runs_low(queue: Queue) -> bool:

@@ -12,13 +12,15 @@ import numpy as np
 from queryforest.engine.threads import spans
 from queryforest.engine.trees import Floats
 from queryforest.errors import ProjectError, QueryForestError
-from queryforest.labels.classes import class_text, label_text, rounded
+from queryforest.labels.classes import class_text
 from queryforest.models.auto.resemblance import resemblance
 from queryforest.models.predicting import Predicting
 from queryforest.project.db import log, reserved
+from queryforest.project.db.search import spelt
 from queryforest.project.serving.cell_filter import CellFilter, Typed
 from queryforest.project.serving.desk import Desk
-from queryforest.project.serving.queue import due_again
+from queryforest.project.serving.guessing import guess_texts, latest_model, outputs_of
+from queryforest.project.serving.queue import due_from_others
 from queryforest.project.state import State
 from queryforest.table.ids.finder import Rows
 
@@ -82,10 +84,11 @@ class Explorer:
         """At most n rows from `start` on: the first ones, or the best of a stretch whose score is above the floor."""
         with self._workspace.reading() as (db, state):
             hidden = _hidden(db, state, search.person)
-        _check_fit(state, search)
+        _check_search(state, search)
         if search.order == "alike" and search.like in hidden:
             raise ProjectError("That row is out for labelling, or measures the model. Choose another.")
-        judge, deadline = _Judge(state, search, self._model(search)), time.monotonic() + _SECONDS
+        judge = _Judge(state, search, latest_model(self._desk) if search.needs_model else None)
+        deadline = time.monotonic() + _SECONDS
         rows, scores, stop = np.zeros(0, np.int64), np.zeros(0), state.n_rows
         for piece, stop in self._pieces(state, search, start, hidden, judge.piece_rows):
             passed, own = judge.scored(piece)
@@ -99,11 +102,6 @@ class Explorer:
             if time.monotonic() > deadline:
                 break
         return Stretch(self._finds(search, judge, rows, scores), stop if stop < state.n_rows else None)
-
-    def _model(self, search: Search) -> Predicting | None:
-        if search.needs_model and (model := self._desk.fitted()) is None:
-            raise ProjectError("There is no model yet. One is fitted soon after the first labels.")
-        return model if search.needs_model else None
 
     def _pieces(
         self, state: State, search: Search, start: int, hidden: set[int], size: int
@@ -125,9 +123,8 @@ class Explorer:
         with self._workspace.reading() as (db, state):
             hidden = _hidden(db, state, search.person)  # Some may have been drawn meanwhile.
             labels = log.latest_of(db, state.settings, rows.tolist())
-        spelt = label_text if state.settings.regression else class_text
         return [
-            Find(row, score, guess, row in labels, None if labels.get(row) is None else spelt(labels[row]))
+            Find(row, score, guess, row in labels, spelt(state.settings, labels.get(row)))
             for row, score, guess in zip(rows.tolist(), scores.tolist(), guesses, strict=True)
             if row not in hidden
         ]
@@ -152,25 +149,19 @@ class _Judge:
         """Those whose guess passes, with their scores."""
         search, model, scores = self._search, self._model, np.zeros(len(rows))
         if model is not None and len(rows):
-            outputs = self._outputs(model, rows)
+            outputs = outputs_of(self._state, model, rows)
             passed = self._passed(model, outputs)
             rows, scores = rows[passed], self._scores(model, outputs[passed])
-        if self._alike is not None and len(rows := rows[rows != search.like]):
-            return rows, self._alike(self._state.pool.take(rows))
-        return rows, scores[: len(rows)]
+        if self._alike is not None:
+            rows = rows[rows != search.like]
+            scores = self._alike(self._state.pool.take(rows)) if len(rows) else np.zeros(0)
+        return rows, scores
 
     def guesses(self, rows: Rows) -> list[str | None]:
-        """They are told only to whom searches by them."""
+        """Only a search by the model tells them."""
         if (model := self._model) is None or not len(rows):
             return [None] * len(rows)
-        outputs = self._outputs(model, rows)
-        if not model.classes:
-            return [label_text(rounded(number)) for number in outputs[:, 0]]
-        labels, places, _ = model.guesses(outputs)
-        return [class_text(labels[place]) for place in places]
-
-    def _outputs(self, model: Any, rows: Rows) -> Floats:
-        return self._state.blank.predictor(model)(self._state.pool.take(rows), rows)
+        return [*guess_texts(model, outputs_of(self._state, model, rows))]
 
     def _passed(self, model: Predicting, outputs: Floats) -> Any:
         search = self._search
@@ -193,7 +184,7 @@ class _Judge:
         return np.zeros(len(outputs))
 
 
-def _check_fit(state: State, search: Search) -> None:
+def _check_search(state: State, search: Search) -> None:
     of_classes = search.guessed is not None or search.order in ("likeliest", "unsure")
     of_numbers = (search.low, search.high) != (None, None) or search.order in ("highest", "lowest")
     if of_classes if state.settings.regression else of_numbers:
@@ -209,6 +200,4 @@ def _cell_filter(state: State, search: Search) -> CellFilter:
 
 
 def _hidden(db: Connection, state: State, person: str) -> set[int]:
-    """With the rows that have another person's label, and will go out for a second opinion."""
-    later = (row for first, rows in due_again(db, state).items() if first != person for row in rows)
-    return reserved.reserved_from(db, person).union(later)
+    return reserved.reserved_from(db, person).union(due_from_others(db, state, person))

@@ -1,6 +1,7 @@
-"""What the page needs at the end of a job: how good the result is, a threshold, and the audit that both rest on."""
+"""What the page needs at the end of a job: how good the result is, the audit that this rests on, and the files."""
 
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Any
 
 from queryforest.errors import ProjectError
@@ -9,15 +10,17 @@ from queryforest.learner.saving import save_model
 from queryforest.project.batches.own_guesses import Noted
 from queryforest.project.db import leases, log
 from queryforest.project.dispatch import hand_out
+from queryforest.project.predictions import of_pool
 from queryforest.project.refresh import refresh_estimate
 from queryforest.project.standing import quality_by_audit, status_of
+from queryforest.project.state import State
 from queryforest.project.workspace import Workspace
+from queryforest.table.writing import write_table
 
 
-def edition_of(workspace: Workspace) -> int:
-    """It rises with each change of the labels, the rows or the settings."""
-    with workspace.reading() as (db, state):
-        return state.edition + log.revision(db)
+def edition_of(db: Connection, state: State) -> int:
+    """It rises with each change of the labels, the rows or the settings. `state.edition` leaves out the labels."""
+    return state.edition + log.revision(db)
 
 
 def outlook(workspace: Workspace) -> dict[str, Any]:
@@ -50,10 +53,17 @@ def lay_out_audit(workspace: Workspace, n: int, person: str, stratify: str | Non
             raise ProjectError("No row is left to draw: each has an answer, or someone holds it.")
 
 
+def write_predictions(workspace: Workspace, path: Path) -> None:
+    noted = Noted(workspace)
+    write_table(of_pool(noted), path)
+    noted.save()
+
+
 def write_model(workspace: Workspace, path: Path, threshold: dict[str, float] | None, edition: int | None) -> None:
     """A threshold holds only for the model of the `edition` at which it was found."""
     noted = Noted(workspace)
-    if edition is not None and edition != edition_of(workspace):
-        raise ProjectError("The labels or the settings have changed since this threshold was found. Find it again.")
+    with workspace.reading() as (db, state):
+        if edition not in (None, edition_of(db, state)):
+            raise ProjectError("The labels or the settings have changed since this threshold was found. Find it again.")
     save_model(noted.snapshot, path, threshold)
     noted.save()

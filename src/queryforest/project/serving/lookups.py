@@ -4,31 +4,21 @@ import hashlib
 import threading
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from queryforest.errors import ProjectError
-from queryforest.evaluation.reasons import quick_reasons
-from queryforest.labels.classes import class_text, label_text, rounded
-from queryforest.models.fitted import Fitted
-from queryforest.project.batches.own_guesses import Noted
 from queryforest.project.db import handouts, log, second_opinions
 from queryforest.project.db.search import Filter, page_of
-from queryforest.project.exports import write_labels
-from queryforest.project.predictions import of_pool
-from queryforest.project.serving.contents import Contents, excerpts, folded
+from queryforest.project.serving.contents import Contents, excerpts
 from queryforest.project.serving.desk import Desk
+from queryforest.project.serving.finishing import edition_of
 from queryforest.project.serving.profiles import Profiles
-from queryforest.project.serving.queue import due_again
+from queryforest.project.serving.queue import due_from_others
 from queryforest.project.serving.reversals import preview
-from queryforest.project.serving.search_words import words_of
+from queryforest.project.serving.search_words import lowered, words_of
 from queryforest.project.standing import status_of
 from queryforest.project.state import State
 from queryforest.project.team import Team
-from queryforest.table.writing import write_table
-
-_MOST_CHANCES, _MOST_REASONS = 10, 5
 
 
 class Lookups:
@@ -45,8 +35,8 @@ class Lookups:
 
     def summary(self) -> dict[str, Any]:
         with self._workspace.reading() as (db, state):
-            status, team, revision = status_of(db, state), Team.load(db), log.revision(db)
-            people = log.people(db)
+            status, team, people = status_of(db, state), Team.load(db), log.people(db)
+            edition = edition_of(db, state)
         same = "target", "task", "rows", "labelled", "audited", "skipped", "pending", "cost"
         return {name: status[name] for name in same} | {
             "key": self.key,
@@ -56,7 +46,7 @@ class Lookups:
             "decimal": _decimal_mark(state),
             "group_column": state.settings.group_column,
             "id_name": status["id"],
-            "edition": state.edition + revision,
+            "edition": edition,
             "layout": state.edition,
             "team": asdict(team),
             "people": people,
@@ -74,30 +64,11 @@ class Lookups:
             for row, shown in zip(rows, self._present_profiles().rows(rows), strict=True)
         ]
 
-    def guess(self, row: int) -> dict[str, Any]:
-        """What the latest model makes of a row, unless that must be labelled blind."""
-        with self._workspace.reading() as (db, state):
-            if handouts.in_audits(db, [row]):
-                raise ProjectError("This row measures the model, so its guess stays hidden.")
-            if row in second_opinions.out_again(db):
-                raise ProjectError("This row waits for a second opinion, and the guess would give the first away.")
-        if not isinstance(model := self._desk.fitted(), Fitted):
-            raise ProjectError("There is no model yet. One is fitted soon after the first labels.")
-        outputs, contributions = quick_reasons(model, state.blank, row, self._desk.column_order())
-        likeliest = (-outputs).argsort(kind="stable")[: min(_MOST_CHANCES, len(model.classes))]
-        chances = [{"name": class_text(model.classes[at]), "chance": outputs[at]} for at in likeliest]
-        labels, places, _ = model.guesses(outputs[None]) if chances else ([rounded(outputs[0])], [0], None)
-        return {
-            "label": (class_text if chances else label_text)(labels[places[0]]),
-            "chances": chances,
-            "reasons": [{"column": name, "change": change} for name, change in contributions.items()][:_MOST_REASONS],
-        }
-
     def history(
         self, viewer: str, offset: int, limit: int, search: str = "", cells: int = 0, **filters: Any
     ) -> dict[str, Any]:
         """With so many cells of each row: those in which a word was found, and then the most telling."""
-        wanted = Filter(words_of(folded(search)), **filters)
+        wanted = Filter(words_of(lowered(search)), **filters)
         with self._workspace.reading() as (db, state):
             if (contents := self._contents).state.edition != state.edition:
                 contents = self._contents = Contents(state)
@@ -116,13 +87,6 @@ class Lookups:
     def withheld_from(self, viewer: str) -> set[int]:
         with self._workspace.reading() as (db, state):
             return set(_withheld(db, state, viewer))
-
-    def write_labels(self, path: Path, cells: bool) -> None:
-        write_labels(self._workspace, path, cells=cells, audit=True, everything=False)
-
-    def write_predictions(self, path: Path) -> None:
-        write_table(of_pool(noted := Noted(self._workspace)), path)
-        noted.save()
 
     def _readable(self, rows: Sequence[int]) -> list[list[tuple[str, str]]]:
         """Each row's filled cells with their columns' names: texts first, and then the most telling."""
@@ -152,5 +116,4 @@ def _decimal_mark(state: State) -> str | None:
 
 def _withheld(db: Connection, state: State, viewer: str) -> list[int]:
     """The rows with another person's label that are out for a second opinion, or will go out for one."""
-    later = [row for first, rows in due_again(db, state).items() if first != viewer for row in rows]
-    return second_opinions.out_again(db, viewer) + later
+    return second_opinions.out_again(db, viewer) + due_from_others(db, state, viewer)

@@ -58,3 +58,8 @@ def due_again(db: Connection, state: State) -> dict[str, list[int]]:
     rows = np.unique(np.array(second_opinions.dealt_on_page(db), np.int64))
     chosen = rows[uniform(make_key(state.settings.seed, "two people"), rows) < share]
     return second_opinions.labelled_alone(db, chosen.tolist())
+
+
+def due_from_others(db: Connection, state: State, person: str) -> list[int]:
+    """The rows that have another person's label, and will go out for a second opinion."""
+    return [row for first, rows in due_again(db, state).items() if first != person for row in rows]

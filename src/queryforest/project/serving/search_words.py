@@ -25,6 +25,10 @@ def words_of(search: str) -> list[str]:
     return found
 
 
+def lowered(text: str) -> str:
+    return unicodedata.normalize("NFC", text).lower()
+
+
 def number_of(word: str) -> float | None:
     number = as_number(word)
     return number if number is not None and np.isfinite(number) else None
