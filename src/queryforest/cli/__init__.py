@@ -43,36 +43,19 @@ from queryforest.errors import Message, QueryForestError, invalid_text
 
 _INTERRUPTED = 130
 _OBJECTS_PER_COLLECTION = 100_000
-_LOOK = "Looking at a table"
-_LOOP = "A labelling job"
-_CARE = "Changing a job"
-_LABELLED = "With a table that has its labels"
+# Each module has the command of its own name, and an EXAMPLE.
+_PANELS = {
+    "Looking at a table": [demo, inspect],
+    "A labelling job": [init, hint, serve, query, teach, status],
+    "Its results": [audit, estimate, threshold, report, predict, explain, review, export, save_model],
+    "Changing a job": [add, configure, release, undo, history],
+    "With a table that has its labels": [simulate, train],
+}
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command(epilog=demo.EXAMPLE, rich_help_panel=_LOOK)(demo.demo)
-app.command(epilog=inspect.EXAMPLE, rich_help_panel=_LOOK)(inspect.inspect)
-app.command(epilog=init.EXAMPLE, rich_help_panel=_LOOP)(init.init)
-app.command(epilog=hint.EXAMPLE, rich_help_panel=_LOOP)(hint.hint)
-app.command(epilog=serve.EXAMPLE, rich_help_panel=_LOOP)(serve.serve)
-app.command(epilog=query.EXAMPLE, rich_help_panel=_LOOP)(query.query)
-app.command(epilog=teach.EXAMPLE, rich_help_panel=_LOOP)(teach.teach)
-app.command(epilog=status.EXAMPLE, rich_help_panel=_LOOP)(status.status)
-app.command(epilog=audit.EXAMPLE, rich_help_panel=_LOOP)(audit.audit)
-app.command(epilog=estimate.EXAMPLE, rich_help_panel=_LOOP)(estimate.estimate)
-app.command(epilog=threshold.EXAMPLE, rich_help_panel=_LOOP)(threshold.threshold)
-app.command(epilog=report.EXAMPLE, rich_help_panel=_LOOP)(report.report)
-app.command(epilog=predict.EXAMPLE, rich_help_panel=_LOOP)(predict.predict)
-app.command(epilog=explain.EXAMPLE, rich_help_panel=_LOOP)(explain.explain)
-app.command(epilog=review.EXAMPLE, rich_help_panel=_LOOP)(review.review)
-app.command(epilog=export.EXAMPLE, rich_help_panel=_LOOP)(export.export)
-app.command(epilog=save_model.EXAMPLE, rich_help_panel=_LOOP)(save_model.save_model)
-app.command(epilog=add.EXAMPLE, rich_help_panel=_CARE)(add.add)
-app.command(epilog=configure.EXAMPLE, rich_help_panel=_CARE)(configure.configure)
-app.command(epilog=release.EXAMPLE, rich_help_panel=_CARE)(release.release)
-app.command(epilog=undo.EXAMPLE, rich_help_panel=_CARE)(undo.undo)
-app.command(epilog=history.EXAMPLE, rich_help_panel=_CARE)(history.history)
-app.command(epilog=simulate.EXAMPLE, rich_help_panel=_LABELLED)(simulate.simulate)
-app.command(epilog=train.EXAMPLE, rich_help_panel=_LABELLED)(train.train)
+for panel, modules in _PANELS.items():
+    for module in modules:
+        app.command(epilog=module.EXAMPLE, rich_help_panel=panel)(getattr(module, module.__name__.rpartition(".")[2]))
 
 
 def _show_version(wanted: bool) -> None:

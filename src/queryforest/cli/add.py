@@ -3,7 +3,6 @@
 import queryforest as qf
 from queryforest.cli import options, steps
 from queryforest.cli.passwords import place
-from queryforest.cli.status import show_counts
 from queryforest.cli.terminal import show
 from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted
@@ -27,5 +26,5 @@ def add(
     known = f" Left out {counted(added.known, 'row')} that the project has already." if added.known else ""
     show(f"Added {counted(added.rows, 'row')}, with {counted(added.labels, 'label')}.{known}")
     status = project.status()
-    show_counts(status)
+    steps.show_counts(status)
     steps.tell_next(folder, status)

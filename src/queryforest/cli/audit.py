@@ -34,7 +34,7 @@ def audit(
     by: handing.By = None,
     force: steps.Force = False,
     seed: handing.Seed = None,
-    jobs: handing.Jobs = None,
+    jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     model: ModelFrom = None,
 ) -> None:

@@ -39,10 +39,8 @@ def configure(
         str | None, typer.Option(metavar="TEXT", help="What labellers are told, on the page and in workbooks.")
     ] = None,
     goal: options.Goal = None,
-    model: Annotated[
-        str | None, options.learner_flag("--model", "NAME", f"The predictor: {', '.join(options.MODELS)}.")
-    ] = None,
-    seed: Annotated[int | None, options.learner_flag("--seed", "N", "The same seed gives the same result.")] = None,
+    model: Annotated[str | None, options.MODEL] = None,
+    seed: Annotated[int | None, options.SEED] = None,
     relearn: options.Relearn = False,
     jobs: options.Jobs = None,
     strategy: strategy_flags.Name = None,

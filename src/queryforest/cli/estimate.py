@@ -1,7 +1,6 @@
 """`queryforest estimate`."""
 
 import json
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 import queryforest as qf
-from queryforest.cli import handing, options, steps
+from queryforest.cli import options, steps
+from queryforest.cli.measures import OF_CLASS, OF_TAGS, OVERALL, spelling, spelt
 from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, show_table
 from queryforest.reading.read_options import ReadOptions
@@ -17,24 +17,6 @@ from queryforest.reading.read_options import ReadOptions
 EXAMPLE = "Example: queryforest estimate job"
 
 _FEW_CLASSES, _WEAKEST = 4, 5
-_OVERALL = {
-    "accuracy": ("Accuracy", "The rows that the model gets right"),
-    "auc": ("AUC", "How well it ranks rows: 0.5 is guessing and 1 is perfect"),
-    "mae": ("MAE", "How far a prediction is off, on average"),
-    "rmse": ("RMSE", "The same, with large errors counting more"),
-}
-_OF_TAGS = {
-    "micro_f1": ("Micro F1", "Precision and recall in one, over all tags"),
-    "micro_precision": ("Precision", "Of the tags that it gives, those that are right"),
-    "micro_recall": ("Recall", "Of the tags that rows have, those that it finds"),
-    "macro_f1": ("Macro F1", "The tags' mean F1, so rare ones count as much"),
-    "accuracy": ("Wholly right", "The rows with no tag missing or wrong"),
-}
-_OF_CLASS = {
-    "share": 'Of all rows, those that are "{}"',
-    "precision": 'Of the rows that it calls "{}", those that are',
-    "recall": 'Of the rows that are "{}", those that it finds',
-}
 
 
 @options.with_reading
@@ -47,7 +29,7 @@ def estimate(
         Path | None, typer.Option(metavar="FILE", help="Score predictions made elsewhere, and compare them with ours.")
     ] = None,
     as_json: steps.Json = False,
-    jobs: handing.Jobs = None,
+    jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     model: ModelFrom = None,
     *,
@@ -86,11 +68,11 @@ def _compared(project: "qf.Project", path: Path, positive: str | None, reading: 
 
 
 def _show_compared(result: dict[str, Any]) -> None:
-    titles = {name: title for name, (title, _) in _OVERALL.items()} | {"micro_f1": "Micro F1", "macro_f1": "Macro F1"}
+    titles = {name: title for name, (title, _) in (OF_TAGS | OVERALL).items()}
     titles |= {name: f"{name.title()} of {result['positive']}" for name in ("precision", "recall")}
     lines = [[titles[name], _cell(name, figure)] for name, figure in result["figures"].items()]
     for line, (name, own) in zip(lines, result["compared"].items(), strict=False):
-        signed = (f"{'-' if value < 0 else '+'}{_spelling(name)(abs(value))}" for value in own["difference"].values())
+        signed = (f"{'-' if value < 0 else '+'}{spelling(name)(abs(value))}" for value in own["difference"].values())
         line += [spelt(name, own["ours"])[0], "{} ({} to {})".format(*signed), own["verdict"]]
     if lines:
         show_table(
@@ -104,14 +86,12 @@ def _show_compared(result: dict[str, Any]) -> None:
 
 
 def _show(result: dict[str, Any], classes: list[str], tags: bool) -> None:
-    wording = dict(_OF_TAGS if tags else _OVERALL)
+    wording = dict(OF_TAGS if tags else OVERALL)
     if len(classes) > 2:
         wording |= {name: (name.title(), "The mean over the classes") for name in ("precision", "recall")}
     many = tags or len(classes) > _FEW_CLASSES
     for text in () if many else classes:
-        wording |= {
-            f"{name}_{text}": (f"{name.title()} of {text}", own.format(text)) for name, own in _OF_CLASS.items()
-        }
+        wording |= {f"{name}_{text}": (f"{name.title()} of {text}", own.format(text)) for name, own in OF_CLASS.items()}
     lines = []
     for name, (title, meaning) in wording.items():
         if figure := result["figures"].get(name):
@@ -141,7 +121,7 @@ def _show_weakest(figures: dict[str, Any], classes: list[str], tags: bool) -> No
     }
     if weakest := sorted(filter(missed.get, missed), key=missed.__getitem__, reverse=True)[:_WEAKEST]:
         show(f"\nThe {several} of which it misses the most rows:")
-        lines = [[text, *(_cell(name, figures.get(f"{name}_{text}")) for name in _OF_CLASS)] for text in weakest]
+        lines = [[text, *(_cell(name, figures.get(f"{name}_{text}")) for name in OF_CLASS)] for text in weakest]
         show_table([one.title(), "Share of all rows", "Right when it says so", "Found"], lines)
     few = len(classes) - len(missed)
     unjudged = f"{few:,} of the {len(classes):,} {several} cannot be judged yet. " if few else ""
@@ -150,16 +130,3 @@ def _show_weakest(figures: dict[str, Any], classes: list[str], tags: bool) -> No
 
 def _cell(name: str, figure: dict[str, float] | None) -> str:
     return "{} ({})".format(*spelt(name, figure)) if figure else "not given"
-
-
-def spelt(name: str, figure: dict[str, float]) -> tuple[str, str]:
-    value, low, high = map(_spelling(name), (figure["value"], figure["low"], figure["high"]))
-    return value, f"{low} to {high}"
-
-
-def _spelling(name: str) -> Callable[[float], str]:
-    if name in ("mae", "rmse"):
-        return lambda value: f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
-    if name == "auc":
-        return "{:.3f}".format
-    return lambda value: f"{100 * value:.2g}%" if 0 < value < 0.01 else f"{value:.{0 if value == 1 else 1}%}"

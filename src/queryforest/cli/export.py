@@ -18,15 +18,7 @@ EXAMPLE = "Example: queryforest export job -o labels.csv --cells"
 
 def export(
     folder: steps.Folder,
-    output: Annotated[
-        str,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. With --table, a database's file or URL.",
-        ),
-    ],
+    output: options.Destination,
     table: options.Table = None,
     cells: Annotated[bool, typer.Option("--cells", help="Add each row's own columns.")] = False,
     audit: Annotated[bool, typer.Option("--audit", help="Add the audit rows, marked in a column `purpose`.")] = False,

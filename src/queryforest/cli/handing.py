@@ -22,7 +22,6 @@ Budget = Annotated[
     str | None, typer.Option(metavar="AMOUNT", help="The most that the rows may cost together. It needs a cost column.")
 ]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="A seed for this round alone.")]
-Jobs = Annotated[int | None, typer.Option(metavar="N", help="The cores to use. Default: all.")]
 
 
 def parse_budget(text: str | None) -> float | None:

@@ -8,7 +8,6 @@ import typer
 import queryforest as qf
 from queryforest.cli import options, steps, strategy_flags
 from queryforest.cli.passwords import place
-from queryforest.cli.status import show_counts
 from queryforest.cli.terminal import tell
 from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import counted, listed, text_model_offer
@@ -73,7 +72,7 @@ def init(
             **options.reading_flags(reading),
         )
     status = project.status()
-    show_counts(status)
+    steps.show_counts(status)
     if not status["labelled"]:
         tell(f'The job starts without labels: {source.name} has none from a person in a column "{target}".')
     tell(f"Learning from {counted(len(project.schema.input_columns), 'column')}.")

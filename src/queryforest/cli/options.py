@@ -36,6 +36,15 @@ Source = Annotated[
         "or DuckDB file, or postgresql://USER@HOST/DATABASE.",
     ),
 ]
+Destination = Annotated[
+    str,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. With --table, a database's file or URL.",
+    ),
+]
 Table = Annotated[
     str | None,
     typer.Option(
@@ -92,10 +101,12 @@ Group = Annotated[
     str | None, learner_flag("--group", "COLUMN", "The column that ties rows together, such as a customer. No input.")
 ]
 Cost = Annotated[str | None, learner_flag("--cost", "COLUMN", "The column with what each row's label costs.")]
-Model = Annotated[str, learner_flag("--model", "NAME", f"The predictor: {', '.join(MODELS)}.")]
-Seed = Annotated[int, learner_flag("--seed", "N", "The same seed gives the same result.")]
+MODEL = learner_flag("--model", "NAME", f"The predictor: {', '.join(MODELS)}.")
+SEED = learner_flag("--seed", "N", "The same seed gives the same result.")
+Model = Annotated[str, MODEL]
+Seed = Annotated[int, SEED]
 Relearn = Annotated[bool, typer.Option("--relearn", help="Learn the columns' cuts and levels afresh, from all rows.")]
-Jobs = Annotated[int | None, learner_flag("--jobs", "N", "The cores to use. Default: all.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", help="The cores to use. Default: all.")]
 Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers see the files and go through the rows."),

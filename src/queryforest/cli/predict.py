@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import queryforest as qf
-from queryforest.cli import handing, options, steps
+from queryforest.cli import options, steps
 from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.passwords import place
 from queryforest.cli.terminal import tell
@@ -22,16 +22,7 @@ def predict(
     source: Annotated[
         Path, typer.Argument(metavar="PROJECT_OR_MODEL", help="A project, or a file of `train` or `save-model`.")
     ],
-    output: Annotated[
-        str,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. With --scheduler, a name without an ending is a new "
-            "folder of Parquet files, which the workers write. With --table, a database's file or URL.",
-        ),
-    ],
+    output: options.Destination,
     data: Annotated[
         str | None,
         typer.Argument(
@@ -52,13 +43,16 @@ def predict(
         typer.Option(metavar="NAME", help="A model file's text model: its name, to download it, or a folder with it."),
     ] = None,
     force: steps.Force = False,
-    jobs: handing.Jobs = None,
+    jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     model: ModelFrom = None,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Write the prediction of a project or of a saved model for each row."""
+    """Write the prediction of a project or of a saved model for each row.
+
+    With --scheduler, an output without an ending is a new folder of Parquet files, which the workers write.
+    """
     from queryforest import checks
     from queryforest.project.predictions import Extras, PredictionFile
 

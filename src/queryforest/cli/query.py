@@ -39,7 +39,7 @@ def query(
     ] = None,
     force: steps.Force = False,
     seed: handing.Seed = None,
-    jobs: handing.Jobs = None,
+    jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     model: ModelFrom = None,
     *,

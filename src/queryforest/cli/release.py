@@ -6,7 +6,6 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import steps
-from queryforest.cli.status import show_counts
 from queryforest.cli.terminal import show
 from queryforest.errors import QueryForestError
 from queryforest.wording import counted
@@ -33,7 +32,7 @@ def release(
             f"{counted(audited, 'audit row')} will not be handed out again. "
             "`estimate` counts them as unanswered, and `teach` still takes their labels."
         )
-    show_counts(status)
+    steps.show_counts(status)
     steps.tell_next(folder, status)
 
 

@@ -9,8 +9,8 @@ import typer
 import queryforest as qf
 from queryforest.atomic import check_output, check_replaceable
 from queryforest.cli import handing, options, steps, strategy_flags
+from queryforest.cli.labelled_table import open_labelled
 from queryforest.cli.terminal import show, show_table, tell
-from queryforest.cli.train import open_labelled
 from queryforest.display.pictures import check_plot_ending
 from queryforest.reading.read_options import ReadOptions
 from queryforest.wording import abridged, rounded

@@ -11,16 +11,13 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import steps
-from queryforest.cli.estimate import spelt
+from queryforest.cli.measures import OF_TAGS, OVERALL, spelt
 from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, show_table
 from queryforest.wording import amount, counted
 
 EXAMPLE = "Example: queryforest status job"
 
-
-_MAIN_FIGURES = {"accuracy": "Accuracy", "auc": "AUC", "mae": "MAE", "rmse": "RMSE"}
-_TAG_FIGURES = {"micro_f1": "Micro F1", "macro_f1": "Macro F1", "accuracy": "Wholly right"}
 _SECONDS = {"day": 86_400, "hour": 3600, "minute": 60}
 
 
@@ -36,7 +33,7 @@ def status(
     if as_json:
         print(json.dumps(found, indent=2))
     else:
-        show_counts(found)
+        steps.show_counts(found)
         if cost := found["cost"]:
             show(f'Cost ("{cost["column"]}"): {amount(cost["spent"])} spent, {amount(cost["pending"])} pending')
         show(f'Target "{found["target"]}" ({found["task"]}), strategy {found["strategy"]}, model {found["model"]}')
@@ -59,16 +56,11 @@ def status(
     steps.tell_next(folder, found | {"goal": None})
 
 
-def show_counts(status: Mapping[str, Any]) -> None:
-    counts = ", ".join(f"{status[name]:,} {name}" for name in ("labelled", "pending", "skipped"))
-    show(f"{counted(status['rows'], 'row')}: {counts}")
-
-
 def _show_figures(folder: Path, status: Mapping[str, Any]) -> None:
     advice, estimate = status["advice"], status["estimate"]
     if estimate:
         show(f"\nEstimate from {counted(estimate['audited'], 'audit row')} ({_age(estimate)})")
-        for name, caption in (_TAG_FIGURES if status["task"] == "tags" else _MAIN_FIGURES).items():
+        for name, (caption, _) in (OF_TAGS if status["task"] == "tags" else OVERALL).items():
             if own := estimate["figures"].get(name):
                 show("  {} {} (95%: {})".format(caption, *spelt(name, own)))
             elif name in estimate["withheld"]:

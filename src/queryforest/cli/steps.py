@@ -1,4 +1,4 @@
-"""What the commands on a project share: its argument, a sign of work, and the command to run next."""
+"""What the commands on a project share: its argument, a sign of work, its counts, and the command to run next."""
 
 import os
 import sys
@@ -11,9 +11,9 @@ from typing import Annotated, Any
 import typer
 
 from queryforest.cli.model_from import repeated
-from queryforest.cli.terminal import tell
+from queryforest.cli.terminal import show, tell
 from queryforest.progress_bar import progress_bar
-from queryforest.wording import shell_quoted
+from queryforest.wording import counted, shell_quoted
 
 Folder = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
 OUTPUT = typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
@@ -32,6 +32,11 @@ def unused(stem: str, ending: str) -> str:
     """A file name that is free in the working folder."""
     names = (f"{stem}{f'-{number}' if number > 1 else ''}{ending}" for number in count(1))
     return next(name for name in names if not Path(name).exists())
+
+
+def show_counts(status: Mapping[str, Any]) -> None:
+    counts = ", ".join(f"{status[name]:,} {name}" for name in ("labelled", "pending", "skipped"))
+    show(f"{counted(status['rows'], 'row')}: {counts}")
 
 
 def tell_next(folder: Path, status: Mapping[str, Any]) -> None:

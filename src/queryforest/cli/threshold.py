@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import queryforest as qf
-from queryforest.cli import handing, options, steps
+from queryforest.cli import options, steps
 from queryforest.cli.model_from import ModelFrom
 from queryforest.cli.terminal import show, tell
 
@@ -27,7 +27,7 @@ def threshold(
         int | None, typer.Option(metavar="N", help="Use only the table's last N rows, such as those of the last `add`.")
     ] = None,
     as_json: steps.Json = False,
-    jobs: handing.Jobs = None,
+    jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     model: ModelFrom = None,
 ) -> None:
@@ -44,8 +44,6 @@ def threshold(
         return
     for line in repr(found).splitlines():
         show(line)
-    if model is not None:  # It cannot be saved.
-        return
-    flags = "-o", steps.unused("model", ".qf"), "--threshold", f"{name}={found.value}"
     if model is None:  # A user's estimator cannot be saved.
+        flags = "-o", steps.unused("model", ".qf"), "--threshold", f"{name}={found.value}"
         tell(f"Next, to keep this model with its threshold: {steps.command('save-model', folder, *flags)}")

@@ -11,6 +11,7 @@ import queryforest as qf
 from queryforest import checks
 from queryforest.atomic import atomic_write, check_output, check_replaceable
 from queryforest.cli import options, steps
+from queryforest.cli.labelled_table import open_labelled
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.reading.read_options import ReadOptions
@@ -19,7 +20,6 @@ from queryforest.wording import counted
 if TYPE_CHECKING:
     from queryforest.evaluation.assessment import Assessment
     from queryforest.models.fitted import Fitted
-    from queryforest.table.frames import Table
 
 EXAMPLE = "Example: queryforest train loans.csv --target Status -o loans.qf --model tree --max-depth 3 --draw tree.png"
 
@@ -169,29 +169,6 @@ def _check_files(data: Path, output: Path, draw: Path | None, model: str) -> Non
             raise QueryForestError("--draw draws a single tree. Give --model tree, or leave it out.")
         if draw.suffix.lower() not in _DRAWINGS:
             raise QueryForestError(f"The ending of {draw} names no drawing. Use one of {', '.join(_DRAWINGS)}.")
-
-
-def open_labelled(
-    data: Path, target: str, task: str | None, id_column: str | None, reading: ReadOptions, group: str | None = None
-) -> tuple["Table", str]:
-    """The table and the task. Where the task is not given and the target's cells leave room for doubt, it is said."""
-    from queryforest.labels.classes import TASKS
-    from queryforest.labels.target import Target, is_quantity, read_labelled
-    from queryforest.table.roles import Roles
-
-    Roles(group).check(target, id_column)
-    reading = replace(reading, as_text=(group,) if group else ())
-    regression = task is not None and checks.one_of("--task", task, TASKS) == "regression"
-    table = read_labelled(data, target, regression, id_column, reading)
-    known = Target.of(table, target)
-    if task is None and (numbers := known.numbers()):
-        regression = is_quantity(numbers)
-        taken, other = ("quantity", "classification") if regression else ("set of classes", "regression")
-        found = f'"{target}" has {len(numbers):,} different numbers'
-        tell(f"{found}, and is taken as a {taken}. If not, give --task {other}.")
-        if regression and any(isinstance(cell, str) for cell in known.cells):  # Only the reader knows the decimal mark.
-            table = read_labelled(data, target, regression, id_column, reading)
-    return table, "regression" if regression else task or "classification"
 
 
 def _show_scores(assessment: "Assessment") -> None:

@@ -6,7 +6,6 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import steps
-from queryforest.cli.status import show_counts
 from queryforest.cli.terminal import show
 
 EXAMPLE = "Example: queryforest undo job 3"
@@ -25,5 +24,5 @@ def undo(
     project = qf.Project.open(folder)
     show(f"Teaching {project.undo(number, person=person)} is undone. It stays in the history.")
     status = project.status()
-    show_counts(status)
+    steps.show_counts(status)
     steps.tell_next(folder, status)
