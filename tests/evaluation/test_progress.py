@@ -35,7 +35,7 @@ def test_with_every_other_row_audited_the_curve_and_the_gain_are_the_true_ones()
     assert (curve.figure, [point.labels for point in curve.points]) == ("auc", [5, 10, 20, 40])
     assert [point.value for point in curve.points] == pytest.approx(true, abs=1e-3)
     audit = Audit.of(snapshot_of(learner))
-    outputs = (progress.outputs(progress.earlier(audit.snapshot, n), audit.rows) for n in (5, 40))
+    outputs = (progress.earlier(audit.snapshot, n).outputs_at(audit.rows) for n in (5, 40))
     gain = progress.audited_gain(audit, *outputs)
     assert gain.low < gain.value < gain.high
     assert gain.value == pytest.approx(true[-1] - true[0])

@@ -106,7 +106,7 @@ def test_audits_from_before_and_after_a_search_are_kept_apart(run):
     project.teach(batch, truth[batch.rows])
     before = qf.threshold(project, "fraud", at=0.5)
     assert "the figures are for new rows" in repr(before)
-    with pytest.raises(qf.QueryForestError, match=r"more rows cannot add to it.*`add"):
+    with pytest.raises(qf.QueryForestError, match=r"More audit rows would not help.*`add"):
         qf.threshold(project, "fraud", recall=0.95)
     audit(project, 100, truth)
     after = qf.threshold(project, "fraud", at=0.5)

@@ -6,7 +6,7 @@ import pytest
 import queryforest as qf
 from queryforest.errors import LabelError
 from queryforest.learner.batch import Batch
-from queryforest.learner.pairing import labels_in_order
+from queryforest.learner.pairing import labels_in_order, notes_in_order
 
 X = np.random.default_rng(0).permutation(60) * 1.0
 pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")
@@ -82,7 +82,7 @@ def test_the_index_may_hold_a_batchs_positions_or_ids():
     for index in ([3, 5, 7], [30, 50, 70]):
         assert labels_in_order(batch, pd.Series(["c", "e", "g"], index)) == ["g", "c", "e"]
     with pytest.raises(LabelError, match="each of the notes"):
-        labels_in_order(batch, pd.Series(["c", "e", "g"], [1, 2, 0]), "the notes")
+        notes_in_order(batch, pd.Series(["c", "e", "g"], [1, 2, 0]))
 
 
 def test_listed_rows_follow_an_index_that_names_them_but_not_that_of_a_whole_table():

@@ -118,14 +118,14 @@ class Audit:
         if (taken := self._taken_since()) > _NOTABLY_TAKEN and len(answers.drawn) < self.population:
             notes.append(
                 f"Since the first audit was drawn, {taken:.0%} of the rows that it stood for were labelled or skipped. "
-                "The audit still holds their like, so these figures may not be true of the rest."
+                "The rows that are left may differ from the audit's. To be sure of the figures, draw a new audit."
             )
         if later:
             notes.append(f"{later:,} rows were added after the last answered audit, and no figure speaks for them.")
         return (*notes, *group_notes(self.snapshot.groups, self.rows, answers.rows))
 
     def before_search(self) -> intervals.Flags:
-        """The rows of audits that a search has followed. It took their like out of the pool, but not them."""
+        """The rows of audits that a search has followed. Rows like them have left the pool since."""
         most = _SEARCHED * len(self.outside) if isinstance(self.snapshot.strategy, Rare) else math.inf
         early = [audit for audit, (taken, _) in self._taken().items() if round(taken) > most]
         return np.isin([self.answers.drawn[row].audit for row in self.rows.tolist()], early)

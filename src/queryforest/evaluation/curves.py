@@ -48,7 +48,7 @@ def _check_curve(counts: NDArray[np.float64], values: NDArray[np.float64]) -> No
         raise QueryForestError("Each score must be a number from 0 to 1, such as an AUC.")
 
 
-class Interval(NamedTuple):
+class Mean(NamedTuple):
     """A mean and its 95% confidence interval."""
 
     mean: float
@@ -56,12 +56,12 @@ class Interval(NamedTuple):
     high: float
 
 
-def mean_interval(values: ArrayLike) -> Interval:
+def mean_interval(values: ArrayLike) -> Mean:
     """Student's interval for the mean of independent repeats. With one repeat its ends are NaN."""
     sample = np.asarray(values, float)
     mean, n = float(sample.mean()), len(sample)
     half = float(stdtrit(n - 1, 0.975) * sample.std(ddof=1) / np.sqrt(n)) if n > 1 else np.nan
-    return Interval(mean, mean - half, mean + half)
+    return Mean(mean, mean - half, mean + half)
 
 
 def mean_skill(labels: ArrayLike, losses: ArrayLike, unskilled: float) -> float:

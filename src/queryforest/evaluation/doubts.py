@@ -9,7 +9,6 @@ from queryforest import checks
 from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.randomness import make_key
 from queryforest.engine.trees import Floats
-from queryforest.evaluation.progress import outputs as outputs_of
 from queryforest.evaluation.tag_counts import rule_of
 from queryforest.labels.classes import as_array, class_text
 from queryforest.learner.snapshot import Snapshot, snapshot_of
@@ -87,8 +86,8 @@ def _tag_doubts(snapshot: Snapshot) -> tuple[list[Any], Floats]:
     chances, said = np.zeros(given.shape), np.zeros_like(given)
     for fold in np.unique(folds):
         held = folds == fold
-        without = replace(own, answers=replace(answers, labels={r: answers.labels[r] for r in rows[~held].tolist()}))
-        chances[held] = outputs_of(without, rows[held])
+        without = own.trained_on(rows[~held])
+        chances[held] = without.outputs_at(rows[held])
         said[held] = rule_of(without)(chances[held])
     counts = given.sum(axis=0)
     against = counts * (1 - chances)

@@ -11,10 +11,9 @@ import numpy as np
 from queryforest.engine.trees import Floats
 from queryforest.evaluation import intervals, tag_counts
 from queryforest.evaluation.audit_sample import Audit, Strata, class_keys
-from queryforest.evaluation.intervals import YesCounts
+from queryforest.evaluation.intervals import LEAST_ROWS, YesCounts
 from queryforest.labels.classes import class_text
 
-LEAST_ROWS = 5  # of a class in the audit, for the figures that are about its rows
 _LEAST_TAGGED = 20  # audit rows, for the figures of all tags together
 _ONLY_ITSELF = 1e-6  # the weight of an audit row that is to stand for no other
 _MOST_RAISED = 2  # times the upper half of a precision's interval, which is added to it

@@ -3,12 +3,12 @@
 import numpy as np
 
 from queryforest.errors import Option, QueryForestError, Remedy
-from queryforest.evaluation.oracle import Oracle, Split
+from queryforest.evaluation.oracle import AnyOracle, Oracle, Split
 from queryforest.models.folds import group_strata
 from queryforest.table.groups import Groups
 
 
-def by_group(split: Split, groups: Groups | None, oracle: object, generator: np.random.Generator) -> Split:
+def by_group(split: Split, groups: Groups | None, oracle: AnyOracle, generator: np.random.Generator) -> Split:
     """The same rows and first row, with that share of the groups held out, and some of each class if it has two."""
     if groups is None or not len(split.test):
         return split

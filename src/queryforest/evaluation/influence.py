@@ -34,8 +34,7 @@ def influence(snapshot: Snapshot) -> dict[str, float]:
     """For each column, largest first, the mean change of a prediction when it is shuffled among rows of the pool.
 
     The change is in probability for classes, for tags in that of the row's most moved tag, and for regression in the
-    target's unit. It is taken on the pool, because the labelled rows are the hard ones, on
-    which every column looks weak.
+    target's unit. It is taken on the pool, because the labelled rows are the hard ones, on which all columns look weak.
     """
     pool, key = snapshot.pool, make_key(snapshot.seed, "influence")
     predict, rng = snapshot.predictor(), generator(key)

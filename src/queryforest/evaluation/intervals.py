@@ -13,12 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest.engine.trees import Floats
 from queryforest.evaluation.ties import Ties
 
-Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 DRAWS = 2000
+LEAST_ROWS = 5  # of the audit rows that a figure rests on, such as those of a class
+TINY = 1e-300  # in place of a divisor of 0
 _TAIL = 0.02  # A little under 2.5%, since small strata make the draws spread too little.
 _BLOCK_CELLS = 2**21
 _FIRST_STRATUM = 6  # audit rows
@@ -26,7 +28,6 @@ _DOUBT = 1.0  # imagined rows among those that the model calls yes, and among th
 _LOCAL_DOUBT = 0.6  # more of them in each stratum
 _RANK_DOUBT = 0.7  # Their weight in the AUC, which one positive among the lowest scores moves far.
 _ERROR_STRATA = 4
-_TINY = 1e-300
 _THIN = 0.5  # of the unaudited rows that are expected around a score
 _LEAST_WEIGHT = 0.01
 _WORSE = 1.7  # The imagined error, over the largest seen.
@@ -74,13 +75,13 @@ class Sample:
     def _counts(self, imagined: Imagined) -> Iterator[Floats]:
         n, strata = len(self.weights), np.append(self.strata, imagined.strata)
         seen, member = self.sums(np.ones(n)), (strata[:, None] == np.arange(len(self.sizes))).astype(np.float64)
-        typical = np.where(seen > 0, self.sums(self.weights**2) / np.maximum(self.sums(self.weights), _TINY), 1.0)
+        typical = np.where(seen > 0, self.sums(self.weights**2) / np.maximum(self.sums(self.weights), TINY), 1.0)
         ties = self.ties or Ties(np.arange(n))
         # What the audit has missed would come a group at a time too.
         scales = np.append(self.weights, typical[imagined.strata] * (ties.effects.mean() if n else 1))
 
         def shares(amounts: Floats) -> Floats:
-            return np.asarray(amounts / np.maximum(amounts @ member, _TINY)[:, strata])
+            return np.asarray(amounts / np.maximum(amounts @ member, TINY)[:, strata])
 
         plain = shares(np.append(self.weights, imagined.guesses * (seen[imagined.strata] == 0))[None])
         counts = (np.arange(len(strata)) < n) + plain * (self.sizes - seen)[strata]
@@ -174,7 +175,7 @@ def tally(
         present = counts[:, positives] * ranked[positives]
         lower = np.pad(np.cumsum(counts[:, negatives] * ranked[negatives], axis=1), ((0, 0), (1, 0)))
         pairs = np.sum(present * (lower[:, under] + lower[:, over]), axis=1) / 2
-        return np.array([counts @ yes, counts @ hit, pairs / np.maximum(present.sum(axis=1) * lower[:, -1], _TINY)])
+        return np.array([counts @ yes, counts @ hit, pairs / np.maximum(present.sum(axis=1) * lower[:, -1], TINY)])
 
     return YesCounts(*sample.draws(Imagined(strata, doubt * masses, np.append(likely, 1 - likely)), figures))
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +65,10 @@ class Oracle:
     def rows(self) -> NDArray[np.int64]:
         """Those that have a label."""
         return np.flatnonzero(self.codes >= 0)
+
+    @property
+    def positives(self) -> NDArray[np.int64]:
+        return np.flatnonzero(self.codes == self.positive)
 
     @property
     def counts(self) -> NDArray[np.int64]:
@@ -164,6 +168,8 @@ class QuantityOracle:
     """Knows each row's number. Its methods are `Oracle`'s."""
 
     values: NDArray[np.float64]  # NaN for a row with no label
+    classes: ClassVar[tuple[Any, ...]] = ()
+    counts: ClassVar[NDArray[np.int64]] = np.zeros(0, np.int64)
 
     @classmethod
     def of(cls, target: Target) -> "QuantityOracle":
@@ -199,3 +205,12 @@ class QuantityOracle:
         """Hold out `share` of the rows, and draw the row that labelling starts from, both uniformly."""
         test, pool = map(np.sort, np.split(generator.permutation(self.rows), [self.test_rows(share)]))
         return Split(pool, test, int(generator.integers(len(pool))))
+
+
+AnyOracle = Oracle | QuantityOracle | TagOracle
+
+
+def oracle_of(target: Target, task: str, positive: Any) -> AnyOracle:
+    if task == "classification":
+        return Oracle.of(target, positive)
+    return TagOracle.of(target) if task == "tags" else QuantityOracle.of(target)

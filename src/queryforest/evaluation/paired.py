@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from queryforest.evaluation.intervals import DRAWS, Figure, Flags, Floats, Imagined, Sample
+from queryforest.engine.trees import Floats
+from queryforest.evaluation.intervals import DRAWS, LEAST_ROWS, TINY, Figure, Flags, Imagined, Sample
 
-LEAST_ROWS = 5  # of the rows that a figure rests on
 _ERRORS = ("mae", "rmse")  # Lower is better.
 _JUDGED = {
     "micro_f1": "micro F1",
@@ -19,7 +19,6 @@ _JUDGED = {
 }
 _WORSE, _WORSE_MASS = 1.7, 0.7  # An imagined row's errors over the largest seen, and its weight.
 _RANK_MASS = 0.7
-_TINY = 1e-300
 
 Pairs = dict[str, Floats | str]  # each figure's plain estimate and draws as (models, draws), or why there are none
 
@@ -112,7 +111,7 @@ class Paired:
         """The mean over the last axis of one total over another. An imagined row adds `imagined` to the second."""
         added = np.full((2, 2, parts.shape[2]), imagined)
         parts, wholes = np.hstack([parts, added * (1 - np.eye(2))[..., None]]), np.hstack([wholes, added])
-        shares = self._draws(lambda counts: (counts @ parts / np.maximum(counts @ wholes, _TINY)).mean(axis=2))
+        shares = self._draws(lambda counts: (counts @ parts / np.maximum(counts @ wholes, TINY)).mean(axis=2))
         return np.clip(shares, 0, 1).round(12)
 
     def _auc(self, chances: Floats | None, truth: Flags) -> Floats | str:
@@ -140,6 +139,6 @@ def _ranked(counts: Floats, scores: Floats, yes: Flags, imagined: Floats, model:
     others = np.flatnonzero(~yes)[np.argsort(scores[~yes])]
     under, over = (np.searchsorted(scores[others], scores[yes], side) for side in ("left", "right"))
     lower = np.pad(np.cumsum(counts[:, others], axis=1), ((0, 0), (1, 0)))
-    beaten = np.sum(counts[:, yes] * (lower[:, under] + lower[:, over]), axis=1) / 2 / np.maximum(lower[:, -1], _TINY)
+    beaten = np.sum(counts[:, yes] * (lower[:, under] + lower[:, over]), axis=1) / 2 / np.maximum(lower[:, -1], TINY)
     added = imagined.sum(axis=1)
-    return np.asarray((beaten + added - imagined[:, model] / 2) / np.maximum(counts[:, yes].sum(axis=1) + added, _TINY))
+    return np.asarray((beaten + added - imagined[:, model] / 2) / np.maximum(counts[:, yes].sum(axis=1) + added, TINY))

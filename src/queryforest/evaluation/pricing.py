@@ -52,6 +52,10 @@ class Pricing:
         rows = rows[~np.isin(rows, now.answers.rows)]
         return rows[np.cumsum(now.costs[rows]) <= left * SLACK]
 
+    def in_labels(self, rows: NDArray[np.int64]) -> NDArray[np.float64]:
+        """What these rows cost, in labels of the schedule."""
+        return self.costs[rows] / self.unit
+
     def note(self, name: str, now: Snapshot) -> None:
         self.bought[name].append((len(now.answers.labels), _spent(now)))
 

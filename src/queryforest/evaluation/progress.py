@@ -81,13 +81,9 @@ def fixed_sample(snapshot: Snapshot) -> Rows:
     return np.setdiff1d(rows, answers.rows)
 
 
-def outputs(snapshot: Snapshot, rows: Rows) -> Floats:
-    return snapshot.predictor()(snapshot.pool.take(rows), rows)
-
-
 def verdicts(snapshot: Snapshot, rows: Rows) -> NDArray[Any]:
     """What two models are compared by: their outputs or, since each has a rule of its own, the tags that they give."""
-    own = outputs(snapshot, rows)
+    own = snapshot.outputs_at(rows)
     return rule_of(snapshot)(own) if snapshot.tags else own
 
 

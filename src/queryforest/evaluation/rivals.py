@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from queryforest.checks import as_list
-from queryforest.evaluation.intervals import Figure, Sample
+from queryforest.evaluation.intervals import LEAST_ROWS, Figure, Sample
 from queryforest.evaluation.outside_predictions import Matcher, read_predictions
-from queryforest.evaluation.paired import LEAST_ROWS, Comparison, Paired, conclusions
+from queryforest.evaluation.paired import Comparison, Paired, conclusions
 from queryforest.learner.snapshot import Snapshot
 from queryforest.table.ids.finder import Rows
 
@@ -23,7 +23,7 @@ def rival_findings(
     theirs = read_predictions(predictions, now, rows, positive, match)
     said, outputs = theirs.said, theirs.chances  # Without a model of our own, they are paired with themselves.
     if now.has_model:
-        outputs = now.predictor()(now.pool.take(rows), rows)
+        outputs = now.outputs_at(rows)
         said = now.model().decide(outputs)
         said = said if now.regression else classes.marks(as_list(said, "the predictions", sets=now.tags))
     paired, both = Paired(sample), np.stack([theirs.said, said])

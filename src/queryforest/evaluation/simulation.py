@@ -15,10 +15,10 @@ from queryforest.checks import as_list
 from queryforest.errors import LabelError, Option, QueryForestError, Remedy
 from queryforest.evaluation.group_split import by_group
 from queryforest.evaluation.metrics import METRICS_OF_TASK, metric_name
-from queryforest.evaluation.oracle import Oracle, QuantityOracle, Split, TagOracle
+from queryforest.evaluation.oracle import AnyOracle, Oracle, Split, oracle_of
 from queryforest.evaluation.pricing import Pricing
 from queryforest.evaluation.results import Simulation
-from queryforest.evaluation.schedules import fixed_schedule, given_schedule, growing_schedule
+from queryforest.evaluation.schedules import asked_schedule
 from queryforest.labels.classes import TASKS
 from queryforest.labels.target import Target, read_labelled
 from queryforest.learner.active import ActiveLearner
@@ -31,9 +31,7 @@ from queryforest.table.frames import Table
 from queryforest.table.groups import Groups
 from queryforest.table.roles import Roles
 
-DEFAULT_BUDGET = 500
 DEFAULT_TEST_ROWS = 20_000  # More would barely steady the score, and every point of every curve predicts them all.
-SEARCH_BATCHES = 25
 
 # The tasks that each metric serves.
 TASKS_OF_METRIC = {
@@ -107,15 +105,9 @@ def simulate(
     known = _given(table, target) if column is None else Target.of(table, column)
     Roles(group_column, cost_column).check(known.name, id_column)
     inputs = table.without([known.name]) if known.name and known.name in table.names else table
-    oracle: Oracle | QuantityOracle | TagOracle
-    if regression:
-        oracle, classes = QuantityOracle.of(known), {}
-    elif task == "tags":
-        oracle = TagOracle.of(known)
-        classes = dict(zip(oracle.classes, oracle.counts.tolist(), strict=True))
-    else:
-        oracle = Oracle.of(known, _wanted(named) if positive is None else positive)
-        classes = dict(zip(oracle.classes, oracle.counts.tolist(), strict=True))
+    oracle = oracle_of(known, task, _wanted(named) if positive is None else positive)
+    classes = dict(zip(oracle.classes, oracle.counts.tolist(), strict=True))
+    if isinstance(oracle, Oracle):
         positive = oracle.classes[oracle.positive]
         named = {name: Method(_aim_at(strategy, positive), own) for name, (strategy, own) in named.items()}
     rows = len(oracle.rows)
@@ -128,14 +120,12 @@ def simulate(
 
     test_rows = max(len(drawn(repeat)[0].test) for repeat in range(repeats)) if groups else oracle.test_rows(share)
     pricing = None if cost_column is None else Pricing.of(inputs, str(cost_column), id_column, oracle.rows, budget)
-    schedule = _schedule(rows - test_rows, pricing.end if pricing else budget, batch_size, sizes, search)
+    schedule = asked_schedule(rows - test_rows, pricing.end if pricing else budget, batch_size, sizes, search)
     options = {"task": task, "classes": list(classes) or None, "model": model, "n_jobs": n_jobs}
     options |= {"text_model": text_model, "descriptions": descriptions, "group_column": group_column}
-    ignore = [*checks.names(ignore), *reading.as_text]
-    if pricing:
-        options["cost_column"] = pricing.column
-        ignore = [*checks.names(ignore), *Roles(cost=pricing.column).no_inputs(kinds or ())]
-    options |= _column_roles(inputs, known.name, ignore, kinds, id_column)
+    roles = Roles(group_column or None, pricing.column if pricing else None)
+    ignore = [*checks.names(ignore), *roles.no_inputs(kinds or ())]
+    options |= {"cost_column": roles.cost, **_column_roles(inputs, known.name, ignore, kinds, id_column)}
 
     scores, unskilled = {name: np.empty((repeats, len(schedule))) for name in named}, []
     finals: dict[str, dict[str, list[float]]] = {
@@ -173,7 +163,7 @@ def simulate(
         _unskilled=tuple(unskilled),
         _finals=finals,
         _pricing=pricing,
-        _find_costs=_find_costs(pricing, oracle, positive) if pricing and search else None,
+        _find_costs=pricing.in_labels(oracle.positives) if pricing and search and isinstance(oracle, Oracle) else None,
     )
 
 
@@ -198,7 +188,7 @@ def replay(
 
 def _label(
     start: Snapshot,
-    oracle: Oracle | QuantityOracle | TagOracle,
+    oracle: AnyOracle,
     split: Split,
     schedule: Sequence[int],
     pricing: Pricing | None = None,
@@ -212,11 +202,6 @@ def _label(
             rows = pricing.next_rows(now, size) if pricing else now.pick(size - schedule[point - 1]).rows
         now = now.teach(rows.tolist(), oracle.answer(split.pool[rows]))
         yield now
-
-
-def _find_costs(pricing: Pricing, oracle: Any, positive: Any) -> Any:
-    """What the positive rows cost, in labels of the schedule."""
-    return pricing.costs[oracle.rows[[each == positive for each in oracle.answer(oracle.rows)]]] / pricing.unit
 
 
 def _check_aim(task: str, metric: str, positive: Any, test_size: float | None) -> None:
@@ -295,26 +280,3 @@ def _test_share(test_size: float | None, rows: int) -> float:
     raise QueryForestError(
         f"The test size is {test_size!r}. Give a share between 0 and 1, or a number of rows below {rows:,}."
     )
-
-
-def _schedule(
-    pool_rows: int, budget: Any, batch_size: int | None, sizes: Iterable[int] | None, search: bool
-) -> list[int]:
-    if budget is not None:
-        budget = checks.whole_number("The budget", budget, 2)
-    if sizes is None:
-        end = min(budget or DEFAULT_BUDGET, pool_rows)
-        if batch_size is None and search:
-            return given_schedule([-(-end * step // SEARCH_BATCHES) for step in range(1, SEARCH_BATCHES + 1)], end)
-        if batch_size is None:
-            return growing_schedule(pool_rows, end)
-        return fixed_schedule(checks.whole_number("The batch size", batch_size, 1), end)
-    if batch_size is not None:
-        raise QueryForestError(
-            "The batches' sizes are set twice.",
-            Remedy("Give only one of {} and {}.", Option("batch_size"), Option("sizes")),
-        )
-    totals = [checks.whole_number("Each of sizes", size, 1) for size in sizes] if isinstance(sizes, Iterable) else []
-    if max(totals, default=1) == 1 or totals != sorted(set(totals)):
-        raise QueryForestError("sizes must be a rising list of numbers of labels, such as [10, 20, 40].")
-    return given_schedule(totals, min(budget or pool_rows, pool_rows))

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from queryforest.evaluation.intervals import DRAWS, Flags, Floats, Imagined, Sample
+from queryforest.engine.trees import Floats
+from queryforest.evaluation.intervals import DRAWS, Flags, Imagined, Sample
 from queryforest.learner.snapshot import Snapshot
 
 Rule = Callable[[Floats], Flags]  # A model's outputs in, and the tags that it gives out, as (rows, tags).

@@ -108,7 +108,7 @@ def tradeoff_of(audit: Audit, place: int, first: int = 0) -> Tradeoff:
     Audits from before and after a search together would speak for no rows at all, so it takes those with more finds.
     """
     snapshot, early = audit.snapshot, audit.before_search()
-    scores = snapshot.predictor()(snapshot.pool.take(audit.rows), audit.rows)[:, place]
+    scores = snapshot.outputs_at(audit.rows)[:, place]
     truth, within = audit.answers.classes.numbers(audit.labels) == place, audit.rows >= first
     outrun = bool(np.sum(truth & within & early) > np.sum(truth & within & ~early))
     kept = within & (early == outrun)
@@ -133,7 +133,8 @@ def _chosen(snapshot: Snapshot, tradeoff: Tradeoff, name: Any, first: int, measu
     if tradeoff.outrun:
         steps = Action("add"), draw, Option("last")
         remedy = Remedy("Ask for less, or {} new rows, draw an audit with {}, and give their number as {}.", *steps)
-        raise QueryForestError(f"{cause} The search has since taken its like, so more rows cannot add to it.", remedy)
+        spent = "More audit rows would not help, since the search has taken the clearest cases out of the table."
+        raise QueryForestError(f"{cause} {spent}", remedy)
     if (more := _rows_to_draw(snapshot, tradeoff, name, first, measure, wanted)) is None:
         raise QueryForestError(f"{cause} All the rows that are left would probably not be enough.", less)
     if more > 2 * (step := max(_FIRST_STEP, 10 * math.ceil(len(tradeoff.truth) / 10))):
@@ -149,7 +150,8 @@ def _rows_to_draw(
 ) -> int | None:
     """For a uniform audit of recall, or a stratified one of precision. None if the table has too few."""
     times = next((each for each in _LARGER if tradeoff.bands(tradeoff.cuts, each)[measure].low.max() >= wanted), None)
-    n_open, n_rows, truth = snapshot.round().n_open, len(snapshot.pool), tradeoff.truth
+    n_rows, truth = len(snapshot.pool), tradeoff.truth
+    n_open = n_rows - len(snapshot.closed())
     # The uniform audit of the whole table that tells as much as the present one.
     worth = truth.sum() / np.average(truth, weights=tradeoff.weights) if measure == "precision" else len(truth)
     worth *= n_rows / (n_rows - first)

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from queryforest.engine.trees import Floats, Integers
 from queryforest.table.groups import Groups
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 _CAUTION = 2  # times the labels' correlation within groups, which a small audit knows only roughly
 

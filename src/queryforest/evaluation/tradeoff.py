@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from queryforest.evaluation.intervals import Figure, Flags, Floats
+from queryforest.engine.trees import Floats
+from queryforest.evaluation.intervals import Figure, Flags
 
 # Each bound's risk. Recall only falls as the cut rises, so choosing a cut by its bound adds none. Precision can pass at
 # any of many cuts by luck.

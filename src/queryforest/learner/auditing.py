@@ -14,7 +14,7 @@ def draw_audit(snapshot: Snapshot, n: int, stratify: Any, excluded: Rows) -> Pic
     """A row's score is the number of rows that it stands for."""
     round = snapshot.round(excluded)
     n, purpose = min(checks.whole_number("n", n), round.n_open), f"audit {len(snapshot.answers.drawn)}"
-    if n and stratify is not None and stratify is not False:
+    if n and _is_asked(stratify):
         return Picks(*draw_stratified(round, n, purpose, _plan(snapshot, round, n, stratify)))
     return Picks(*draw_uniform(round, n, purpose))
 
@@ -24,6 +24,11 @@ def preview_audit(snapshot: Snapshot, n: int, stratify: Any) -> dict[Any, float]
     n, names = min(checks.whole_number("n", n), round.n_open), snapshot.answers.classes.names
     expected = _plan(snapshot, round, n, stratify).expected.tolist() if n else [0.0] * len(names)
     return dict(zip(names, expected, strict=True))
+
+
+def _is_asked(stratify: Any) -> bool:
+    """A class can be 0, which equals False."""
+    return stratify is not None and stratify is not False
 
 
 def _plan(snapshot: Snapshot, round: Round, n: int, stratify: Any) -> AuditPlan:
@@ -40,4 +45,4 @@ def _plan(snapshot: Snapshot, round: Round, n: int, stratify: Any) -> AuditPlan:
                 "An audit can favour only one class.", Remedy("Give {} one class.", Option("stratify"))
             )
         wanted = classes.names.index(classes.named(named[0]))
-    return plan_audit(round, n, stratify is not None and stratify is not False, wanted)
+    return plan_audit(round, n, _is_asked(stratify), wanted)

@@ -30,7 +30,7 @@ def next_within(
     if budget is None:
         return next_rows(now, n, excluded, allowed), None
     costs, budget = _checked(now, budget)
-    open_costs, pursuit = np.delete(costs, now.round(excluded, allowed).closed), None
+    open_costs, pursuit = np.delete(costs, now.closed(excluded, allowed)), None
     if now.pursuit is not None and len(open_costs):
         size = n
         if now.pursuit.claim and (usual := open_costs.mean()):  # Else far more checks are drawn than can go out.
@@ -47,7 +47,7 @@ def next_within(
         if owed.any():
             row = int(rows[owed][0])
             return found, _too_small(budget, f"The proof needs {now.finder.describe(row)} next, which", costs[row])
-    found = Next(now.pick(n, excluded, allowed, budget), pursuit)
+    found = Next(now.pick(n, now.round(excluded, allowed), budget), pursuit)
     if len(found.picks.rows) or not len(open_costs):
         return found, None
     return found, _too_small(budget, "The cheapest row that is left", open_costs.min())
@@ -58,7 +58,7 @@ def audit_size(now: Snapshot, n: int, budget: float | None, excluded: Rows) -> i
     if budget is None:
         return n
     costs, budget = _checked(now, budget)
-    dearest = np.sort(np.delete(costs, now.round(excluded).closed))[::-1][: checks.whole_number("n", n)]
+    dearest = np.sort(np.delete(costs, now.closed(excluded)))[::-1][: checks.whole_number("n", n)]
     if not (size := len(paid_for(dearest, budget, np.ones(len(dearest), np.bool_)))) and len(dearest):
         raise _too_small(budget, "An audit can draw any row, and the dearest", dearest[0])
     return size or n

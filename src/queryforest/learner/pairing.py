@@ -9,8 +9,6 @@ from queryforest.errors import LabelError
 from queryforest.learner.batch import Batch
 from queryforest.table.ids.finder import id_text
 
-_LABELS = "the labels"
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _IndexedBatch(Batch):
@@ -23,13 +21,20 @@ def pairable(batch: Batch) -> Batch:
     return batch if index is None else _IndexedBatch(batch.rows, batch.ids, batch.table, batch.scores, index)
 
 
-def labels_in_order(which: Any, labels: Any, what: str = _LABELS) -> list[Any]:
+def labels_in_order(which: Any, labels: Any) -> list[Any]:
     """The labels in the order of `which`: a `Batch`, or a list of positions or ids.
 
     They are matched by their index if it names those very rows. Two readings that differ are an error.
     """
-    values = [] if labels is None else as_list(labels, what, sets=what == _LABELS)
-    index = _index_of(labels)
+    values = [] if labels is None else as_list(labels, "the labels", sets=True)
+    return _in_order(which, values, _index_of(labels), "the labels")
+
+
+def notes_in_order(which: Any, notes: Any) -> list[Any]:
+    return _in_order(which, as_list(notes, "the notes"), _index_of(notes), "the notes")
+
+
+def _in_order(which: Any, values: list[Any], index: Any, what: str) -> list[Any]:
     if isinstance(which, Batch):
         readings = _for_batch(which, values, _names(range(len(values)) if index is None else index), index is not None)
     else:

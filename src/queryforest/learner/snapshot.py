@@ -147,22 +147,30 @@ class Snapshot:
         checked = checked_labels(rows, labels, None if self.regression else self.answers.classes)
         return replace(self, answers=self.answers.updated(checked, self.regression, queried))
 
-    def round(self, excluded: Rows = _NO_ROWS, allowed: NDArray[np.bool_] | None = None) -> Round:
-        """What a strategy is given. `allowed` marks the only rows that it may pick."""
+    def trained_on(self, rows: Rows) -> "Snapshot":
+        """With the labels of these rows alone. Its fits are its own, and do not displace those of all labels."""
+        answers = replace(self.answers, labels={row: self.answers.labels[row] for row in rows.tolist()})
+        return replace(self, answers=answers, _last_fit=_LastFit(), _last_auto_fit=_LastFit())
+
+    def closed(self, excluded: Rows = _NO_ROWS, allowed: NDArray[np.bool_] | None = None) -> Rows:
+        """The sorted rows that cannot be handed out. `allowed` marks the only ones that may."""
         answers = self.answers
         answered = np.array([*answers.labels, *answers.skipped, *answers.drawn], np.int64)
         closed = np.unique(np.concatenate([answered, excluded]))
-        if allowed is not None:
-            barred = np.ones(len(self.pool), np.bool_)
-            barred[: len(allowed)], barred[closed] = ~allowed, True
-            closed = np.flatnonzero(barred)
+        if allowed is None:
+            return closed
+        barred = np.ones(len(self.pool), np.bool_)
+        barred[: len(allowed)], barred[closed] = ~allowed, True
+        return np.flatnonzero(barred)
+
+    def round(self, excluded: Rows = _NO_ROWS, allowed: NDArray[np.bool_] | None = None) -> Round:
+        """What a strategy is given."""
+        closed = self.closed(excluded, allowed)
         return Round(self.pool, self.training, closed, self.seed, self, costs=self.costs, pending=excluded)
 
-    def pick(
-        self, n: int, excluded: Rows = _NO_ROWS, allowed: NDArray[np.bool_] | None = None, budget: float | None = None
-    ) -> Picks:
+    def pick(self, n: int, round: Round | None = None, budget: float | None = None) -> Picks:
         """At most n rows by the strategy, the best first, that together cost at most the `budget`."""
-        round = self.round(excluded, allowed)
+        round = round or self.round()
         if not round.n_open:
             return Picks.none()
         if budget is None or self.costs is None:
@@ -201,6 +209,10 @@ class Snapshot:
         predict = self.predictor(model)
         return np.concatenate(self.pool.map(lambda part: predict(part.block(), part.rows)))
 
+    def outputs_at(self, rows: Rows) -> Floats:
+        """For some rows of the pool."""
+        return self.predictor()(self.pool.take(rows), rows)
+
     def predict(self, new: Any = None) -> NDArray[Any]:
         return self.model().decide(self.outputs(new))
 
@@ -229,13 +241,11 @@ class Snapshot:
 
     def _held_out(self, key: int) -> Floats:
         """Each training row's number by a model without its fold, or NaN once enough rows have one."""
-        answers, folds = self.answers, assign_folds(self.training, [1 / _FOLDS] * _FOLDS, key)
+        rows, folds = self.answers.rows, assign_folds(self.training, [1 / _FOLDS] * _FOLDS, key)
         predicted = np.full(len(folds), np.nan)
         for fold in np.unique(folds[folds != ALWAYS_TRAINED]):
-            rows = answers.rows[folds == fold]
-            kept = replace(answers, labels={row: answers.labels[row] for row in answers.rows[folds != fold].tolist()})
-            without = replace(self, answers=kept, _last_fit=_LastFit(), _last_auto_fit=_LastFit())
-            predicted[folds == fold] = without.predictor()(self.pool.take(rows), rows)[:, 0]
+            held = folds == fold
+            predicted[held] = self.trained_on(rows[~held]).outputs_at(rows[held])[:, 0]
             if np.count_nonzero(folds <= fold) >= _ENOUGH_HELD_OUT:
                 break
         return predicted

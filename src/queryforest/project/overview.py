@@ -14,8 +14,8 @@ from queryforest.display.report_page import page
 from queryforest.errors import QueryForestError
 from queryforest.evaluation.audit_sample import Audit
 from queryforest.evaluation.doubts import doubtful_labels, tag_change
-from queryforest.evaluation.findings import LEAST_ROWS
 from queryforest.evaluation.influence import influence
+from queryforest.evaluation.intervals import LEAST_ROWS
 from queryforest.evaluation.progress import learning_curve
 from queryforest.evaluation.sketch import sketch
 from queryforest.evaluation.thresholds import tradeoff_of

@@ -236,11 +236,11 @@ class Project(FileMethods):
         notes: Any = None,
     ) -> Outcome:
         """As `ActiveLearner.teach`. `person` defaults to the login name, and `notes` has a text or None a row."""
-        from queryforest.learner.pairing import labels_in_order
+        from queryforest.learner.pairing import labels_in_order, notes_in_order
 
         positions = self._workspace.state().ids.find(which, rows, ids).tolist()
         named = next(each for each in (which, rows, ids) if each is not None)
-        texts = [None] * len(positions) if notes is None else labels_in_order(named, notes, "the notes")
+        texts = [None] * len(positions) if notes is None else notes_in_order(named, notes)
         if len(texts) != len(positions):
             raise LabelError(f"There are {len(positions):,} rows and {len(texts):,} notes. Nothing was saved.")
         noted = {row: str(text) for row, text in zip(positions, texts, strict=True) if label_key(text) is not None}

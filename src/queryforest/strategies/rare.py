@@ -59,7 +59,7 @@ class Rare(Strategy):
     def check(self, regression: bool, classes: Classes) -> None:
         super().check(regression, classes)
         if regression:
-            remedy = Remedy("Use {}.", Option("strategy", "sqbf"))
+            remedy = Remedy("Use {}.", Option("strategy", "auto"))
             raise QueryForestError('The strategy "rare" looks for a class, and regression has none.', remedy)
         if self.wanted is not None and classes.fixed:
             classes.spell([self.wanted])
@@ -72,9 +72,8 @@ class Rare(Strategy):
         wanted = np.pad(wanted, (0, len(round.training) - len(wanted)))
         scores = round.score(_favoured(_likeness(round, wanted) if wanted.any() or not hinted else None, hinted))
         share = _share_that_pays(round.job.answers, wanted) if self.explore is None else self.explore
-        if not (
-            wanted.any() or hinted
-        ):  # All scores tie, so the rest is a uniform draw, which also reaches the crowded regions.
+        if not (wanted.any() or hinted):
+            # All scores tie, so the rest is a uniform draw, which also reaches the crowded regions.
             share = max(share, _MOST_EXPLORED)
         rows = _interleaved(round, take_first(round, n, scores, [by_score]).rows, share)
         return Picks(rows, round.gather(scores, rows))

@@ -153,6 +153,10 @@ class Round:
         np.subtract(self.closed, open_before, out=open_before)  # Nearly all rows may be closed.
         return np.asarray(places + np.searchsorted(open_before, places, side="right"), np.int64)
 
+    def after(self, rows: Rows) -> "Round":
+        """The same round once these rows are picked."""
+        return replace(self, closed=np.union1d(self.closed, rows), pending=np.append(self.pending, rows))
+
     def among(self, rows: Rows) -> "Round":
         """The same round on a pool of these open rows alone."""
         return replace(self, pool=Pool.from_codes(self.pool.take(rows), self.pool.n_jobs), closed=rows[:0], origin=rows)

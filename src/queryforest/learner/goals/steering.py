@@ -38,59 +38,54 @@ def strategy_for(goal: Goal | None, strategy: Strategy) -> Strategy:
 
 def next_rows(now: Snapshot, n: int, excluded: Rows, allowed: NDArray[np.bool_] | None = None) -> Next:
     """At most n rows, by the goal if there is one. Where only some rows are `allowed`, nothing is drawn at random."""
+    round = now.round(excluded, allowed)
     if now.pursuit is None:
-        return Next(now.pick(n, excluded, allowed), None)
+        return Next(now.pick(n, round), None)
     now.pursuit.goal.check_size(len(now.pool))
     outlook = outlook_of(now, now.pursuit)
-    pursuit, round = outlook.pursuit, now.round(excluded, allowed)
     if outlook.standing.proved or not round.n_open:
-        return Next(Picks(np.zeros(0, np.int64), np.zeros(0)), pursuit, outlook.standing.proved)
-    n, claim = min(n, round.n_open), outlook.claim
-    if claim is None or (allowed is not None and not outlook.plan.mend):
-        return Next(_learning(now, round, outlook, n, excluded, allowed), pursuit)
-    rows = np.fromiter(claim.outside, np.int64)
-    rows = rows[~np.isin(rows, round.closed)]  # They were drawn before, or the proof counts on their labels.
-    rows, plan = rows[:n], outlook.plan
+        return Next(Picks.none(), outlook.pursuit, outlook.standing.proved)
+    n, claim, plan, checking = min(n, round.n_open), outlook.claim, outlook.plan, allowed is None
+    if claim is None or not (checking or plan.mend):
+        return Next(_learning(now, round, outlook, n), outlook.pursuit)
+    rows = np.fromiter(claim.outside, np.int64)  # They were drawn before, or the proof counts on their labels.
+    rows = rows[round.is_open(rows)][:n]
     wanted = max(plan.checks - outlook.standing.waiting, 0 if len(rows) else _FEWEST)
-    if len(rows) < n and plan.mend >= (_FEWEST if allowed is None else 1):
+    if (room := n - len(rows)) and plan.mend >= (_FEWEST if checking else 1):
         # Half of the room stays for checks, since only they can show that mending is not needed after all.
-        room, taken = n - len(rows), np.append(excluded, rows)
-        wanted = min(plan.mend, room if allowed is not None else (room + 1) // 2)
-        rows = np.append(rows, _mending(now, now.round(taken, allowed), outlook, wanted, taken, allowed))
-    if allowed is None:
-        drawn, claim = _drawn(now.round(np.append(excluded, rows)), claim, min(wanted, n - len(rows)), plan.stake)
+        wanted = min(plan.mend, (room + 1) // 2 if checking else room)
+        rows = np.append(rows, _mending(now, round.after(rows), outlook, wanted))
+    if checking:
+        drawn, claim = _drawn(round.after(rows), claim, min(wanted, n - len(rows)), plan.stake)
         rows = np.append(rows, drawn)
     scores = outlook.doubts[rows] if len(outlook.doubts) else np.zeros(len(rows))
-    return Next(Picks(rows, scores.astype(np.float64)), replace(pursuit, claim=claim))
+    return Next(Picks(rows, scores.astype(np.float64)), replace(outlook.pursuit, claim=claim))
 
 
-def _learning(
-    now: Snapshot, round: Round, outlook: Outlook, n: int, excluded: Rows, allowed: NDArray[np.bool_] | None
-) -> Picks:
+def _learning(now: Snapshot, round: Round, outlook: Outlook, n: int) -> Picks:
     """The strategy's rows teach most, and the most doubted ones mend most. The latter take over as labels grow."""
     doubts = outlook.doubts
     if not len(doubts) or not round.can_learn:
-        return now.pick(n, excluded, allowed)
+        return now.pick(n, round)
     n = min(n, max(outlook.plan.mend, len(round.training) // 4, 2 * _FEWEST))
     share = _HALF_BY_DOUBT / (_HALF_BY_DOUBT + len(round.training))
-    chosen, gains = (
-        now.pick(max(int(n * share), 1), excluded, allowed).rows,
-        doubts / round.prices(np.arange(len(doubts))),
-    )
+    chosen = now.pick(max(int(n * share), 1), round).rows
+    gains = doubts / round.prices(np.arange(len(doubts)))
     scores = round.pool.keep(lambda part: gains[part.rows])
-    rest = now.round(np.append(excluded, chosen), allowed)
-    others = in_turns(rest, n - len(chosen), lambda left, size: take_first(left, size, scores, [by_score], chosen)).rows
+
+    def most_doubted(rest: Round, size: int) -> Picks:
+        return take_first(rest, size, scores, [by_score], chosen)
+
+    others = in_turns(round.after(chosen), n - len(chosen), most_doubted).rows
     places = np.append(np.linspace(0, 1, len(chosen), False), np.linspace(0, 1, len(others), False))
     rows = np.append(chosen, others)[np.argsort(places, kind="stable")]
     return Picks(rows, doubts[rows].astype(np.float64))
 
 
-def _mending(
-    now: Snapshot, round: Round, outlook: Outlook, n: int, excluded: Rows, allowed: NDArray[np.bool_] | None
-) -> Rows:
+def _mending(now: Snapshot, round: Round, outlook: Outlook, n: int) -> Rows:
     """Copies and a group's further rows count too, since a frozen guess is mended only by its own row's label."""
     if not len(outlook.doubts):
-        return now.pick(n, excluded, allowed).rows
+        return now.pick(n, round).rows
     rows = np.delete(np.arange(len(round.pool)), round.closed)
     keys = uniform(round.key("ties"), rows) * 1e-9 - outlook.doubts[rows] / round.prices(rows)
     best = np.argpartition(keys, n - 1)[:n]
