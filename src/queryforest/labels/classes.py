@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from queryforest.checks import as_list
 from queryforest.errors import LabelError, Option, QueryForestWarning, Remedy
-from queryforest.labels.tag_cells import NO_TAG, SEVERAL, TAG_MARK, Splitter, pointer_to_tags
+from queryforest.labels.tag_cells import NO_TAG, SEVERAL, TAG_MARK, Splitter, warn_of_lists
 from queryforest.table.values import level_key
-from queryforest.wording import abridged
+from queryforest.wording import abridged, spare_name
 
 TASKS = ("classification", "regression", "tags")
 MOST_CLASSES = 1_000
@@ -44,10 +44,7 @@ def label_text(label: Any) -> str:
 
 def skip_word(classes: Iterable[Any]) -> str:
     """What a person writes in a batch to skip a row."""
-    taken, word = set(map(label_key, classes)), SKIP
-    while word in taken:
-        word += "_"
-    return word
+    return spare_name(SKIP, {label_key(name) or "" for name in classes})
 
 
 def warn_of_skip_class(new: Sequence[Any]) -> None:
@@ -112,7 +109,7 @@ def as_array(values: Sequence[Any]) -> NDArray[Any]:
     return np.array(values, dtype=None if kinds in ({bool}, {int}, {float}, {int, float}) else object)
 
 
-def as_number(label: Any) -> float:
+def checked_number(label: Any) -> float:
     """A regression label."""
     try:
         number = float(label) if isinstance(label, Real | str) or hasattr(label, "__float__") else math.nan
@@ -170,7 +167,7 @@ class Classes:
         return replace(self, names=Classes.of([*self.names, *new]).names, expected=new) if new else self
 
     def yielding_to(self, labels: Iterable[Any]) -> "Classes":
-        """The first label of a class sets its type: True, 1 or "1"."""
+        """Without the expected classes that these labels give in another type: the first label sets True, 1 or "1"."""
         given = Classes(tuple(dict.fromkeys(chain.from_iterable(map(members, labels if self.expected else ())))))
         retyped = [name for name in self.expected if given.knows(name) and type(given.named(name)) is not type(name)]
         return replace(self, names=tuple(name for name in self.names if name not in retyped))
@@ -241,15 +238,16 @@ def checked_labels(rows: Sequence[int], labels: Sequence[Any], classes: Classes 
         labels = _tag_sets(labels, classes)
     elif several := [label for label in labels if isinstance(label, frozenset)]:
         raise LabelError(f"Give the labels as single values, not as {[*several[0]]!r}.", SEVERAL)
-    spelt = [as_number(label) for label in labels] if classes is None else classes.yielding_to(labels).spell(labels)
+    spelt = (
+        [checked_number(label) for label in labels] if classes is None else classes.yielding_to(labels).spell(labels)
+    )
     checked: dict[int, Any] = {}
     for row, label in zip(rows, spelt, strict=True):
         if checked.setdefault(row, label) != label:
             raise LabelError(f"Row {row} has two labels, {checked[row]!r} and {label!r}. Nothing was saved.")
     if classes is not None and not classes.tags:
         distinct, present = dict.fromkeys(spelt), set(classes.names)
-        for warning in pointer_to_tags((name for name in distinct if name not in present), [*present, *distinct]):
-            warnings.warn(warning, stacklevel=2)
+        warn_of_lists((name for name in distinct if name not in present), [*present, *distinct])
     return checked
 
 

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from queryforest.labels.classes import class_text, members
 from queryforest.table.schema import Input
 
 Codes = NDArray[Any]  # (inputs, rows)
+Integers = NDArray[np.int64]
 
 MOST_ROWS = 20_000  # More would not change a verdict.
 FEWEST_LABELS, _FEWEST_OF_A_CLASS = 30, 10  # With fewer, an honest column often separates them by chance.
@@ -103,39 +104,47 @@ def among_cases(inputs: Sequence[Input], codes: Codes, labels: Sequence[Any]) ->
         return {}
     numbers = {name: number for number, name in enumerate(names)}
     held = ((at, name) for at, label in enumerate(labels) if label is not None for name in members(label))
-    rows, classes = np.array([(at, numbers[name]) for at, name in held if name in numbers]).T
-    some = np.union1d(rows, np.random.default_rng(0).permutation(len(labels))[:MOST_ROWS])
-    codes, rows = codes[:, some], np.searchsorted(some, rows)
+    places, classes = np.array([(at, numbers[name]) for at, name in held if name in numbers]).T
+    some = np.union1d(places, np.random.default_rng(0).permutation(len(labels))[:MOST_ROWS])
+    codes, rows = codes[:, some], np.asarray(np.searchsorted(some, places))
     labelled, sizes = np.array([labels[at] is not None for at in some]), np.bincount(classes)
-    middles, found = np.cumsum(sizes) - 1 - sizes // 2, []
     suspects = {*_filled(codes[:, np.unique(rows)], _OF_POSITIVES * sizes.min()), *_filled(codes, len(some) / 2)}
+    log_tried, found = math.log(_PATTERNS * len(inputs) * len(names)), []
     for at in sorted(suspects):
-        own = codes[at].astype(np.int64)
-        everywhere, answered = np.bincount(own), np.bincount(own[labelled], minlength=own.max() + 1)
-        cases, usual = own[rows], everywhere.argmax()
-        typical = cases[np.lexsort((cases, classes))][middles]  # A value that most cases have is their median.
         of_text = inputs[at].is_word or inputs[at].role == "measure"
-        # Each pattern is having a code or, if negated, not having it.
-        unusual = np.full_like(typical, usual)
-        for code, negated in ((unusual, True), (typical, False)):
-            hits = np.bincount(classes, (cases == code[classes]) != negated)
-            marked = (len(own) - everywhere[code] if negated else everywhere[code]) - hits
-            wrong = (labelled.sum() - answered[code] if negated else answered[code]) - hits
-            # Wording that other rows share is the class's topic, which is what everyone hopes for.
-            most_marked = _OF_POOL * np.where(of_text & (code > 0), sizes, len(own) - sizes)
-            fits = (hits >= _OF_POSITIVES * sizes) & (marked <= most_marked)
-            for k in np.flatnonzero(fits & (wrong <= (1 - _RECALL) * (labelled.sum() - sizes))):
-                size, n_hits, n_marked = int(sizes[k]), int(hits[k]), int(marked[k])
-                tried = _PATTERNS * len(inputs) * len(names)
-                if _log_chance(size, n_hits, n_marked, len(own)) + math.log(tried) <= math.log(_CHANCE):
-                    what = (("is empty", "has one value"), ("is filled", "lacks its usual value"))[negated][
-                        int(code[k] > 0)
-                    ]
-                    here = f'{n_hits:,} of the {size:,} rows labelled "{class_text(names[k])}"'
-                    found.append(
-                        (inputs[at], f"it {what} in {here}, and in {n_marked:,} of {len(own) - size:,} others")
-                    )
+        for number, what, hits, others in _markings(codes[at].astype(np.int64), rows, classes, labelled, of_text):
+            size = int(sizes[number])
+            if _log_chance(size, hits, others, len(some)) + log_tried <= math.log(_CHANCE):
+                here = f'{hits:,} of the {size:,} rows labelled "{class_text(names[number])}"'
+                found.append((inputs[at], f"it {what} in {here}, and in {others:,} of {len(some) - size:,} others"))
     return _by_column(found, _are_tags(labels))
+
+
+def _markings(
+    codes: Integers, rows: Integers, classes: Integers, labelled: NDArray[np.bool_], of_text: bool
+) -> Iterator[tuple[int, str, int, int]]:
+    """The patterns of one input that nearly all cases of a class have, and few other rows.
+
+    The cases are the `rows`, of the `classes`. A pattern is having a code or, if negated, not having it. Each comes
+    as the class, its wording, and how many cases and other rows have it.
+    """
+    everywhere, answered = np.bincount(codes), np.bincount(codes[labelled], minlength=codes.max() + 1)
+    cases, sizes = codes[rows], np.bincount(classes)
+    middles = np.cumsum(sizes) - 1 - sizes // 2
+    typical = cases[np.lexsort((cases, classes))][middles]  # A value that most cases have is their median.
+    usual = np.full_like(typical, everywhere.argmax())
+    for code, negated, of_gap, of_value in (
+        (usual, True, "is filled", "lacks its usual value"),
+        (typical, False, "is empty", "has one value"),
+    ):
+        hits = np.bincount(classes, (cases == code[classes]) != negated)
+        others = (len(codes) - everywhere[code] if negated else everywhere[code]) - hits
+        wrong = (labelled.sum() - answered[code] if negated else answered[code]) - hits
+        # Wording that other rows share is the class's topic, which is what everyone hopes for.
+        most_others = _OF_POOL * np.where(of_text & (code > 0), sizes, len(codes) - sizes)
+        fits = (hits >= _OF_POSITIVES * sizes) & (others <= most_others)
+        for number in np.flatnonzero(fits & (wrong <= (1 - _RECALL) * (labelled.sum() - sizes))).tolist():
+            yield number, of_value if code[number] else of_gap, int(hits[number]), int(others[number])
 
 
 def _log_chance(size: int, hits: int, others: int, n_rows: int) -> float:
@@ -164,7 +173,7 @@ def _filled(codes: Any, least: float) -> Sequence[int]:
     return list(np.union1d(np.flatnonzero(np.diff(codes.by_input[0]) >= least), codes.dense_inputs))
 
 
-def _separates(codes: NDArray[Any], classes: NDArray[np.int64], nominal: bool) -> str | None:
+def _separates(codes: NDArray[Any], classes: Integers, nominal: bool) -> str | None:
     sizes = np.bincount(classes)
     present, places = np.unique(codes, return_inverse=True)
     counts = np.bincount(places * len(sizes) + classes, minlength=len(present) * len(sizes)).reshape(-1, len(sizes))

@@ -20,12 +20,12 @@ from queryforest.labels.classes import (
     natural,
     skip_word,
 )
-from queryforest.labels.tag_cells import NO_TAG, SEVERAL, Splitter, pointer_to_tags
+from queryforest.labels.tag_cells import NO_TAG, SEVERAL, Splitter, first_list
 from queryforest.reading.units import split_unit, unit_faults
 from queryforest.table.values import as_number, is_gap, level_key, spelling
 from queryforest.wording import abridged, counted, listed
 
-# Unless they are classes. Among numbers, so is every other word for a gap.
+# Words for no label, unless they are classes. Among numbers, every other word for a gap is one too.
 NO_LABEL = frozenset({"na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "?", "#n/a", "#value!", "#ref!", "#name?"})
 FEW_CLASSES = 20  # More pass for a measurement or an id, unless each is in two rows on average.
 _SHOWN = 10
@@ -56,9 +56,11 @@ class Parsed:
 
     def gap_warning(self, column: str, option: Option | None) -> list[QueryForestWarning]:
         """One that counts the words for no label, if there are any. `option` would make such a word a class."""
+        if not self.gaps:
+            return []
         words, cells = listed([f'"{cell}"' for cell in self.gaps], _SHOWN), counted(sum(self.gaps.values()), "row")
         remedy = option and Remedy("If it is a class, say so with {}.", option)
-        return [QueryForestWarning(f'In "{column}", {words} counts as no label, in {cells}.', remedy)] * bool(self.gaps)
+        return [QueryForestWarning(f'In "{column}", {words} counts as no label, in {cells}.', remedy)]
 
 
 def parse_labels(counts: Counter[str], classes: Classes | None, manner: Manner) -> Parsed:
@@ -108,7 +110,7 @@ def parse_target(counts: Counter[Any], name: str, classes: Classes | None, *, fr
         strays = listed([f'"{cell!s:.60}" ({counts[cell]:,})' for cell in parsed.faults], _SHOWN)
         expected = f"a number within ±{LARGEST_NUMBER:g}" if classes is None else f"a class ({_names(classes)})"
         expected = f"a number in {parsed.unit}" if parsed.unit else expected
-        several = SEVERAL if classes and pointer_to_tags(parsed.faults, classes.names) else None
+        several = SEVERAL if classes and first_list(parsed.faults, classes.names) else None
         raise LabelError(f'"{name}" has cells that are not {expected}: {strays}.', several, "Nothing was saved.")
     return parsed.labels
 
@@ -150,7 +152,7 @@ def _check_few(counts: Counter[Any], name: str) -> None:
     if (n := len(set(map(label_key, counts)))) > min(MOST_CLASSES, max(FEW_CLASSES, counts.total() // 2)):
         raise LabelError(
             f'"{name}" has {n:,} different values in {counts.total():,} rows, so it looks like a measurement or an id.',
-            SEVERAL if pointer_to_tags(counts, counts) else None,
+            SEVERAL if first_list(counts, counts) else None,
             Remedy("If it is a measurement, give {}.", Option("task", "regression")),
             Remedy("If not, name at most {} classes in {}.", f"{MOST_CLASSES:,}", Option("classes")),
         )
@@ -171,9 +173,7 @@ def _values(counts: Counter[Any], classes: Classes | None) -> Parsed:
         elif classes is None and (number := as_number(cell)) is not None and abs(number) <= LARGEST_NUMBER:
             parsed.labels[cell] = number
         else:
-            parsed.faults[cell] = (
-                LabelError(f"{cell!r} is no label.") if classes is None else _stray(str(cell), classes)
-            )
+            parsed.faults[cell] = _stray(str(cell), classes) if classes else LabelError(f"{cell!r} is no label.")
     return parsed
 
 
@@ -221,7 +221,7 @@ def _decimal_mark(text: str, proven: set[str], manner: Manner) -> str | None:
 
 
 def _classes(counts: Counter[str], classes: Classes, manner: Manner) -> Parsed:
-    from queryforest.table.writing import restored
+    from queryforest.table.writing import restored  # It loads polars, as `_numbers` does.
 
     parsed, gaps = Parsed(), set() if manner.literal else _no_labels(counts, numbers=False)
     spelt = classes.by_text
@@ -261,7 +261,7 @@ def _classes(counts: Counter[str], classes: Classes, manner: Manner) -> Parsed:
 
 
 def _stray(text: str, classes: Classes) -> LabelError:
-    several = SEVERAL if not classes.tags and pointer_to_tags([text], classes.names) else None
+    several = SEVERAL if not classes.tags and first_list([text], classes.names) else None
     return LabelError(f'"{text:.60}" is not one of the classes ({_names(classes)}).', several)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -67,16 +68,22 @@ class Splitter:
         return tags
 
 
-def pointer_to_tags(new: Iterable[object], names: Iterable[object]) -> list[QueryForestWarning]:
-    """For a job with one class a row: a warning, if one of its `new` classes looks like several."""
+def first_list(new: Iterable[object], names: Iterable[object]) -> str | None:
+    """For a job with one class a row: the first of its `new` classes that looks like several."""
     if not (texts := [name for name in new if isinstance(name, str)]):
-        return []
+        return None
     keys = {level_key(name) for name in names if not str(name).strip().isdecimal()}  # 1,2 can be a number.
     for text in texts:
         several = _cut(re.compile(TAG_MARK), text)[1:] or (re.match(r"""\[\s*['"]""", text) and _items(text))
         if several or _joins(_MARKS, text, keys) or _joins(_COMMAS, text, keys):
-            return [QueryForestWarning(f'"{text:.60}" looks like a list, but is taken as one class.', SEVERAL)]
-    return []
+            return text
+    return None
+
+
+def warn_of_lists(new: Iterable[object], names: Iterable[object]) -> None:
+    if text := first_list(new, names):
+        cause = f'"{text:.60}" looks like a list, but is taken as one class.'
+        warnings.warn(QueryForestWarning(cause, SEVERAL), stacklevel=3)
 
 
 def _unclear(piece: str, alone: Remedy | str | None) -> LabelError:

@@ -12,7 +12,7 @@ from queryforest.checks import as_list
 from queryforest.errors import LabelError, QueryForestWarning, TableError
 from queryforest.labels.classes import Classes, label_key
 from queryforest.labels.parsing import FEW_CLASSES, NO_LABEL, Manner, parse_labels, parse_target
-from queryforest.labels.tag_cells import NO_TAG, pointer_to_tags
+from queryforest.labels.tag_cells import NO_TAG, warn_of_lists
 from queryforest.reading.opening import read_rows
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.frames import Table
@@ -56,8 +56,7 @@ class Target(NamedTuple):
             message = f"{subject} is empty in {gaps:,} of {len(self.cells):,} rows. Those are left out."
             how = f'For a row that has no tag, write "{NO_TAG}".' if tags else None
             warnings.warn(QueryForestWarning(message, how), stacklevel=2)
-        for warning in pointer_to_tags(names := dict.fromkeys(meant.values()), names):
-            warnings.warn(warning, stacklevel=2)
+        warn_of_lists(names := dict.fromkeys(meant.values()), names)
         if not regression and len(set(meant.values())) == 1:
             raise LabelError(f"{subject} has the same class in every labelled row, so there is nothing to learn.")
         rows = np.flatnonzero([cell in meant for cell in self.cells])

@@ -12,7 +12,7 @@ from queryforest.checks import as_list
 from queryforest.engine.grower import Training
 from queryforest.engine.trees import Floats
 from queryforest.errors import LabelError, QueryForestError
-from queryforest.labels.classes import LARGEST_NUMBER, Classes, as_number, label_key
+from queryforest.labels.classes import LARGEST_NUMBER, Classes, checked_number, label_key
 from queryforest.models.fitted import Fitted
 from queryforest.models.predicting import Predictor
 from queryforest.reading.opening import read_rows
@@ -107,7 +107,7 @@ def _filled(labels: Any) -> list[Any]:
 
 def _numbers(labels: Any) -> NDArray[Any]:
     array = _plain(labels)
-    return np.array([as_number(label) for label in _filled(labels)]) if array is None else array
+    return np.array([checked_number(label) for label in _filled(labels)]) if array is None else array
 
 
 def _classes(labels: Any) -> tuple[tuple[Any, ...], NDArray[Any]]:

@@ -1,1 +1,1 @@
-"""From files and frames to a schema and a pool of one byte a cell."""
+"""Tables of any library or size, their schema, and their pool of codes, one byte a cell."""

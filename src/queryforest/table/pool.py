@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 # Enough work to hide a task's cost, and short enough for Ctrl-C. With a power of two, columns would share cache sets.
 PART_ROWS = 64_000
 _UNMERGED = 32  # results held for each thread
-_TASK_PARTS = 64  # to take rows from. A few rows are so read by the caller, and never wait behind a round.
+_TASK_PARTS = 64  # for each task of `take`. So a few rows are read on the caller's thread, not behind a round.
 _MOST_OUTPUTS = 2**18  # of a model, for one piece of a part
 
 

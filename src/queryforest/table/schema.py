@@ -21,13 +21,8 @@ MEASURES = ("length", "digits", "capitals")  # of a text
 # Format 2 has no reading, comparisons or text model, and format 1 no derived inputs or width.
 # The oldest that will do is written.
 FORMAT = 3
-_ROLES = {
-    "measure": "text",
-    "word": "text",
-    "hashed": "text",
-    "meaning": "text",
-    "place": "vector",
-}  # with the kind of their column
+_KIND_OF_ROLE = {"measure": "text", "word": "text", "hashed": "text", "meaning": "text", "place": "vector"}
+_INPUT_KINDS = ("numeric", "nominal", "date", "text")
 _DERIVED = ("source", "role", "part")
 
 
@@ -143,11 +138,9 @@ class Schema:
     @property
     def texts_without_meaning(self) -> list[str]:
         """The columns that a text model would add to, if there is none."""
-        return (
-            []
-            if self.text_model
-            else list(dict.fromkeys(each.column for each in self.inputs if each.role == "measure"))
-        )
+        if self.text_model:
+            return []
+        return list(dict.fromkeys(each.column for each in self.inputs if each.role == "measure"))
 
     def column_sums(self, per_input: NDArray[np.float64]) -> dict[str, float]:
         """For each of `input_columns`, the sum over its inputs."""
@@ -156,7 +149,7 @@ class Schema:
     @property
     def input_kinds(self) -> dict[str, str]:
         """A file of new rows is read with these, whatever its columns look like there."""
-        return {each.column: _ROLES.get(each.role, each.kind) for each in self.inputs if each.role != ROLE}
+        return {each.column: _KIND_OF_ROLE.get(each.role, each.kind) for each in self.inputs if each.role != ROLE}
 
     @cached_property
     def comparisons(self) -> dict[Comparison, int]:
@@ -175,36 +168,26 @@ class Schema:
         """Strict JSON, from which `from_json` makes an equal schema."""
         inputs = [{k: v for k, v in vars(each).items() if each.role or k not in _DERIVED} for each in self.inputs]
         columns = self.listed_columns
-        width = {"width": len(self.columns)} if len(columns) < len(self.columns) else {}
-        newer = width or any(each.role for each in self.inputs) or any(column.kind == "vector" for column in columns)
-        stored = {"format": 2 if newer else 1, "columns": [*map(vars, columns)], "inputs": inputs, **width}
-        stored["format"] = 3 if self.comparisons else stored["format"]
-        reading = {"format": 3, "reading": vars(self.reading)} if with_reading and self.reading else {}
-        model = {"format": 3, "text_model": self.text_model.stored()} if self.text_model else {}
-        return json.dumps(
-            {**stored, **reading, **model, "named": self.named}, allow_nan=False, default=np.ndarray.tolist
-        )
+        stored: dict[str, Any] = {"columns": [*map(vars, columns)], "inputs": inputs}
+        if len(columns) < len(self.columns):
+            stored["width"] = len(self.columns)
+        if with_reading and self.reading:
+            stored["reading"] = vars(self.reading)
+        if self.text_model:
+            stored["text_model"] = self.text_model.stored()
+        derived = any(each.role for each in self.inputs) or any(column.kind == "vector" for column in columns)
+        newest = self.comparisons or "reading" in stored or "text_model" in stored
+        version = 3 if newest else 2 if derived or "width" in stored else 1
+        stored = {"format": version, **stored, "named": self.named}
+        return json.dumps(stored, allow_nan=False, default=np.ndarray.tolist)
 
-    @classmethod
-    def from_json(cls, text: str | bytes) -> "Schema":
+    @staticmethod
+    def from_json(text: str | bytes) -> "Schema":
         """Read a schema, and check everything that a kernel will rely on."""
         try:
             stored = json.loads(text)
-            version = _typed(stored["format"], int)
-            if version <= FORMAT:
-                columns = tuple(map(_read_column, stored["columns"]))
-                inputs = tuple(map(_read_input, stored["inputs"]))
-                _check_names(columns, inputs)
-                width = _typed(stored.get("width", 0), int)
-                _require(0 <= width <= MAX_SPARSE_COLUMNS, "its width is out of range")
-                named, reading = (
-                    _typed(stored["named"], bool),
-                    Reading(**stored["reading"]) if "reading" in stored else None,
-                )
-                model = TextModel.from_stored(stored["text_model"]) if "text_model" in stored else None
-                schema = cls(among_empty(columns, width) if width else columns, inputs, named, reading, model)
-                _check_derived(schema)
-                return schema
+            if (version := _typed(stored["format"], int)) <= FORMAT:
+                return _read_schema(stored)
         except KeyError as error:
             raise TableError(f"The stored schema is damaged: {error} is missing.") from error
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -227,6 +210,20 @@ def _list_of(values: Any, expected: type) -> list[Any]:
     return [_typed(value, expected) for value in _typed(values, list)]
 
 
+def _read_schema(stored: dict[str, Any]) -> Schema:
+    columns = tuple(map(_read_column, stored["columns"]))
+    inputs = tuple(map(_read_input, stored["inputs"]))
+    _check_names(columns, inputs)
+    width = _typed(stored.get("width", 0), int)
+    _require(0 <= width <= MAX_SPARSE_COLUMNS, "its width is out of range")
+    named = _typed(stored["named"], bool)
+    reading = Reading(**stored["reading"]) if "reading" in stored else None
+    model = TextModel.from_stored(stored["text_model"]) if "text_model" in stored else None
+    schema = Schema(among_empty(columns, width) if width else columns, inputs, named, reading, model)
+    _check_derived(schema)
+    return schema
+
+
 def _read_column(stored: dict[str, Any]) -> Column:
     _require(stored["kind"] in KINDS, f"{stored['kind']!r} is no kind")
     return Column(_typed(stored["name"], str), stored["kind"], _typed(stored["ignored"], bool))
@@ -243,7 +240,7 @@ def _read_input(stored: dict[str, Any]) -> Input:
         *(_typed(stored.get(name, ""), str) for name in _DERIVED),
     )
     of = f'of "{read.name}"'
-    _require(read.kind in KINDS[:4], f"the kind {of} is not that of an input")
+    _require(read.kind in _INPUT_KINDS, f"the kind {of} is not that of an input")
     _require(not (len(read.cuts) if read.nominal else read.levels or read.has_other), f"the codes {of} misfit its kind")
     _require(np.isfinite(read.cuts).all() and (read.cuts[1:] > read.cuts[:-1]).all(), f"the cuts {of} do not rise")
     _require(len({level.casefold() for level in read.levels} - {""}) == len(read.levels), f"the levels {of} repeat")
@@ -267,7 +264,7 @@ def _check_derived(schema: Schema) -> None:
         inputs = [each for each in inputs if each.role != ROLE]
         if not any(each.role for each in inputs):
             continue
-        fits = all(_ROLES.get(each.role) == column.kind and each.kind == "numeric" for each in inputs)
+        fits = all(_KIND_OF_ROLE.get(each.role) == column.kind and each.kind == "numeric" for each in inputs)
         fits &= len({(each.role, each.part) for each in inputs}) == len(inputs)
         meant = [each.part for each in inputs if each.role == "meaning"]
         fits &= meant == [*map(str, range(len(meant)))] and (schema.text_model is not None or not meant)

@@ -12,7 +12,7 @@ from queryforest.engine.rules import ENTROPY, GAIN_RATIO, SQUARES, UNLIMITED, Ru
 from queryforest.engine.trees import Floats, Integers, Trees
 from queryforest.engine.walk import map_trees, walk_leaves
 from queryforest.errors import LabelError, Option, QueryForestError, QueryForestWarning, Remedy
-from queryforest.labels.classes import as_number, label_key
+from queryforest.labels.classes import checked_number, label_key
 from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled
 from queryforest.models.tree.pruning import class_errors, prune, squared_errors
@@ -103,7 +103,7 @@ def _pruning_rows(model: Fitted, pruning_set: Any) -> tuple[Integers, Floats, Fl
         raise LabelError("Some of the pruning set's labels are missing. Leave those rows out.")
     leaves = np.concatenate([model.predictor.leaves(codes) for codes in code_blocks(model.schema, table, model.n_jobs)])
     if not model.classes:
-        return leaves, np.array([as_number(label) for label in labels]), np.ones(len(labels))
+        return leaves, np.array([checked_number(label) for label in labels]), np.ones(len(labels))
     targets = _class_numbers(model.classes, labels)
     return leaves, targets.clip(0), (targets >= 0).astype(np.float64)
 

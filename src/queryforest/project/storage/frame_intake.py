@@ -1,6 +1,7 @@
 """A frame of any library as a stream of polars frames. A Dask frame's partitions wait on disk."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
@@ -16,7 +17,7 @@ from queryforest.table.coding.vectors import vector_series
 from queryforest.table.frames import Table
 from queryforest.table.odd_types import far_dates, far_warning, usual, without_far_dates
 from queryforest.table.streaming.census import tally
-from queryforest.table.streaming.spill import Packed, pack, spill, unpack
+from queryforest.table.streaming.spill import Packed, spill_frames, unpack
 from queryforest.table.streaming.stream import Stream, as_types, common_types, regrouped
 from queryforest.table.values import spelling
 
@@ -52,18 +53,18 @@ def stream_of(table: Table, id_column: str | None) -> tuple[Stream, list[str]]:
 
 def _spilled(frames: Iterator[pl.DataFrame], n_rows: int) -> Stream:
     """Each frame's types follow its own cells, so a column of gaps has no say in the common ones."""
-    filled: dict[str, dict[pl.DataType, None]] = {}
-    unfilled: dict[str, pl.DataType] = {}
+    first: dict[str, pl.DataType] = {}
+    filled: dict[str, list[pl.DataType]] = defaultdict(list)
 
-    def packed() -> Iterator[list[Packed]]:
-        for frame in frames:
-            for column in frame:
-                unfilled.setdefault(column.name, column.dtype)
-                filled.setdefault(column.name, {}).update({column.dtype: None} if column.count() else {})
-            yield [pack(frame)]
+    def noted(frame: pl.DataFrame) -> pl.DataFrame:
+        for column in frame:
+            first.setdefault(column.name, column.dtype)
+            if column.count() and column.dtype not in filled[column.name]:
+                filled[column.name].append(column.dtype)
+        return frame
 
-    groups = [group for (group,) in spill(packed())]
-    types = {name: _common_type(name, list(found) or [unfilled[name]]) for name, found in filled.items()}
+    groups = spill_frames(map(noted, frames))
+    types = {name: _common_type(name, filled[name] or [dtype]) for name, dtype in first.items()}
     places = {name: place for place, name in enumerate(types)}
 
     def read(group: Packed, names: list[str]) -> pl.DataFrame:

@@ -74,11 +74,8 @@ def match_columns(schema: Schema, table: Table, wanted: list[str]) -> list[str]:
         if missing := [f'"{name}"' for name in dict.fromkeys(wanted) if name not in present]:
             raise TableError(f"The table lacks columns that the model needs: {listed(missing, 8)}.")
         return wanted
-    if (
-        isinstance(schema.columns, Numbered)
-        and isinstance(table.names, Names)
-        and len(schema.columns) == len(table.names)
-    ):
+    numbered = isinstance(schema.columns, Numbered) and isinstance(table.names, Names)
+    if numbered and len(schema.columns) == len(table.names):
         return wanted
     for layout in ([c.name for c in schema.columns], [c.name for c in schema.columns if not c.ignored]):
         if len(layout) == len(table.names):
@@ -103,9 +100,7 @@ class _Coder:
         self._cuts, self._bounds = joined_cuts(self._inputs)
         sources = _word_sources(schema, table, names)
         if in_matrix.any():
-            targets = np.full(len(table.names), -1, np.int32)
-            targets[[table.position(name) for name in compress(names, in_matrix)]] = np.flatnonzero(in_matrix)
-            sources.append(Source(table.filled, targets))
+            sources.append(_matrix_source(table, names, in_matrix))
         self._wide = WideCoder(schema.inputs, sources, self._dtype) if sources else None
         # A matrix of numbers is read a tile of rows at a time: by columns, each cache line would be loaded many times.
         plain = type(table.data) is np.ndarray and table.data.dtype.kind in "iuf"
@@ -121,15 +116,10 @@ class _Coder:
             else:
                 cells = table.column(name)
                 self._columns.append((index, cells, _level_codes(each, cells) if each.nominal else None))
-        meanings = meanings_by_column(schema)
-        self._derived: list[tuple[Callable[[slice], NDArray[np.float64]], NDArray[np.int64]]] = []
-        for (name, role), own in derived.items():
-            inputs = [self._inputs[at] for at in own]
-            read = partial(read_derived, table.column(name), inputs=inputs)
-            if role == "meaning":
-                meanings[inputs[0].column].prepare(table, name, n_jobs)
-                read = partial(meanings[inputs[0].column].read, table.column(name))
-            self._derived.append((read, np.array(own, np.int64)))
+        self._derived = [
+            (_derived_reader(schema, table, name, [self._inputs[at] for at in own], n_jobs), np.array(own, np.int64))
+            for (name, _), own in derived.items()
+        ]
 
     def code(self, start: int, stop: int, n_jobs: int | None) -> Block:
         out = np.empty((len(self._inputs), stop - start), self._dtype)
@@ -170,6 +160,23 @@ def _word_sources(schema: Schema, table: Table, names: list[str]) -> list[Source
         Source(WordFlags(table.column(name), [schema.inputs[place] for place in own]), np.array(own, np.int32))
         for name, own in places.items()
     ]
+
+
+def _matrix_source(table: Table, names: list[str], in_matrix: NDArray[np.bool_]) -> Source:
+    targets = np.full(len(table.names), -1, np.int32)
+    targets[[table.position(name) for name in compress(names, in_matrix)]] = np.flatnonzero(in_matrix)
+    return Source(table.filled, targets)
+
+
+def _derived_reader(
+    schema: Schema, table: Table, name: str, inputs: list[Input], n_jobs: int | None
+) -> Callable[[slice], NDArray[np.float64]]:
+    """It gives (inputs, rows) for the inputs of one role that the table's column `name` has."""
+    if inputs[0].role != "meaning":
+        return partial(read_derived, table.column(name), inputs=inputs)
+    meanings = meanings_by_column(schema)[inputs[0].column]
+    meanings.prepare(table, name, n_jobs)
+    return partial(meanings.read, table.column(name))
 
 
 def _level_codes(each: Input, cells: Cells) -> LevelCodes:

@@ -8,8 +8,10 @@ _LARGEST = np.finfo(np.float64).max
 
 def choose_cuts(values: NDArray[np.float64], counts: NDArray[np.int64], max_bins: int | None) -> NDArray[np.float64]:
     """Finite, rising cuts between the sorted distinct `values`. Each value has a bin to itself if they all fit."""
-    fit = max_bins is None or len(values) <= max_bins
-    after = np.arange(len(values) - 1) if fit or max_bins is None else _quantile_edges(values, counts, max_bins - 1)
+    if max_bins is None or len(values) <= max_bins:
+        after = np.arange(len(values) - 1)
+    else:
+        after = _quantile_edges(values, counts, max_bins - 1)
     low, high = values[after], values[after + 1]
     with np.errstate(invalid="ignore"):
         middle = np.minimum(np.maximum(low / 2 + high / 2, -_LARGEST), _LARGEST)

@@ -1,4 +1,4 @@
-"""The inputs that are made from a column, where their roles are treated alike."""
+"""The inputs that are derived from a column: a vector's places, a text's measures, and hints' comparisons."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -21,9 +21,8 @@ STEP_CELLS = 2**19  # Read at once, since each may be a Python object on the way
 def read_derived(cells: Cells, rows: Rows, inputs: Sequence[Input]) -> NDArray[np.float64]:
     """(inputs, rows) for all of a column's inputs of one role: places, measures or comparisons."""
     if inputs[0].role == ROLE:
-        return np.array(
-            [meets(Comparison.from_part(each.source, each.part), cells, rows) for each in inputs], np.float64
-        )
+        comparisons = (Comparison.from_part(each.source, each.part) for each in inputs)
+        return np.array([meets(each, cells, rows) for each in comparisons], np.float64)
     if inputs[0].role == "place":
         return read_vectors(cells, rows, len(inputs))
     return read_measures(cells, rows, [each.part for each in inputs])

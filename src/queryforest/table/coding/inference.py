@@ -40,7 +40,6 @@ from queryforest.wording import abridged
 SAMPLE_ROWS = 100_000
 _THREADED_ROWS = 10_000  # Shorter columns are mostly Python's work, and threads would only queue for its lock.
 _WIDE = 20_000  # A sparse matrix with more columns has only those that vary as inputs.
-_ALL = slice(None)
 
 
 def learn_schema(
@@ -68,39 +67,23 @@ def learn_schema(
     given = {_name(table, name): kind for name, kind in kinds.items()}
     if max_bins is not None and (not isinstance(max_bins, Integral) or max_bins < 2):
         raise QueryForestError(f"max_bins must be None or a whole number of at least 2, not {max_bins!r}.")
-    exact = max_bins is None or len(table) <= SAMPLE_ROWS
-    rows = _ALL if exact else _sample_rows(len(table))
-    sampled, rows = table.sample(rows)
-    sample = _Sample(
-        table,
-        rows,
-        len(table) if exact else SAMPLE_ROWS,
-        len(table),
-        max_bins,
-        find_identifiers=table.named,
-        find_counters=table.named and not keep_counters,
-    )
-
-    wide = learn_columns(sampled.filled(rows), max_bins) if table.sparse else {}
-    zeros, no_cuts = np.array([0, sample.size]), np.empty(0)
-
-    names = table.names
-    very_wide = bool(wide) and len(names) > _WIDE and isinstance(names, Names)
-    if very_wide:
-        names = [names[place] for place in sorted({*wide, *map(table.position, (*given, *ignored))})]
-
-    nested = set[str]()
+    sample = _Sample.of(table, max_bins, keep_counters)
+    filled = learn_columns(sample.held.filled(sample.rows), max_bins) if table.sparse else {}
+    very_wide = bool(filled) and len(table.names) > _WIDE
+    names, nested = table.names, set[str]()
+    if only_filled := very_wide and isinstance(names, Names):
+        names = [names[place] for place in sorted({*filled, *map(table.position, (*given, *ignored))})]
+    empty = np.array([0, sample.size]), np.empty(0)
 
     def learn(name: str) -> tuple[str, list[Input]]:
         if table.sparse and given.get(name) == "constant":
             return "constant", []
         if table.sparse and given.get(name, "numeric") == "numeric":
-            counts, cuts = wide.get(table.position(name), (zeros, no_cuts))
-            constant = name not in given and not len(cuts) and not counts.all()
-            dropped = constant and len(table.names) > _WIDE and wide
-            return "constant" if constant else "numeric", [] if dropped else [Input(name, "numeric", counts, cuts)]
+            counts, cuts = filled.get(table.position(name), empty)
+            kind = "numeric" if name in given or len(cuts) or counts.all() else "constant"
+            return kind, [] if very_wide and kind == "constant" else [Input(name, "numeric", counts, cuts)]
         try:
-            return sample.learn(sampled.column(name), given.get(name))
+            return sample.learn(sample.held.column(name), given.get(name))
         except TableError as error:
             if faults is not None:
                 faults[name] = error
@@ -113,32 +96,24 @@ def learn_schema(
     learned = thread_map(learn, names, n_jobs if len(table) >= _THREADED_ROWS and not table.sparse else 1)
     for name, (kind, own) in zip(names, learned, strict=True):
         if text_model and kind == "text" and name not in ignored:
-            own += learn_meaning(sampled.column(name), sample.positions, text_model, max_bins, n_jobs)
+            own += learn_meaning(sample.held.column(name), sample.positions, text_model, max_bins, n_jobs)
     columns = tuple(Column(name, kind, name in ignored) for name, (kind, _) in zip(names, learned, strict=True))
     coded = [(kind, each) for kind, own in learned for each in own if each.column not in ignored]
     inputs = named_apart((each for kind, each in coded if not (kind == "constant" and table.named)), names)
     if allow_constant and not inputs:
         inputs = tuple(each for _, each in coded[:1])
+
     for name in sorted(sample.strays.keys() - ignored):
-        stray = QueryForestWarning(
-            f'Column "{name}" is nearly all numbers, but cells such as {sample.strays[name][:60]!r} keep it from being '
-            "numeric.",
-            "Correct or empty them.",
-            Remedy("If they are levels, give {}.", Option("kinds", {name: "nominal"})),
-        )
-        warnings.warn(stray, stacklevel=3)
+        warnings.warn(_stray_warning(name, sample.strays[name]), stacklevel=3)
     if nested:
-        shown = abridged([f'"{name}"' for name in names if name in nested], 8)
-        how = Remedy('To learn from the words in a list, set its column to "text" with {}.', Option("kinds"))
-        cause = f"Left out, since it holds lists or records: {shown}."
-        warnings.warn(QueryForestWarning(cause, how if table.reading else None), stacklevel=3)
+        warnings.warn(_nested_warning([name for name in names if name in nested], table), stacklevel=3)
     if report:
         _report(columns, inputs, given)
     if text_model and not any(each.role == "meaning" for each in inputs):
         remedy = Remedy('If a column holds short texts, set it to "text" with {}.', Option("kinds"))
         warnings.warn(QueryForestWarning("No input is a text, so the text model is not used.", remedy), stacklevel=3)
-    listed = among_empty(columns, len(table.names)) if very_wide else columns
-    return Schema(listed, inputs, table.named, table.reading, text_model)
+    all_columns = among_empty(columns, len(table.names)) if only_filled else columns
+    return Schema(all_columns, inputs, table.named, table.reading, text_model)
 
 
 def _name(table: Table, name: object) -> str:
@@ -151,6 +126,20 @@ def _sample_rows(n_rows: int) -> Rows:
     """One row from each of SAMPLE_ROWS equal stretches, so the choice depends on nothing but the table's length."""
     edges = np.arange(SAMPLE_ROWS + 1) * n_rows // SAMPLE_ROWS
     return edges[:-1] + (uniform(make_key("schema"), edges[:-1]) * np.diff(edges)).astype(np.int64)
+
+
+def _stray_warning(name: str, word: str) -> QueryForestWarning:
+    return QueryForestWarning(
+        f'Column "{name}" is nearly all numbers, but cells such as {word[:60]!r} keep it from being numeric.',
+        "Correct or empty them.",
+        Remedy("If they are levels, give {}.", Option("kinds", {name: "nominal"})),
+    )
+
+
+def _nested_warning(names: list[str], table: Table) -> QueryForestWarning:
+    shown = abridged([f'"{name}"' for name in names], 8)
+    how = Remedy('To learn from the words in a list, set its column to "text" with {}.', Option("kinds"))
+    return QueryForestWarning(f"Left out, since it holds lists or records: {shown}.", how if table.reading else None)
 
 
 def _report(columns: tuple[Column, ...], inputs: tuple[Input, ...], given: Mapping[str, str]) -> None:
@@ -174,13 +163,22 @@ class _Sample:
     """The rows that each column is judged by. Only what a sample cannot show is looked up in the whole column."""
 
     table: Table
+    held: Table  # in memory, with the sample as its `rows`
     rows: Rows
     size: int
-    n_rows: int
     max_bins: int | None
-    find_identifiers: bool
     find_counters: bool
     strays: dict[str, str] = field(default_factory=dict)  # A word from each column that is otherwise numbers.
+
+    @classmethod
+    def of(cls, table: Table, max_bins: int | None, keep_counters: bool) -> "_Sample":
+        size = len(table) if max_bins is None else min(len(table), SAMPLE_ROWS)
+        held, rows = table.sample(slice(None) if size == len(table) else _sample_rows(len(table)))
+        return cls(table, held, rows, size, max_bins, find_counters=table.named and not keep_counters)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.table)
 
     def learn(self, cells: Cells, given: str | None) -> tuple[str, list[Input]]:
         """A column's kind, and how to code it."""
@@ -235,7 +233,7 @@ class _Sample:
         constant = given is None and list(seen.values()) in ([], [n_seen])
         kind = given or ("nominal" if constant else unordered_kind(seen, n_seen))
         if kind == "identifier":
-            if self.find_identifiers:
+            if self.table.named:
                 return kind, []
             kind = "nominal"
         if kind == "text":

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 MOST_PLACES = 8192
-STEP_ROWS = 1024  # Read at once, since each number may be a Python object on the way.
+_STEP_ROWS = 1024  # Read at once, since each number may be a Python object on the way.
 _SAMPLE_ROWS = 8192
 _PROBES = 30
 _SHOWN = 3
@@ -112,7 +112,7 @@ def cell_text(cell: Any) -> str:
 
 def _strata(cells: Cells, rows: NDArray[np.int64]) -> Iterator[Sequence[Any]]:
     """All these rows' cells, in lots that are each spread over all of them."""
-    count = -(-len(rows) // STEP_ROWS)
+    count = -(-len(rows) // _STEP_ROWS)
     return (cells.lists(rows[first::count]) for first in range(count))
 
 

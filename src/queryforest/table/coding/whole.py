@@ -1,6 +1,5 @@
 """What a sample cannot show of a column. Each answer is merged from stretches, so no column is ever held whole."""
 
-from collections import Counter
 from decimal import Decimal
 from functools import partial
 from itertools import pairwise
@@ -40,13 +39,9 @@ def all_values(table: Table, name: str) -> list[tuple[Any, int]]:
 
 def common_kind(table: Table, name: str) -> str | None:
     """The ordered kind that all of a column's texts or objects fit, if any."""
-    fits, filled = Counter[str](), set()
-    stretches = 0
-    for kinds in table.scan(name, _fitting_kinds):
-        stretches += 1
-        fits.update(kinds.keys())
-        filled |= {kind for kind, any_filled in kinds.items() if any_filled}
-    return next((kind for kind in ("numeric", "date") if fits[kind] == stretches and kind in filled), None)
+    stretches = list(table.scan(name, _fitting_kinds))
+    common = (kind for kind in ("numeric", "date") if all(kind in kinds for kinds in stretches))
+    return next((kind for kind in common if any(kinds[kind] for kinds in stretches)), None)
 
 
 def first_words(table: Table, name: str) -> list[Any]:
@@ -101,9 +96,8 @@ def _whole_numbers(cells: Cells, rows: slice) -> NDArray[Any] | None:
         return values
     if not all(isinstance(v, int | np.integer | Decimal) or str(v).strip().isdecimal() for v in values):
         return None
-    return (
-        np.array([int(v) for v in values], object) if all(isinstance(v, str) or v == int(v) for v in values) else None
-    )
+    whole = all(isinstance(v, str) or v == int(v) for v in values)
+    return np.array([int(v) for v in values], object) if whole else None
 
 
 def _range(cells: Cells, rows: slice) -> tuple[int, int] | None:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from queryforest import checks
-from queryforest.checks import as_list
 from queryforest.errors import LabelError, Option, Remedy, TableError
 from queryforest.table.frames import Table
 
@@ -54,6 +53,7 @@ def sorted_keys(values: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
 
 
 def sorted_faults(keys: NDArray[Any], order: Rows) -> tuple[int | None, Any]:
+    """From `sorted_keys`, the first position without an id, and an id that occurs twice."""
     twice = keys[1:][keys[1:] == keys[:-1]]
     return int(order[0]) if keys.dtype.kind == "T" and keys[0] == "" else None, twice[0] if len(twice) else None
 
@@ -71,7 +71,6 @@ class RowFinder:
                 raise TableError(f'The id column "{id_column}" holds {twice} more than once. Ids must differ.')
 
     def _faults(self) -> tuple[int | None, Any]:
-        """The first position without an id, and an id that occurs twice."""
         return sorted_faults(*self._sorted_ids)
 
     @cached_property
@@ -89,13 +88,11 @@ class RowFinder:
         given = next(each for each in (which, rows, ids) if each is not None)
         if isinstance(given, _Handed):  # By id, so that it also fits the same table in another order.
             return self._by_position(given.rows) if self.id_column is None else self._by_id(given.ids)
-        if (
-            self.id_column is None and ids is not None
-        ):  # Rows are then known by their numbers, which files give as text.
+        if self.id_column is None and ids is not None:  # The ids are then the positions, which files give as text.
             given = [_as_position(each) for each in _listed(ids, "the ids")]
         if self.id_column is None or rows is not None:
             return self._by_position(given)
-        if which is not None and len(as_list(which, "the rows")):
+        if which is not None and len(checks.as_list(which, "the rows")):
             ways = Remedy("Say which with {} or {}.", Option("rows"), Option("ids"))
             raise LabelError(f'These could be positions or values of "{self.id_column}".', ways)
         return self._by_id(given)
@@ -165,4 +162,4 @@ def _as_position(given: Any) -> Any:
 
 
 def _listed(given: Any, what: str) -> list[Any]:
-    return as_list(list(given) if isinstance(given, set | frozenset) else given, what)
+    return checks.as_list(list(given) if isinstance(given, set | frozenset) else given, what)

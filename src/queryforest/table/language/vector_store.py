@@ -124,9 +124,8 @@ def lasting_store(folder: Path, digest: str, width: int) -> VectorStore:
     return VectorStore(folder / f"{digest[:16]}.vectors", width)
 
 
-if hasattr(
-    os, "register_at_fork"
-):  # A forked child would share its parent's place in a file, and may find a lock held.
+# A forked child would share its parent's place in a file, and may find a lock held.
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=temporary_store.cache_clear)
     os.register_at_fork(after_in_child=lasting_store.cache_clear)
 

@@ -136,8 +136,8 @@ class Cluster(Tasks):
             if unseen:
                 raise QueryForestError(
                     f"The worker {worker} does not see {unseen}.",
-                    "Use a file system that this machine and every "
-                    "worker have under the same path, or work without a scheduler.",
+                    "Use a file system that this machine and every worker have under the same path, or work without a "
+                    "scheduler.",
                 )
 
     def _check_versions(self) -> None:

@@ -31,6 +31,10 @@ def spill(groups: Iterable[Sequence[NDArray[Any]]]) -> list[list[NDArray[Any]]]:
     return [[np.ndarray(shape, dtype, content, start) for start, dtype, shape in own] for own in places]
 
 
+def spill_frames(frames: Iterable[pl.DataFrame]) -> list[Packed]:
+    return [packed for (packed,) in spill([pack(frame)] for frame in frames)]
+
+
 def pack(frame: pl.DataFrame) -> Packed:
     frame.rechunk().write_ipc(buffer := BytesIO(), compression="lz4")
     return np.frombuffer(buffer.getvalue(), np.uint8)

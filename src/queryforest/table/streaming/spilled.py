@@ -15,7 +15,7 @@ from queryforest.table.coding.meaning import embed_table
 from queryforest.table.frames import Table, by_part
 from queryforest.table.pool import Pool
 from queryforest.table.schema import Schema
-from queryforest.table.streaming.spill import Packed, pack, spill, unpack
+from queryforest.table.streaming.spill import Packed, spill, spill_frames, unpack
 from queryforest.table.streaming.stream import Stream, StreamedTable, compact, regrouped
 
 _GROUP_ROWS = 16_000  # A batch's rows are fetched a group at a time.
@@ -42,12 +42,11 @@ class SpilledTable(StreamedTable):
     def __init__(self, rows: Stream) -> None:
         self._starts = [0]
 
-        def packed() -> Iterator[list[Packed]]:
-            for group in regrouped(rows, _GROUP_ROWS):
-                self._starts.append(self._starts[-1] + len(group))
-                yield [pack(group)]
+        def counted(group: pl.DataFrame) -> pl.DataFrame:
+            self._starts.append(self._starts[-1] + len(group))
+            return group
 
-        self._groups = [group for (group,) in spill(packed())]
+        self._groups = spill_frames(map(counted, regrouped(rows, _GROUP_ROWS)))
         super().__init__(replace(rows, blocks=partial(_blocks, self._groups, rows.columns)), named=True)
 
     def _gather(self, rows: NDArray[np.int64], names: list[str]) -> pl.DataFrame:
