@@ -25,6 +25,12 @@ def test_it_stops_early_only_if_asked():
     assert stopping.fit(*noise).n_estimators_ < 30
 
 
+@pytest.mark.parametrize("settings", [{}, {"n_iter_no_change": 2, "validation_fraction": 0.001}], ids=str)
+def test_the_tolerance_plays_no_part_where_no_row_is_held_out(settings):
+    rows = np.arange(100.0)[:, None]
+    assert qf.GradientBoostingRegressor(n_estimators=30, tol=0.1, **settings).fit(rows, rows[:, 0]).n_estimators_ == 30
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [

@@ -153,10 +153,11 @@ def fit_boosting(training: Training, settings: BoostingSettings, key: int, n_job
     rounds, best, best_loss = [], 0, math.inf
     for trees, scores in boost(training, settings, key, n_jobs):
         rounds.append(trees)
-        held_loss = loss(check, scores[:, held]) if len(held) else -len(rounds)
-        if held_loss < best_loss - settings.tolerance * abs(held_loss):
+        if settings.patience is None or not len(held):
+            best = len(rounds)
+        elif (held_loss := loss(check, scores[:, held])) < best_loss - settings.tolerance * held_loss:
             best, best_loss = len(rounds), held_loss
-        elif len(rounds) - best >= (settings.patience or 0):
+        elif len(rounds) - best >= settings.patience:
             break
     by_score = tuple(concatenate(trees) for trees in zip(*rounds[:best], strict=True))
     return Boosting(by_score, start(training), training.n_classes)
