@@ -33,7 +33,9 @@ def test_early_stopping_gives_the_tree_of_scikit_learn(criterion, stop):
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-9)
 
 
-@pytest.mark.parametrize("wrong", [{"min_samples_split": 1}, {"min_samples_leaf": 2.5}, {"pruning": "yes"}], ids=str)
+@pytest.mark.parametrize(
+    "wrong", [{"min_samples_split": 1}, {"min_samples_leaf": 2.5}, {"max_depth": 0}, {"pruning": "yes"}], ids=str
+)
 def test_a_wrong_parameter_is_named(wrong):
     with pytest.raises(QueryForestError, match=next(iter(wrong))):
         DecisionTreeClassifier(**wrong).fit([[1], [2]], [0, 1])

@@ -17,7 +17,7 @@ from queryforest.models.out_of_bag import left_out_rows, out_of_bag_error, out_o
 KEY = 7
 FORMS = [
     ForestSettings(12),
-    ForestSettings(12, "gain_ratio", "multiway", min_leaf=3, columns_per="tree", voting="hard"),
+    ForestSettings(12, criterion="gain_ratio", nominal_split="multiway", min_leaf=3, columns_per="tree", voting="hard"),
     ForestSettings(12, max_depth=3, bag_rows=70, bootstrap=False),
 ]
 

@@ -17,19 +17,19 @@ from queryforest import checks
 from queryforest.engine.randomness import make_key
 from queryforest.engine.sparse import Block
 from queryforest.engine.trees import Floats
-from queryforest.errors import LabelError, QueryForestError, TableError
+from queryforest.errors import LabelError, TableError
 from queryforest.labels.classes import as_array
 from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled, prepare
 from queryforest.models.importance import impurity_importance
-from queryforest.models.model import public_model
+from queryforest.models.model import card_of, public_model
 from queryforest.reading.opening import read_rows
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.coding.coder import code_block
 from queryforest.table.frames import Table
 
 
-class _Estimator(BaseEstimator):  # type: ignore[misc]
+class TableEstimator(BaseEstimator):  # type: ignore[misc]
     """A subclass has the parameters `max_bins`, `kinds` and `random_state`, and gives `_fit`."""
 
     max_bins: int | None
@@ -122,11 +122,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return np.array([values.get(column.name, 0.0) for column in schema.columns])
 
     def _repr_html_(self) -> str:
-        return (
-            self.model_._repr_html_(" ".join(repr(self).split()))
-            if hasattr(self, "model_")
-            else estimator_html_repr(self)
-        )
+        if not hasattr(self, "model_"):
+            return str(estimator_html_repr(self))
+        return card_of(self._fitted, " ".join(repr(self).split()))
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         """Jupyter asks for this first, and scikit-learn's would give its diagram of the parameters."""
@@ -139,7 +137,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     @property
     def classes_(self) -> NDArray[Any]:
         """The sorted classes, in the order of `predict_proba`'s columns."""
@@ -160,15 +158,8 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return y
 
 
-class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+class TableRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     pass
-
-
-def leaf_share(value: Any) -> float:
-    """`min_weight_fraction_leaf`, checked and a hair lower: a leaf may equal it, but must exceed `Rules.min_weight`."""
-    if checks.not_negative("min_weight_fraction_leaf", value) > 0.5:
-        raise QueryForestError(f"min_weight_fraction_leaf must be from 0 to 0.5, not {value!r}.")
-    return float(value) * (1 - 1e-9)
 
 
 def _unwrapped(data: Any) -> Any:

@@ -1,11 +1,10 @@
 """Single decision trees as scikit-learn estimators."""
 
-import math
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
-from queryforest import checks
-from queryforest.estimators.base import _Classifier, _Estimator, _Regressor, leaf_share
+from queryforest.estimators.base import TableClassifier, TableEstimator, TableRegressor
+from queryforest.estimators.parameters import splitting_of
 from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled
 from queryforest.models.model import TreeModel
@@ -15,15 +14,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class _Tree(_Estimator):
-    criterion: str
-    nominal_split: str
+class _Tree(TableEstimator):
     split_point: str
-    max_depth: int | None
-    min_samples_split: int | float
-    min_samples_leaf: int | float
-    min_weight_fraction_leaf: float
-    min_impurity_decrease: float
     pruning: str | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, pruning_set: tuple[Any, Any] | None = None) -> Self:
@@ -31,18 +23,7 @@ class _Tree(_Estimator):
         return self._fit_table(X, y, sample_weight, pruning_set=pruning_set)
 
     def _fit(self, labelled: Labelled, key: int, pruning_set: tuple[Any, Any] | None = None) -> Fitted:
-        n_rows = len(labelled.training)
-        settings = TreeSettings(
-            criterion=self.criterion,
-            nominal_split=self.nominal_split,
-            split_point=self.split_point,
-            max_depth=self.max_depth,
-            min_split=_rows("min_samples_split", self.min_samples_split, n_rows, least=2),
-            min_leaf=_rows("min_samples_leaf", self.min_samples_leaf, n_rows, least=1),
-            min_leaf_share=leaf_share(self.min_weight_fraction_leaf),
-            min_gain=checks.not_negative("min_impurity_decrease", self.min_impurity_decrease),
-            pruning=self.pruning,
-        )
+        settings = TreeSettings(self.split_point, self.pruning, **splitting_of(self, labelled.training))
         return fit_tree(labelled, settings, key, pruning_set)
 
     def to_text(self, max_depth: int | None = None) -> str:
@@ -78,14 +59,7 @@ class _Tree(_Estimator):
         return TreeModel(self._model)
 
 
-def _rows(name: str, value: Any, n_rows: int, least: int) -> int:
-    """As in scikit-learn, a float is a share of the rows."""
-    if isinstance(value, float):
-        return max(math.ceil(checks.share(name, value) * n_rows), least)
-    return checks.whole_number(name, value, least)
-
-
-class DecisionTreeClassifier(_Classifier, _Tree):
+class DecisionTreeClassifier(TableClassifier, _Tree):
     """One readable tree on a raw table.
 
     criterion: "gini", "entropy" (information gain) or "gain_ratio".
@@ -130,7 +104,7 @@ class DecisionTreeClassifier(_Classifier, _Tree):
         self.random_state = random_state
 
 
-class DecisionTreeRegressor(_Regressor, _Tree):
+class DecisionTreeRegressor(TableRegressor, _Tree):
     """One readable tree that predicts a number. Its parameters are those of `DecisionTreeClassifier`, except:
 
     criterion: "squared_error", the fall in variance.

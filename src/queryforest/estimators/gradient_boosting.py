@@ -8,7 +8,7 @@ from queryforest import checks
 from queryforest.engine.rules import UNLIMITED
 from queryforest.engine.surrogates import MOST_SURROGATES
 from queryforest.errors import QueryForestError, QueryForestWarning
-from queryforest.estimators.base import _Classifier, _Estimator, _Regressor
+from queryforest.estimators.base import TableClassifier, TableEstimator, TableRegressor
 from queryforest.models.boosting import BoostingSettings, fit_boosting
 from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled
@@ -16,7 +16,7 @@ from queryforest.models.fitting import Labelled
 _DEFAULT = BoostingSettings()
 
 
-class _GradientBoosting(_Estimator):
+class _GradientBoosting(TableEstimator):
     def __init__(
         self,
         *,
@@ -87,7 +87,7 @@ class _GradientBoosting(_Estimator):
         return labelled.model(boosting)
 
 
-class GradientBoostingRegressor(_Regressor, _GradientBoosting):
+class GradientBoostingRegressor(TableRegressor, _GradientBoosting):
     """Gradient boosted trees that lower the squared error, on a raw table.
 
     Args:
@@ -111,7 +111,7 @@ class GradientBoostingRegressor(_Regressor, _GradientBoosting):
     """
 
 
-class GradientBoostingClassifier(_Classifier, _GradientBoosting):
+class GradientBoostingClassifier(TableClassifier, _GradientBoosting):
     """Gradient boosted trees that lower the log loss of two or more classes, on a raw table.
 
     The parameters are those of `GradientBoostingRegressor`, and `class_weight`: "balanced", or a dict of each class's

@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,8 @@ from queryforest import checks
 from queryforest.engine.grower import Training
 from queryforest.engine.trees import Floats
 from queryforest.errors import QueryForestError, QueryForestWarning
-from queryforest.estimators.base import _Classifier, _Estimator, _Regressor, leaf_share
+from queryforest.estimators.base import TableClassifier, TableEstimator, TableRegressor
+from queryforest.estimators.parameters import count, splitting_of
 from queryforest.labels.classes import as_array
 from queryforest.models import proximity
 from queryforest.models.fitted import Fitted
@@ -28,7 +28,7 @@ _MOST_NEIGHBOURS = 100_000_000  # rows times neighbours
 _OUT_OF_BAG = ("oob_score_", "oob_error_", "oob_decision_function_", "oob_prediction_")
 
 
-class _Forest(_Estimator):
+class _Forest(TableEstimator):
     def _fit(self, labelled: Labelled, key: int) -> Fitted:
         training, settings = labelled.training, self._check_settings(labelled.training)
         if callable(self.oob_score) or _flag("oob_score", self.oob_score):
@@ -43,20 +43,12 @@ class _Forest(_Estimator):
         return model
 
     def _check_settings(self, training: Training) -> ForestSettings:
-        criteria = ("gini", "entropy", "gain_ratio") if training.n_classes else ("squared_error",)
-        n_rows = len(training)
         return ForestSettings(
             n_trees=checks.whole_number("n_estimators", self.n_estimators, most=_MOST_TREES),
-            criterion=checks.one_of("criterion", self.criterion, criteria),
-            nominal_split=checks.one_of("nominal_split", self.nominal_split, ("binary", "multiway")),
-            max_depth=None if self.max_depth is None else checks.whole_number("max_depth", self.max_depth),
-            min_split=_count("min_samples_split", self.min_samples_split, n_rows, math.ceil, least=2),
-            min_leaf=_count("min_samples_leaf", self.min_samples_leaf, n_rows, math.ceil),
-            min_leaf_share=leaf_share(self.min_weight_fraction_leaf),
-            min_decrease=checks.not_negative("min_impurity_decrease", self.min_impurity_decrease),
+            **splitting_of(self, training),
             columns=_columns(self.max_features, len(training.codes)),
             columns_per=checks.one_of("feature_sampling", self.feature_sampling, ("node", "tree")),
-            bag_rows=_bag_rows(self.max_samples, n_rows),
+            bag_rows=_bag_rows(self.max_samples, len(training)),
             bootstrap=_flag("bootstrap", self.bootstrap),
             voting=checks.one_of("voting", getattr(self, "voting", "soft"), VOTINGS),
         )
@@ -123,7 +115,7 @@ class _Forest(_Estimator):
         return spread
 
 
-class RandomForestClassifier(_Classifier, _Forest):
+class RandomForestClassifier(TableClassifier, _Forest):
     """A random forest for classes, on a table as it is.
 
     Parameters mean what they do in scikit-learn. `max_samples` with `bootstrap=False` draws without replacement.
@@ -174,7 +166,7 @@ class RandomForestClassifier(_Classifier, _Forest):
         self.random_state = random_state
 
 
-class RandomForestRegressor(_Regressor, _Forest):
+class RandomForestRegressor(TableRegressor, _Forest):
     """A random forest for numbers, on a table as it is.
 
     Parameters mean what they do in scikit-learn. `max_samples` with `bootstrap=False` draws without replacement.
@@ -227,25 +219,18 @@ def _flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def _count(name: str, value: Any, total: int, rounded: Callable[[float], int], least: int = 1) -> int:
-    """A whole number stands for itself, and any other for a share of `total`."""
-    if isinstance(value, Integral):
-        return checks.whole_number(name, value, least)
-    return max(rounded(checks.share(f"{name}, unless a whole number,", value) * total), least)
-
-
 def _columns(max_features: Any, n_columns: int) -> int:
     if max_features is None or isinstance(max_features, str):
         counts = {"sqrt": math.isqrt(n_columns), "log2": max(n_columns.bit_length() - 1, 1), None: n_columns}
         return counts[checks.one_of("max_features", max_features, counts)]
-    return _count("max_features", max_features, n_columns, math.floor)
+    return count("max_features", max_features, n_columns, math.floor)
 
 
 def _bag_rows(max_samples: Any, n_rows: int) -> int:
-    count = n_rows if max_samples is None else _count("max_samples", max_samples, n_rows, round)
-    if count > n_rows:
-        raise QueryForestError(f"max_samples is {count:,}, and there are {n_rows:,} rows. Lower it, or give a share.")
-    return count
+    drawn = n_rows if max_samples is None else count("max_samples", max_samples, n_rows, round)
+    if drawn > n_rows:
+        raise QueryForestError(f"max_samples is {drawn:,}, and there are {n_rows:,} rows. Lower it, or give a share.")
+    return drawn
 
 
 def _need_left_out_rows(name: str, settings: ForestSettings, training: Training) -> None:

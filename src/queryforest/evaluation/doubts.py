@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from queryforest import checks
-from queryforest.engine.grower import Training, grow_trees
+from queryforest.engine.grower import Training
 from queryforest.engine.randomness import make_key
 from queryforest.engine.trees import Floats
 from queryforest.evaluation.tag_counts import rule_of
 from queryforest.labels.classes import as_array, class_text
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.models.folds import assign_folds
-from queryforest.models.forest import Forest, ForestSettings
+from queryforest.models.forest import ForestSettings, grow_forest
 from queryforest.models.out_of_bag import out_of_bag_outputs
 
 _TREES = 400  # in each forest
@@ -109,11 +109,10 @@ def _held_out(snapshot: Snapshot) -> Floats:
     """The mean out-of-bag outputs of Breiman's forest and of extremely randomised trees on `auto`'s components."""
     training = snapshot.training
     with_components = snapshot.survey.embedding.with_components(training)
-    settings = ForestSettings(_TREES, min_leaf=2 if len(training) >= 50 else 1)
 
-    def outputs(own: Training, extra: bool) -> Floats:
-        key, rules = make_key(snapshot.seed, "doubts", extra), settings.rules(own)._replace(random_cuts=extra)
-        forest = Forest(grow_trees(own, rules, _TREES, key, snapshot.n_jobs))
-        return out_of_bag_outputs(forest, own, settings, key, snapshot.n_jobs, extra)
+    def outputs(own: Training, random_cuts: bool) -> Floats:
+        settings = ForestSettings(_TREES, min_leaf=2 if len(own) >= 50 else 1, random_cuts=random_cuts)
+        key = make_key(snapshot.seed, "doubts", random_cuts)
+        return out_of_bag_outputs(grow_forest(own, settings, key, snapshot.n_jobs), own, settings, key, snapshot.n_jobs)
 
     return (outputs(training, False) + outputs(with_components, True)) / 2

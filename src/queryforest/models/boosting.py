@@ -19,6 +19,7 @@ from queryforest.engine.threads import thread_count, thread_map
 from queryforest.engine.trees import Codes, Floats, Trees, concatenate
 from queryforest.models.folds import assign_folds
 from queryforest.models.losses import derivatives, link, loss, start
+from queryforest.models.pickling import PickledByFields
 
 _LEAST_CURVATURE = 1e-3  # Of a leaf, for rows of weight 1. Below it a Newton step is mostly rounding.
 _LEAST_DRAWS = 4  # Of fewer columns, a node could too often find none to split.
@@ -42,7 +43,7 @@ class BoostingSettings:
 
 
 @dataclass(frozen=True)
-class Boosting:
+class Boosting(PickledByFields):
     """A score is its start plus its trees' leaves. Two classes have one score, the log-odds, and K classes have K."""
 
     trees: tuple[Trees, ...]  # for each score, one tree a round

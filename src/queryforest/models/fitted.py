@@ -21,10 +21,6 @@ _MOST_OUTPUTS = 2**20  # asked of a predictor at once, since it holds several ar
 
 
 class Fitted(Predicting):
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle leaves out what the predictor has cached, which is larger than the trees themselves."""
-        return vars(self) | {"predictor": replace(self.predictor)}
-
     @property
     def tag_cut(self) -> float | None:
         return getattr(self.predictor, "cut", None)

@@ -57,10 +57,10 @@ class Foreign(Predicting):
 
     @property
     def columns(self) -> list[str]:
-        return _wanted(self.schema)
+        return [column.name for column in self.schema.columns if not column.ignored and column.kind != "identifier"]
 
     def inputs(self, table: Table) -> Any:
-        return _inputs(self.schema, table)
+        return table.select(match_columns(self.schema, table, self.columns))
 
     def of_pool(self, table: Table, codes: Codes, rows: Integers) -> Floats:
         return self.outputs(table.subset(rows))
@@ -112,14 +112,6 @@ def _takes_as_they_are(classes: set[Any]) -> bool:
     )
 
 
-def _wanted(schema: Schema) -> list[str]:
-    return [column.name for column in schema.columns if not column.ignored and column.kind != "identifier"]
-
-
-def _inputs(schema: Schema, table: Table) -> Any:
-    return table.select(match_columns(schema, table, _wanted(schema)))
-
-
 def _codings(estimator: Any, inputs: Any) -> tuple[bool, ...]:
     """Whether to give the columns as numbers, for each try. That suits models of trees, which take gaps."""
     steps = getattr(estimator, "steps", [])
@@ -127,17 +119,14 @@ def _codings(estimator: Any, inputs: Any) -> tuple[bool, ...]:
     if hasattr(inner, "get_params"):  # A search, or another wrapper, passes the columns on.
         return _codings(inner, inputs)
     table = as_table(inputs)
-    if table.sparse or not (
-        hasattr(estimator, "__sklearn_tags__") and estimator.__sklearn_tags__().input_tags.allow_nan
-    ):
+    takes_gaps = hasattr(estimator, "__sklearn_tags__") and estimator.__sklearn_tags__().input_tags.allow_nan
+    if table.sparse or not takes_gaps:
         return (False,)
     # LightGBM does not refuse Arrow's other types, but aborts the process.
     aborts = isinstance(table, PolarsTable | ArrowTable) and hasattr(type(estimator), "booster_")
-    return (
-        (True,)
-        if aborts and any(typed_kind(table.column(name)) != "numeric" for name in table.names)
-        else (False, True)
-    )
+    if aborts and any(typed_kind(table.column(name)) != "numeric" for name in table.names):
+        return (True,)
+    return (False, True)
 
 
 def fit_foreign(

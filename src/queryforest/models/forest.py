@@ -7,45 +7,34 @@ from functools import cached_property
 
 from queryforest.engine.grower import Training, grow_trees
 from queryforest.engine.lines import Entries
-from queryforest.engine.rules import ENTROPY, GAIN_RATIO, SQUARES, UNLIMITED, Rules
+from queryforest.engine.rules import UNLIMITED, Rules
 from queryforest.engine.scoring import LeafSums
 from queryforest.engine.threads import Item, Result, spans, thread_count, thread_map
 from queryforest.engine.trees import Codes, Floats, Integers, Trees
 from queryforest.engine.walk import Map, map_trees, walk_leaves
+from queryforest.models.pickling import PickledByFields
+from queryforest.models.splitting import Splitting
 
 VOTINGS = ("soft", "hard")  # averaged leaf shares, or one vote a tree
-_CRITERIA = {"gini": SQUARES, "squared_error": SQUARES, "entropy": ENTROPY, "gain_ratio": GAIN_RATIO}
 _TASKS_PER_THREAD = 4
 
 
 @dataclass(frozen=True)
-class ForestSettings:
+class ForestSettings(Splitting):
     n_trees: int = 100
-    criterion: str = "gini"  # Regression always splits by variance.
-    nominal_split: str = "binary"
-    max_depth: int | None = None
-    min_split: int = 2
-    min_leaf: int = 1
-    min_leaf_share: float = 0.0  # A leaf needs more than this share of the tree's weight.
-    min_decrease: float = 0.0  # of impurity, times the node's share of the weight
     columns: int | None = None  # Breiman's default: the root of their number, or a third for regression.
     columns_per: str = "node"  # or "tree"
     bag_rows: int | None = None  # by default as many as there are
     bootstrap: bool = True  # Whether they are drawn with replacement.
+    random_cuts: bool = False  # extremely randomised trees
     voting: str = "soft"
 
     def rules(self, training: Training) -> Rules:
         n_columns, bag_rows = len(training.codes), self.bag_rows or len(training)
         drawn = self.columns or (math.isqrt(n_columns) if training.n_classes else math.ceil(n_columns / 3))
         bag_weight = bag_rows * float(training.row_weights.mean())  # on average
-        return Rules(
-            criterion=_CRITERIA[self.criterion] if training.n_classes else SQUARES,
-            max_depth=min(self.max_depth or UNLIMITED, UNLIMITED),
-            min_split=min(self.min_split, UNLIMITED),
-            min_leaf=min(self.min_leaf, UNLIMITED),
-            min_weight=self.min_leaf_share * bag_weight,
-            min_gain=self.min_decrease * bag_weight,
-            multiway=self.nominal_split == "multiway",
+        return self.split_rules(training, bag_weight)._replace(
+            random_cuts=self.random_cuts,
             node_columns=min(drawn, UNLIMITED) if self.columns_per == "node" else UNLIMITED,
             tree_columns=min(drawn, UNLIMITED) if self.columns_per == "tree" else UNLIMITED,
             bag_rows=bag_rows,
@@ -54,7 +43,7 @@ class ForestSettings:
 
 
 @dataclass(frozen=True)
-class Forest:
+class Forest(PickledByFields):
     trees: Trees
     voting: str = "soft"
 
@@ -65,9 +54,6 @@ class Forest:
     @cached_property
     def _map(self) -> Map:
         return map_trees(self.trees)
-
-    def __reduce__(self) -> tuple[type["Forest"], tuple[Trees, str]]:
-        return Forest, (self.trees, self.voting)  # The cached forms would double a pickle.
 
     def answers(self) -> Entries:
         """What each leaf says, as (nodes, outputs)."""

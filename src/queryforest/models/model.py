@@ -39,11 +39,8 @@ class Model:
         task = f"{len(classes)} {'tags' if self._fitted.tags else 'classes'}" if classes else "regression"
         return f"Model({type(self._fitted.predictor).__name__}, {len(self.schema.inputs):,} inputs, {task})"
 
-    def _repr_html_(self, title: str | None = None) -> str:
-        from queryforest.display.summaries import model_card
-
-        title = title or f"Model ({type(self._fitted.predictor).__name__})"
-        return model_card(title, self.target, self._fitted.classes, self.schema, tags=self._fitted.tags)
+    def _repr_html_(self) -> str:
+        return card_of(self._fitted)
 
     @property
     def schema(self) -> Schema:
@@ -122,12 +119,6 @@ class TreeModel(Model):
         table = self._one_row(row)
         return as_path(self._reader, code_table(self.schema, table, 1)[:, 0])
 
-    def _repr_html_(self, title: str | None = None) -> str:
-        from queryforest.display.summaries import tree_card
-
-        tree, classes = self._fitted.predictor, self._fitted.classes
-        return tree_card(title or "Tree", self.target, classes, self.schema, tree.n_leaves, tree.depth, self.plot())
-
     @property
     def _reader(self) -> Reader:
         return reader_of(self._fitted)
@@ -147,6 +138,16 @@ class TreeModel(Model):
 
 def _depth(max_depth: int | None) -> int:
     return UNLIMITED if max_depth is None else checks.whole_number("max_depth", max_depth, least=0)
+
+
+def card_of(fitted: Fitted, title: str | None = None) -> str:
+    """What a notebook shows of a model."""
+    from queryforest.display.summaries import model_card, tree_card
+
+    predictor, about = fitted.predictor, (fitted.target, fitted.classes, fitted.schema)
+    if isinstance(predictor, SingleTree):
+        return tree_card(title or "Tree", *about, predictor.n_leaves, predictor.depth, TreeModel(fitted).plot())
+    return model_card(title or f"Model ({type(predictor).__name__})", *about, tags=fitted.tags)
 
 
 def public_model(fitted: Fitted) -> Model:

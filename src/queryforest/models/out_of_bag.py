@@ -36,15 +36,10 @@ def _left_out(usable: NDArray[np.bool_], rules: Rules, key: int, tree: int) -> I
 
 
 def out_of_bag_outputs(
-    forest: Forest,
-    training: Training,
-    settings: ForestSettings,
-    key: int,
-    n_jobs: int | None,
-    random_cuts: bool = False,
+    forest: Forest, training: Training, settings: ForestSettings, key: int, n_jobs: int | None
 ) -> Floats:
     """As `Forest.predict` for the training rows. A row that is in every bag is NaN."""
-    rules, usable = settings.rules(training)._replace(random_cuts=random_cuts), training.row_weights > 0
+    rules, usable = settings.rules(training), training.row_weights > 0
     if isinstance(training, Grouped):
         return _out_of_group(forest, training, rules, key, n_jobs)
     answers = forest.answers()

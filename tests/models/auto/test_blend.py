@@ -91,6 +91,14 @@ def test_many_labels_find_the_true_weights_and_few_leave_the_defaults():
     np.testing.assert_allclose(fit_weights(opinions[:, :2], targets[:2], defaults, False)[0], defaults, atol=0.2)
 
 
+def test_a_pickle_does_not_grow_with_use():
+    learner = taught(320)[0]  # with boosting
+    blend = snapshot_of(learner).blend()
+    size = len(pickle.dumps(blend))
+    learner.predict()
+    assert len(pickle.dumps(blend)) == size
+
+
 @pytest.mark.parametrize("n_labels", [1, 50, 320])  # one class; forests; boosting too
 def test_saved_pickled_and_threaded_models_predict_alike(n_labels, tmp_path):
     learner, frame, _ = taught(n_labels, classes=["rare", "usual"], n_jobs=1)

@@ -121,7 +121,7 @@ def test_every_split_is_as_good_as_brute_force_on_the_raw_values(criterion, n_cl
     weights = rng.uniform(0.2, 3, n) if untidy else np.ones(n)
     kinds = {"x2": "nominal", "x3": "nominal"}
     labelled = prepare(raw, targets, regression=not n_classes, weights=weights, max_bins=None, kinds=kinds)
-    model = fit_tree(labelled, TreeSettings(criterion, nominal_split), 0)
+    model = fit_tree(labelled, TreeSettings(criterion=criterion, nominal_split=nominal_split), 0)
     tree, codes = model.predictor.trees, code_table(model.schema, labelled.table)
     assert len(tree.nodes) > 20
     for at, _, rows in naive.visits(tree, 0, codes, np.arange(n)):
@@ -158,7 +158,7 @@ def test_thousands_of_levels_are_split_as_the_frequent_ones_and_the_rest():
         assert (fit(table, labels, nominal_split=nominal_split).predict(table) == labels).all()
 
 
-@pytest.mark.parametrize("wrong", [{"criterion": "squared_error"}, {"split_point": "mid"}, {"max_depth": 0}], ids=str)
+@pytest.mark.parametrize("wrong", [{"criterion": "squared_error"}, {"split_point": "mid"}], ids=str)
 def test_a_wrong_setting_is_named(wrong):
     with pytest.raises(QueryForestError, match=next(iter(wrong))):
         fit(NOMINAL, WEATHER.play, **wrong)

@@ -1,7 +1,7 @@
 """The default predictor: a weighted sum of its members' scores.
 
-With two classes it does without unlabelled rows as weak examples of the common class, smoothing over neighbours, a
-kernel member and self-training, since none of them improved the blend on the benchmarks' suite.
+Two classes gain nothing on the benchmarks from a kernel member, smoothing over neighbours, self-training, or unlabelled
+rows as weak examples of the common class. So the blend has none of these for them.
 """
 
 from dataclasses import dataclass, field, replace

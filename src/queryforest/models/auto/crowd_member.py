@@ -9,10 +9,10 @@ import numpy as np
 import scipy
 
 from queryforest.engine.grower import Training
-from queryforest.engine.randomness import generator
 from queryforest.engine.sparse import Block, joined, recoded
 from queryforest.engine.trees import Floats
 from queryforest.models.auto.crowds import Crowd, View, centred_gram
+from queryforest.models.auto.descent import descend
 from queryforest.models.auto.embedding import Embedding, Survey
 from queryforest.models.auto.hearing import Heard, hear
 from queryforest.models.auto.likeness import Singles
@@ -31,7 +31,6 @@ _LABELS_FOR_TREES = 10  # for each class
 _SAY_WITH_CROWDS = 0.6  # at least, once the trees read them
 _FOLDS = 4
 _MOST_PAIRED = 1500  # rows, up to which a Gram matrix is quicker than the rows themselves
-_MOST_STEPS = 150
 
 
 class _Part(NamedTuple):
@@ -171,27 +170,3 @@ def _duals(times: Callable[[Singles], Singles], taught: Training, weights: Float
         )
     truth = taught.targets[:, None] - taught.targets.mean()
     return descend(times, truth, looseness * weights[:, None], lambda scores: scores, 1.1)
-
-
-def descend(
-    times: Callable[[Singles], Singles], truth: Any, pulls: Any, link: Callable[[Singles], Singles], slope: float
-) -> Singles:
-    """The duals by Nesterov's method. `pulls` weigh the errors, and `slope` is the steepest that `link` gets."""
-    truth, pulls = truth.astype(np.float32), pulls.astype(np.float32)
-    curvature = 1 + slope * _largest_eigenvalue(lambda own: pulls * times(own), *pulls.shape)
-    momentum = (curvature**0.5 - 1) / (curvature**0.5 + 1)
-    duals = ahead = np.zeros_like(truth)
-    for _ in range(min(int(3 * np.max(curvature) ** 0.5) + 5, _MOST_STEPS)):
-        duals, last = ahead + (pulls * (truth - link(times(ahead))) - ahead) / curvature, duals
-        ahead = duals + momentum * (duals - last)
-    return np.asarray(duals)
-
-
-def _largest_eigenvalue(times: Callable[[Singles], Singles], size: int, width: int) -> Any:
-    """One for each output, if there is a `width` of them that are multiplied differently."""
-    vectors: Any = generator(0).standard_normal((size, width if width > 1 else 4), np.float32)
-    lengths = np.ones(1, np.float32)
-    for _ in range(12):
-        vectors = times(vectors / np.maximum(lengths, 1e-20))
-        lengths = np.linalg.norm(vectors, axis=0)
-    return lengths if width > 1 else float(lengths.max())

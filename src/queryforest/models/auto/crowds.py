@@ -9,7 +9,7 @@ import numpy as np
 from queryforest.engine.sparse import Block, SparseCodes, lines_of
 from queryforest.engine.trees import Floats, Integers
 from queryforest.models.auto.axes import main_axes, normal_scores
-from queryforest.models.auto.likeness import Singles, weighted_sums
+from queryforest.models.auto.likeness import Singles, weighted_means
 from queryforest.models.auto.neighbourhoods import cluster_means, shares
 from queryforest.models.soundness import check_array, require
 from queryforest.table.schema import Input, Schema
@@ -117,10 +117,7 @@ class Neighbours(Places):
 
     def times(self, codes: Block, coefficients: Floats) -> Floats:
         points = _on_sphere(_row_products(super().features(codes), self.axes), self.radius)
-        sums = weighted_sums(
-            points, self.anchors, np.pad(coefficients, ((0, 0), (0, 1)), constant_values=1), _SQUARINGS
-        )
-        return np.asarray(sums[:, :-1] / np.maximum(sums[:, -1:], 1e-37))
+        return weighted_means(points, self.anchors, coefficients, _SQUARINGS)
 
     def checked_width(self, schema: Schema) -> int:
         _check_numbers(self.axes, "axes", np.float64, super().checked_width(schema), None)

@@ -17,7 +17,7 @@ from queryforest.models.auto.crowds import View, find_crowds, views_of
 from queryforest.models.auto.likeness import Singles, nearness
 from queryforest.models.auto.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from queryforest.table.pool import Pool
-from queryforest.table.schema import Schema
+from queryforest.table.schema import Input, Schema
 
 if TYPE_CHECKING:
     from queryforest.models.auto.sparse_features import SparseFeatures
@@ -77,6 +77,11 @@ class Embedding:
         codes, added = self.extended(training.codes), (0, self.axes.shape[1])
         nominal, n_codes = np.pad(training.nominal, added), np.pad(training.n_codes, added, constant_values=256)
         return replace(training, codes=codes, nominal=nominal, n_codes=n_codes)
+
+    def extended_schema(self, schema: Schema) -> Schema:
+        """With an input for each component, to check trees against."""
+        component = Input("", "numeric", np.zeros(256, np.int64), np.arange(254.0))
+        return replace(schema, inputs=schema.inputs + (component,) * self.axes.shape[1])
 
     def likeness(self, codes: Block) -> Singles:
         """How near each two rows are."""

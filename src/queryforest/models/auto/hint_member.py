@@ -68,7 +68,8 @@ class HintMember(Member):
         leanings = np.column_stack([_leaning(hint, survey) for hint in hints])
         said = np.array([hint.label for hint in hints])
         effects = np.eye(marks_of(training).shape[1])[said] if training.n_classes else said[:, None].astype(np.float64)
-        member = cls(np.array([*places.values()]), needs, owners, leanings, 0.0 * said, 1.0 + 0 * said, effects)
+        centres, trust = np.zeros(len(hints)), np.ones(len(hints))  # until its signals are known
+        member = cls(np.array([*places.values()]), needs, owners, leanings, centres, trust, effects)
         signals = np.zeros((0, len(hints)))
         if len(training):
             signals = member.signals(*survey.embedding.project(training.codes, leanings))

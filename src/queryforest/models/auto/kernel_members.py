@@ -10,10 +10,10 @@ from queryforest.engine.sparse import Block, SparseCodes
 from queryforest.engine.trees import Floats
 from queryforest.models.auto.axes import main_axes
 from queryforest.models.auto.embedding import Embedding
-from queryforest.models.auto.likeness import likeness, weighted_sums
+from queryforest.models.auto.likeness import likeness, weighted_means, weighted_sums
 from queryforest.models.auto.member import Joining, Material, Member
 from queryforest.models.auto.neighbourhoods import SQUARINGS, shares
-from queryforest.models.auto.ridge import class_targets, solve_ridge
+from queryforest.models.auto.ridge import best_ridge, class_targets
 from queryforest.models.folds import shared_groups
 from queryforest.models.soundness import check_array, require
 from queryforest.table.schema import Schema
@@ -66,14 +66,14 @@ class NeighbourMember(AnchoredMember):
         by_rarity = training.n_classes == 2 or material.one_class
         if not by_rarity and isinstance(training.codes, SparseCodes):  # Texts cluster by their commonest words.
             return None
-        pool, few = material.survey.neighbourhoods, 24 / (24 + len(training))
+        pool, scarcity = material.survey.neighbourhoods, material.scarcity
         own = shares(embedding.project(training.codes, pool.directions)[1], pool.anchors)
         targets, weights, rarity = class_targets(training)
         if by_rarity:
             values = pool.sparseness[:, None]
             centre, spread = pool.standardised(values)
             values = (values - centre) / spread * rarity
-            weight = _RARE_IS_SPARSE * (0.3 if material.one_class else 0.55 * few + 0.075)
+            weight = _RARE_IS_SPARSE * (0.3 if material.one_class else 0.55 * scarcity + 0.075)
             return Joining(cls(pool.directions, pool.anchors, values), weight, lambda: own @ values)
         reach = pool.kinship @ own.T
         inverse = np.linalg.inv(own @ reach + np.diag(_CLUSTER_PENALTY / weights))
@@ -83,13 +83,10 @@ class NeighbourMember(AnchoredMember):
             held_out[rows] = targets[rows] - np.linalg.solve(inverse[np.ix_(rows, rows)], duals[rows])
         centre, spread = pool.standardised(values)
         member = cls(pool.directions, pool.anchors, (values - centre) / spread)
-        return Joining(member, 1.2 * few, lambda: (held_out - centre) / spread)
+        return Joining(member, 1.2 * scarcity, lambda: (held_out - centre) / spread)
 
     def scores(self, codes: Block, products: Floats) -> Floats:
-        sums = weighted_sums(
-            products, self.anchors, np.pad(self.values, ((0, 0), (0, 1)), constant_values=1), SQUARINGS
-        )
-        return np.asarray(sums[:, :-1] / np.maximum(sums[:, -1:], 1e-37))
+        return weighted_means(products, self.anchors, self.values, SQUARINGS)
 
 
 @dataclass(frozen=True)
@@ -116,8 +113,7 @@ class KernelMember(AnchoredMember):
         alike = likeness(points, points[chosen])
         whitening = np.linalg.inv(np.linalg.cholesky(alike[chosen] + 1e-4 * np.eye(len(chosen)))).T
         features, targets = alike @ whitening, training.targets[:, None] - training.targets.mean()
-        fits = [solve_ridge(features, targets, penalty, shared_groups(training)) for penalty in _PENALTIES]
-        coefficients, held_out = min(fits, key=lambda fit: float(np.sum((fit[1] - targets) ** 2)))
+        coefficients, held_out = best_ridge(features, targets, _PENALTIES, shared_groups(training))
         return Joining(cls(axes, points[chosen], whitening @ coefficients), _KERNEL_WEIGHT, lambda: held_out)
 
     def scores(self, codes: Block, products: Floats) -> Floats:

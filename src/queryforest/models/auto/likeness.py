@@ -49,6 +49,12 @@ def weighted_sums(points: Floats, anchors: Floats, values: Floats, squarings: in
     return sums.transpose(0, 2, 1).reshape(-1, values.shape[1])[: len(points)].astype(np.float64)
 
 
+def weighted_means(points: Floats, anchors: Floats, values: Floats, squarings: int) -> Floats:
+    """As `weighted_sums`, with each row's weights scaled to add up to 1."""
+    sums = weighted_sums(points, anchors, np.pad(values, ((0, 0), (0, 1)), constant_values=1), squarings)
+    return np.asarray(sums[:, :-1] / np.maximum(sums[:, -1:], 1e-37))
+
+
 def squared_distances(points: Floats, others: Floats) -> Floats:
     """(points, others), for fitting."""
     squares = points @ (-2 * others.T)

@@ -32,6 +32,11 @@ class Material:
     def one_class(self) -> bool:
         return bool(self.training.n_classes and len(np.unique(self.training.targets)) == 1)
 
+    @property
+    def scarcity(self) -> float:
+        """From 1 with no labels toward 0 with many. Members that lead while labels are few are weighed by it."""
+        return 24 / (24 + len(self.training))
+
 
 class Joining(NamedTuple):
     """A fitted member, with what the blend needs to weigh it."""

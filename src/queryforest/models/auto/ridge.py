@@ -34,13 +34,13 @@ class RidgeMember(Member):
     def fit(cls, material: Material) -> Joining:
         training, survey, embedding = material.training, material.survey, material.survey.embedding
         coefficients, held_out = _fit_ridge(training, embedding, material.key)
-        few, n_classes = 24 / (24 + len(training)), training.n_classes
+        scarcity, n_classes = material.scarcity, training.n_classes
         if not n_classes:
             level = float(embedding.project(training.codes, coefficients)[1].mean())
             material = replace(material, slopes=coefficients[:-1, 0])
-            return Joining(cls(coefficients), 0.5 * few + 0.17, lambda: held_out, level, material)
+            return Joining(cls(coefficients), 0.5 * scarcity + 0.17, lambda: held_out, level, material)
         spread = max(float(np.sqrt(np.mean(embedding.project(survey.sample[:, ::3], coefficients)[1] ** 2))), 1e-9)
-        weight = 0.3 if material.one_class else (1.1 * few + 0.15) * (n_classes - 1) / n_classes
+        weight = 0.3 if material.one_class else (1.1 * scarcity + 0.15) * (n_classes - 1) / n_classes
         return Joining(cls(coefficients / spread), weight, lambda: held_out / spread)
 
     def directions(self, embedding: Embedding) -> Floats:
@@ -74,6 +74,14 @@ def solve_ridge(
     return coefficients, targets - misses
 
 
+def best_ridge(
+    rows: Floats, targets: Floats, penalties: Sequence[float], groups: Sequence[Integers]
+) -> tuple[Floats, Floats]:
+    """`solve_ridge` with the penalty whose held-out predictions are best."""
+    fits = (solve_ridge(rows, targets, penalty, groups) for penalty in penalties)
+    return min(fits, key=lambda fit: float(np.sum((fit[1] - targets) ** 2)))
+
+
 def class_targets(training: Training) -> tuple[Floats, Floats, Floats]:
     """Centred indicators, the rows' weights, and how rare each class is, from -1 to 1."""
     indicators = training.targets[:, None] == np.arange(training.n_classes)
@@ -103,9 +111,7 @@ def _fit(rows: Floats, training: Training) -> tuple[Floats, Floats]:
         held_out = held_out / roots + expected
     else:
         centre, targets = rows.mean(axis=0), training.targets[:, None] - training.targets.mean()
-        rows = rows - centre
-        fits = [solve_ridge(rows, targets, penalty, groups) for penalty in _REGRESSION_PENALTIES]
-        coefficients, held_out = min(fits, key=lambda fit: float(np.sum((fit[1] - targets) ** 2)))
+        coefficients, held_out = best_ridge(rows - centre, targets, _REGRESSION_PENALTIES, groups)
         held_out += centre @ coefficients
     coefficients[-1] *= _REMOTENESS_SIZE
     return coefficients, held_out

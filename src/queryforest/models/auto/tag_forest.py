@@ -17,10 +17,10 @@ from queryforest.engine.sparse import Block
 from queryforest.engine.trees import Floats, Integers, concatenate
 from queryforest.models.auto.embedding import Embedding
 from queryforest.models.auto.member import Joining, Material, Member
-from queryforest.models.auto.tree_members import with_components
 from queryforest.models.folds import Grouped, assign_folds
 from queryforest.models.forest import Forest, ForestSettings
 from queryforest.models.out_of_bag import left_out_rows
+from queryforest.models.pickling import PickledByFields
 from queryforest.models.soundness import check_array, check_forest, require
 from queryforest.models.tagged import marks_of, usual_shares
 from queryforest.table.schema import Schema
@@ -31,7 +31,7 @@ _FOLDS = 5
 
 
 @dataclass(frozen=True)
-class TagForestMember(Member):
+class TagForestMember(Member, PickledByFields):
     """Extremely randomised trees, whose leaves hold every tag's share.
 
     Each grove of a few trees is grown on a random mix of a few tags, as on a number (Joly, Geurts and Wehenkel).
@@ -50,8 +50,10 @@ class TagForestMember(Member):
         if len(material.training) < 2:
             return None
         training, marks = material.survey.embedding.with_components(material.training), marks_of(material.training)
-        settings = ForestSettings(columns=math.isqrt(len(training.codes)), bag_rows=int(0.85 * len(training)))
-        settings, usual = replace(settings, bootstrap=False), usual_shares(marks)
+        columns, usual = math.isqrt(len(training.codes)), usual_shares(marks)
+        settings = ForestSettings(
+            columns=columns, bag_rows=int(0.85 * len(training)), bootstrap=False, random_cuts=True
+        )
         mixes, judges = _mixes(marks, material.key), np.ones((_GROVES, len(training)), np.bool_)
         groves, out = [], np.zeros((_GROVES * _GROVE_TREES, len(training)), np.bool_)
         for grove, mix in enumerate(mixes):
@@ -60,8 +62,8 @@ class TagForestMember(Member):
                 folds = assign_folds(own, [1 / _FOLDS] * _FOLDS, material.key)
                 own = own.without(np.flatnonzero(folds == grove % _FOLDS))
                 judges[grove] = folds == grove % _FOLDS
-            key, rules = make_key(material.key, "grove", grove), settings.rules(own)._replace(random_cuts=True)
-            groves.append(grow_trees(own, rules, _GROVE_TREES, key, material.n_jobs))
+            key = make_key(material.key, "grove", grove)
+            groves.append(grow_trees(own, settings.rules(own), _GROVE_TREES, key, material.n_jobs))
             for tree in range(_GROVE_TREES):
                 out[grove * _GROVE_TREES + tree, left_out_rows(own, settings, key, tree)] = True
         forest = Forest(concatenate(groves))
@@ -90,9 +92,6 @@ class TagForestMember(Member):
     def _means(self) -> LeafSums:
         return LeafSums(self.forest.trees, self._lines / len(self.forest.trees))
 
-    def __getstate__(self) -> dict[str, object]:
-        return vars(replace(self))  # The cached sums would double a pickle.
-
     def scores(self, codes: Block, products: Floats) -> Floats:
         return self._as_scores(self._means(codes))
 
@@ -104,7 +103,7 @@ class TagForestMember(Member):
         return self.forest.leaves(codes, 0, len(self.forest.trees))
 
     def check(self, embedding: Embedding, schema: Schema, n_classes: int) -> None:
-        check_forest(self.forest, with_components(schema, embedding), 0)
+        check_forest(self.forest, embedding.extended_schema(schema), 0)
         check_array(self.usual, "tags' shares", np.float64, n_classes)
         check_array(self.starts, "starts of the shares", np.int64, len(self.forest.trees.nodes) + 1)
         check_array(self.shares, "shares", np.float64, None)

@@ -14,7 +14,8 @@ from queryforest.engine.grower import Training
 from queryforest.engine.randomness import generator
 from queryforest.engine.sparse import SparseCodes
 from queryforest.engine.trees import Floats
-from queryforest.models.auto.crowd_member import CrowdMember, descend, for_others, kernel_of, parts_of, with_examples
+from queryforest.models.auto.crowd_member import CrowdMember, for_others, kernel_of, parts_of, with_examples
+from queryforest.models.auto.descent import descend
 from queryforest.models.auto.embedding import MOST_CELLS
 from queryforest.models.auto.hearing import hear
 from queryforest.models.auto.likeness import Singles

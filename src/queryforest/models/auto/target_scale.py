@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from queryforest.engine.grower import Training, grow_trees
+from queryforest.engine.grower import Training
 from queryforest.engine.trees import Floats
 from queryforest.labels.odd import find_odd
-from queryforest.models.forest import Forest, ForestSettings
+from queryforest.models.forest import ForestSettings, grow_forest
 from queryforest.models.out_of_bag import out_of_bag_outputs
 
 _SKEW = 0.5  # Up to this, the labels stay as they are.
@@ -25,7 +25,7 @@ def tamed(training: Training, key: int, n_jobs: int | None) -> Floats:
     labels, odd = training.targets, find_odd(training.targets)
     if odd.sum() > 1:
         marked, settings = replace(training, targets=odd.astype(np.float64)), ForestSettings(_TREES)
-        forest = Forest(grow_trees(marked, settings.rules(marked), _TREES, key, n_jobs))
+        forest = grow_forest(marked, settings, key, n_jobs)
         odd &= ~(out_of_bag_outputs(forest, marked, settings, key, 1)[:, 0] > _BORNE_OUT)
     return labels.clip(labels[~odd].min(), labels[~odd].max())
 

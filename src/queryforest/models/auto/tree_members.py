@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from queryforest.engine.grower import Training, grow_trees
+from queryforest.engine.grower import Training
 from queryforest.engine.randomness import make_key
 from queryforest.engine.sparse import Block
 from queryforest.engine.threads import thread_map
@@ -15,11 +15,11 @@ from queryforest.models.auto.embedding import Embedding
 from queryforest.models.auto.member import Joining, Material, Member
 from queryforest.models.boosting import Boosting, BoostingSettings, fit_boosting
 from queryforest.models.folds import assign_folds
-from queryforest.models.forest import Forest, ForestSettings
+from queryforest.models.forest import Forest, ForestSettings, grow_forest
 from queryforest.models.out_of_bag import out_of_bag_outputs
 from queryforest.models.selection import boosting_for, held_out_outputs
 from queryforest.models.soundness import check_boosting, check_forest, require
-from queryforest.table.schema import Input, Schema
+from queryforest.table.schema import Schema
 
 _TREES = 150  # in each forest
 _MANY_LABELS = 5000
@@ -40,17 +40,17 @@ class ForestMember(Member):
         if material.one_class:
             return None
         settings = ForestSettings(_TREES, min_split=_min_split(material.training, 5))
-        return cls._grown(material, material.training, settings, extra=False)
+        return cls._grown(material, material.training, settings)
 
     @classmethod
-    def _grown(cls, material: Material, training: Training, settings: ForestSettings, extra: bool) -> Joining:
-        key, rules = make_key(material.key, "forest", extra), settings.rules(training)._replace(random_cuts=extra)
-        forest, floor = Forest(grow_trees(training, rules, _TREES, key, material.n_jobs)), _floor(training)
+    def _grown(cls, material: Material, training: Training, settings: ForestSettings) -> Joining:
+        key = make_key(material.key, "forest", settings.random_cuts)
+        forest, floor = grow_forest(training, settings, key, material.n_jobs), _floor(training)
 
         def held_out() -> Floats:
-            return _as_scores(out_of_bag_outputs(forest, training, settings, key, 1, extra), floor)
+            return _as_scores(out_of_bag_outputs(forest, training, settings, key, 1), floor)
 
-        return Joining(cls(forest, floor), _weights(training)[extra], held_out, _level(training))
+        return Joining(cls(forest, floor), _weights(training)[settings.random_cuts], held_out, _level(training))
 
     def scores(self, codes: Block, products: Floats) -> Floats:
         return _as_scores(self.forest.predict(codes), self.floor)
@@ -76,11 +76,13 @@ class ExtraTreesMember(ForestMember):
         training = material.survey.embedding.with_components(material.training)
         # Each tree leaves out just enough rows to judge the forest by.
         bag_rows = math.ceil(0.85 * len(training))
-        settings = ForestSettings(_TREES, min_split=_min_split(training, 10), bag_rows=bag_rows, bootstrap=False)
-        return cls._grown(material, training, settings, extra=True)
+        settings = ForestSettings(
+            _TREES, min_split=_min_split(training, 10), bag_rows=bag_rows, bootstrap=False, random_cuts=True
+        )
+        return cls._grown(material, training, settings)
 
     def check(self, embedding: Embedding, schema: Schema, n_classes: int) -> None:
-        super().check(embedding, with_components(schema, embedding), n_classes)
+        super().check(embedding, embedding.extended_schema(schema), n_classes)
 
 
 @dataclass(frozen=True)
@@ -117,11 +119,6 @@ class BoostingMember(Member):
     def check(self, embedding: Embedding, schema: Schema, n_classes: int) -> None:
         check_boosting(self.boosting, schema, n_classes)
         _check_floor(self.floor, n_classes)
-
-
-def with_components(schema: Schema, embedding: Embedding) -> Schema:
-    components = (Input("", "numeric", np.zeros(256, np.int64), np.arange(254.0)),) * embedding.axes.shape[1]
-    return replace(schema, inputs=schema.inputs + components)
 
 
 def _min_split(training: Training, most: int) -> int:

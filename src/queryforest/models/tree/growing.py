@@ -6,45 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from queryforest.checks import as_list, not_negative, one_of, whole_number
-from queryforest.engine.grower import Training, grow_trees
-from queryforest.engine.rules import ENTROPY, GAIN_RATIO, SQUARES, UNLIMITED, Rules
+from queryforest.checks import as_list, one_of
+from queryforest.engine.grower import grow_trees
 from queryforest.engine.trees import Floats, Integers, Trees
 from queryforest.engine.walk import map_trees, walk_leaves
 from queryforest.errors import LabelError, Option, QueryForestError, QueryForestWarning, Remedy
 from queryforest.labels.classes import checked_number, label_key
 from queryforest.models.fitted import Fitted
 from queryforest.models.fitting import Labelled
+from queryforest.models.splitting import Splitting, criteria
 from queryforest.models.tree.pruning import class_errors, prune, squared_errors
 from queryforest.models.tree.single import SingleTree
 from queryforest.models.tree.split_points import SPLIT_POINTS, place_thresholds
 from queryforest.table.coding.coder import code_blocks
 
-_CLASS_CRITERIA = {"gini": SQUARES, "entropy": ENTROPY, "gain_ratio": GAIN_RATIO}
-_NUMBER_CRITERIA = {"squared_error": SQUARES}
-
 
 @dataclass(frozen=True)
-class TreeSettings:
-    criterion: str | None = None  # None is Gini, or squared error for regression.
-    nominal_split: str = "binary"
+class TreeSettings(Splitting):
     split_point: str = "midpoint"
-    max_depth: int | None = None
-    min_split: int = 2
-    min_leaf: int = 1
-    min_leaf_share: float = 0.0  # A leaf needs more than this share of the tree's weight.
-    min_gain: float = 0.0  # a split's fall in impurity, times its node's share of all the weight
     pruning: str | None = None
 
     def __post_init__(self) -> None:
-        one_of("nominal_split", self.nominal_split, ("binary", "multiway"))
         one_of("split_point", self.split_point, SPLIT_POINTS)
         one_of("pruning", self.pruning, (None, "reduced_error", "mdl"))
-        whole_number("min_split", self.min_split, least=2)
-        whole_number("min_leaf", self.min_leaf)
-        not_negative("min_gain", self.min_gain)
-        if self.max_depth is not None:
-            whole_number("max_depth", self.max_depth)
 
 
 def fit_tree(
@@ -62,7 +46,9 @@ def fit_tree(
             "Only reduced-error pruning uses a pruning set.",
             Remedy("Give {}, or leave the set out.", Option("pruning", "reduced_error")),
         )
-    tree = grow_trees(training, _rules(settings, training), 1, key, 1)
+    if settings.criterion is not None:
+        one_of("criterion", settings.criterion, criteria(training))
+    tree = grow_trees(training, settings.split_rules(training, float(training.row_weights.sum())), 1, key, 1)
     if settings.pruning:
         if pruning_set is None:
             judged = walk_leaves(map_trees(tree), training.codes)[0], training.targets, training.row_weights
@@ -71,20 +57,6 @@ def fit_tree(
         errors = (class_errors if training.n_classes else squared_errors)(tree, *judged)
         tree = prune(tree, errors, mdl=settings.pruning == "mdl")
     return _model(labelled, tree, settings)
-
-
-def _rules(settings: TreeSettings, training: Training) -> Rules:
-    criteria = _CLASS_CRITERIA if training.n_classes else _NUMBER_CRITERIA
-    named = settings.criterion
-    return Rules(
-        criterion=SQUARES if named is None else criteria[one_of("criterion", named, criteria)],
-        max_depth=min(int(settings.max_depth or UNLIMITED), UNLIMITED),
-        min_split=min(int(settings.min_split), UNLIMITED),
-        min_leaf=min(int(settings.min_leaf), UNLIMITED),
-        min_weight=float(settings.min_leaf_share * training.row_weights.sum()),
-        min_gain=float(settings.min_gain * training.row_weights.sum()),
-        multiway=settings.nominal_split == "multiway",
-    )
 
 
 def _model(labelled: Labelled, tree: Trees, settings: TreeSettings) -> Fitted:

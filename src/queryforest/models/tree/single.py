@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from queryforest.engine.trees import Codes, Floats, Integers, Trees
 from queryforest.engine.walk import Map, map_trees, walk_leaves
+from queryforest.models.pickling import PickledByFields
 from queryforest.models.predicting import Predicting
 from queryforest.models.tree.branches import Reader
 
 
 @dataclass(frozen=True)
-class SingleTree:
+class SingleTree(PickledByFields):
     trees: Trees
     shown: Floats  # each node's threshold as it is printed
     strict: NDArray[np.bool_]  # Whether a value equal to it goes right.
