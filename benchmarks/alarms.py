@@ -35,9 +35,8 @@ def leaking(inputs, target, draws):
     now, others = learner.__snapshot__(), leaks.compared_rows(len(target))
 
     def named(rows):
-        rest = sorted(set(others) - set(rows))
-        codes = now.pool.take(np.array([*rows, *rest]))
-        return list(leaks.among_cases(now.schema.inputs, codes, [*target[rows], *[None] * len(rest)]))
+        known = dict(zip(rows, target[rows], strict=True))
+        return list(leaks.among_cases(now.schema.inputs, *leaks.gathered(now.pool, known, sorted(others))))
 
     drawn = [named(random.choice(cases, 5, replace=False).tolist()) for _ in range(draws)]
     rows, chosen = random.choice(cases, 5, replace=False).tolist(), []

@@ -30,7 +30,7 @@ def processes():
     """Children that start with the imports done."""
     context = get_context("forkserver")
     context.set_forkserver_preload(
-        ["queryforest.project.project", "queryforest.project.changes", "queryforest.learner.active"]
+        ["queryforest.project.project", "queryforest.project.adding", "queryforest.learner.active"]
     )
     return context
 

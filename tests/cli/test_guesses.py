@@ -54,6 +54,15 @@ def test_changed_predictions_are_kept_as_the_models(run, truth, task, command, e
         assert "--checked" in told
 
 
+def test_taught_guesses_with_notes_are_not_written_over(run):
+    make(CLASS)
+    run("predict job -o p.csv")
+    change("p.csv", "p.csv", lambda frame: frame.with_columns(note=pl.lit("seen")))
+    run("teach job p.csv")
+    status, _, told = run("predict job -o p.csv")
+    assert (status, "p.csv exists" in told) == (1, True)
+
+
 @pytest.mark.parametrize("truth", [AMOUNT, AMOUNT.round(1)])
 def test_numbers_whose_digits_do_not_tell_are_compared_with_the_models(run, truth):
     job = make(truth, task="regression")

@@ -1,5 +1,7 @@
 """The warning about a column that gives the label away."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -68,6 +70,14 @@ def test_teach_warns_once_the_labels_show_it(run):
     TABLE.select("y").with_row_index("row")[:60].write_csv("labels.csv")
     run("init job data.csv --target y")
     assert "--ignore after" in run("teach job labels.csv")[2]
+
+
+def test_a_project_names_each_column_once(run):
+    leaking = TABLE.with_columns(**dict.fromkeys("abcd", LEAKS["copy"]))
+    for number in range(3):
+        leaking.slice(100 * number, 100).write_csv(f"{number}.csv")
+    commands = "init job 0.csv --target y", "add job 1.csv", "add job 2.csv"
+    assert [re.findall(r"--ignore (\w)", run(command)[2]) for command in commands] == [["a", "b", "c"], ["d"], []]
 
 
 def few_cases(marked, rest, n_rows=60_000):

@@ -87,6 +87,7 @@ def test_only_takes_ids_with_or_without_a_header(run, job, text):
         ("-o nowhere/b.csv", "no folder"),
         ("-o data.csv --force", "rows came from it"),
         ("-o job/rows/b.csv --force", "own files"),
+        ("-o job/vectors/b.csv --force", "own files"),
     ],
 )
 def test_a_bad_request_hands_out_nothing(run, job, flags, cause):

@@ -112,6 +112,16 @@ def test_audit_rows_of_another_project_are_not_trained_on_unawares(run, job):
     assert "become training" not in "".join(run("teach job all.csv")[1:])
 
 
+@pytest.mark.parametrize("goal", [None, {"accuracy": 0.9}])
+def test_the_next_step_asks_for_as_many_rows_as_the_last_query_did(tmp_path, goal):
+    job = qf.Project.create(tmp_path / "job", pl.DataFrame({"x": np.arange(300.0)}), goal=goal, random_state=0)
+    job.write_batch(tmp_path / "few.csv", 7, where="x < 4")
+    job.teach(job.pending(), ["a", "b"] * 2, person="A")
+    job.write_second_opinion(tmp_path / "second.xlsx", 2, person="B")
+    job.release()
+    assert job.status()["step"].items() >= {"arguments": ["-n", "7"], "output": "batch.csv"}.items()
+
+
 def test_the_next_step_keeps_to_the_last_batch_and_follows_the_advice(run):
     job = qf.Project.create("job", pl.DataFrame(X), "y", random_state=0)
 

@@ -1,5 +1,4 @@
 import json
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -197,15 +196,6 @@ def test_the_whole_table_of_numbers_has_ids_and_no_confidence():
     learner.teach(ids=["k1", "k2"], labels=[1.5, 2.5])
     assert learner.all_labels()[1:3].rows() == [("k1", 1.5, "person", 1.0), ("k2", 2.5, "person", 1.0)]
     assert learner.all_labels()["confidence"].null_count() == len(FRAME) - 2
-
-
-def test_a_stored_project_of_format_2_keeps_its_proof_hint_and_description(tmp_path):
-    stored = Path(__file__).parents[1] / "fixtures" / "project-format-2"
-    project = qf.Project.open(shutil.copytree(stored, tmp_path / "job"))
-    assert project.status()["goal"].items() >= {"stage": "proved", "checks": 35}.items()
-    assert project.all_labels()["label"].to_list() == ["low"] * 241 + ["high"] * 159
-    assert project.hints()[0]["rows"] == 159
-    assert project.settings()["descriptions"] == {"high": "Above 60"}
 
 
 def test_a_check_that_an_audit_took_and_that_was_skipped_holds_nothing_up():

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from queryforest.errors import QueryForestWarning, Remedy
 from queryforest.labels.classes import class_text, members
+from queryforest.table.pool import Pool
 from queryforest.table.schema import Input
 
 Codes = NDArray[Any]  # (inputs, rows)
@@ -28,8 +29,8 @@ _MOST_TAGS = 10  # common ones, which are judged one by one
 _SHOWN = 3
 
 
-def warn(found: dict[str, str], remedy: Callable[[str], Remedy]) -> None:
-    """`remedy` says how to leave out the column that it is given."""
+def warn(found: dict[str, str], remedy: Callable[[str], Remedy]) -> list[str]:
+    """Returns the columns that it named. `remedy` says how to leave one out."""
     for place, (name, evidence) in enumerate(list(found.items())[:_SHOWN], 1):
         more = f" The same goes for {len(found) - place:,} more." if place == _SHOWN < len(found) else ""
         cause = (
@@ -37,6 +38,7 @@ def warn(found: dict[str, str], remedy: Callable[[str], Remedy]) -> None:
             "the model will fail on new rows."
         )
         warnings.warn(QueryForestWarning(cause, remedy(name)), stacklevel=3)
+    return list(found)[:_SHOWN]
 
 
 def find(inputs: Sequence[Input], codes: Codes, labels: Sequence[Any], regression: bool) -> dict[str, str]:
@@ -87,6 +89,12 @@ def _among_labels(
 
 def compared_rows(n_rows: int) -> list[int]:
     return list(map(int, np.random.default_rng(0).choice(n_rows, min(n_rows, _COMPARED), replace=False)))
+
+
+def gathered(pool: Pool, known: Mapping[int, Any], compared: Iterable[int]) -> tuple[Codes, list[Any]]:
+    """The codes and labels of the `known` rows, followed by those of the `compared` rows that are not among them."""
+    others = [row for row in compared if row not in known]
+    return pool.take(np.array([*known, *others], np.int64)), [*known.values(), *[None] * len(others)]
 
 
 def scarce_classes(tallies: Counter[Any]) -> list[Any]:

@@ -2,8 +2,6 @@
 
 from collections import Counter
 
-import numpy as np
-
 from queryforest.errors import Option, Remedy
 from queryforest.labels import leaks
 from queryforest.learner.snapshot import Snapshot
@@ -13,16 +11,10 @@ def warn_of_leaks(now: Snapshot, n_taught: int, named: set[str]) -> None:
     """It looks only when the labels have doubled, to keep a loop quick. Each column is `named` once."""
     known = now.answers.labels
     doubled = len(known).bit_length() > max(len(known) - n_taught, 0).bit_length()
-    if (
-        now.regression
-        or not doubled
-        or len(known) > leaks.MOST_ROWS
-        or not leaks.scarce_classes(Counter(known.values()))
-    ):
+    if now.regression or not doubled or len(known) > leaks.MOST_ROWS:
         return
-    others = [row for row in leaks.compared_rows(len(now.pool)) if row not in known]
-    codes = now.pool.take(np.array([*known, *others], np.int64))
-    found = leaks.among_cases(now.schema.inputs, codes, [*known.values(), *[None] * len(others)])
-    new = {name: evidence for name, evidence in found.items() if name not in named}
-    named.update(new)
-    leaks.warn(new, lambda name: Remedy("Leave it out with {}.", Option("ignore", [name])))
+    if leaks.scarce_classes(Counter(known.values())):
+        codes, labels = leaks.gathered(now.pool, known, leaks.compared_rows(len(now.pool)))
+        found = leaks.among_cases(now.schema.inputs, codes, labels)
+        new = {name: evidence for name, evidence in found.items() if name not in named}
+        named.update(leaks.warn(new, lambda name: Remedy("Leave it out with {}.", Option("ignore", [name]))))

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 from itertools import chain, combinations
-from sqlite3 import Connection
 from statistics import fmean, pstdev
 from typing import Any
 
@@ -68,7 +67,7 @@ def agreement(workspace: Workspace) -> Agreement:
     """
     with workspace.reading() as (db, state):
         entries = [entry for entry in log.entries(db, state.settings) if entry.live]
-        pending = pending_by_person(db)
+        pending = handouts.pending_by_person(db)
     last = {entry.row: entry for entry in entries if entry.purpose != log.PASSED}
     counts = Counter(
         person for (person, _), label in {(e.person, e.row): e.label for e in entries}.items() if label is not None
@@ -103,14 +102,6 @@ def agreement(workspace: Workspace) -> Agreement:
             for row, name in zip(disputed, ids, strict=True)
         ),
     )
-
-
-def pending_by_person(db: Connection) -> Counter[str]:
-    pending: Counter[str] = Counter()
-    for batch in handouts.open_batches(db):
-        if batch.person:
-            pending[batch.person] += batch.pending
-    return pending
 
 
 def _differ(labels: set[Any], slight: float | None) -> bool:

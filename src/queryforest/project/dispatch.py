@@ -32,9 +32,6 @@ def hand_out(
     exclude: object = (),
     seed: int | None = None,
     allowed: NDArray[np.bool_] | None = None,
-    audit: bool = False,
-    stratify: object = None,
-    on_page: bool = False,
 ) -> tuple[int | None, Batch]:
     """A batch's number and its rows. The round runs outside any transaction, so that it holds up no `teach`."""
     workspace.database.require_writable()
@@ -43,28 +40,52 @@ def hand_out(
     while True:
         with workspace.turn():
             asked = n + spare
-            if audit:
-                state, snapshot, barred, _ = _view(workspace, exclude, seed)
-                picks = draw_audit(snapshot, audit_size(snapshot, n, budget, barred), stratify, barred)
-            else:
-                state, snapshot, (picks, *_) = choose(workspace, asked, exclude, seed, allowed, budget)
+            state, snapshot, (picks, *_) = choose(workspace, asked, exclude, seed, allowed, budget)
             batch = snapshot.batch(picks)  # before anything is recorded, since the rows' files may be damaged
             if not (found := len(batch)):
                 return None, batch
             with workspace.database.write() as db:
                 kept = np.flatnonzero(np.isin(picks.rows, handouts.free(db, picks.rows.tolist())))[:n]
-                if len(kept) < min(n, found) and (audit or found == asked or not len(kept)):
+                if len(kept) < min(n, found) and (found == asked or not len(kept)):
                     spare = 2 * spare + 4 * (found - len(kept))  # A busy page would overtake every round.
                     continue
                 if len(kept) < found:
                     batch = Batch(batch.rows[kept], batch.ids[kept], batch.table[kept], batch.scores[kept])
-                scores = dict(zip(batch.rows.tolist(), np.nan_to_num(batch.scores).tolist(), strict=True))
-                if audit and on_page:
-                    return leases.lay_out_audit(db, scores, person, state.n_rows), batch
-                if audit:
-                    return handouts.hand_out(db, scores, None, person, table_rows=state.n_rows), batch
-                design = {} if budget is None else {"budget": float(budget)}
-                return handouts.hand_out(db, scores, state.settings.strategy, person, **design), batch
+                design = {"n": n} if budget is None else {"budget": float(budget)}
+                return handouts.hand_out(db, _scores(batch), state.settings.strategy, person, **design), batch
+
+
+def hand_out_audit(
+    workspace: Workspace,
+    n: int,
+    person: str | None,
+    *,
+    budget: float | None = None,
+    exclude: object = (),
+    seed: int | None = None,
+    stratify: object = None,
+    on_page: bool = False,
+) -> tuple[int | None, Batch]:
+    """As `hand_out`. If one of the rows is taken meanwhile, all are drawn again, so that their weights hold."""
+    workspace.database.require_writable()
+    person, n = checked_person(person), most_rows(n, budget)
+    expire_leases(workspace.database)
+    while True:
+        with workspace.turn():
+            state, snapshot, barred, _ = _view(workspace, exclude, seed)
+            batch = snapshot.batch(draw_audit(snapshot, audit_size(snapshot, n, budget, barred), stratify, barred))
+            if not (weights := _scores(batch)):
+                return None, batch
+            with workspace.database.write() as db:
+                if len(handouts.free(db, list(weights))) < len(weights):
+                    continue
+                if on_page:
+                    return leases.lay_out_audit(db, weights, person, state.n_rows), batch
+                return handouts.hand_out(db, weights, None, person, table_rows=state.n_rows), batch
+
+
+def _scores(batch: Batch) -> dict[int, float]:
+    return dict(zip(batch.rows.tolist(), np.nan_to_num(batch.scores).tolist(), strict=True))
 
 
 def choose(

@@ -37,17 +37,18 @@ def write_labels(
     workspace: Workspace, path: Path | DatabaseTable, *, cells: bool, audit: bool, everything: bool
 ) -> int:
     """Returns how many rows were written. A sparse project's training rows can also go out as svmlight or npz."""
-    if not (as_matrix := isinstance(path, Path) and has_sparse_ending(path)):
-        check_destination(path)
-    table = labels_table(workspace, cells=cells and not as_matrix, audit=audit, everything=everything)
-    if not as_matrix or isinstance(path, DatabaseTable):
-        write_table(table, path)
-    elif not (stored := workspace.state().table).sparse:
-        raise TableError(f"Only a sparse project is written as {path.name}. Write .csv, .xlsx or .parquet.")
-    elif audit or everything:
-        raise TableError(f"{path.name} holds only training rows. For audits or the history, write .csv or .parquet.")
-    else:
+    if isinstance(path, Path) and has_sparse_ending(path):
+        if not (stored := workspace.state().table).sparse:
+            raise TableError(f"Only a sparse project is written as {path.name}. Write .csv, .xlsx or .parquet.")
+        if audit or everything:
+            raise TableError(
+                f"{path.name} holds only training rows. For audits or the history, write .csv or .parquet."
+            )
+        table = labels_table(workspace, cells=False, audit=False, everything=False)
         write_sparse(stored.take(table.to_series(0).to_numpy()), np.array(table.to_series(1).to_list()), path)
+    else:
+        check_destination(path)
+        write_table(table := labels_table(workspace, cells=cells, audit=audit, everything=everything), path)
     return len(table)
 
 

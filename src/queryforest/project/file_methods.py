@@ -6,12 +6,12 @@ import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from queryforest import checks
 from queryforest.errors import ProjectError
 from queryforest.learner.goals.reporting import watching
+from queryforest.project.next_step import USUAL_ROWS
 from queryforest.project.odd_check import check_outcome
 from queryforest.project.standing import goal_of
 from queryforest.project.teaching import Taught, checked_person
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from queryforest.project.batches.outgoing import BatchFile, Written
     from queryforest.project.batches.second_look import Review
 
-USUAL_ROWS = 20
 Location = str | os.PathLike[str]
 
 
@@ -57,7 +56,7 @@ class FileMethods:
         file = self._batch_file(path, show, force)
         if again is not None:
             return file.again(again)
-        listed = None if only is None else as_path(only)
+        listed = None if only is None else file_path(only)
         n = USUAL_ROWS if n is None and budget is None else n
         written = file.query(n, budget, checks.names(where), listed, ReadOptions(**reading), person, random_state)
         return replace(written, advice=renew_advice(self._workspace))
@@ -87,7 +86,7 @@ class FileMethods:
         """The labels on which people differ and the n most doubted. With a `path`, also as a file to correct."""
         from queryforest.project.batches.second_look import review
 
-        return review(self._workspace, n, None if path is None else as_path(path), force)
+        return review(self._workspace, n, None if path is None else file_path(path), force)
 
     def teach_file(
         self,
@@ -127,11 +126,21 @@ class FileMethods:
         from queryforest.project.leak_check import warn_of_leaks
 
         options = ReadOptions(**reading)
-        allowed = Allowances(id_column, label_column, skip_unknown, average, new_class, ignore_cells, options.decimal)
-        allowed = replace(allowed, from_model=from_model, checked=checked, where=tuple(checks.names(where)))
+        allowed = Allowances(
+            id_column=id_column,
+            label_column=label_column,
+            skip_unknown=skip_unknown,
+            average=average,
+            new_class=new_class,
+            ignore_cells=ignore_cells,
+            decimal=options.decimal,
+            from_model=from_model,
+            checked=checked,
+            where=tuple(checks.names(where)),
+        )
         with self._watching():
             taught = teach_file(
-                self._workspace, as_path(path), options, allowed, checked_person(person), again, dry_run
+                self._workspace, file_path(path), options, allowed, checked_person(person), again, dry_run
             )
         if not dry_run:
             for _, outcome in taught.outcomes:
@@ -196,7 +205,7 @@ class FileMethods:
         """Write the state of the job as one web page."""
         from queryforest.project.overview import write_report
 
-        write_report(self._workspace, as_path(path), force)
+        write_report(self._workspace, file_path(path), force)
 
     def _watching(self) -> AbstractContextManager[None]:
         def report() -> dict[str, Any] | None:
@@ -208,8 +217,4 @@ class FileMethods:
     def _batch_file(self, path: Location, show: Sequence[str], force: bool) -> "BatchFile":
         from queryforest.project.batches.outgoing import BatchFile
 
-        return BatchFile(self._workspace, as_path(path), checks.names(show), force)
-
-
-def as_path(path: Location) -> Path:
-    return file_path(path)
+        return BatchFile(self._workspace, file_path(path), checks.names(show), force)

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from queryforest.project.db.handouts import LastBatch
 
-_USUAL = LastBatch(20, "batch.csv", on_page=False)
+USUAL_ROWS = 20
+_USUAL = LastBatch(USUAL_ROWS, "batch.csv", on_page=False)
 _AUDIT_ROWS = 200
 
 
@@ -38,9 +39,7 @@ def next_step(status: Mapping[str, Any], last: LastBatch | None) -> Step:
         return Step("label more rows", "serve", [])
     if last.budget is not None and status["cost"]:
         return Step("label more rows", "query", ["--budget", f"{last.budget:.12g}"], f"batch{ending}")
-    # A goal sizes its own batches, so the last one's size is not the user's choice.
-    size = _USUAL.rows if status["goal"] else last.rows
-    return Step("label more rows", "query", ["-n", str(size)], f"batch{ending}")
+    return Step("label more rows", "query", ["-n", str(last.rows)], f"batch{ending}")
 
 
 def _teaching(batches: list[dict[str, Any]]) -> Step:

@@ -8,6 +8,7 @@ from queryforest import atomic
 from queryforest.errors import ProjectError
 from queryforest.project.batches.incoming import is_spent_batch
 from queryforest.project.db import files
+from queryforest.project.settings import VECTORS
 from queryforest.project.workspace import Workspace
 from queryforest.reading.folders import check_apart
 from queryforest.table.destinations import DatabaseTable
@@ -49,5 +50,5 @@ def check_outside(folder: Path, path: Path) -> None:
     """Refuse a path among the project's own files. Batches may lie beside them."""
     file, folder = path.resolve(), folder.resolve()
     first = file.relative_to(folder).parts[:1] if file.is_relative_to(folder) else ()
-    if first and (first[0] in ("rows", "cache") or first[0].startswith("project.db")):
+    if first and (first[0] in ("rows", "cache", VECTORS) or first[0].startswith("project.db")):
         raise ProjectError(f"{path} cannot be written: it is among the project's own files. Choose another path.")

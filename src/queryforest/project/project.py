@@ -16,20 +16,21 @@ from queryforest.labels.classes import TASKS, Classes, as_array, label_key
 from queryforest.learner.batch import Batch
 from queryforest.project import teaching
 from queryforest.project.db import handouts, log
-from queryforest.project.file_methods import FileMethods, Location, as_path
+from queryforest.project.file_methods import FileMethods, Location
 from queryforest.project.odd_check import check_outcome
 from queryforest.project.settings import Settings
 from queryforest.project.standing import status_of
 from queryforest.project.teaching import Lesson, Outcome, checked_person
 from queryforest.project.workspace import Workspace
 from queryforest.reading.read_options import ReadOptions
+from queryforest.table.addresses import file_path
 
 if TYPE_CHECKING:
     import polars as pl
 
     from queryforest.learner.snapshot import Snapshot
     from queryforest.models.spread import Interval
-    from queryforest.project.changes import Added
+    from queryforest.project.adding import Added
     from queryforest.table.schema import Schema
 
 
@@ -93,13 +94,12 @@ class Project(FileMethods):
                 first labels. It is never an input.
             scheduler: The address of a Dask scheduler, whose workers read the table, which must be Parquet.
             reading: For a file, `read_table`'s `separator`, `encoding`, `sheet`, `header`, `quoting`, `decimal`
-                and `date_order`.
-                For a database, its `sql`.
+                and `date_order`. For a database, its `sql`.
 
         The other arguments are `ActiveLearner`'s. A strategy or model of your own cannot be stored, but `open` takes
         such a model.
         """
-        from queryforest.project import changes
+        from queryforest.project import setting_checks
         from queryforest.project.leak_check import warn_of_leaks
         from queryforest.project.storage import creation
 
@@ -116,13 +116,13 @@ class Project(FileMethods):
             ignore=[name for name in checks.names(ignore) if name != target],
             kinds={name: kind for name, kind in options.kinds.items() if name != target},
             reading={name: reading[name] for name in ("decimal", "date_order") if reading.get(name)},
-            goal=changes.stored_goal(goal, task == "regression"),
+            goal=setting_checks.stored_goal(goal, task == "regression"),
         )
         if descriptions is not None:
-            settings = changes.with_descriptions(settings, descriptions, changes.listed_classes(settings))
-        settings = changes.with_learning(settings, strategy, model)
-        creation.create(as_path(path).resolve(), table, settings, options, checks.jobs(n_jobs), scheduler, text_model)
-        warn_of_leaks(Workspace(as_path(path)))
+            settings = setting_checks.with_descriptions(settings, descriptions, setting_checks.listed_classes(settings))
+        settings = setting_checks.with_learning(settings, strategy, model)
+        creation.create(file_path(path).resolve(), table, settings, options, checks.jobs(n_jobs), scheduler, text_model)
+        warn_of_leaks(Workspace(file_path(path)))
         return cls(path, n_jobs=n_jobs, scheduler=scheduler)
 
     def __snapshot__(self) -> "Snapshot":
@@ -196,13 +196,17 @@ class Project(FileMethods):
         random_state: int | None = None,
     ) -> Batch:
         """As `ActiveLearner.query`. The rows are pending, and are not handed out again, until taught or released."""
-        return self._hand_out(n, person, budget=budget, exclude=exclude, seed=random_state)
+        from queryforest.project.dispatch import hand_out
+
+        return hand_out(self._workspace, n, person, budget=budget, exclude=exclude, seed=random_state)[1]
 
     def audit(
         self, n: int, *, stratify: Any = None, exclude: Any = (), person: str | None = None, budget: float | None = None
     ) -> Batch:
         """As `ActiveLearner.audit`. The rows are pending until they are taught."""
-        return self._hand_out(n, person, budget=budget, exclude=exclude, audit=True, stratify=stratify)
+        from queryforest.project.dispatch import hand_out_audit
+
+        return hand_out_audit(self._workspace, n, person, budget=budget, exclude=exclude, stratify=stratify)[1]
 
     def preview_audit(self, n: int, *, stratify: Any = None) -> dict[Any, float]:
         """How many rows of each class the model expects such an audit to hold. It changes no state."""
@@ -327,17 +331,17 @@ class Project(FileMethods):
         from queryforest.project.batches.own_guesses import Noted
         from queryforest.project.outputs import output
 
-        with output(self._workspace, as_path(path), force):
-            save_model((noted := Noted(self._workspace)).snapshot, as_path(path), threshold)
+        with output(self._workspace, file_path(path), force):
+            save_model((noted := Noted(self._workspace)).snapshot, file_path(path), threshold)
         noted.save()
 
     def add(self, table: Any, *, relearn: bool = False, **reading: Any) -> "Added":
         """Put more rows at the end of the pool, except those whose id it has. `relearn` learns the schema afresh."""
-        from queryforest.project import changes
+        from queryforest.project import adding
         from queryforest.project.leak_check import warn_of_leaks
 
         with self._watching():
-            added = changes.add(self._workspace, table, ReadOptions(**reading), relearn)
+            added = adding.add(self._workspace, table, ReadOptions(**reading), relearn)
         warn_of_leaks(self._workspace)
         return added
 
@@ -366,30 +370,24 @@ class Project(FileMethods):
         folder, only tells where its files are. `guidelines` are shown to labellers, on the page and in workbooks.
         Empty ones, or an empty `goal`, `id_column`, `group_column` or `cost_column`, take that away.
         """
-        from queryforest.project import changes
+        from queryforest.project import changes, setting_checks
 
         old = self._workspace.state().settings
         target = old.target
         given: dict[str, Any] = {
             "classes": None if classes is None else list(Classes.given(classes).names),
-            "guidelines": None if guidelines is None else changes.checked_guidelines(guidelines),
+            "guidelines": None if guidelines is None else setting_checks.checked_guidelines(guidelines),
             "ignore": None if ignore is None else [name for name in checks.names(ignore) if name != target],
             "kinds": None if kinds is None else {name: kind for name, kind in kinds.items() if name != target},
-            "goal": None if goal is None else changes.stored_goal(goal, old.regression),
+            "goal": None if goal is None else setting_checks.stored_goal(goal, old.regression),
             "seed": None if random_state is None else checks.seed(random_state),
         }
         changed = {name: value for name, value in given.items() if value is not None}
         roles = {"id_column": id_column, "group_column": group_column, "cost_column": cost_column}
         changed |= {name: str(column) or None for name, column in roles.items() if column is not None}
+        change = changes.Change(changed, strategy, model, text_model, descriptions, rename or {}, relearn)
         with self._watching():
-            changes.configure(
-                self._workspace, changed, strategy, model, rename or {}, relearn, text_model, descriptions
-            )
-
-    def _hand_out(self, n: int | None, person: str | None, **how: Any) -> Batch:
-        from queryforest.project.dispatch import hand_out
-
-        return hand_out(self._workspace, n, person, **how)[1]
+            changes.configure(self._workspace, change)
 
     def _record(self, lesson: Lesson, person: str | None) -> Outcome:
         with self._watching(), self._workspace.writing() as (db, state):

@@ -55,10 +55,8 @@ def _refresh_advice(workspace: Workspace) -> dict[str, Any]:
 
 def _keep(workspace: Workspace, name: str, value: Mapping[str, Any], answers: Answers) -> dict[str, Any]:
     """Store what was computed from these answers, unless the project cannot be written. Returns it as `fetch` would."""
-    plain, time = (
-        json.loads(json.dumps({**value, "labelled": len(answers.labels), "audited": answers.n_audited})),
-        now(),
-    )
+    counts, time = {"labelled": len(answers.labels), "audited": answers.n_audited}, now()
+    plain = json.loads(json.dumps({**value, **counts}))
     if workspace.state().run_model is None:  # Those of another model would pass for the project's.
         with suppress(ProjectError), workspace.writing() as (db, state):
             today = log.answers(db, state.settings)

@@ -39,7 +39,7 @@ def status_of(db: Connection, state: State, **fresh: Any) -> dict[str, Any]:
         "batches": [
             batch._asdict() | {"file": _near_by(db, state, batch)} for batch in handouts.open_batches(db, on_page=False)
         ],
-        "on_page": _on_page(db),
+        "on_page": dict(handouts.pending_by_person(db, on_page=True)),
         "cost": _cost(db, settings.cost_column),
         "goal": goal_of(db, state),
         "advice": figures.fetch(db, "advice") if state.run_model is None else None,
@@ -77,14 +77,6 @@ def _near_by(db: Connection, state: State, batch: OpenBatch) -> str | None:
     near = (place / batch.file for place in (Path(), state.folder)) if batch.file else ()
     role = files.of_batch(batch.number)
     return next((str(path) for path in near if path.is_file() and files.has_path(db, role, path)), None)
-
-
-def _on_page(db: Connection) -> dict[str | None, int]:
-    """How many rows each person holds on the labelling page."""
-    held: Counter[str | None] = Counter()
-    for batch in handouts.open_batches(db, on_page=True):
-        held[batch.person] += batch.pending
-    return dict(held)
 
 
 def _hints(status: dict[str, Any]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from queryforest.errors import TableError
 from queryforest.labels.answers import Answers
 from queryforest.labels.classes import Classes
-from queryforest.project.db import ledger, stored
+from queryforest.project.db import stored
 from queryforest.project.db.database import damaged
 from queryforest.project.settings import VECTORS, Settings
 from queryforest.table.origin import Reading
@@ -34,13 +34,10 @@ class State:
     schema_text: str = field(repr=False)
     n_jobs: int | None
     scheduler: str | None = None
-    _costs: list[Any] = field(default_factory=list, init=False, repr=False)
     run_model: Any = None  # takes the place of the settings' model for this run, and is never stored
 
     @classmethod
-    def load(
-        cls, db: Connection, folder: Path, n_jobs: int | None, scheduler: str | None = None, run_model: Any = None
-    ) -> "State":
+    def load(cls, db: Connection, folder: Path, n_jobs: int | None, scheduler: str | None, run_model: Any) -> "State":
         settings, schema = stored.load(db, "job", Settings), stored.require(db, "schema")
         return cls(folder, stored.edition(db), settings, stored.parts(db), schema, n_jobs, scheduler, run_model)
 
@@ -55,12 +52,6 @@ class State:
     @property
     def n_rows(self) -> int:
         return sum(rows for _, rows, _, _ in self.parts)
-
-    def costs(self, db: Connection) -> Any:
-        """Each row's, or None. They are read once, in a transaction that sees this state."""
-        if not self._costs:
-            self._costs.append(None if self.settings.cost_column is None else ledger.load(db))
-        return self._costs[0]
 
     @cached_property
     def schema(self) -> "Schema":

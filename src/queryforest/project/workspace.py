@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from queryforest.errors import ProjectError
 from queryforest.labels.classes import Classes
-from queryforest.project.db import handouts, log, pursuits, stored
+from queryforest.project.db import handouts, ledger, log, pursuits, stored
 from queryforest.project.db.database import Database
 from queryforest.project.state import State
 
 if TYPE_CHECKING:
+    from queryforest.engine.trees import Floats
     from queryforest.learner.snapshot import Snapshot
 
 
@@ -32,6 +33,7 @@ class Workspace:
 
             check_model(run_model, self._state.settings.regression, self._state.settings.tags)
         self._snapshot: tuple[object, Snapshot] | None = None  # with what it was made from
+        self._costs: tuple[State, Floats] | None = None  # likewise
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Connection, State]]:
@@ -72,9 +74,17 @@ class Workspace:
             from queryforest.project.storage.kept_model import KeptModel
 
             answers, pursuit = log.answers(db, state.settings), pursuits.load(db, state.settings)
-            costs, keeper = state.costs(db), KeptModel(state, answers)
+            costs, keeper = self.costs_in(db, state), KeptModel(state, answers)
             snapshot = replace(state.blank, answers=answers, pursuit=pursuit, costs=costs, keeper=keeper)
             last = self._snapshot = source, snapshot
+        return last[1]
+
+    def costs_in(self, db: Connection, state: State) -> "Floats | None":
+        """Each row's, if the project has a cost column. They are read once for each state."""
+        if state.settings.cost_column is None:
+            return None
+        if (last := self._costs) is None or last[0] is not state:
+            last = self._costs = state, ledger.load(db)
         return last[1]
 
     def _state_in(self, db: Connection) -> State:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
@@ -18,6 +19,23 @@ _WRITTEN = (REVIEWED, "suggested", "doubt", "conflict", "labelled_by", "labelled
 _MISREAD_MARK = "\ufeff".encode().decode("latin-1")  # A spreadsheet that took our UTF-8 for Latin-1 keeps it.
 
 
+class Columns(NamedTuple):
+    """By their names in the file."""
+
+    id: str
+    label: str
+    own: dict[str, str]  # those that the table has too, each with the table's name for it
+    others: list[str]
+    note: str | None  # one of the others
+
+
+def sort_columns(settings: Settings, table: TextTable, id_column: str | None, label_column: str | None) -> Columns:
+    keys = _key_columns(settings, table, id_column, label_column)
+    own = own_columns(settings, table.frame, keys)
+    others = [name for name in table.frame.columns if name not in keys and name not in own]
+    return Columns(*keys, own, others, next(filter(None, (find_column(name, others) for name in _NOTE_NAMES)), None))
+
+
 def find_column(wanted: str, names: Sequence[str]) -> str | None:
     return find_name(wanted, names, _folded)
 
@@ -31,7 +49,7 @@ def own_columns(settings: Settings, frame: pl.DataFrame, besides: Sequence[str])
     return {name: found[name] for name in names if name in found}
 
 
-def key_columns(settings: Settings, table: TextTable, ids: str | None, labels: str | None) -> tuple[str, str]:
+def _key_columns(settings: Settings, table: TextTable, ids: str | None, labels: str | None) -> tuple[str, str]:
     """The columns of the ids and of the labels: those named, or else the project's."""
     found, inputs = [], set(settings.columns) - {settings.id_column}
     if ids in inputs:
@@ -52,10 +70,6 @@ def key_columns(settings: Settings, table: TextTable, ids: str | None, labels: s
     if found[0] == found[1]:
         raise TableError(f'"{found[0]}" cannot hold both the ids and the labels. Nothing was saved.')
     return found[0], found[1]
-
-
-def note_column(names: Sequence[str]) -> str | None:
-    return next(filter(None, (find_column(name, names) for name in _NOTE_NAMES)), None)
 
 
 def stray_columns(settings: Settings, others: pl.DataFrame, note_name: str | None) -> list[str]:

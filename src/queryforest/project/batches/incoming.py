@@ -93,7 +93,7 @@ def is_spent_batch(db: Connection, state: State, path: Path) -> bool:
             raise refusal
         if teaching.new_guesses(db, state.settings, lesson):  # A person may have corrected some.
             raise refusal
-        noted = all(note in (entry.note for entry in past[row]) for row, note in lesson.notes.items())
+        noted = all(note in (entry.note for entry in past.get(row, [])) for row, note in lesson.notes.items())
         spent.append(returned.whole and noted)
     if not batches and files.has_path(db, files.BATCH, path):
         cause = f"{path} cannot be written: it was a batch, was changed since, and may hold labels."

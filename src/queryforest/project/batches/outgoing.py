@@ -13,7 +13,7 @@ from queryforest.project.batches.file_columns import find_column
 from queryforest.project.batches.form import write_form
 from queryforest.project.batches.label_studio.tasks import config_path, write_tasks
 from queryforest.project.db import files, handouts, ledger
-from queryforest.project.dispatch import hand_out, hand_out_again
+from queryforest.project.dispatch import hand_out, hand_out_again, hand_out_audit
 from queryforest.project.standing import goal_of
 from queryforest.project.state import State
 from queryforest.project.workspace import Workspace
@@ -67,7 +67,7 @@ class BatchFile:
         return self._deliver(number, batch.rows.tolist())
 
     def audit(self, n: int, budget: float | None, stratify: object, person: str | None, seed: int | None) -> Written:
-        number, batch = hand_out(self._workspace, n, person, budget=budget, seed=seed, audit=True, stratify=stratify)
+        number, batch = hand_out_audit(self._workspace, n, person, budget=budget, seed=seed, stratify=stratify)
         if number is None:
             cause = "No rows are left to draw: every row is labelled, skipped, pending or in an audit."
             raise ProjectError(cause, "No audit was written.")

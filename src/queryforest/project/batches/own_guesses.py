@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -50,10 +51,12 @@ class Noted:
     def _computed(self) -> list[Guesses]:
         """Where the parts are, which may be on workers."""
         predict, model = self.snapshot.predictor(), self.snapshot.model()
-        found = self.snapshot.pool.map(
-            lambda part: _of_outputs(model, predict(part.block(), part.rows)) if part.start < _MOST_ROWS else None
-        )
-        return [each for each in found if each is not None]
+
+        def of_part(part: "Part") -> list[Guesses]:
+            pieces = part.pieces(len(model.classes)) if part.start < _MOST_ROWS else ()
+            return [_of_outputs(model, predict(codes, rows)) for codes, rows in pieces]
+
+        return list(chain.from_iterable(self.snapshot.pool.map(of_part)))
 
 
 class Lines:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from sqlite3 import Connection
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -15,7 +15,7 @@ from queryforest.labels.classes import Classes, label_key, label_text, members
 from queryforest.labels.parsing import Manner, parse_labels
 from queryforest.project.batches import analytes, file_columns
 from queryforest.project.batches.cell_check import cross_check
-from queryforest.project.batches.file_columns import REVIEWED, find_column
+from queryforest.project.batches.file_columns import REVIEWED, Columns, find_column
 from queryforest.project.batches.guesses import confidences_in, marks_of_file
 from queryforest.project.batches.id_matching import Matches, match_ids
 from queryforest.project.batches.repeats import without_stale
@@ -29,6 +29,7 @@ from queryforest.table.writing import restored
 from queryforest.wording import counted, listed
 
 Faults = list[tuple[int, LabelError]]  # each with its line's place in the table
+Remarks = list[QueryForestWarning | str]  # what was decided, for the user to see
 _SHOWN = 5
 
 
@@ -52,7 +53,7 @@ class Allowances:
 class Returned:
     lesson: Lesson
     empty: int  # lines without a label
-    remarks: list[QueryForestWarning | str]  # what was decided, for the user to see
+    remarks: Remarks
     whole: bool  # The lesson has all that the user wrote into the file.
     sign: str  # by which the lesson's guesses were told
     bare: bool  # The file has none of the table's cells.
@@ -63,6 +64,15 @@ class Returned:
         return replace(self, lesson=self.lesson.guessing(list(self.lesson.answers)), sign=sign)
 
 
+class _Read(NamedTuple):
+    rows: dict[int, int]  # by a line's place
+    given: dict[int, dict[int, Any]]  # by row, the label on each of its lines
+    answers: dict[int, Any]  # by row
+    unit: str | None
+    gaps: int  # lines with a word such as NA
+    remarks: Remarks
+
+
 def read_text(state: State, path: Path, options: ReadOptions) -> TextTable:
     """A file with every cell as it is spelt."""
     return read_file(path, replace(options, all_text=True, like=state.schema.reading, known=state.cells))
@@ -70,78 +80,84 @@ def read_text(state: State, path: Path, options: ReadOptions) -> TextTable:
 
 def parse(db: Connection, state: State, table: TextTable, allowed: Allowances) -> Returned:
     """The lesson in a table of text, or an error that lists every bad line."""
-    settings, n_lines = state.settings, len(table.frame)
+    settings, whole_file = state.settings, table.frame
     if allowed.average and not settings.regression:
         raise LabelError("Classes have no mean, so only a regression project can average. Nothing was saved.")
-    id_name, label_name = file_columns.key_columns(settings, table, allowed.id_column, allowed.label_column)
-    own = file_columns.own_columns(settings, table.frame, (id_name, label_name))
-    others = table.frame.drop(id_name, label_name, *own)
-    note_name, filled = file_columns.note_column(others.columns), table.frame[label_name].is_not_null()
-    lone_notes = others[note_name].filter(~filled).count() if note_name else 0
-    table = replace(table, frame=table.frame.filter(filled), lines=table.lines.filter(filled))
-    cells = pl.DataFrame([] if allowed.ignore_cells else [table.frame[name].alias(own[name]) for name in own])
-
-    found = match_ids(db, state, table.frame[id_name].to_list(), cells)
-    strangers, edits = cross_check(state, cells, found.rows)
-    left_out = found.unknown if allowed.skip_unknown else {}
-    texts = {at: text for at, text in enumerate(table.frame[label_name]) if at not in left_out}
+    names = file_columns.sort_columns(settings, table, allowed.id_column, allowed.label_column)
+    filled = whole_file[names.label].is_not_null()
+    table = replace(table, frame=whole_file.filter(filled), lines=table.lines.filter(filled))
     classes = None if settings.regression else log.classes(db, settings)
-    parsed = parse_labels(Counter(texts.values()), classes, _manner(state, table, allowed))
-    given: dict[int, dict[int, Any]] = {}  # by row, the label on each of its lines
-    for at, row in found.rows.items():
-        if texts[at] in parsed.labels:
-            given.setdefault(row, {})[at] = parsed.labels[texts[at]]
-    extra = table.frame.select(name for name in others.columns if name != note_name)
-    divider = analytes.find_divider(extra, table.frame[label_name], found.rows, parsed.labels, settings.target)
-    if settings.regression and divider and divider.unlike and not (allowed.checked and allowed.average):
-        raise divider.refusal(table.file, allowed.average)
-    answers, conflicts = _one_label_each(given, table, id_name, settings.regression, allowed.average)
-    if divider:
-        conflicts = [(at, LabelError(*fault.args, divider.remedy)) for at, fault in conflicts]
-    bad_labels = [(at, parsed.faults[text]) for at, text in texts.items() if text in parsed.faults]
-    bad_labels += _spilled_tags(table, label_name, note_name, classes)
-    _refuse_faults(table, [*_id_faults(found, strangers, allowed), *bad_labels, *conflicts])
+    read = _read_lines(db, state, table, names, classes, allowed)
+    answers, given, remarks, others = read.answers, read.given, read.remarks, table.frame.select(names.others)
 
-    remarks: list[QueryForestWarning | str] = [*table.warnings, *_accent_remarks(table, parsed.labels)]
-    unit = None
-    if settings.regression:
-        extra = extra.filter(pl.int_range(pl.len()).is_in([at for lines in given.values() for at in lines]))
-        unit = analytes.unit_of_lines(extra, label_name, parsed.unit, table.file, allowed.checked)
-        remarks += divider.of_mean() if divider and allowed.average else []
-        remarks += [] if divider or allowed.where else analytes.of_mixed_lines(extra)
-    remarks += _id_remarks(state, table, id_name, found, edits, allowed)
-    remarks += parsed.gap_warning(label_name, Option("new_class", True) if classes and not classes.fixed else None)
-    if reviewed := find_column(settings.spare_name(REVIEWED), others.columns):
-        before = table.frame[reviewed].to_list()
-        untouched = [row for row, lines in given.items() if all(texts[at] == before[at] for at in lines)]
+    if reviewed := find_column(settings.spare_name(REVIEWED), names.others):
+        now, before = table.frame[names.label].to_list(), table.frame[reviewed].to_list()
+        untouched = [row for row, lines in given.items() if all(now[at] == before[at] for at in lines)]
         answers = without_stale(db, settings, answers, untouched)
         if stale := len(given) - len(answers):
             remarks.append(f"Unedited lines whose label has changed since the review began were left out ({stale:,}).")
-    notes = _notes(table.frame[note_name].to_list(), {row: given[row] for row in answers}) if note_name else {}
-    lesson = Lesson.of(answers, notes, file=table.file, review=bool(reviewed), unit=unit)
-    names = [] if classes is None else [*classes.names, *(n for a in {*answers.values()} - {None} for n in members(a))]
-    marks = marks_of_file(table.frame.select(others.columns), label_name, settings.target, names)
-    guessed = marks.guessed(table.frame).to_list()
+    notes = _notes(table.frame[names.note].to_list(), {row: given[row] for row in answers}) if names.note else {}
+    lesson = Lesson.of(answers, notes, file=table.file, review=bool(reviewed), unit=read.unit)
+
+    named = [] if classes is None else [*classes.names, *(n for a in {*answers.values()} - {None} for n in members(a))]
+    marks = marks_of_file(others, names.label, settings.target, named)
     if not allowed.checked:
-        lesson = lesson.guessing(
-            [row for row in answers if allowed.from_model or all(guessed[at] for at in given[row])]
-        )
-    if lone_notes:
+        guessed = marks.guessed(table.frame).to_list()
+        rows = [row for row in answers if allowed.from_model or all(guessed[at] for at in given[row])]
+        lesson = lesson.guessing(rows)
+    stated = confidences_in(others)
+    sure = {} if stated is None else {row: stated[at] for at, row in read.rows.items() if stated[at] is not None}
+
+    if names.note and (lone_notes := whole_file[names.note].filter(~filled).count()):
         remarks.append(f"Notes on lines without a label are not kept ({lone_notes:,}).")
     ours = bool(reviewed) or handouts.handed(db).issuperset(answers)
-    if (
-        strays := file_columns.stray_columns(settings, others.drop(marks.columns, strict=False), note_name)
-        if ours
-        else []
-    ):
+    added = whole_file.select(name for name in names.others if name not in marks.columns)
+    if strays := file_columns.stray_columns(settings, added, names.note) if ours else []:
         remarks.append(_unkept(strays, settings.spare_name("note")))
-    if "purpose" in others.columns:
-        remarks += _audit_remarks(db, table.frame["purpose"], found, lesson)
-    whole = ours and not strays and len(given) == n_lines
-    empty = n_lines - len(texts) - len(left_out) + sum(parsed.gaps.values())
-    stated = confidences_in(table.frame.select(others.columns))
-    sure = {} if stated is None else {row: stated[at] for at, row in found.rows.items() if stated[at] is not None}
-    return Returned(lesson, empty, remarks, whole and not lesson.guesses, marks.sign, not own, marks.source, sure)
+    if "purpose" in names.others:
+        remarks += _audit_remarks(db, table.frame["purpose"], read.rows, lesson)
+    whole = ours and not strays and len(given) == len(whole_file) and not lesson.guesses
+    empty = len(whole_file) - len(table.frame) + read.gaps
+    return Returned(lesson, empty, remarks, whole, marks.sign, not names.own, marks.source, sure)
+
+
+def _read_lines(
+    db: Connection, state: State, table: TextTable, names: Columns, classes: Classes | None, allowed: Allowances
+) -> _Read:
+    """Find each line's row and label. Every line of `table` has something in the labels' column."""
+    settings, frame = state.settings, table.frame
+    cells = pl.DataFrame([] if allowed.ignore_cells else [frame[name].alias(own) for name, own in names.own.items()])
+    found = match_ids(db, state, frame[names.id].to_list(), cells)
+    strangers, edits = cross_check(state, cells, found.rows)
+    left_out = found.unknown if allowed.skip_unknown else {}
+    texts = {at: text for at, text in enumerate(frame[names.label]) if at not in left_out}
+    parsed = parse_labels(Counter(texts.values()), classes, _manner(state, table, allowed))
+    given: dict[int, dict[int, Any]] = {}
+    for at, row in found.rows.items():
+        if texts[at] in parsed.labels:
+            given.setdefault(row, {})[at] = parsed.labels[texts[at]]
+
+    extra = frame.select(name for name in names.others if name != names.note)
+    divider = analytes.find_divider(extra, frame[names.label], found.rows, parsed.labels, settings.target)
+    if settings.regression and divider and divider.unlike and not (allowed.checked and allowed.average):
+        raise divider.refusal(table.file, allowed.average)
+    answers, conflicts = _one_label_each(given, table, names.id, settings.regression, allowed.average)
+    if divider:
+        conflicts = [(at, LabelError(*fault.args, divider.remedy)) for at, fault in conflicts]
+    bad_labels = [(at, parsed.faults[text]) for at, text in texts.items() if text in parsed.faults]
+    bad_labels += _spilled_tags(table, names.label, names.note, classes)
+    _refuse_faults(table, [*_id_faults(found, strangers, allowed), *bad_labels, *conflicts])
+
+    remarks: Remarks = [*table.warnings, *_accent_remarks(table, parsed.labels)]
+    unit = None
+    if settings.regression:
+        extra = extra.filter(pl.int_range(pl.len()).is_in([at for lines in given.values() for at in lines]))
+        unit = analytes.unit_of_lines(extra, names.label, parsed.unit, table.file, allowed.checked)
+        remarks += divider.of_mean() if divider and allowed.average else []
+        remarks += [] if divider or allowed.where else analytes.of_mixed_lines(extra)
+    remarks += _id_remarks(state, table, names.id, found, edits, allowed)
+    remarks += parsed.gap_warning(names.label, Option("new_class", True) if classes and not classes.fixed else None)
+    return _Read(found.rows, given, answers, unit, sum(parsed.gaps.values()), remarks)
 
 
 def _manner(state: State, table: TextTable, allowed: Allowances) -> Manner:
@@ -166,10 +182,8 @@ def _spilled_tags(table: TextTable, label_name: str, note_name: str | None, clas
         return []
     if table.frame.get_column_index(note_name) != table.frame.get_column_index(label_name) + 1:
         return []
-    how, keys = (
-        'Put quotes around several tags, as in "a;b". If it is a note, reword it.',
-        {*map(label_key, classes.spellings)},
-    )
+    how = 'Put quotes around several tags, as in "a;b". If it is a note, reword it.'
+    keys = {*map(label_key, classes.spellings)}
     spilled = [(at, note) for at, note in enumerate(table.frame[note_name]) if label_key(note) in keys]
     return [(at, LabelError(f'The tag "{note}" is in the column "{note_name}".', how)) for at, note in spilled]
 
@@ -213,8 +227,8 @@ def _unkept(columns: list[str], note_name: str) -> str:
     return f'What is in {names} is not kept. To keep a column of comments with the labels, name it "{note_name}".'
 
 
-def _audit_remarks(db: Connection, purposes: pl.Series, found: Matches, lesson: Lesson) -> list[str]:
-    marked = {row for at, row in found.rows.items() if purposes[at] == "audit"}
+def _audit_remarks(db: Connection, purposes: pl.Series, rows: dict[int, int], lesson: Lesson) -> list[str]:
+    marked = {row for at, row in rows.items() if purposes[at] == "audit"}
     trained = len(marked.intersection(lesson.rows).difference(handouts.drawn(db)))
     remark = f'Rows marked "audit" that are in no audit of this project become training rows ({trained:,}).'
     return [remark] if trained else []

@@ -1,6 +1,7 @@
 """Batches that were handed out. A row is pending until it is answered or released."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -33,7 +34,7 @@ class OpenBatch(NamedTuple):
 
 
 class LastBatch(NamedTuple):
-    rows: int
+    rows: int  # that were asked for. A goal may need fewer.
     file: str | None
     on_page: bool
     budget: float | None = None
@@ -49,7 +50,8 @@ def hand_out(
 ) -> int:
     """Record a batch, and return its number.
 
-    One without a strategy is an audit. Its scores are the rows' weights, and its design has `table_rows`.
+    A query's design has the `n` or the `budget` that was asked for. A batch without a strategy is an audit. Its scores
+    are the rows' weights, and its design has `table_rows`.
     """
     values = ["training" if strategy else "audit", strategy, person, now(), json.dumps(design) if design else None]
     number = db.execute("INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?, NULL)", values).lastrowid or 0
@@ -131,11 +133,20 @@ def open_batches(db: Connection, *, on_page: bool | None = None) -> list[OpenBat
     return [OpenBatch(*each) for each in db.execute(select, [on_page])]
 
 
+def pending_by_person(db: Connection, *, on_page: bool | None = None) -> Counter[str]:
+    held: Counter[str] = Counter()
+    for batch in open_batches(db, on_page=on_page):
+        if batch.person:
+            held[batch.person] += batch.pending
+    return held
+
+
 def last_batch(db: Connection) -> LastBatch | None:
-    """The last one for training, which shows how people work."""
-    select = f"""SELECT (SELECT count(*) FROM handouts WHERE batch = number), file, {ON_PAGE},
-        json_extract(design, '$.budget') FROM batches
-        WHERE purpose = 'training' AND (file IS NOT NULL OR {ON_PAGE}) ORDER BY number DESC LIMIT 1"""
+    """The last one of new training rows, which shows how people work."""
+    size = "coalesce(json_extract(design, '$.n'), (SELECT count(*) FROM handouts WHERE batch = number))"
+    select = f"""SELECT {size}, file, {ON_PAGE}, json_extract(design, '$.budget') FROM batches
+        WHERE purpose = 'training' AND ({ON_PAGE} OR file IS NOT NULL AND strategy != '{SECOND_OPINION}')
+        ORDER BY number DESC LIMIT 1"""
     found = db.execute(select).fetchone()
     return LastBatch(*found) if found else None
 

@@ -15,9 +15,8 @@ _RUN = 4096  # rows
 
 
 def store(db: Connection, costs: NDArray[np.float64] | None, start: int = 0) -> None:
-    """The costs of the rows from `start` on. Only a project that has had costs has their table."""
+    """The costs of the rows from `start` on."""
     if costs is not None:
-        db.execute("CREATE TABLE IF NOT EXISTS costs (start INTEGER PRIMARY KEY, packed BLOB NOT NULL)")
         db.execute("DELETE FROM costs WHERE start >= ?", [start])
         runs = ((at, costs[at : at + _RUN].astype("<f8").tobytes()) for at in range(0, len(costs), _RUN))
         db.executemany("INSERT INTO costs VALUES (?, ?)", ((start + at, zlib.compress(run, 1)) for at, run in runs))

@@ -126,9 +126,8 @@ def classes(db: Connection, settings: Settings) -> Classes:
     seen = Classes.of(set(tallies(db, settings, None)) - {None}).names if growing else ()
     renamed = tuple((old, new) for old, new in settings.renamed)
     named = [*settings.described, *(hint.label for hint in settings.present_hints)] if growing else []
-    return Classes(tuple(settings.classes or seen), bool(settings.classes), renamed, tags=settings.tags).expecting(
-        named
-    )
+    found = Classes(tuple(settings.classes or seen), bool(settings.classes), renamed, tags=settings.tags)
+    return found.expecting(named)
 
 
 def classes_in_use(db: Connection, settings: Settings) -> set[Any]:
@@ -194,8 +193,9 @@ def answered_in(db: Connection, teaching: int) -> list[tuple[int, int | None]]:
     return db.execute(select, [teaching]).fetchall()
 
 
-def some_labels(db: Connection, settings: Settings, share: float, rare: int = 0) -> dict[int, Any]:
-    """About this share of the training labels, by row, and all those that fewer than `rare` rows have."""
+def some_labels(db: Connection, settings: Settings, most: int, rare: int = 0) -> dict[int, Any]:
+    """About `most` of the training labels, by row, and all those that fewer than `rare` rows have."""
+    share = most / max(tallies(db, settings).total(), 1)
     select = """SELECT row, label FROM latest WHERE purpose = 'training' AND label IS NOT NULL
         AND (label IN (SELECT label FROM tallies WHERE purpose = 'training' AND count < ?)
         OR row * 2654435761 % 4294967296 < ? * 4294967296)"""  # Knuth's multiplicative hash

@@ -29,8 +29,8 @@ CREATE VIEW live AS SELECT * FROM entries WHERE NOT EXISTS (SELECT 1 FROM teachi
 CREATE VIEW pending AS SELECT * FROM handouts WHERE teaching IS NULL AND NOT released;
 """
 
-# Each entry has a source, a proof keeps its guesses, and what each taught file said is kept row by row. Format 1 knew
-# only the lines that it logged, and kept Label Studio's annotations among the settings.
+# Each entry has a source, guesses and costs have tables, and what each taught file said is kept row by row. Format 1
+# knew only the lines that it logged, and kept Label Studio's annotations among the settings.
 _FORMAT_2 = """
 ALTER TABLE entries ADD COLUMN source TEXT NOT NULL DEFAULT 'person';
 ALTER TABLE teachings RENAME COLUMN source TO file;
@@ -44,6 +44,7 @@ CREATE TABLE lines (row INTEGER NOT NULL, version INTEGER NOT NULL, origin TEXT 
     PRIMARY KEY (row, version, origin)) WITHOUT ROWID;
 CREATE TABLE guesses (places BLOB NOT NULL, confidences BLOB NOT NULL);
 CREATE TABLE written (number INTEGER PRIMARY KEY, guesses BLOB NOT NULL);
+CREATE TABLE costs (start INTEGER PRIMARY KEY, packed BLOB NOT NULL);
 INSERT INTO versions SELECT number, person, number, size FROM teachings WHERE file IS NOT NULL AND person != 'table';
 INSERT INTO lines SELECT CAST(j.key AS INTEGER), number, 'annotation' || substr(j.key, instr(j.key, ' ')), j.value
     FROM versions JOIN settings s ON name = 'label studio ' || number, json_each(s.value) j;

@@ -9,7 +9,7 @@ from queryforest.evaluation.audit_sample import OF_SHARES
 from queryforest.learner.saving import save_model
 from queryforest.project.batches.own_guesses import Noted
 from queryforest.project.db import leases, log
-from queryforest.project.dispatch import hand_out
+from queryforest.project.dispatch import hand_out_audit
 from queryforest.project.predictions import of_pool
 from queryforest.project.refresh import refresh_estimate
 from queryforest.project.standing import quality_by_audit, status_of
@@ -48,7 +48,7 @@ def lay_out_audit(workspace: Workspace, n: int, person: str, stratify: str | Non
     with workspace.database.read() as db:
         waiting = leases.waiting_audits(db)
     if n > waiting:
-        batch, _ = hand_out(workspace, n - waiting, person, audit=True, stratify=stratify, on_page=True)
+        batch, _ = hand_out_audit(workspace, n - waiting, person, stratify=stratify, on_page=True)
         if batch is None and not waiting:
             raise ProjectError("No row is left to draw: each has an answer, or someone holds it.")
 

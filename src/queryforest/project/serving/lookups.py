@@ -58,7 +58,7 @@ class Lookups:
 
     def rows(self, rows: Sequence[int]) -> list[dict[str, Any]]:
         with self._workspace.reading() as (db, state):
-            audit, costs = handouts.in_audits(db, rows), state.costs(db)
+            audit, costs = handouts.in_audits(db, rows), self._workspace.costs_in(db, state)
         return [
             {"row": row, "audit": row in audit, "cost": None if costs is None else costs[row], **shown._asdict()}
             for row, shown in zip(rows, self._present_profiles().rows(rows), strict=True)

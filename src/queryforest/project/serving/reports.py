@@ -7,8 +7,8 @@ from typing import Any
 
 from queryforest.display.report_page import sections
 from queryforest.labels.classes import label_text, rounded
-from queryforest.project.agreement import pending_by_person
 from queryforest.project.db import handouts, log
+from queryforest.project.db.handouts import pending_by_person
 from queryforest.project.db.search import rows_changed_since
 from queryforest.project.overview import overview_of
 from queryforest.project.serving.background import reported
