@@ -34,10 +34,9 @@ from learners import changed
 from threadpoolctl import threadpool_limits
 
 import queryforest as qf
-from queryforest.evaluation import progress
 from queryforest.evaluation.metrics import auc, rmse
 from queryforest.labels.answers import Answers
-from queryforest.learner.snapshot import snapshot_of
+from queryforest.learner.snapshot import Snapshot, snapshot_of
 
 NOISY = "+noise"  # Most regression sets improve for as long as they have rows. With noise in the target they flatten.
 # The rule's limits were chosen on the first group of sets alone.
@@ -101,7 +100,7 @@ def record(learner: qf.ActiveLearner, labels: np.ndarray, test: pd.DataFrame, tr
 
 
 def first_done(learner: qf.ActiveLearner, answers: Answers, outputs: dict[int, np.ndarray]) -> int | None:
-    with patch.object(progress, "outputs", lambda snapshot, rows: outputs[len(snapshot.answers.labels)][rows]):
+    with patch.object(Snapshot, "outputs_at", lambda snapshot, rows: outputs[len(snapshot.answers.labels)][rows]):
         verdicts = (qf.advise(changed(learner, answers=answers.earlier(size))).verdict for size in outputs)
         return next((step for step, verdict in enumerate(verdicts) if verdict == "done"), None)
 
