@@ -90,7 +90,7 @@ def _show_items(items: "list[Item]") -> None:
 
 
 def _show_people(people: "Agreement") -> None:
-    from queryforest.labels.classes import label_text, rounded
+    from queryforest.labels.classes import label_text, six_digits
 
     if len(people.people) < 2:
         return
@@ -106,7 +106,7 @@ def _show_people(people: "Agreement") -> None:
     for pair in people.pairs:
         figure = _spelt(pair.kappa)
         if pair.difference is not None:
-            figure = label_text(rounded(pair.difference))
+            figure = label_text(six_digits(pair.difference))
         lines.append([f"{pair.first} and {pair.second}", f"{pair.shared:,}", f"{pair.agreement:.0%}", figure])
     show_table(["People", "Shared rows", "Agree", "Mean difference" if regression else "Kappa"], lines)
     for pair in (pair for pair in people.pairs if pair.tags):

@@ -75,8 +75,8 @@ def check_tag_names(names: Iterable[Any]) -> None:
             raise LabelError(f'{name!r} cannot be a tag: "{TAG_MARK}" parts tags, and "{NO_TAG}" stands for no tag.')
 
 
-def rounded(number: float) -> float:
-    """A predicted number, to six digits."""
+def six_digits(number: float) -> float:
+    """A predicted number, as people are shown it."""
     return float(f"{number:.6g}")
 
 

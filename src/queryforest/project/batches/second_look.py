@@ -7,7 +7,7 @@ import polars as pl
 
 from queryforest import checks
 from queryforest.evaluation.doubts import doubtful_labels
-from queryforest.labels.classes import label_text, rounded
+from queryforest.labels.classes import label_text, six_digits
 from queryforest.project import outputs
 from queryforest.project.agreement import Agreement, agreement
 from queryforest.project.batches import repeats
@@ -52,7 +52,7 @@ def _items(workspace: Workspace, agreement: Agreement, n: int) -> list[Item]:
     items = [Item(each.row, each.id, each.current, None, None, each.labels) for each in agreement.conflicts]
     disputed = {item.row for item in items}
     doubts = doubtful_labels(workspace.snapshot(), checks.whole_number("n", n) + len(disputed))
-    shown = rounded if workspace.state().settings.regression else lambda name: name
+    shown = six_digits if workspace.state().settings.regression else lambda name: name
     others = [Item(each.row, each.id, each.given, shown(each.suggested), each.score, {}) for each in doubts]
     return items + [item for item in others if item.row not in disputed][:n]
 

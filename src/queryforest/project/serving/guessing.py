@@ -7,7 +7,7 @@ import numpy as np
 from queryforest.engine.trees import Floats
 from queryforest.errors import ProjectError
 from queryforest.evaluation.reasons import quick_reasons
-from queryforest.labels.classes import class_text, label_text, rounded
+from queryforest.labels.classes import class_text, label_text, six_digits
 from queryforest.models.fitted import Fitted
 from queryforest.models.predicting import Predicting
 from queryforest.project.db import handouts, second_opinions
@@ -49,6 +49,6 @@ def outputs_of(state: State, model: Any, rows: Rows) -> Floats:
 
 def guess_texts(model: Predicting, outputs: Floats) -> list[str]:
     if not model.classes:
-        return [label_text(rounded(number)) for number in outputs[:, 0]]
+        return [label_text(six_digits(number)) for number in outputs[:, 0]]
     labels, places, _ = model.guesses(outputs)
     return [class_text(labels[place]) for place in places]

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from queryforest.display.report_page import sections
-from queryforest.labels.classes import label_text, rounded
+from queryforest.labels.classes import label_text, six_digits
 from queryforest.project.db import handouts, log
 from queryforest.project.db.handouts import pending_by_person
 from queryforest.project.db.search import rows_changed_since
@@ -83,7 +83,7 @@ def _to_review(overview: dict[str, Any], left_out: set[int]) -> dict[str, Any]:
 
 
 def _doubt(found: dict[str, Any]) -> dict[str, Any]:
-    suggested = rounded(found["suggested"]) if isinstance(found["suggested"], float) else found["suggested"]
+    suggested = six_digits(found["suggested"]) if isinstance(found["suggested"], float) else found["suggested"]
     return found | {"label": label_text(found["given"]), "suggested": label_text(suggested)}
 
 
