@@ -15,6 +15,7 @@ def test_a_batch_is_drafted_by_keyboard_kept_over_a_reload_and_saved_as_one_chan
     page = visit(server, "grid")
     rows = batch(page)
     expect(page.locator(".batch .id bdi")).to_have_text(loans["loan"][rows].to_list())
+    expect(page.get_by_role("columnheader", name="loan")).to_have_count(1)
     press(page, "2", "s", "2", "ArrowUp", "x", "ArrowDown", "2", "u", "v")
     expect(page.get_by_role("dialog")).to_contain_text(loans["loan"][rows[3]])
     accessible(page)

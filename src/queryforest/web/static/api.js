@@ -15,7 +15,10 @@ class ApiError extends Error {
   }
 }
 
-export const address = (path) => `api/v1/${path}`;
+/** Names a change or an upload. `crypto.randomUUID` is missing on a page that another machine serves without TLS. */
+export const randomKey = () =>
+  Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("-");
+
 export const get = (path, query, options) =>
   call("GET", query ? `${path}?${new URLSearchParams(query)}` : path, undefined, options);
 export const post = (path, body, options) => call("POST", path, body, options);
@@ -31,7 +34,7 @@ async function call(method, path, body, { slow = false, file = false } = {}) {
   let status = 0;
   let refusal = {};
   try {
-    const response = await fetch(address(path), request);
+    const response = await fetch(`api/v1/${path}`, request);
     if (response.ok) {
       const reply = response.status === 204 ? null : await (file ? response.blob() : response.json());
       setTrouble(null);

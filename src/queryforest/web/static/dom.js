@@ -64,6 +64,19 @@ export const table = (headings, body) =>
     body,
   );
 
+export const listItems = (texts) => texts.map((text) => el("li", text));
+
+export const datalist = (id, values) =>
+  el(
+    "datalist",
+    { id },
+    values.map((value) => el("option", { value })),
+  );
+
+/** A part that scrolls by itself. It can take the focus, so that keys scroll it too. */
+export const scroller = (selector, name, ...children) =>
+  el(selector, { tabindex: 0, role: "group", "aria-label": name }, children);
+
 export const empty = (title, text, ...more) => el("div.empty", el("h2", title), el("p", text), more);
 
 /** Shows a modal dialog, which leaves the document when it closes. */
@@ -86,9 +99,10 @@ export const onKeys = (keys, act) => (event) => {
   act();
 };
 
-/** As `fill`, for a list with a button for each row. If one had the focus, its row's new button gets it. */
-export function fillKeepingFocus(list, ...children) {
-  const focused = list.contains(document.activeElement) && document.activeElement.dataset.row;
-  fill(list, children);
-  if (focused) list.querySelector(`button[data-row="${focused}"]`)?.focus();
+/** After `redraw()`, the focus is on the control that has the same place within the node. */
+export function keepingFocus(node, redraw) {
+  const controls = () => [...node.querySelectorAll("input, select, textarea, button")];
+  const place = controls().indexOf(document.activeElement);
+  redraw();
+  controls()[place]?.focus();
 }

@@ -51,7 +51,7 @@ export function showDrafts() {
   }
 }
 
-/** As `sendAnswers` takes them. A draft of the first release has no id. */
+/** As `sendAnswers` takes them. A draft that the first release left in a browser has no id. */
 const all = () =>
   Object.entries(drafts.get()).map(([row, draft]) => ({ ...draft, row: { row: Number(row), id: draft.id ?? row } }));
 

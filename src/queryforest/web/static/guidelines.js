@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { labelChip } from "./chips.js";
-import { el, fill } from "./dom.js";
+import { el, fill, scroller } from "./dom.js";
 import { job, recall, remember } from "./job.js";
 import { warn } from "./notices.js";
 
@@ -25,9 +25,9 @@ export function guidelines(signal) {
     fill(
       node,
       el("summary", { onclick: toggled }, "Guidelines", read && node.open && el("span.badge", "Changed")),
-      el(
+      scroller(
         "div",
-        { tabindex: 0, role: "group", "aria-label": "Guidelines" },
+        "Guidelines",
         text !== "" && el("p", { dir: "auto" }, text),
         meanings.length > 0 && el("dl", meanings),
       ),

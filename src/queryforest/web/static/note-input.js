@@ -3,18 +3,18 @@
 import { el, onKeys } from "./dom.js";
 import { drafts, editDrafts } from "./drafts.js";
 
-/** With `rowNow`, which gives the row that is shown, each letter is kept in its draft, which begins as `start`. */
+/** `rowNow` gives the row that is shown. Each letter is kept in its draft, which begins as `start`. */
 export function noteInput(leave, rowNow, start) {
   let run;
   function oninput({ target }) {
-    const row = rowNow?.();
+    const row = rowNow();
     const note = target.value.trim();
     if (row) editDrafts([[row, { ...start, ...drafts.get()[row.row], note }]], `${run} ${row.row}`);
   }
   return el("input.note", {
     "aria-label": "Note",
     placeholder: "Note (N)",
-    maxlength: 2000,
+    maxlength: 10_000,
     autocomplete: "off",
     onfocus: () => (run = Date.now()),
     oninput,

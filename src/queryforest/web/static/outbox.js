@@ -3,7 +3,7 @@
 // Each is an item of its own, so two tabs never overwrite each other's. Both may send the same one, and the server
 // records a key only once.
 
-import { post, put } from "./api.js";
+import { post, put, randomKey } from "./api.js";
 import { drafts } from "./drafts.js";
 import { job, recall, remember, storageName } from "./job.js";
 import { steps } from "./steps.js";
@@ -47,8 +47,7 @@ export function sendAnswers(given, review = false, { explored } = {}) {
 
 /** Under a new key, which makes it a new change to the server. */
 export function sendAgain(fields) {
-  const key = Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("-");
-  const change = queue({ ...fields, key });
+  const change = queue({ ...fields, key: randomKey() });
   drafts.set(change.answers.map(({ row }) => [row, undefined]));
   return change;
 }

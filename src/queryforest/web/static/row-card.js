@@ -2,7 +2,7 @@
 
 import { cellTile } from "./cells.js";
 import { columnChoice } from "./column-choice.js";
-import { el, fill } from "./dom.js";
+import { el, fill, scroller } from "./dom.js";
 import { job } from "./job.js";
 
 const COLUMNS_AT_FIRST = 60;
@@ -29,13 +29,7 @@ export function rowCard(leave, signal) {
     for (const tile of tiles) tile.show(row.cells[tile.index]);
   }
   build();
-  const node = el(
-    "div.row-cells",
-    { tabindex: 0, role: "group", "aria-label": "The row's values" },
-    list,
-    none,
-    choice.more,
-  );
+  const node = scroller("div.row-cells", "The row's values", list, none, choice.more);
   const scroll = (share) => () => node.scrollBy(0, share * node.clientHeight);
   const scrolling = { arrowdown: scroll(0.2), arrowup: scroll(-0.2), pagedown: scroll(0.9), pageup: scroll(-0.9) };
   return { node, tools: choice.tools, commands: { ...choice.commands, ...scrolling }, show };

@@ -30,11 +30,7 @@ export function openRow(row, { label = null, note = "", about = null, start = {}
     el(
       "div.dock",
       controls.node,
-      el(
-        "div.actions",
-        noteField,
-        keyButton(start.review ? "Not now" : "Skip", "s", pass),
-      ),
+      el("div.actions", noteField, keyButton(start.review ? "Not now" : "Skip", "s", pass)),
     ),
   );
   node.classList.add("row-dialog");

@@ -16,8 +16,7 @@ const range = () => recall(itemName("range")) ?? { first: 0, next: 0, end: 0, si
 export const steps = Object.assign(new EventTarget(), {
   last: () => recall(itemName(range().next - 1)),
   undone: () => recall(itemName(range().next)),
-  canUndo: (at = range()) => at.next > at.first,
-  canRedo: (at = range()) => at.next < at.end,
+  canUndo: () => range().next > range().first,
   add(step) {
     const at = range();
     while (at.end > at.next) forget(at, --at.end);

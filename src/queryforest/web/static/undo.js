@@ -5,6 +5,7 @@ import { el, fill, keyButton, openDialog } from "./dom.js";
 import { drafts, isAnswer } from "./drafts.js";
 import { rowName } from "./job.js";
 import { bindKeys } from "./keys.js";
+import { positions } from "./lists.js";
 import { outbox, sendAgain, sendReversal, sendUndo, stateOf } from "./outbox.js";
 import { steps } from "./steps.js";
 import { counted } from "./wording.js";
@@ -20,7 +21,7 @@ let fading = 0;
 let addedAt = 0;
 
 /** Takes back this person's last step. Answers that were sent become drafts. */
-export function undo() {
+function undo() {
   const step = steps.last();
   if (!step) return say("There is nothing to undo.");
   const { change, edits = [], reversal } = step;
@@ -36,7 +37,7 @@ export function undo() {
   announce("undo", step);
 }
 
-export function redo() {
+function redo() {
   const step = steps.undone();
   if (!step) return say("There is nothing to redo.");
   if (step.reversal) sendReversal(step.reversal, false);
@@ -108,5 +109,5 @@ function say(text, button) {
 }
 
 function announce(type, { change, edits = [] }) {
-  undoing.dispatchEvent(new CustomEvent(type, { detail: (change?.answers ?? edits).map(({ row }) => row) }));
+  undoing.dispatchEvent(new CustomEvent(type, { detail: positions(change?.answers ?? edits) }));
 }

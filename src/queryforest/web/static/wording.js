@@ -15,6 +15,10 @@ export function percent(share) {
   return `${Number((100 * share).toFixed(nearAnEnd ? 1 : 0))}%`;
 }
 
+/** A share as it is typed in a field of percent, and back, without the noise of floats. */
+export const inPercent = (share) => Number((100 * share).toPrecision(12));
+export const fromPercent = (typed) => Number((typed / 100).toPrecision(12));
+
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const folded = (text) => text.trim().toLowerCase();

@@ -2,7 +2,7 @@
 
 import { post } from "../api.js";
 import { labelChip } from "../chips.js";
-import { dialog, el, field, fill, form, select } from "../dom.js";
+import { dialog, el, field, fill, form, scroller, select } from "../dom.js";
 import { isRegression, job } from "../job.js";
 import { counted } from "../wording.js";
 import { foundTable } from "./explore-table.js";
@@ -22,7 +22,7 @@ export function confirmMany(rows, filter, label, agreed) {
       labelChip(label),
       ". The model takes that as true, so look through them first. You can undo it.",
     ),
-    el("div.grid-scroll", { tabindex: 0, role: "group", "aria-label": "The rows" }, foundTable(rows, filter, [id])),
+    scroller("div.grid-scroll", "The rows", foundTable(rows, filter, [id])),
     el(
       "div.dock",
       el(

@@ -1,6 +1,6 @@
 // What Explore looks for: words, conditions, the model's guess, and the order. It is kept until the person clears it.
 
-import { el, field, fill, form, select } from "../dom.js";
+import { datalist, el, field, fill, form, select } from "../dom.js";
 import { isRegression, job, recall, remember, rowName } from "../job.js";
 import { numbersMeant, numberText } from "../typed-numbers.js";
 
@@ -138,11 +138,7 @@ export function exploreForm({ sparse, levels }, changed) {
       select({ class: "column", "aria-label": "Column", onchange: setColumn }, names, column),
       select({ "aria-label": "Comparison", onchange: setSign }, signsOf(column), condition.sign),
       value,
-      el(
-        "datalist",
-        { id: `values-${place}` },
-        suggested.map((level) => el("option", { value: level })),
-      ),
+      datalist(`values-${place}`, suggested),
       el("button.plain", { onclick: remove, "aria-label": `Remove condition ${place + 1}` }, "Remove"),
     );
   }
@@ -202,7 +198,7 @@ export function exploreForm({ sparse, levels }, changed) {
         !sparse &&
           names.length > 0 &&
           el("button.add", { onclick: add, disabled: asked.conditions.length >= MOST_CONDITIONS }, "Add a condition"),
-        el("label", el("input", { type: "checkbox", checked: asked.answered, onchange }), "Include answered rows"),
+        el("label.tick", el("input", { type: "checkbox", checked: asked.answered, onchange }), "Include answered rows"),
         el(
           "div",
           el("button.plain", { type: "submit" }, "Search again"),

@@ -4,7 +4,7 @@ import { cellText } from "../cells.js";
 import { el, fill } from "../dom.js";
 import { marked, wordPattern } from "../found-words.js";
 import { job } from "../job.js";
-import { valueCell } from "./grid-table.js";
+import { columnHeading, valueCell } from "./grid-table.js";
 
 const MOST_COLUMNS = 30;
 const LEAD = 24; // characters before the first word that was found in a long text
@@ -17,8 +17,6 @@ export function foundTable(rows, { words, comparisons }, more) {
   const asked = (index) => comparisons.some(({ column }) => column === job.columns[index].name) || holds(index);
   const others = job.order.filter((index) => job.columns[index].name !== job.project.id_name);
   const indexes = [...new Set([...others.filter(asked), ...others])].slice(0, MOST_COLUMNS);
-  const heading = ({ name, bars }) =>
-    el(bars.length ? "th.figure" : "th", { scope: "col", title: name }, el("bdi", name));
   const line = (row) =>
     el(
       "tr",
@@ -33,7 +31,7 @@ export function foundTable(rows, { words, comparisons }, more) {
       el(
         "tr",
         more.map(([text]) => el("th", { scope: "col" }, text)),
-        indexes.map((index) => heading(job.columns[index])),
+        indexes.map(columnHeading),
       ),
     ),
     el("tbody", rows.map(line)),

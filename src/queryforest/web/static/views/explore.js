@@ -2,7 +2,7 @@
 
 import { get, post } from "../api.js";
 import { labelChip } from "../chips.js";
-import { el, empty, fill, openDialog } from "../dom.js";
+import { el, empty, fill, openDialog, scroller } from "../dom.js";
 import { drafts, isAnswer } from "../drafts.js";
 import { job, rowName } from "../job.js";
 import { bindKeys } from "../keys.js";
@@ -45,12 +45,7 @@ function explore(root, signal, choices) {
   const fault = el("p.fault", { role: "alert" });
   const list = el("div");
   const more = el("button.more", { onclick: goOn });
-  const scroll = el(
-    "div.grid-scroll",
-    { tabindex: 0, role: "group", "aria-label": "The rows that were found" },
-    list,
-    more,
-  );
+  const scroll = scroller("div.grid-scroll", "The rows that were found", list, more);
   const hintButton = el(
     "button",
     { onclick: hint, title: "Turn the words and conditions into a rule of thumb for the model" },

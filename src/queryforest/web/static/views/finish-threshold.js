@@ -1,9 +1,9 @@
 // Finds the probability from which the model flags a class, for a wanted precision or recall.
 
 import { post } from "../api.js";
-import { el, field, fill, form, select } from "../dom.js";
+import { el, field, fill, form, listItems, select } from "../dom.js";
 import { job, recall, remember } from "../job.js";
-import { percent, whole } from "../wording.js";
+import { fromPercent, percent, whole } from "../wording.js";
 
 const MEASURES = [
   ["precision", "Few false alarms (precision)"],
@@ -43,7 +43,7 @@ export function thresholdForm(signal, auditButton, found) {
   async function search() {
     drop(el("p.quiet", "Measuring the model…"));
     const turn = asked;
-    const aim = { positive: positive.value, [measure.value]: Number((level.value / 100).toPrecision(12)) };
+    const aim = { positive: positive.value, [measure.value]: fromPercent(level.value) };
     const answer = await post("finish/threshold", aim, { slow: true }).catch((error) => error);
     if (turn !== asked) return;
     if (answer instanceof Error) return fill(result, el("p.fault", answer.message));
@@ -79,9 +79,6 @@ function thresholdParts({ positive, value, precision, recall, flagged, rows, not
       figure(precision, "Flagged rows that are right"),
       figure(recall, "Rows of the class that are flagged"),
     ),
-    el(
-      "ul.remarks",
-      notes.map((note) => el("li", note)),
-    ),
+    el("ul.remarks", listItems(notes)),
   ];
 }

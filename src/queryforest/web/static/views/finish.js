@@ -1,7 +1,7 @@
 // The end of the job: how good the result is, a threshold for the model, and the files to take away.
 
 import { get, post } from "../api.js";
-import { el, fill } from "../dom.js";
+import { el, fill, listItems } from "../dom.js";
 import { job } from "../job.js";
 import { warn } from "../notices.js";
 import { counted, whole } from "../wording.js";
@@ -104,12 +104,7 @@ export function finishView(root, signal) {
   load();
 }
 
-const remarks = (texts) =>
-  texts.length > 0 &&
-  el(
-    "ul.remarks",
-    texts.map((text) => el("li", text)),
-  );
+const remarks = (texts) => texts.length > 0 && el("ul.remarks", listItems(texts));
 
 function goalParts({ measure, stage, progress, headline, reasons }) {
   const stages = Object.entries(STAGES).map(([name, text]) =>

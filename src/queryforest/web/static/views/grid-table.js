@@ -15,13 +15,9 @@ export function gridTable(pick, open) {
 
   function build(rows, chosen) {
     const facts = rowFacts();
-    const { group_column: group, cost } = job.project;
-    const indexes = chosen.filter((index) => ![group, cost?.column].includes(job.columns[index].name));
+    const { id_name: id, group_column: group, cost } = job.project; // These have columns of their own.
+    const indexes = chosen.filter((index) => ![id, group, cost?.column].includes(job.columns[index].name));
     node.classList.toggle("wordy", isTags() || job.classes.some((name) => name.length > SHORT_CLASS));
-    const heading = (index) => {
-      const { name, bars } = job.columns[index];
-      return el(bars.length ? "th.figure" : "th", { scope: "col", title: name }, el("bdi", name));
-    };
     const line = (row, place) =>
       el(
         "tr",
@@ -34,7 +30,7 @@ export function gridTable(pick, open) {
     lines = rows.map(line);
     const names = [job.project.target, job.project.id_name, ...facts.map(([word]) => word)];
     const first = names.map((name) => el("th", { scope: "col" }, el("bdi", name)));
-    fill(node, el("thead", el("tr", first, indexes.map(heading))), el("tbody", lines));
+    fill(node, el("thead", el("tr", first, indexes.map(columnHeading))), el("tbody", lines));
   }
   /** `given` has a draft or undefined for each row. */
   function mark(given, current) {
@@ -52,6 +48,11 @@ export function gridTable(pick, open) {
   // The first cell is sticky, so this never scrolls sideways.
   const reveal = (place) => lines[place]?.firstChild.scrollIntoView({ block: "nearest" });
   return { node, build, mark, reveal };
+}
+
+export function columnHeading(index) {
+  const { name, bars } = job.columns[index];
+  return el(bars.length ? "th.figure" : "th", { scope: "col", title: name }, el("bdi", name));
 }
 
 export function valueCell(column, cell) {

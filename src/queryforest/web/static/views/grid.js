@@ -1,7 +1,7 @@
 // A batch at once. Answers are drafts, kept in this browser, until they are saved as one change.
 
 import { columnChoice } from "../column-choice.js";
-import { el, fill, keyButton, openDialog, select } from "../dom.js";
+import { el, fill, keyButton, openDialog, scroller, select } from "../dom.js";
 import { drafts, editDrafts, isAnswer } from "../drafts.js";
 import { guidelines } from "../guidelines.js";
 import { hand, showFirst } from "../hand.js";
@@ -33,12 +33,7 @@ export function gridView(root, signal) {
   const count = el("span.quiet");
   const spoken = el("p.unseen", { role: "status" });
   const waiting = el("div.waiting");
-  const scroller = el(
-    "div.grid-scroll",
-    { tabindex: 0, role: "group", "aria-label": "The batch" },
-    table.node,
-    choice.more,
-  );
+  const scroll = scroller("div.grid-scroll", "The batch", table.node, choice.more);
   const sizes = select(
     { "aria-label": "Rows in a batch", onchange: resize },
     SIZES.map((each) => [each, `${each} rows`]),
@@ -67,7 +62,7 @@ export function gridView(root, signal) {
     const next = hand.rows.slice(0, size);
     if (!next.length) fill(waiting, noRows());
     waiting.hidden = next.length > 0;
-    for (const node of [scroller, controls.node, saveButton, ...forRows]) node.hidden = !next.length;
+    for (const node of [scroll, controls.node, saveButton, ...forRows]) node.hidden = !next.length;
     if (sameNumbers(positions(next), positions(rows))) return mark();
     const place = positions(next).indexOf(rows[current]?.row);
     [rows, current] = [next, Math.max(0, place)];
@@ -102,7 +97,7 @@ export function gridView(root, signal) {
     mark();
     table.reveal(current);
     spoken.textContent = `${rowName(rows[current])}, ${isAnswer(draft) ? (draft.label ?? "skipped") : "no answer"}`;
-    scroller.focus({ preventScroll: true });
+    scroll.focus({ preventScroll: true });
     note.value = draft?.note ?? "";
     controls.reset(draft?.label, draft?.typed);
   }
@@ -167,7 +162,7 @@ export function gridView(root, signal) {
       el("div.bar", title, el("div.grid-tools", choice.tools, sizes)),
       sums,
       guidelines(signal),
-      scroller,
+      scroll,
       waiting,
       dock,
       spoken,

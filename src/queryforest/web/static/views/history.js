@@ -5,6 +5,7 @@ import { el, empty, field, fill, openDialog, select, table } from "../dom.js";
 import { wordPattern } from "../found-words.js";
 import { isRegression, job } from "../job.js";
 import { bindKeys } from "../keys.js";
+import { positions } from "../lists.js";
 import { outbox } from "../outbox.js";
 import { reviewRow } from "../review-dialog.js";
 import { counted, whole } from "../wording.js";
@@ -66,7 +67,7 @@ export function historyView(root, signal) {
     const filters = Object.entries({ ...given, [shown.value]: shown.value && true }).filter(([, value]) => value);
     const ask = (...more) => get("history", [...filters, ["viewer", job.person], ["cells", CELLS], ...more]);
     try {
-      const rows = steady && shown.value !== "every" ? entries.map(({ row }) => row) : [];
+      const rows = steady && shown.value !== "every" ? positions(entries) : [];
       const [page, same] = await Promise.all([
         ask(["offset", offset], ["limit", PAGE]),
         rows.length && ask(...rows.map((row) => ["row", row])),

@@ -17,6 +17,8 @@ import { percent } from "../wording.js";
 import { noRows } from "./no-rows.js";
 import { tally } from "./tally.js";
 
+const MOST_TOLD = 3; // chances of a guess, and its reasons
+
 export function labelView(root, signal) {
   let row;
   const card = rowCard(leaveField, signal);
@@ -100,18 +102,12 @@ export function labelView(root, signal) {
 }
 
 function guessWords({ label, chances, reasons }) {
-  const odds = chances
-    .slice(0, 3)
-    .map(({ name, chance }) => `${name} ${percent(chance)}`)
-    .join(" · ");
-  const why =
-    reasons.length > 0 &&
-    el(
-      "span.quiet",
-      `Led by ${reasons
-        .slice(0, 3)
-        .map(({ column }) => column)
-        .join(", ")}`,
-    );
-  return ["The model guesses ", labelChip(label), odds && el("span", odds), why];
+  const odds = chances.slice(0, MOST_TOLD).map(({ name, chance }) => `${name} ${percent(chance)}`);
+  const columns = reasons.slice(0, MOST_TOLD).map(({ column }) => column);
+  return [
+    "The model guesses ",
+    labelChip(label),
+    odds.length > 0 && el("span", odds.join(" · ")),
+    columns.length > 0 && el("span.quiet", `Led by ${columns.join(", ")}`),
+  ];
 }

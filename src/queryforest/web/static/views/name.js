@@ -1,6 +1,6 @@
 // Asks who is labelling.
 
-import { el, field, fill, form } from "../dom.js";
+import { datalist, el, field, fill, form } from "../dom.js";
 import { job } from "../job.js";
 import { counted, findName } from "../wording.js";
 
@@ -37,11 +37,7 @@ export function nameView(root, signal, done) {
         " on those that teach the model most.",
       ),
       field("Your name", input, "It is stored with your labels, and each person gets rows of their own."),
-      el(
-        "datalist",
-        { id: "people" },
-        people.map((value) => el("option", { value })),
-      ),
+      datalist("people", people),
       el("button.primary", { type: "submit" }, "Start labelling"),
     ),
   );

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { labelChip } from "../chips.js";
-import { dialog, el, openDialog, table } from "../dom.js";
+import { dialog, el, openDialog, scroller, table } from "../dom.js";
 import { job } from "../job.js";
 import { warn } from "../notices.js";
 import { sendReversal } from "../outbox.js";
@@ -27,9 +27,9 @@ export async function showPastChange(number, signal, reversed) {
       ` on ${moment(time)}.`,
       rows.length < size && ` ${whole(rows.length)} of them are listed.`,
     ),
-    el(
+    scroller(
       "div.effects",
-      { tabindex: 0, role: "group", "aria-label": "The change's rows" },
+      "The change's rows",
       table([job.project.id_name, "Now", "Afterwards"], el("tbody", rows.map(line))),
     ),
     el("div.bar", el("small", "Nothing is erased. You can take this back too."), confirm),

@@ -53,8 +53,7 @@ export function progressView(root, signal) {
     for (const each of report.querySelectorAll("[datetime]")) fill(each, moment(each.getAttribute("datetime")));
   }
 
-  const side = el("div.side", teamForm(signal));
-  fill(root, el("div.heading", el("h1", "Progress"), state), el("div.progress", review.node, report, side));
+  fill(root, el("div.heading", el("h1", "Progress"), state), el("div.progress", review.node, report, teamForm(signal)));
   outbox.addEventListener("saved", load, { signal });
   signal.addEventListener("abort", () => clearTimeout(timer));
   load();

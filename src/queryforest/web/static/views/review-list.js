@@ -1,7 +1,7 @@
 // The labels that people dispute or that the model doubts.
 
 import { labelChip } from "../chips.js";
-import { el, fill, fillKeepingFocus, openDialog } from "../dom.js";
+import { el, fill, openDialog } from "../dom.js";
 import { job, rowName } from "../job.js";
 import { positions } from "../lists.js";
 import { unsent } from "../outbox.js";
@@ -26,7 +26,9 @@ export function reviewList(signal) {
     fill(remarks, sentences(progress, total).filter(Boolean).join(" "));
     if (JSON.stringify(all) === drawn) return;
     drawn = JSON.stringify(all);
-    fillKeepingFocus(list, all.map(line));
+    const focused = list.contains(document.activeElement) && document.activeElement.dataset.row;
+    fill(list, all.map(line));
+    if (focused) list.querySelector(`button[data-row="${focused}"]`)?.focus();
   }
   function line(each) {
     const opinions = () =>

@@ -3,19 +3,10 @@
 import { el, field, fill, select, table } from "../dom.js";
 import { kindLegend, kindName, kindOptions } from "../kinds.js";
 import { folded, whole } from "../wording.js";
+import { ROLES, useCell } from "./column-roles.js";
 import { choosing } from "./settings-form.js";
 
 const MOST_SHOWN = 50;
-const ROLES = {
-  id_column: ["Rows are named by", "Their position", "A column of ids, each in one row.", "names the rows"],
-  group_column: [
-    "Rows belong together by",
-    "Nothing",
-    "Such as the customer, if one has many rows.",
-    "groups the rows",
-  ],
-  cost_column: ["A label's cost is in", "No column", "Rows that cost less are then preferred.", "holds the costs"],
-};
 
 /** `present()` gives the settings as the project has them. */
 export function columnsForm(present) {
@@ -24,14 +15,14 @@ export function columnsForm(present) {
   function draw(values, changed) {
     const columns = present().kinds;
     if (!columns.length) return el("p.quiet", "This table is a sparse matrix, whose columns cannot be set here.");
-    const role = ([name, [title, none, hint]]) => {
+    const role = ([name, { title, none, hint }]) => {
       const options = [["", none], ...columns.map((column) => column.name)];
       return field(title, select(choosing(values, name, changed), options, values[name] ?? ""), hint);
     };
     const line = ({ name, kind }) => {
-      const special = Object.keys(ROLES).find((each) => values[each] === name);
-      const onuse = ({ target }) => {
-        values.ignore = target.checked ? values.ignore.filter((each) => each !== name) : [...values.ignore, name];
+      const special = Object.entries(ROLES).find(([each]) => values[each] === name)?.[1];
+      const ignore = (names) => {
+        values.ignore = names;
         changed();
       };
       const onchange = ({ target }) => {
@@ -39,16 +30,14 @@ export function columnsForm(present) {
         values.kinds = Object.fromEntries(target.value ? [...others, [name, target.value]] : others);
         changed();
       };
-      const checked = !special && !values.ignore.includes(name);
-      const use = { type: "checkbox", checked, disabled: Boolean(special), "aria-label": `Use ${name}` };
       const found = Object.hasOwn(present().columns.values.kinds, name) ? "As found" : `As found: ${kindName(kind)}`;
       const chosen = Object.hasOwn(values.kinds, name) ? values.kinds[name] : "";
       const choice = select({ onchange, "aria-label": `Kind of ${name}` }, [["", found], ...kindOptions()], chosen);
       return el(
         "tr",
-        el("td.use", el("input", { ...use, onchange: onuse })),
+        useCell(name, special, () => values.ignore, ignore),
         el("th", { scope: "row" }, el("bdi", name)),
-        el("td.kind", special ? el("i", ROLES[special][3]) : choice),
+        el("td.kind", special ? el("i", special.does) : choice),
       );
     };
     const list = el("div.read-columns");
@@ -76,7 +65,7 @@ export function columnsForm(present) {
   }
   const summary = (values) =>
     [
-      ...Object.entries(ROLES).map(([name, [title, none]]) => `${title}: ${values[name] ?? none}`),
+      ...Object.entries(ROLES).map(([name, { title, none }]) => `${title}: ${values[name] ?? none}`),
       `Not used: ${values.ignore.join(", ") || "none"}`,
       ...Object.entries(values.kinds).map(([name, kind]) => `${name}: ${kindName(kind)}`),
     ].join("\n");

@@ -1,7 +1,7 @@
 // What the forms of Settings share: a draft, a change that may take long, and a notice if others got there first.
 
-import { post } from "../api.js";
-import { dialog, el, fill, form } from "../dom.js";
+import { post, randomKey } from "../api.js";
+import { dialog, el, fill, form, keepingFocus, listItems } from "../dom.js";
 import { drafts } from "../drafts.js";
 import { formDrafts } from "../form-drafts.js";
 import { releaseRows } from "../hand.js";
@@ -10,8 +10,6 @@ import { warn } from "../notices.js";
 import { unsent } from "../outbox.js";
 
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
-
-export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 export const card = (title, about, ...children) => [el("div", el("h2", title), el("p.about", about)), children];
 
@@ -44,10 +42,7 @@ export function outcome() {
       while (!(reply = await send(path, change)).done) fill(state, "Still working. You can go on labelling meanwhile.");
       if (steers && state.isConnected && !unsent().length && !Object.keys(drafts.get()).length) releaseRows();
       fill(state, done(reply));
-      fill(
-        notes,
-        reply.notes.map((note) => el("li", note)),
-      );
+      fill(notes, listItems(reply.notes));
       return reply;
     } catch (error) {
       fill(state);
@@ -82,7 +77,7 @@ export function draftForm(name, { title, about, draw, save, summary, action = "S
     const edited = !same(own.values, present.values);
     if (!edited) own.version = present.version;
     formDrafts.set(name, edited ? own : undefined);
-    if (redraw === true) keepingFocus(() => fill(controls, draw(own.values, edit)));
+    if (redraw === true) keepingFocus(controls, () => fill(controls, draw(own.values, edit)));
     const stale = own.version !== present.version && !controls.disabled;
     submit.disabled = !edited || stale || controls.disabled;
     discard.hidden = !edited || controls.disabled;
@@ -91,12 +86,6 @@ export function draftForm(name, { title, about, draw, save, summary, action = "S
   function edit(redraw) {
     result.clear();
     changed(redraw);
-  }
-  function keepingFocus(work) {
-    const all = () => [...controls.querySelectorAll("input, select, textarea, button")];
-    const place = all().indexOf(document.activeElement);
-    work();
-    all()[place]?.focus();
   }
   function staleNotice() {
     const keep = () => begin({ ...own, version: present.version });

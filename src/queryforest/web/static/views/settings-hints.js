@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { labelChip } from "../chips.js";
-import { el, field, fill, select } from "../dom.js";
+import { datalist, el, field, fill, select } from "../dom.js";
 import { isRegression, job } from "../job.js";
 import { warn } from "../notices.js";
 import { counted, whole } from "../wording.js";
@@ -27,12 +27,11 @@ export function hintsCard(signal) {
     const label = closed
       ? select({ required: true, onchange }, [["", "Choose"], ...closed], values.label)
       : typed("input", { required: true, list: "hint-classes" }, values, "label", changed);
-    const offered = job.classes.map((value) => el("option", { value }));
     return [
       list,
       dropping.nodes,
       el("div.new-hint", field("Rows where", condition, EXAMPLE), field("tend to be", label)),
-      el("datalist", { id: "hint-classes" }, offered),
+      datalist("hint-classes", job.classes),
     ];
   }
   function line({ number, condition, label, rows, labelled, agree, counts }) {

@@ -1,13 +1,13 @@
 // More rows from a file, and starting over.
 
-import { post, put } from "../api.js";
+import { post, put, randomKey } from "../api.js";
 import { el, field, fill, form } from "../dom.js";
 import { drafts } from "../drafts.js";
 import { job } from "../job.js";
 import { refused, unsent } from "../outbox.js";
 import { counted } from "../wording.js";
-import { agreed, card, outcome, randomKey } from "./settings-form.js";
-import { readingOptions } from "./start-reading.js";
+import { readingOptions } from "./file-options.js";
+import { agreed, card, outcome } from "./settings-form.js";
 
 export function moreRows() {
   const result = outcome();

@@ -4,6 +4,7 @@ import { get, put } from "../api.js";
 import { el, empty, field, fill, select } from "../dom.js";
 import { isRegression, job } from "../job.js";
 import { warn } from "../notices.js";
+import { fromPercent, inPercent } from "../wording.js";
 import { classesForm } from "./settings-classes.js";
 import { columnsForm } from "./settings-columns.js";
 import { choosing, draftForm, typed } from "./settings-form.js";
@@ -14,14 +15,13 @@ const LONGEST_GUIDELINES = 20_000;
 const GOALS = { accuracy: "Label the whole table rightly", recall: "Find the rows of one class" };
 const TEXT_MODELS = { none: "None", default: "English" };
 
-const inPercent = (share) => Number((100 * share).toPrecision(12));
-
 export function settingsView(root, signal) {
   const state = el("p.quiet", { role: "status" });
   const body = el("div.settings", empty("Fetching the settings", ""));
   const ending = startOver();
   let present = null;
   let asked = 0;
+  const latest = () => present;
 
   function setting(name, kind, steers = true) {
     async function save(values, version, outcome) {
@@ -35,18 +35,9 @@ export function settingsView(root, signal) {
   const forms = new Map([
     setting("guidelines", guidelinesForm, false),
     ...(isRegression() ? [] : [setting("classes", classesForm, false)]),
-    setting(
-      "aim",
-      aimForm(() => present),
-    ),
-    setting(
-      "columns",
-      columnsForm(() => present),
-    ),
-    setting(
-      "text",
-      textForm(() => present),
-    ),
+    setting("aim", aimForm(latest)),
+    setting("columns", columnsForm(latest)),
+    setting("text", textForm(latest)),
   ]);
 
   async function load() {
@@ -96,7 +87,7 @@ function aimForm(present) {
       changed(redraw);
     };
     const oninput = ({ target }) => {
-      values.level = target.value === "" ? null : Number((target.valueAsNumber / 100).toPrecision(12));
+      values.level = target.value === "" ? null : fromPercent(target.value);
       changed();
     };
     const value = values.level && inPercent(values.level);

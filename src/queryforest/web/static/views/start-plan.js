@@ -1,7 +1,8 @@
 // The controls that say what a new project labels, and which columns have a role in that.
 
-import { el, field, fill, onKeys, select } from "../dom.js";
+import { datalist, el, field, fill, onKeys, select } from "../dom.js";
 import { counted } from "../wording.js";
+import { ROLES } from "./column-roles.js";
 import { draft, keep } from "./start-draft.js";
 
 const TASKS = [
@@ -9,29 +10,13 @@ const TASKS = [
   ["tags", "Any number of tags"],
   ["regression", "A number"],
 ];
-// For each role: its field, the choice of no column, a hint, and what the column's line calls it.
-const ROLES = {
-  id_column: ["Rows are named by", "Their position", "A column of ids, if there is one.", "the rows' names"],
-  group_column: [
-    "Rows belong together by",
-    "Nothing",
-    "Such as a patient with many visits. The model is then measured on groups that it has not seen.",
-    "the rows' groups",
-  ],
-  cost_column: [
-    "A label's cost is in",
-    "No column",
-    "Such as a test's price. Rows are then chosen by what they teach for their cost.",
-    "the labels' costs",
-  ],
-};
 
 export function planFields(changed) {
   const change = (values) => {
     keep(values);
     changed();
   };
-  const names = el("datalist", { id: "column-names" });
+  const names = datalist("column-names", []);
   const verdict = el("div.target-state", { role: "status" });
   const target = el("input", {
     required: true,
@@ -47,7 +32,7 @@ export function planFields(changed) {
   const classField = field("Classes, one on each line", classes, "Leave this empty to add them as you meet them.");
   const lists = Object.keys(ROLES).map((role) => [
     role,
-    select({ onchange: ({ target }) => change({ [role]: target.value }) }, [["", ROLES[role][1]]]),
+    select({ onchange: ({ target }) => change({ [role]: target.value }) }, [["", ROLES[role].none]]),
   ]);
 
   function aim(name) {
@@ -57,13 +42,10 @@ export function planFields(changed) {
   /** Lists the file's columns, and forgets the choice of any that it lacks. */
   function offer({ columns }) {
     const all = columns.map(({ name }) => name);
-    fill(
-      names,
-      all.map((value) => el("option", { value })),
-    );
+    fill(names, ...datalist(names.id, all).options);
     for (const [role, list] of lists) {
       if (!all.includes(draft[role])) keep({ [role]: "" });
-      fill(list, ...select({}, [["", ROLES[role][1]], ...all]).options).value = draft[role];
+      fill(list, ...select({}, [["", ROLES[role].none], ...all]).options).value = draft[role];
     }
   }
   function show(found) {
@@ -100,13 +82,13 @@ export function planFields(changed) {
     field("Target", target, "What you will label: a new name, or a column that has some labels already."),
     field("Each label is", task, "A row has one class, such as yes or no, but may have several tags."),
   ];
-  const others = lists.map(([role, list]) => field(ROLES[role][0], list, ROLES[role][2]));
+  const others = lists.map(([role, list]) => field(ROLES[role].title, list, ROLES[role].hint));
   return {
     node: [el("div.fields", first), names, verdict, classField, el("div.fields", others)],
     offer,
     show,
     roles: () =>
-      new Map([...lists.map(([role]) => [draft[role], ROLES[role][3]]), [draft.target.trim(), "the target"]]),
+      new Map([...lists.map(([role]) => [draft[role], ROLES[role].does]), [draft.target.trim(), "the target"]]),
     reading: () => ({
       target: draft.target.trim() || null,
       task: draft.target.trim() ? draft.task : undefined,

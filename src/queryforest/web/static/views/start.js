@@ -1,11 +1,12 @@
 // Making a project: choose a file, check how it was read, and say what to label.
 
-import { get, post, put } from "../api.js";
-import { el, field, fill, form } from "../dom.js";
+import { get, post, put, randomKey } from "../api.js";
+import { el, field, fill, form, listItems } from "../dom.js";
 import { counted } from "../wording.js";
+import { readingOptions } from "./file-options.js";
+import { columnTable } from "./start-columns.js";
 import { draft, dropDraft, keep } from "./start-draft.js";
 import { planFields } from "./start-plan.js";
-import { columnTable, readingOptions } from "./start-reading.js";
 
 export function startView(root, signal, begun) {
   const file = el("input", { type: "file", onchange: upload });
@@ -30,7 +31,7 @@ export function startView(root, signal, begun) {
     const [chosen] = file.files;
     if (!chosen) return;
     file.value = ""; // Or choosing a file of the same name would count as no change.
-    const token = (latest = crypto.getRandomValues(new Uint32Array(4)).join("-"));
+    const token = (latest = randomKey());
     fill(rest);
     fill(fault);
     fill(status, `Sending ${chosen.name}…`);
@@ -58,7 +59,7 @@ export function startView(root, signal, begun) {
     dropDraft();
     if (!notes.length) return begun();
     const go = el("button.primary", { onclick: begun }, "Go on");
-    const card = el("section.card.step", el("ul.notes", notes.map(noteItem)), go);
+    const card = el("section.card.step", el("ul.notes", listItems(notes)), go);
     fill(root, el("div.start", el("h1", "The project is ready"), card));
     go.focus();
   }
@@ -66,8 +67,6 @@ export function startView(root, signal, begun) {
 
 const step = (number, title, ...children) =>
   el("section.card.step", el("h2", el("span.number", String(number)), title), children);
-
-const noteItem = (note) => el("li", note);
 
 /** What follows the upload. `first` is how the server read the file without any choices, if that is known. */
 function laterSteps(first, sheets, ready) {
@@ -127,7 +126,7 @@ function laterSteps(first, sheets, ready) {
     again.hidden = !failed || found.permanent;
     fill(planFault, failed && !unread && found.message);
     fill(summary, !unread && `${counted(listed.rows, "row")} and ${counted(listed.columns.length, "column")}.`);
-    fill(notes, told.map(noteItem));
+    fill(notes, listItems(told));
     options.show(unread ? {} : listed.found, unread || told.length > 0);
     columns.show(unread ? null : listed, plan.roles());
     plan.show(failed ? null : found);

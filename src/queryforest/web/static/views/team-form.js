@@ -4,8 +4,8 @@ import { put } from "../api.js";
 import { el, field, fill, form } from "../dom.js";
 import { formDrafts } from "../form-drafts.js";
 import { job, loadProject } from "../job.js";
+import { fromPercent, inPercent } from "../wording.js";
 
-const inPercent = (share) => Number((100 * share).toPrecision(12));
 const asTyped = (team) => [inPercent(team.audit_share), inPercent(team.double_share), team.lease_minutes];
 
 export function teamForm(signal) {
@@ -39,7 +39,7 @@ export function teamForm(signal) {
     audit.focus();
   }
   async function save(over = seen) {
-    const [audit_share, double_share] = [audit, double].map((input) => input.valueAsNumber / 100);
+    const [audit_share, double_share] = [audit, double].map((input) => fromPercent(input.value));
     try {
       await put("team", { audit_share, double_share, lease_minutes: lease.valueAsNumber, seen: over });
       await loadProject();
