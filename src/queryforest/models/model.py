@@ -116,24 +116,24 @@ class TreeModel(Model):
 
     def path(self, row: Any) -> str:
         """The branches that one row takes, and its leaf. Give a dict, a Series, a list or a table of one row."""
-        table = self._one_row(row)
-        return as_path(self._reader, code_table(self.schema, table, 1)[:, 0])
+        table, lacking = self._one_row(row)
+        return as_path(self._reader, code_table(self.schema, table, 1)[:, 0], lacking)
 
     @property
     def _reader(self) -> Reader:
         return reader_of(self._fitted)
 
-    def _one_row(self, row: Any) -> Table:
+    def _one_row(self, row: Any) -> tuple[Table, set[str]]:
+        """With the columns that it lacks."""
         if isinstance(row, Mapping) or (self.schema.named and hasattr(row, "items") and np.ndim(row) == 1):
             cells = {str(name): cell for name, cell in row.items()}
-            if missing := [name for name in self.schema.input_columns if name not in cells]:
-                raise TableError(f'The row lacks the column "{missing[0]}". Give None where there is no value.')
-            return as_table(np.fromiter((cells.get(column.name) for column in self.schema.columns), object)[None])
+            line = np.fromiter((cells.get(column.name) for column in self.schema.columns), object)
+            return as_table(line[None]), set(self.schema.input_columns) - cells.keys()
         flat = isinstance(row, list | tuple) and np.array(row, object).ndim == 1
         table = self._fitted.read([list(row)] if flat or getattr(row, "ndim", None) == 1 else row)
         if len(table) != 1:
             raise TableError(f"A path is that of one row, and the table has {len(table):,}. Give one of them.")
-        return table
+        return table, set()
 
 
 def _depth(max_depth: int | None) -> int:

@@ -58,6 +58,14 @@ def test_a_path_lists_the_branches_of_a_row_in_any_form(sail, row):
     assert sail.path(row) == "wind > 7\nwind <= 21\nso sail = yes (2 rows, 100%)"
 
 
+def test_a_path_needs_only_the_columns_that_it_asks_about():
+    days = pl.DataFrame({"wind": [1, 1, 1, 1, 9, 9, 9, 9], "crew": [1, 2, 1, 2, 1, 1, 1, 2]})
+    tree = DecisionTreeClassifier().fit(days, ["no"] * 4 + ["yes"] * 3 + ["no"])
+    assert tree.path({"wind": 1}) == "wind <= 5\nso no (4 rows, 100%)"
+    with pytest.raises(QueryForestError, match='asks for "crew"'):
+        tree.path({"wind": 9})
+
+
 def test_a_path_says_where_a_gap_went(sail):
     assert sail.path({"wind": None}) == "wind has no value, and goes with wind <= 7\nso sail = no (4 rows, 100%)"
 

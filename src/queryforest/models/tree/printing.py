@@ -1,6 +1,9 @@
 """A tree as indented text, as rules and as Graphviz source, and the path of one row."""
 
+from collections.abc import Collection
+
 from queryforest.engine.trees import Integers
+from queryforest.errors import TableError
 from queryforest.models.tree.branches import GAP_NOTE, Branch, Reader, printable
 from queryforest.models.tree.shading import node_colours
 
@@ -27,11 +30,13 @@ def as_rules(reader: Reader, max_depth: int) -> str:
     return _with_note(lines)
 
 
-def as_path(reader: Reader, codes: Integers) -> str:
-    """`codes` are those of one row."""
+def as_path(reader: Reader, codes: Integers, lacking: Collection[str] = ()) -> str:
+    """`codes` are those of one row. It may be `lacking` columns that its path does not ask about."""
     tree, branch, lines = reader.tree, Branch(0), []
     while not reader.is_leaf(branch.node):
         node = tree.nodes[branch.node]
+        if (name := reader.schema.inputs[node["column"]].column) in lacking:
+            raise TableError(f'The tree asks for "{name}", which the row lacks. Give None where there is no value.')
         code = int(codes[node["column"]])
         side = tree.routes[node["route"] + code] if node["route"] >= 0 else code > node["low"]
         branch = reader.children(branch)[int(side if code else node["larger"])]
