@@ -225,3 +225,11 @@ def test_precision_waits_for_an_audit_that_is_newer_than_the_search():
     said = np.setdiff1d(np.flatnonzero(learner.predict() == "yes"), snapshot_of(learner).answers.rows)
     _, low, high = qf.estimate(learner)["precision"]
     assert low < np.mean(TWO[said] == "yes") < high
+
+
+@pytest.mark.parametrize(("edge", "named"), [(0, False), (1.5, True)])
+def test_an_accuracy_on_a_lopsided_table_stands_beside_that_of_the_commonest_answer(edge, named):
+    truth = np.where(edge < AMOUNT, "yes", "no")
+    learner = audited(truth, 3000)
+    note = f'always answering "no" would be right for about {np.mean(truth == "no"):.1%}'
+    assert [note in each for each in qf.estimate(learner).notes if "always" in each] == [True] * named

@@ -98,6 +98,19 @@ def test_no_more_rows_are_advised_than_the_table_has():
         qf.threshold(learner, "fraud", recall=0.97)
 
 
+def test_after_a_search_each_refusal_points_to_new_rows():
+    table, truth = rows(3000, 5, edge=0.98)
+    learner = qf.ActiveLearner(table, strategy=qf.strategies.Rare("fraud"), model="forest", random_state=0)
+    found = np.union1d(np.arange(40), np.flatnonzero(truth == "fraud"))
+    learner.teach(found, truth[found])
+    for cause in ("There is no audit yet", "None of the 50 audit rows"):
+        with pytest.raises(qf.QueryForestError, match=rf"{cause}.*For a threshold that suits new rows, `add"):
+            qf.threshold(learner, "fraud", precision=0.9)
+        audit(learner, 50, truth)
+    with pytest.raises(qf.QueryForestError, match=r"not 2\.$"):
+        qf.threshold(learner, "fraud", at=2)
+
+
 def test_audits_from_before_and_after_a_search_are_kept_apart(run):
     table, truth = rows(3000, 5, edge=0.93)
     project = qf.Project.create("job", table, strategy=qf.strategies.Rare("fraud"), model="forest", random_state=0)
@@ -106,7 +119,7 @@ def test_audits_from_before_and_after_a_search_are_kept_apart(run):
     project.teach(batch, truth[batch.rows])
     before = qf.threshold(project, "fraud", at=0.5)
     assert "the figures are for new rows" in repr(before)
-    with pytest.raises(qf.QueryForestError, match=r"More audit rows would not help.*`add"):
+    with pytest.raises(qf.QueryForestError, match=r"cannot be enlarged.*`add"):
         qf.threshold(project, "fraud", recall=0.95)
     audit(project, 100, truth)
     after = qf.threshold(project, "fraud", at=0.5)

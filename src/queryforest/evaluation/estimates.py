@@ -1,6 +1,6 @@
 """How good the model is and how common each class, from the audit rows alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,9 +10,11 @@ from queryforest.evaluation.audit_sample import Audit
 from queryforest.evaluation.intervals import Figure
 from queryforest.evaluation.paired import Comparison
 from queryforest.evaluation.rivals import rival_findings
-from queryforest.labels.classes import label_key
+from queryforest.labels.classes import class_text, label_key
 from queryforest.learner.snapshot import snapshot_of
 from queryforest.strategies import Rare
+
+_LOPSIDED = 2 / 3  # of the rows in one class
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -91,4 +93,12 @@ def estimate(learner: Any, *, positive: Any = None, predictions: Any = None) -> 
     found = findings.of_quantity(audit) if audit.snapshot.regression else findings.of_job(audit, positive)
     figures = {name: Figure.of(draws) for name, draws in found.items() if not isinstance(draws, str)}
     withheld = {name: str(reason) for name, reason in found.items() if isinstance(reason, str)}
-    return Estimate(figures, withheld, audit.notes(), len(audit.rows), audit.population, positive)
+    baseline = () if audit.snapshot.tags else _lopsided(figures, names)
+    return Estimate(figures, withheld, (*audit.notes(), *baseline), len(audit.rows), audit.population, positive)
+
+
+def _lopsided(figures: dict[str, Figure], classes: Sequence[Any]) -> Iterator[str]:
+    """An accuracy flatters the model where most rows are of one class."""
+    for text in map(class_text, classes):
+        if "accuracy" in figures and _LOPSIDED <= (share := figures[f"share_{text}"].value) < 1:
+            yield f'For comparison, always answering "{text}" would be right for about {share:.1%} of the table.'

@@ -132,7 +132,7 @@ def _of_class(audit: Audit, place: int, strata: Strata, tally: YesCounts, truth:
     what = f'are predicted as "{text}"{" and drawn since the search" if audit.spent.any() and strata.said else ""}'
     unsaid = _too_few(int(np.sum((strata.keys > 1.5) & ~audit.spent)), strata.said / total, what, audit)
     return {
-        "auc": few or (tally.auc if len(names) > 1 else "Only one class is known."),
+        "auc": few or (_share(tally.auc) if len(names) > 1 else "Only one class is known."),
         "precision": unsaid or _share(_raised(tally.hits, audit.labelled_since(names[place]), strata) / strata.said),
         "recall": few or _share(tally.hits / np.maximum(tally.present, 1e-9)),
     }

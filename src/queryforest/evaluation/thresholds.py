@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from queryforest.learner.auditing import preview_audit
 from queryforest.learner.saving import checked_cut, place_to_flag
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.models.predicting import Cut
+from queryforest.strategies import Rare
 from queryforest.table.pool import Part
 
 _LARGER = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)  # audits that are tried, as multiples of the present one
@@ -24,6 +25,15 @@ _NOTABLY_TAKEN = 0.2  # of a class's rows
 _FIRST_STEP = 600  # rows to draw, where a small audit foretells a far larger one
 # An audit that is just large enough fails every other time, and the best of many cuts looks better than it is.
 _MARGINS = {"precision": 2.0, "recall": 1.3}
+_AFTER_SEARCH = (
+    "But the search has taken the clearest cases out of this table. For a threshold that suits new rows, {} some, "
+    "draw an audit with {}, and give the number of new rows as {}."
+)
+
+
+class _Aim(NamedTuple):
+    measure: str
+    wanted: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,6 +94,23 @@ def threshold(
         raise QueryForestError("A threshold has exactly one aim.", remedy)
     place, n_rows = place_to_flag(snapshot, positive), len(snapshot.pool)
     first = 0 if last is None else n_rows - checks.whole_number("last", last, most=n_rows)
+    name = snapshot.answers.classes.names[place]
+    aim = _checked_aim(*wanted.popitem()) if wanted else checked_cut(snapshot, name, at)
+    try:
+        return _by_audit(snapshot, place, first, aim)
+    except QueryForestError as refusal:
+        if isinstance(snapshot.strategy, Rare) and name in snapshot.answers.labels.values() and not first:
+            refusal.args += (Remedy(_AFTER_SEARCH, Action("add"), _stratified(name), Option("last")),)
+        raise
+
+
+def _checked_aim(measure: str, wanted: float) -> _Aim:
+    if checks.share(measure, wanted) == 1:
+        raise QueryForestError(f"No audit can show a {measure} of 100%. Ask for less, such as 0.95.")
+    return _Aim(measure, wanted)
+
+
+def _by_audit(snapshot: Snapshot, place: int, first: int, aim: _Aim | Cut) -> Threshold:
     audit, name = Audit.of(snapshot), snapshot.answers.classes.names[place]
     tradeoff = tradeoff_of(audit, place, first)
     if not tradeoff.truth.any():
@@ -93,7 +120,7 @@ def threshold(
             Remedy("Draw about 200 with {}, and label and teach them.", _stratified(name)),
             stratified=True,
         )
-    cut = checked_cut(snapshot, name, _chosen(snapshot, tradeoff, name, first, *wanted.popitem()) if wanted else at)
+    cut = aim if isinstance(aim, Cut) else Cut(place, _chosen(snapshot, tradeoff, name, first, *aim))
     if not (tradeoff.scores >= cut.value).any():
         remedy = Remedy("Lower it, or draw more rows with {}.", _stratified(name))
         raise QueryForestError(f"A threshold of {cut.value} flags no audit row, so it cannot be measured.", remedy)
@@ -117,30 +144,25 @@ def tradeoff_of(audit: Audit, place: int, first: int = 0) -> Tradeoff:
 
 
 def _chosen(snapshot: Snapshot, tradeoff: Tradeoff, name: Any, first: int, measure: str, wanted: float) -> float:
-    if checks.share(measure, wanted) == 1:
-        raise QueryForestError(f"No audit can show a {measure} of 100%. Ask for less, such as 0.95.")
     cuts = tradeoff.cuts
     band = tradeoff.bands(cuts)[measure]
     if len(sure := cuts[band.low >= wanted]):
         return float(sure.min() if measure == "precision" else sure.max())
-    shown = f"The most that it shows is {math.floor(100 * band.low.max())}%."
+    shown = f"The most that it can promise is {math.floor(100 * band.low.max())}%."
     less = Remedy("Ask for less, or improve the model with more labels from {}.", Action("query"))
     if band.value.max() <= wanted:
         raise QueryForestError(f"On the audit, no threshold has a {measure} above {100 * wanted:g}%. {shown}", less)
     found = f'{len(tradeoff.truth):,} rows, {tradeoff.truth.sum():,} of them "{class_text(name)}"'
     cause = f"The audit ({found}) is too small to show a {measure} of {100 * wanted:g}%. {shown}"
-    draw = _stratified(name) if measure == "precision" else Action("audit")
     if tradeoff.outrun:
-        steps = Action("add"), draw, Option("last")
-        remedy = Remedy("Ask for less, or {} new rows, draw an audit with {}, and give their number as {}.", *steps)
-        spent = "More audit rows would not help, since the search has taken the clearest cases out of the table."
-        raise QueryForestError(f"{cause} {spent}", remedy)
+        raise QueryForestError(f"{cause} It was drawn before the search, so it cannot be enlarged.", "Ask for less.")
     if (more := _rows_to_draw(snapshot, tradeoff, name, first, measure, wanted)) is None:
         raise QueryForestError(f"{cause} All the rows that are left would probably not be enough.", less)
     if more > 2 * (step := max(_FIRST_STEP, 10 * math.ceil(len(tradeoff.truth) / 10))):
-        more, outcome = step, f"Then ask again: it may take {more:,}, but so few rows cannot tell."
+        more, outcome = step, f"Then ask again. A rough guess is that it takes {more:,} in all."
     else:
         outcome = "That is enough if the model is as good as it looks."
+    draw = _stratified(name) if measure == "precision" else Action("audit")
     remedy = Remedy("Ask for less, or draw about {} more rows with {}.", f"{more:,}", draw)
     raise AuditNeeded(cause, remedy, outcome, rows=more, stratified=measure == "precision")
 
