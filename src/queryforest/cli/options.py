@@ -45,6 +45,7 @@ Destination = Annotated[
         help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. With --table, a database's file or URL.",
     ),
 ]
+Cells = Annotated[bool, typer.Option("--cells", help="Add each row's own columns.")]
 Table = Annotated[
     str | None,
     typer.Option(

@@ -38,6 +38,7 @@ def predict(
         typer.Option(metavar="SHARE", help="Add `low` and `high`, which hold this share of true numbers, as in 0.9."),
     ] = None,
     confidence: Annotated[bool, typer.Option("--confidence", help="Add the predicted class's probability.")] = False,
+    cells: options.Cells = False,
     text_model: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="A model file's text model: its name, to download it, or a folder with it."),
@@ -72,11 +73,12 @@ def predict(
                 id_column=id_column,
                 interval=interval,
                 confidence=confidence,
+                cells=cells,
                 force=force,
                 **flags,
             )
         else:
-            file = PredictionFile(written, rows, id_column, force, scheduler, Extras(interval, confidence))
+            file = PredictionFile(written, rows, id_column, force, scheduler, Extras(interval, confidence, cells))
             if not source.exists():
                 raise QueryForestError(f"There is no project or model file {source}. Check the path.")
             n_rows = file.of_saved_model(source, reading, checks.jobs(jobs), text_model)

@@ -1,6 +1,6 @@
 """Predictions as a table that is computed a block at a time, while it is written."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -19,6 +19,7 @@ from queryforest.table.addresses import Address
 from queryforest.table.coding.coder import match_columns
 from queryforest.table.frames import Table, wrap_polars
 from queryforest.table.streaming.stream import Recipe, Stream, numbered, only, regrouped
+from queryforest.wording import spare_name
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Predictions(Stream):
 
 @contextmanager
 def of_file(
-    model: Predicting, data: Path | Address, id_column: str | None, options: ReadOptions
+    model: Predicting, data: Path | Address, id_column: str | None, options: ReadOptions, cells: bool
 ) -> Iterator[Predictions]:
     """For each row of a file or folder. They are named by `id_column`, the model's own id, or else their positions."""
     name = id_column or model.id_column
@@ -41,6 +42,9 @@ def of_file(
             if id_column:
                 remedy = Remedy("Leave out {}.", Option("id_column"))
                 raise TableError(f"{data.name} has no ids, so its rows are numbered from 0.", remedy)
+            if cells:
+                remedy = Remedy("Leave out {}.", Option("cells", True))
+                raise TableError(f"{data.name} is a sparse matrix, whose cells make no columns of a table.", remedy)
             whole = Stream.of(as_frame(model, pl.Series("row", np.arange(len(file))), model.outputs(file)))
             yield Predictions.of_sections(whole, lambda: [whole])
             return
@@ -56,14 +60,17 @@ def of_file(
         model.check_file(table)
 
         plain = _plain_ids(rows, name) if name else None
-        types = types_of(model, pl.Series(name or "row", dtype=plain.dtype if plain else pl.Int64))
+        shown = {own: kind for own, kind in rows.types.items() if cells and own != name}
+        types = types_of(model, pl.Series(name or "row", dtype=plain.dtype if plain else pl.Int64), shown)
 
         def of_rows(rows: Stream, first: int, model: Predicting) -> Stream:
             def frames() -> Iterator[pl.DataFrame]:
-                read = (rows.change(plain) if plain else rows).select(dict.fromkeys([*inputs, *filter(None, [name])]))
+                wanted = dict.fromkeys([*inputs, *shown, *filter(None, [name])])
+                read = (rows.change(plain) if plain else rows).select(wanted)
                 for start, block in numbered(regrouped(read)):
                     ids = block[name] if name else pl.Series("row", first + start + np.arange(len(block)))
-                    yield as_frame(model, ids, model.outputs(wrap_polars(only(block, inputs), True)))
+                    outputs = model.outputs(wrap_polars(only(block, inputs), True))
+                    yield as_frame(model, ids, outputs, map(block.get_column, shown))
 
             return stream_of(types, len(rows), frames)
 
@@ -76,14 +83,20 @@ def of_file(
         yield Predictions.of_sections(of_rows(rows, 0, model), sections)
 
 
-def as_frame(model: Predicting, ids: pl.Series, outputs: Floats) -> pl.DataFrame:
-    """Each row's id, its prediction and each class's probability."""
+def as_frame(model: Predicting, ids: pl.Series, outputs: Floats, cells: Iterable[pl.Series] = ()) -> pl.DataFrame:
+    """Each row's id, its prediction, each class's probability and its `cells`.
+
+    Programs find the predictions by their names, so here it is a column of the user's that gives way.
+    """
     columns = model.tabulate(outputs, [ids.name], lambda classes, places: pl.Series(classes).gather(places))
-    return pl.DataFrame({ids.name: ids, **columns})
+    columns = {ids.name: ids, **columns}
+    for column in cells:
+        columns[spare_name(column.name, columns)] = column
+    return pl.DataFrame(columns)
 
 
-def types_of(model: Predicting, no_ids: pl.Series) -> pl.Schema:
-    return as_frame(model, no_ids, model.no_outputs).schema
+def types_of(model: Predicting, no_ids: pl.Series, cells: Mapping[str, pl.DataType]) -> pl.Schema:
+    return as_frame(model, no_ids, model.no_outputs, pl.DataFrame(schema=cells)).schema
 
 
 def stream_of(types: pl.Schema, n_rows: int, frames: Callable[[], Iterable[pl.DataFrame]]) -> Stream:

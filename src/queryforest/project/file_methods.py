@@ -186,17 +186,18 @@ class FileMethods:
         id_column: str | None = None,
         interval: float | None = None,
         confidence: bool = False,
+        cells: bool = False,
         force: bool = False,
         **reading: Any,
     ) -> int:
         """Write the id, the prediction and each probability for the pool or a file of `new` rows. Returns how many.
 
-        `interval` adds `low` and `high` with that coverage, and `confidence` the predicted class's probability.
-        With `sql`, `new` is a database. With the name of a `table`, `path` is one.
+        `interval` adds `low` and `high` with that coverage, `confidence` the predicted class's probability, and `cells`
+        each row's own columns. With `sql`, `new` is a database. With the name of a `table`, `path` is one.
         """
         from queryforest.project.predictions import Extras, PredictionFile
 
-        scheduler, extras = self._workspace.state().scheduler, Extras(interval, confidence)
+        scheduler, extras = self._workspace.state().scheduler, Extras(interval, confidence, cells)
         place, data = destination(path, table, force), None if new is None else located(new)
         file = PredictionFile(place, data, id_column, force, scheduler, extras)
         return file.of_project(self._workspace, ReadOptions(**reading))

@@ -30,7 +30,7 @@ from queryforest.table import limits
 from queryforest.table.addresses import Address
 from queryforest.table.destinations import DatabaseTable
 from queryforest.table.pool import PART_ROWS
-from queryforest.table.streaming.stream import Stream
+from queryforest.table.streaming.stream import Stream, as_types
 from queryforest.table.writing import check_destination, write_table
 
 _PARTS_AT_ONCE = 4  # for each thread
@@ -41,9 +41,11 @@ class Extras(NamedTuple):
 
     coverage: float | None = None
     confidence: bool = False
+    cells: bool = False
 
     def model_of(self, snapshot: Snapshot) -> Fitted | Foreign:
-        return (snapshot.model() if self.coverage is None else snapshot.model_with_spread()).asked_for(*self)
+        model = snapshot.model() if self.coverage is None else snapshot.model_with_spread()
+        return model.asked_for(self.coverage, self.confidence)
 
 
 _PLAIN = Extras()
@@ -96,27 +98,29 @@ class PredictionFile:
     def of_saved_model(self, file: Path, options: ReadOptions, n_jobs: int | None, text_model: str | None) -> int:
         if self._file:
             atomic.check_output(self._file, keep=[file])
-        model = replace(read_fitted(file, text_model), n_jobs=n_jobs).asked_for(*self._extras)
+        model = replace(read_fitted(file, text_model), n_jobs=n_jobs)
+        model = model.asked_for(self._extras.coverage, self._extras.confidence)
         if self._data is None:
             raise QueryForestError(f"A model file holds no rows. Name the table to predict after {file}.")
         with self._of_data(model, self._data, options) as predictions:
             if self._file:
-                atomic.check_replaceable(self._file, self._force, partial(self._holds, self._file, predictions))
+                atomic.check_replaceable(self._file, self._force, partial(self._holds, self._file, model, predictions))
             return self._write(predictions)
 
     @contextmanager
     def _of_data(self, model: Predicting, data: Path | Address, options: ReadOptions) -> Iterator[Predictions]:
         data = workers.shared_data(data, self._cluster) if self._cluster else data
-        with of_file(model, data, self._id_column, options) as predictions:
+        with of_file(model, data, self._id_column, options, self._extras.cells) as predictions:
             if not self._id_column and model.id_column and model.id_column != predictions.columns[0]:
                 cause = f'{data.name} has no column "{model.id_column}", so its rows are numbered from 0.'
                 remedy = Remedy("Name another id with {}.", Option("id_column"))
                 warnings.warn(QueryForestWarning(cause, remedy), stacklevel=2)
             yield predictions
 
-    def _holds(self, file: Path, predictions: Predictions) -> bool:
+    def _holds(self, file: Path, model: Predicting, predictions: Predictions) -> bool:
         """Only probabilities or intervals tell predictions from a person's labels, so plain numbers never count."""
-        return len(predictions.columns) > 2 and column_names(file)[1:] == predictions.columns[1:]
+        telling = bool(model.classes) or model.coverage is not None
+        return telling and column_names(file)[1:] == predictions.columns[1:]
 
     def _write(self, predictions: Predictions) -> int:
         if self._cluster and self._folder:
@@ -136,6 +140,8 @@ def of_pool(noted: Noted, id_column: str | None = None, extras: Extras = _PLAIN)
     table, parts, name = state.table, state.pool.parts, id_column or state.settings.id_column
     ids = table.frame([name], []).to_series() if name else state.ids.series(state.settings.id_name, [])
     ids = ids.cast(table.stream.types[name]) if name else ids
+    every = table.frame(None, []).schema if extras.cells else {}
+    shown = {own: table.stream.types.get(own, kind) for own, kind in every.items() if own != name}
 
     def of_part(number: int) -> pl.DataFrame:
         part = parts[number]
@@ -143,9 +149,9 @@ def of_pool(noted: Noted, id_column: str | None = None, extras: Extras = _PLAIN)
         outputs = predict(part.block(), part.rows)
         if note:
             note(part, outputs)
-        return as_frame(model, own, outputs)
+        return as_frame(model, own, outputs, as_types(table.of_part(number, [*shown]), shown) if shown else ())
 
-    types, note = types_of(model, ids), None if state.scheduler else noted.note_outputs  # Workers cannot note.
+    types, note = types_of(model, ids, shown), None if state.scheduler else noted.note_outputs  # Workers cannot note.
     of_parts = partial(by_parts, of_part, types, table.starts)
     sections = [range(*span) for span in spans(len(parts), max(limits.block_rows(len(types)) // PART_ROWS, 1))]
     whole = of_parts(range(len(parts)), state.n_jobs)
