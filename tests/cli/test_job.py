@@ -219,3 +219,29 @@ def test_a_flag_of_sqbf_alone_means_sqbf(run, flags, strategy):
     run("init other rows.csv --target y")
     run(f"configure other {flags}")
     assert [qf.Project.open(name).status()["strategy"] for name in ("job", "other")] == [strategy] * 2
+
+
+def test_a_cost_column_is_named_as_no_input_with_the_command_that_makes_it_one(run, job):
+    told = run("configure job --cost size")[2]
+    assert "size" not in job.schema.input_columns
+    assert run(told.partition("run: queryforest ")[2].splitlines()[0])[0] == 0
+    assert "size" in job.schema.input_columns
+    assert "does not learn" not in run("configure job --cost size")[2]
+
+
+def test_teach_counts_the_finds_of_a_search(run, job):
+    job.configure(strategy="rare")
+    Path("finds.csv").write_text("id,y\n0025,big\n0026,big\n0030,small\n")
+    assert "By class: big +2, small +1" in run("teach job finds.csv")[1]
+
+
+def test_export_says_that_it_leaves_out_the_audit(run, job):
+    job.teach(job.audit(3), ["big"] * 3)
+    assert "leaves out the 3 labels of audit rows" in run("export job -o labels.csv")[2]
+    assert "leaves out" not in run("export job -o labels.csv --audit")[2]
+
+
+def test_status_drops_a_too_early_that_counted_fewer_labels(run, job):
+    assert "too early" in run("status job --refresh")[1]
+    job.teach(rows=[25], labels=["big"])
+    assert "too early" not in run("status job")[1]

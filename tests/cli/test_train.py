@@ -169,3 +169,13 @@ def test_a_mistake_is_named_and_nothing_is_written(run, days, command, message):
     status, _, told = run(command)
     assert (status, message in told) == (1, True)
     assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"days.csv": before}
+
+
+def test_constant_columns_and_one_of_many_small_categories_are_named(run, days):
+    codes = [f"{each:05}" for each in np.random.default_rng(0).integers(0, 60, 200)]
+    days.with_columns(pl.Series("post code", codes), same=1).write_csv("days.csv")
+    told = run("train days.csv --target sail --id day -o m.qf")[2]
+    assert 'Left out as constant: "same".' in told
+    assert re.findall(r'"([\w ]+)" has \d+ categories.*--kind (.*)\. Else', told) == [
+        ("post code", "'post code=numeric'")
+    ]

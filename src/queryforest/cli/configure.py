@@ -6,6 +6,7 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import options, steps, strategy_flags
+from queryforest.cli.left_out import tell_of_cost
 from queryforest.cli.terminal import show
 from queryforest.errors import QueryForestError
 
@@ -74,6 +75,8 @@ def configure(
         with steps.working("Changing the settings"):
             project.configure(**changes, relearn=relearn)
     _show(project)
+    if cost_column:
+        tell_of_cost(project, folder)
     steps.tell_next(folder, project.status())
 
 

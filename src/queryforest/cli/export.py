@@ -20,7 +20,7 @@ def export(
     folder: steps.Folder,
     output: options.Destination,
     table: options.Table = None,
-    cells: Annotated[bool, typer.Option("--cells", help="Add each row's own columns.")] = False,
+    cells: options.Cells = False,
     audit: Annotated[bool, typer.Option("--audit", help="Add the audit rows, marked in a column `purpose`.")] = False,
     history: Annotated[
         bool, typer.Option("--history", help="Every label and skip ever given, even if corrected or undone.")
@@ -44,6 +44,8 @@ def export(
     status = project.status()
     if all:  # A proof that someone finished meanwhile is not of this file.
         tell(_quality(folder, status | {"goal": status["goal"] if before == status["goal"] else None}))
+    elif status["audited"] and not (audit or history):
+        tell(f"It leaves out the {counted(status['audited'], 'label')} of audit rows, which --audit adds.")
     if not (all and status["step"]["command"] == "export"):
         steps.tell_next(folder, status)
 
@@ -60,6 +62,7 @@ def _quality(folder: Path, status: dict[str, Any]) -> str:
         return measured
     if status["audited"]:
         return f"To learn how good the model's labels are: {steps.command('estimate', folder)}"
-    proof = f", and {steps.command('configure', folder, '--goal', 'accuracy=0.95')} works toward a proof"
-    wanted = proof * (status["task"] == "classification" and not goal)
-    return f"Nothing is known yet of how good the model's labels are. An audit measures that{wanted}."
+    if goal:
+        return "The model's labels in this file are not proved yet."
+    audit = steps.command("audit", folder, "-o", steps.unused("audit", ".xlsx"))
+    return f"The model's labels are unchecked. To measure them, label some random rows: {audit}"

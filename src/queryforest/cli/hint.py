@@ -39,7 +39,8 @@ def hint(
     if as_json:
         print(json.dumps(hints, indent=2))
     elif hints:
-        show_table(["Hint", "Condition", "Says", "Rows", "Labels that agree", ""], [*map(_line, hints)], left=(1, 2, 5))
+        header = ["Hint", "Condition", "Says", "Rows", "Labels that agree", "Standing"]
+        show_table(header, [*map(_line, hints)], left=(1, 2, 5))
     else:
         show("There are no hints.")
     steps.tell_next(folder, project.status())

@@ -7,14 +7,13 @@ import typer
 
 import queryforest as qf
 from queryforest.cli import options, steps, strategy_flags
+from queryforest.cli.left_out import tell_of_constants, tell_of_cost
 from queryforest.cli.passwords import place
 from queryforest.cli.terminal import tell
 from queryforest.reading.read_options import ReadOptions
-from queryforest.wording import counted, listed, text_model_offer
+from queryforest.wording import counted, text_model_offer
 
 EXAMPLE = "Example: queryforest init job loans.csv --target Status --classes good,bad"
-
-_SHOWN = 10
 
 
 @options.with_reading_or_query
@@ -76,9 +75,8 @@ def init(
     if not status["labelled"]:
         tell(f'The job starts without labels: {source.name} has none from a person in a column "{target}".')
     tell(f"Learning from {counted(len(project.schema.input_columns), 'column')}.")
-    names = [f'"{each.name}"' for each in project.schema.listed_columns if each.kind == "constant" and not each.ignored]
-    if names and project.schema.named:  # A matrix keeps its constant columns.
-        tell(f"Left out as constant: {listed(names, _SHOWN)}.")
+    tell_of_constants(project.schema)
+    tell_of_cost(project, folder)
     if unread := project.schema.texts_without_meaning:
         tell(text_model_offer(unread, steps.command("configure", folder, "--text-model", "default")))
     if not group_column:

@@ -63,7 +63,7 @@ def review(
         tell(f"{output} has {counted(len(items), 'row')}. A label that you leave counts as confirmed.")
         tell(
             f'Next, correct the column "{project.settings()["target"]}", empty the cells that you did not check, '
-            f"and run: {steps.command('teach', folder, output)}"
+            f"and run: {steps.command('teach', folder, output, *(('--by', 'NAME') if len(people.people) > 1 else ()))}"
         )
     else:
         tell(f"To correct them: {steps.command('review', folder, '-n', n, '-o', steps.unused('review', '.csv'))}")

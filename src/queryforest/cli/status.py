@@ -58,6 +58,8 @@ def status(
 
 def _show_figures(folder: Path, status: Mapping[str, Any]) -> None:
     advice, estimate = status["advice"], status["estimate"]
+    if advice and advice["verdict"] == "too early" and not advice["current"]:  # It would count the labels wrongly.
+        advice = None
     if estimate:
         show(f"\nEstimate from {counted(estimate['audited'], 'audit row')} ({_age(estimate)})")
         for name, (caption, _) in (OF_TAGS if status["task"] == "tags" else OVERALL).items():

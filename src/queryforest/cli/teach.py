@@ -59,6 +59,7 @@ def teach(
 ) -> None:
     """Save the labels in a file: all of them, or none if a line is wrong."""
     project = qf.Project.open(folder, model=model)
+    before = project.status()["classes"]
     with steps.working("Saving the labels"):
         taught = project.teach_file(
             file,
@@ -84,7 +85,12 @@ def teach(
         return
     if taught.audited:
         tell(f"For the figures: {steps.command('estimate', folder)}")
-    steps.tell_next(folder, project.status())
+    status = project.status()
+    if status["strategy"] == "rare":  # A search is judged by the finds of each batch.
+        gains = {name: count - before.get(name, 0) for name, count in status["classes"].items()}
+        if any(gains.values()):
+            show(f"By class: {', '.join(f'{name} {gain:+,}' for name, gain in gains.items())}")
+    steps.tell_next(folder, status)
 
 
 def _show_rest(taught: "Taught", file: Path) -> None:

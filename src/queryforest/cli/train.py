@@ -12,10 +12,11 @@ from queryforest import checks
 from queryforest.atomic import atomic_write, check_output, check_replaceable
 from queryforest.cli import options, steps
 from queryforest.cli.labelled_table import open_labelled
+from queryforest.cli.left_out import tell_of_constants
 from queryforest.cli.terminal import show, show_table, tell
 from queryforest.errors import Option, QueryForestError, Remedy
 from queryforest.reading.read_options import ReadOptions
-from queryforest.wording import counted
+from queryforest.wording import counted, shell_quoted
 
 if TYPE_CHECKING:
     from queryforest.evaluation.assessment import Assessment
@@ -25,6 +26,8 @@ EXAMPLE = "Example: queryforest train loans.csv --target Status -o loans.qf --mo
 
 _SHOWN_CLASSES, _SHOWN_COLUMNS = 20, 10
 _FEW_LEAVES = 10
+_NOTABLE = 0.02  # of the importance
+_MANY_LEVELS, _ROWS_PER_LEVEL = 20, 20  # Among more and smaller ones, trees find groups by chance.
 _DRAWINGS = (".png", ".svg", ".pdf", ".dot", ".txt")
 # For each model, the flags that it takes, and the setting that each gives.
 _SHARED = {"--max-depth": "max_depth", "--min-samples-leaf": "min_leaf"}
@@ -130,6 +133,7 @@ def train(
         labelled = in_groups(labelled, group_column)
     width = len(labelled.schema.input_columns)
     tell(f"Fitting the {model} model to {len(table):,} rows and {counted(width, 'column')}.")
+    tell_of_constants(labelled.schema)
     if model == "boosting" and min_samples_leaf is None and len(table) < _FEW_LEAVES * settings.min_leaf:
         tell(f"A leaf needs {settings.min_leaf} rows, which is coarse for so few. Try a lower --min-samples-leaf.")
     found = leaks.find(labelled.schema.inputs, labelled.training.codes, labels, regression)
@@ -139,7 +143,7 @@ def train(
         fitted = assessment.model_with_spread(make_key(key, "spread"))
     replace(fitted, id_column=id_column).save(output)
     _show_scores(assessment)
-    _show_importance(assessment.model)
+    _show_importance(assessment.model, len(table))
     tell(f"The model is in {output}")
     if draw:
         _draw(assessment.model, draw)
@@ -176,7 +180,7 @@ def _show_scores(assessment: "Assessment") -> None:
         show("There are too few rows to hold any out for a score.")
         return
     whole = ", in whole groups" if assessment.by_group else ""
-    show(f"Scores on {len(assessment.rows):,} {assessment.method} rows{whole}")
+    show(f"Scores on {len(assessment.rows):,} {assessment.method} rows{whole}, by trees that had not seen them")
     for name, score in assessment.scores().items():
         show(f"  {name:<10}{score:.6g}" if name in ("RMSE", "MAE") else f"  {name:<10}{score:.3f}")
     classes = [str(name) for name in assessment.labelled.classes]
@@ -195,7 +199,7 @@ def _show_scores(assessment: "Assessment") -> None:
     show_table(["True", "Mistaken for", "Rows"], [[classes[i], classes[j], f"{n:,}"] for n, i, j in commonest])
 
 
-def _show_importance(model: "Fitted") -> None:
+def _show_importance(model: "Fitted", n_rows: int) -> None:
     from queryforest.models.importance import impurity_importance
 
     def largest(shares: dict[str, float]) -> list[list[str]]:
@@ -213,6 +217,13 @@ def _show_importance(model: "Fitted") -> None:
         if lines := largest(within):
             show()
             show_table(["Within the text", "Importance"], lines)
+        for each, share in zip(model.schema.inputs, shares, strict=True):
+            if share >= _NOTABLE and len(each.levels) > max(_MANY_LEVELS, n_rows / _ROWS_PER_LEVEL):
+                numeric, ignore = (shell_quoted(word) for word in (f"{each.column}=numeric", each.column))
+                tell(
+                    f'"{each.column}" has {len(each.levels):,} categories of few rows each, so it may only seem to '
+                    f"matter. If it holds numbers, give --kind {numeric}. Else try --ignore {ignore}."
+                )
     else:
         show("The model has no splits, so it predicts the same for every row.")
         tell("A split needs a column that varies, and rows for two leaves of --min-samples-leaf.")
