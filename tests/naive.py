@@ -5,12 +5,25 @@ from itertools import combinations
 import numpy as np
 
 from queryforest.engine.grower import Training
+from queryforest.engine.sparse import SparseCodes
+from queryforest.engine.trees import NO_SIDE
 
 
 def coded_rows(rng, n_codes, n_rows, gaps=0.1, dtype=np.uint8):
     codes = np.array([rng.integers(1, most, n_rows) for most in n_codes], dtype)
     codes[rng.random(codes.shape) < gaps] = 0
     return codes
+
+
+def as_sparse(codes, dense_inputs, default):
+    """The same codes, of which the other inputs store only those that are not `default`."""
+    stored = codes != default
+    stored[dense_inputs] = False
+    rows, inputs = np.nonzero(stored.T)
+    starts, defaults = np.append(0, stored.sum(axis=0).cumsum()), np.full(len(codes), default, codes.dtype)
+    return SparseCodes(
+        codes[dense_inputs], dense_inputs, defaults, starts, inputs.astype(np.int32), codes[inputs, rows]
+    )
 
 
 def training_set(n_classes, n_rows=120, n_codes=(256, 40, 7, 5, 3), gaps=0.1, dtype=np.uint8, seed=0):
@@ -34,6 +47,24 @@ def sides(trees, at, codes):
     return np.where(codes == 0, node["larger"], known)
 
 
+def surrogate_sides(trees, surrogate, codes):
+    column = codes[surrogate["column"]].astype(int)
+    if surrogate["route"] >= 0:
+        return np.where(column > 0, trees.routes[surrogate["route"] + column], NO_SIDE)
+    return np.where(column > 0, (column > surrogate["cut"]) ^ bool(surrogate["reversed"]), NO_SIDE)
+
+
+def row_sides(trees, at, codes):
+    """As `sides`, for whole rows. One with a gap follows the first surrogate that knows it."""
+    column = codes[trees.nodes[at]["column"]]
+    found, open_rows = sides(trees, at, column).astype(int), column == 0
+    for surrogate in trees.surrogates[trees.surrogates["node"] == at]:
+        own = surrogate_sides(trees, surrogate, codes)
+        found = np.where(open_rows & (own != NO_SIDE), own, found)
+        open_rows &= own == NO_SIDE
+    return found
+
+
 def visits(trees, tree, codes, rows):
     """Each node of a tree with its depth and the rows that reach it."""
     stack = [(trees.roots[tree], 0, rows)]
@@ -42,7 +73,7 @@ def visits(trees, tree, codes, rows):
         yield at, depth, rows
         node = trees.nodes[at]
         if node["column"] >= 0:
-            side = sides(trees, at, codes[node["column"], rows])
+            side = row_sides(trees, at, codes[:, rows])
             stack += [(node["child"] + child, depth + 1, rows[side == child]) for child in range(node["children"])]
 
 

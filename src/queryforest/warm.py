@@ -28,9 +28,10 @@ def main() -> None:
 
     table = np.random.default_rng(0).random((_ROWS, 3))
     target = table[:, 0]
+    with_gaps = np.where(table < 0.05, np.nan, table)  # Surrogate splits have a kernel of their own.
     # A first run needs a forest first and compiles that itself, so the processes beside it begin with the rest.
     usual = [
-        partial(_job, table, target, model="boosting"),
+        partial(_job, with_gaps, target, model="boosting"),
         partial(_job, table, target, model="forest", strategy="sqbf"),
         partial(_job, table.astype(np.float32), target, task="regression"),
         partial(_job, csr_array(table), target),
@@ -42,6 +43,8 @@ def main() -> None:
     qf.DecisionTreeRegressor().fit(table, target).predict(table)
     noise = np.random.default_rng(0).random((_LARGE_ROWS, 4))  # Large trees have kernels of their own.
     qf.RandomForestRegressor(4, n_jobs=1).fit(noise[:, 1:], noise[:, 0]).predict(noise[:, 1:])
+    qf.RandomForestClassifier(4).fit(table, np.arange(_ROWS) % 40).predict(table)  # So have many classes.
+    _job(table, target, model="forest", strategy="density")
     for job in reversed(usual):
         job()
     _report()

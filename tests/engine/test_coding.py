@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from queryforest.engine.coding import IN_FLIGHT, code_ordered
+from queryforest.engine.coding import IN_FLIGHT, code_cells, code_ordered
 
 
 @pytest.mark.parametrize("n_cuts", [0, 1, 2, 3, 7, 8, 100, 254])
@@ -19,3 +19,7 @@ def test_the_search_agrees_with_counting_the_cuts_below(n_cuts):
     naive = [0 if np.isnan(value) else 1 + sum(cut < value for cut in cuts) for value in x]
     assert out[1].tolist() == [77] * 3 + naive + [77] * 2
     assert (out[0] == 77).all()
+
+    cells = np.empty(len(x), np.uint8)
+    code_cells(x, np.ones(len(x), np.int32), np.r_[9.0, cuts], bounds, cells)
+    assert cells.tolist() == naive

@@ -6,7 +6,6 @@ import pytest
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingClassifier
 
 from queryforest.engine.grower import Training
-from queryforest.engine.trees import NO_SIDE
 from queryforest.models.boosting import BoostingSettings, boost, fit_boosting
 from queryforest.models.losses import link, merit
 
@@ -18,33 +17,6 @@ def numeric(n_classes, n_rows=400, n_columns=6, seed=0):
     edges = np.quantile(signal, np.linspace(0, 1, n_classes + 1)[1:-1])
     targets = np.digitize(signal, edges).astype(float) if n_classes else signal
     return Training(codes, np.zeros(n_columns, bool), np.full(n_columns, 200, np.int32), targets, n_classes)
-
-
-def naive_sides(trees, at, codes):
-    node = trees.nodes[at]
-    sides, open_rows = naive.sides(trees, at, codes[node["column"]]).astype(int), codes[node["column"]] == 0
-    for surrogate in trees.surrogates[trees.surrogates["node"] == at]:
-        own = surrogate_sides(trees, surrogate, codes)
-        sides = np.where(open_rows & (own != NO_SIDE), own, sides)
-        open_rows &= own == NO_SIDE
-    return sides
-
-
-def surrogate_sides(trees, surrogate, codes):
-    column = codes[surrogate["column"]].astype(int)
-    if surrogate["route"] >= 0:
-        return np.where(column > 0, trees.routes[surrogate["route"] + column], NO_SIDE)
-    return np.where(column > 0, (column > surrogate["cut"]) ^ bool(surrogate["reversed"]), NO_SIDE)
-
-
-def naive_visits(trees, tree, codes):
-    stack = [(trees.roots[tree], np.arange(codes.shape[1]))]
-    while stack:
-        at, rows = stack.pop()
-        yield at, rows
-        if trees.nodes[at]["column"] >= 0:
-            sides = naive_sides(trees, at, codes[:, rows])
-            stack += [(trees.nodes[at]["child"] + side, rows[sides == side]) for side in (0, 1)]
 
 
 @pytest.mark.parametrize("n_rows", [400, 6000])  # The larger subtracts histograms.
@@ -81,7 +53,7 @@ def test_first_leaves_of_three_classes_are_friedmans():
     model = fit_boosting(training, BoostingSettings(rounds=1, max_depth=2, shrinkage=1, l2=0), 0, 1)
     for k, trees in enumerate(model.trees):
         residuals = (training.targets == k) - np.mean(training.targets == k)
-        for at, rows in naive_visits(trees, 0, training.codes):
+        for at, _, rows in naive.visits(trees, 0, training.codes, np.arange(300)):
             assert trees.values[at, 0] == pytest.approx(2 / 3 * residuals[rows].sum() / (len(rows) * 2 / 9))
 
 
@@ -95,35 +67,10 @@ def test_prediction_with_gaps_equals_training_scores_and_a_naive_walk(n_classes)
     for k, trees in enumerate(model.trees):
         assert len(trees.surrogates)
         for tree in range(len(trees)):
-            for at, rows in naive_visits(trees, tree, training.codes):
+            for at, _, rows in naive.visits(trees, tree, training.codes, np.arange(2500)):
                 walked[k, rows] += trees.values[at, 0] * (trees.nodes[at]["column"] < 0)
     np.testing.assert_allclose(scores, walked)
     np.testing.assert_allclose(model.predict(training.codes), link(walked, n_classes).T)
-
-
-def best_agreement(column, nominal, sides):
-    known = column > 0
-    if nominal:
-        return sum(np.bincount(sides[column == code]).max() for code in np.unique(column[known]))
-    same = [np.sum((column[known] > cut) == sides[known]) for cut in range(256)]
-    return max(max(same), known.sum() - min(same))
-
-
-def test_surrogates_are_the_best_five_that_beat_the_larger_child():
-    training = naive.training_set(2, n_rows=300, n_codes=(256, 40, 7, 5, 3, *[30] * 15), gaps=0.05)
-    trees = fit_boosting(training, BoostingSettings(rounds=2, max_depth=4), 0, 1).trees[0]
-    for at, rows in naive_visits(trees, 1, training.codes):
-        if (primary := trees.nodes[at]["column"]) >= 0:
-            codes = training.codes[:, rows[training.codes[primary, rows] > 0]]
-            sides = naive_sides(trees, at, codes)
-            others = [best_agreement(codes[c], training.nominal[c], sides) for c in range(20) if c != primary]
-            expected = sorted((count for count in others if count > np.bincount(sides).max()), reverse=True)[:5]
-            found = []
-            for surrogate in trees.surrogates[trees.surrogates["node"] == at]:
-                own = surrogate_sides(trees, surrogate, codes)
-                undecided = np.sum((own == NO_SIDE) & (codes[surrogate["column"]] > 0))  # levels with an even vote
-                found.append(np.sum(own == sides) + undecided // 2)
-            assert found == expected
 
 
 def test_a_mirrored_column_stands_in_for_a_missing_one():
@@ -160,7 +107,7 @@ def test_by_default_a_leaf_steps_as_if_it_held_ten_more_rows_whatever_the_weight
     training = replace(numeric(0, 300), weights=np.full(300, 1e-3))
     trees = fit_boosting(training, BoostingSettings(rounds=1, max_depth=2, shrinkage=1), 0, 1).trees[0]
     residuals = training.targets - training.targets.mean()
-    for at, rows in naive_visits(trees, 0, training.codes):
+    for at, _, rows in naive.visits(trees, 0, training.codes, np.arange(300)):
         assert trees.values[at, 0] == pytest.approx(residuals[rows].sum() / (len(rows) + 10))
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from queryforest.engine.filled import new_chains, separate
+from queryforest.engine.filled import Filled, new_chains, separate
 from queryforest.engine.grower import Training
 from queryforest.engine.histogram import RECORD, ROWS, SUMS, WEIGHT, aligned_zeros, new_histogram
 from queryforest.engine.rules import Rules
@@ -40,36 +40,19 @@ class Booster:
     """Grows trees on one training set. It is for one caller at a time."""
 
     def __init__(self, training: Training, rules: Rules, n_surrogates: int, threads: int) -> None:
-        varying, n_codes = training.varying_columns, np.array(training.n_codes, np.int32)
-        self.varying = varying
-        codes, filled = separate(training.codes)
-        by_row = plain(codes.T if n_surrogates else codes[:, :0].T)
-        most, sparse = int(n_codes.max()), len(codes) < len(n_codes)
-        cells = np.where(filled.lines < 0, np.diff(filled.starts) if sparse else 0, len(training))[varying]
-        enough = cells >= rules.min_leaf
-        searched, ranks = varying[enough], np.where(enough, np.cumsum(enough) - 1, enough.sum())
-        offsets = np.concatenate([[0], np.cumsum(n_codes[searched], dtype=np.int64)])
-        nominal, gaps = np.array(training.nominal), codes.min(axis=1) == 0
-        self._columns = Columns(codes, by_row, filled, nominal, n_codes, varying, searched, ranks, offsets, gaps)
-        self._growth = _new_growth(len(training), rules, offsets, n_surrogates, most <= 256, sparse)
-        shares = threads if cells.sum() * min(1, rules.node_columns / max(len(varying), 1)) >= _SHARED_CELLS else 1
-        work = np.append(0, np.cumsum(cells[enough] + _COLUMN_CELLS))
-        self._workers = [
-            Worker(
-                start,
-                stop,
-                np.zeros((2, 3), np.int64),
-                np.zeros(len(searched), bool),
-                new_chains(len(self._growth.nodes), len(training) * sparse),
-                new_histogram(most, 1),
-                new_scratch(most, 1),
-                new_tally(n_codes, sparse),
-                np.zeros(2, np.int64),
-                np.empty(len(training) * sparse, codes.dtype),
-                np.empty(len(n_codes), codes.dtype),
-            )
-            for start, stop in pairwise(work.searchsorted(np.linspace(0, work[-1], shares + 1)).tolist())
-        ]
+        self._columns = columns = _new_columns(training, rules.min_leaf, n_surrogates > 0)
+        self._growth = _new_growth(len(training), rules, columns, n_surrogates)
+        cells = _cells(columns.filled, len(training))
+        drawn_share = min(1, rules.node_columns / max(len(columns.varying), 1))
+        shares = threads if cells[columns.varying].sum() * drawn_share >= _SHARED_CELLS else 1
+        work = np.append(0, np.cumsum(cells[columns.searched] + _COLUMN_CELLS))
+        bounds = work.searchsorted(np.linspace(0, work[-1], shares + 1)).tolist()
+        self._workers = [_new_worker(columns, self._growth, start, stop) for start, stop in pairwise(bounds)]
+
+    @property
+    def varying(self) -> Integers:
+        """The columns that a `Signal` has chances for."""
+        return self._columns.varying
 
     def grow(self, signal: Signal, rules: Rules, shrinkage: float, key: int, scores: Floats) -> Trees:
         """One tree of shrunken Newton steps, which it adds to every row's entry in `scores`.
@@ -116,10 +99,57 @@ class Booster:
         return kept, routes
 
 
-def _new_growth(n_rows: int, rules: Rules, offsets: Integers, n_surrogates: int, narrow: bool, sparse: bool) -> Growth:
+def _cells(filled: Filled, n_rows: int) -> Integers:
+    """How many cells of each input are stored."""
+    return np.where(filled.lines < 0, np.diff(filled.starts) if len(filled.starts) else 0, n_rows)
+
+
+def _new_columns(training: Training, min_leaf: int, with_surrogates: bool) -> Columns:
+    codes, filled = separate(training.codes)
+    varying, nominal, n_codes = (
+        training.varying_columns,
+        np.array(training.nominal),
+        np.array(training.n_codes, np.int32),
+    )
+    enough = _cells(filled, len(training))[varying] >= min_leaf
+    searched = varying[enough]
+    return Columns(
+        codes=codes,
+        by_row=plain(codes.T if with_surrogates else codes[:, :0].T),
+        filled=filled,
+        nominal=nominal,
+        n_codes=n_codes,
+        varying=varying,
+        searched=searched,
+        ranks=np.where(enough, np.cumsum(enough) - 1, len(searched)),
+        offsets=np.append(0, np.cumsum(n_codes[searched], dtype=np.int64)),
+        route_offsets=np.append(0, np.cumsum((n_codes * nominal)[searched], dtype=np.int64)),
+        gaps=codes.min(axis=1) == 0,
+    )
+
+
+def _new_worker(columns: Columns, growth: Growth, start: int, stop: int) -> Worker:
+    most_codes, n_sparse = int(columns.n_codes.max()), len(growth.homes)
+    return Worker(
+        start=start,
+        stop=stop,
+        waiting=np.zeros((2, 3), np.int64),
+        inherited=np.zeros(len(columns.searched), bool),
+        chains=new_chains(len(growth.nodes), n_sparse),
+        histogram=new_histogram(most_codes, 1),
+        scratch=new_scratch(most_codes, 1),
+        tally=new_tally(columns.n_codes, n_sparse > 0),
+        ends=np.zeros(2, np.int64),
+        line=np.empty(n_sparse, columns.codes.dtype),
+        row=np.empty(len(columns.n_codes), columns.codes.dtype),
+    )
+
+
+def _new_growth(n_rows: int, rules: Rules, columns: Columns, n_surrogates: int) -> Growth:
     leaves = max(1, min(1 << min(rules.max_depth, 31), n_rows // rules.min_leaf))
-    widest, n_cells = min(1 << min(rules.max_depth - 1, 31), leaves), int(offsets[-1])
-    stored = narrow and not sparse and n_rows >= STORED_ROWS
+    widest, n_cells = min(1 << min(rules.max_depth - 1, 31), leaves), int(columns.offsets[-1])
+    sparse, route_size = len(columns.codes) < len(columns.n_codes), 256 if columns.nominal.any() else 0
+    stored = columns.n_codes.max() <= 256 and not sparse and n_rows >= STORED_ROWS
     n_stores = min(widest, _STORE_BYTES // (8 * RECORD * n_cells + 1)) if stored else 0
     records = aligned_zeros(n_rows, RECORD)
     records[:, ROWS] = 1
@@ -128,9 +158,9 @@ def _new_growth(n_rows: int, rules: Rules, offsets: Integers, n_surrogates: int,
         nodes=np.zeros(2 * leaves, NODE),
         spans=np.zeros(2 * leaves, SPAN),
         totals=np.zeros((2 * leaves, RECORD)),
-        routes=np.zeros(256 * leaves, np.uint8),
+        routes=np.zeros(route_size * leaves, np.uint8),
         surrogates=np.zeros((2 * leaves, n_surrogates), SURROGATE),
-        surrogate_routes=np.zeros((2 * leaves, 256 * n_surrogates), np.uint8),
+        surrogate_routes=np.zeros((2 * leaves, route_size * n_surrogates), np.uint8),
         rows=np.zeros(n_rows + 1, np.uint32),
         spare=np.zeros(n_rows, np.uint32),
         sides=np.zeros(n_rows, np.uint8),
@@ -138,7 +168,7 @@ def _new_growth(n_rows: int, rules: Rules, offsets: Integers, n_surrogates: int,
         homes=np.zeros(n_rows * sparse, np.uint32),
         records=records,
         stores=aligned_zeros(n_stores, n_cells, RECORD),
-        held=np.zeros((n_stores, len(offsets) - 1), bool),
-        candidates=np.zeros((widest, len(offsets)), CANDIDATE),
-        candidate_routes=np.zeros((widest, n_cells), np.uint8),
+        held=np.zeros((n_stores, len(columns.searched)), bool),
+        candidates=np.zeros((widest, len(columns.searched) + 1), CANDIDATE),
+        candidate_routes=np.zeros((widest, columns.route_offsets[-1]), np.uint8),
     )

@@ -64,18 +64,18 @@ def zeros(typing: Any, like: Any, length: Any) -> Any:
 @intrinsic
 def add(typing: Any, first: Any, second: Any) -> Any:
     name = "fadd" if isinstance(first.element, types.Float) else "add"
-    return first(first, second), lambda context, builder, signature, both: getattr(builder, name)(*both)
+    return first(first, second), lambda context, builder, signature, pair: getattr(builder, name)(*pair)
 
 
 @intrinsic
 def maximum(typing: Any, first: Any, second: Any) -> Any:
     """Of two vectors of signed integers, as is `minimum`."""
-    return first(first, second), lambda _, builder, __, both: builder.select(builder.icmp_signed(">", *both), *both)
+    return first(first, second), lambda _, builder, __, pair: builder.select(builder.icmp_signed(">", *pair), *pair)
 
 
 @intrinsic
 def minimum(typing: Any, first: Any, second: Any) -> Any:
-    return first(first, second), lambda _, builder, __, both: builder.select(builder.icmp_signed("<", *both), *both)
+    return first(first, second), lambda _, builder, __, pair: builder.select(builder.icmp_signed("<", *pair), *pair)
 
 
 @intrinsic
@@ -85,7 +85,7 @@ def subtract(typing: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def lane(typing: Any, vector: Any, place: Any) -> Any:
-    return vector.element(vector, types.intp), lambda context, builder, signature, both: builder.extract_element(*both)
+    return vector.element(vector, types.intp), lambda context, builder, signature, pair: builder.extract_element(*pair)
 
 
 @intrinsic

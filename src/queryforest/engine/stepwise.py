@@ -53,6 +53,7 @@ class Columns(NamedTuple):
     searched: Integers  # the varying columns, less those with too few filled cells for a leaf
     ranks: Integers  # each varying column's place among those, or their number
     offsets: Integers  # where each searched column's cells start in a store
+    route_offsets: Integers  # and its route among a node's candidates. An ordered column's is empty.
     gaps: Any  # whether each dense input has one
 
 
@@ -75,7 +76,7 @@ class Growth(NamedTuple):
     stores: Floats  # (stores, all columns' codes, RECORD)
     held: Any  # (stores, searched columns): which histograms are in a store
     candidates: Records  # (nodes of a level, searched columns and a spare)
-    candidate_routes: Integers
+    candidate_routes: Integers  # (nodes of a level, the codes of the searched nominal columns)
 
 
 class Signal(NamedTuple):
@@ -155,13 +156,13 @@ def _start(growth: Growth, signal: Signal) -> None:
 
 
 @inner
-def _sum_store(columns: Columns, growth: Growth, worker: Worker, at: int, parent: Any) -> None:
-    """Sum node `at`'s rows for the columns that its store is to hold, but for those that are flagged in `parent`."""
+def _sum_store(columns: Columns, growth: Growth, worker: Worker, at: int, larger: bool) -> None:
+    """Sum node `at`'s rows for the columns that its store is to hold, but for those that a `larger` inherits."""
     span, lines, starts, n_waiting = growth.spans[at], worker.waiting[0], worker.waiting[1], 0
     rows, records = growth.rows[span.start : span.bagged], growth.records[span.start :]
     cells = growth.stores[span.store]
     for place in range(worker.start, worker.stop):
-        if growth.held[span.store, place] and not (len(parent) and parent[place]):
+        if growth.held[span.store, place] and not (larger and worker.inherited[place]):
             for code in range(columns.offsets[place], columns.offsets[place + 1]):
                 store(cells, code * RECORD, zeros(cells, RECORD))
             lines[n_waiting], starts[n_waiting] = columns.searched[place], columns.offsets[place]
@@ -187,8 +188,8 @@ def _fill_stores(columns: Columns, growth: Growth, worker: Worker, at: int) -> N
         inherited[place] = at > 0 and growth.held[large_store, place] and (by_small or by_large)
         growth.held[small_store, place] = by_small or inherited[place]
         growth.held[large_store, place] = by_large or inherited[place]
-    for turn in range(2 if at else 1):
-        _sum_store(columns, growth, worker, large if turn else small, inherited[: turn * len(inherited)])
+    for turn in range(2 if at else 1):  # A loop, so that the sums are compiled once.
+        _sum_store(columns, growth, worker, large if turn else small, turn == 1)
     cells, others = growth.stores[large_store], growth.stores[small_store]
     for place in range(worker.start, worker.stop):
         for code in range(columns.offsets[place], columns.offsets[place + inherited[place]]):
@@ -200,6 +201,7 @@ def _fill_stores(columns: Columns, growth: Growth, worker: Worker, at: int) -> N
 def _search(rules: Rules, columns: Columns, growth: Growth, worker: Worker, first: int, last: int) -> None:
     """Find the candidates of nodes `first` to `last` - 1 in the worker's columns."""
     histogram, filled, chains, level = worker.histogram, columns.filled, worker.chains, growth.counts[FIRST]
+    route_offsets = columns.route_offsets
     for place in range(worker.start, worker.stop):
         column, low, high = columns.searched[place], columns.offsets[place], columns.offsets[place + 1]
         n_codes, line = high - low, filled.lines[column]
@@ -219,7 +221,8 @@ def _search(rules: Rules, columns: Columns, growth: Growth, worker: Worker, firs
                 rows = growth.rows[span.start : span.bagged]
                 n_seen = fill(histogram, columns.codes[line], n_codes, rows, records[span.start :], 1)
             if n_seen > 1:
-                route, seen = growth.candidate_routes[at - level, low:high], histogram.seen[:n_seen]
+                route = growth.candidate_routes[at - level, route_offsets[place] : route_offsets[place + 1]]
+                seen = histogram.seen[:n_seen]
                 search_column(rules, columns.nominal[column], cells, seen, total, 1, worker.scratch, 0, found, route)
             if span.store < 0:
                 clear(histogram, n_seen, 1)
@@ -233,8 +236,7 @@ def _choose(rules: Rules, columns: Columns, growth: Growth) -> None:
         place = choose(rules, candidates, True)
         if place < 0:
             continue
-        found, low = candidates[place], columns.offsets[place]
-        high = columns.offsets[place + 1] if columns.nominal[found.column] else low
+        found, low, high = candidates[place], columns.route_offsets[place], columns.route_offsets[place + 1]
         route = growth.candidate_routes[at - counts[FIRST], low:high]
         counts[ROUTES] = write_split(growth.nodes[at], found, counts[NODES], route, growth.routes, counts[ROUTES])
         # The store for the smaller child waits in the first child's span.

@@ -151,6 +151,22 @@ def _draw_sample(primary: Any, rows: Integers, sides: Integers, tally: Tally) ->
 
 
 @inner
+def _write_surrogate(
+    surrogate: Any, nominal: bool, by_code: Integers, n_left: int, n_right: int, routes: Integers, route: int
+) -> None:
+    """Its route or its cut, from its column's votes, which it clears. The lanes gave only its agreement."""
+    if nominal:
+        surrogate.route = route
+        for code in range(len(by_code)):
+            balance = by_code[code] >> 16
+            routes[route + code] = int(balance < 0) if balance else NO_SIDE
+    else:
+        _, surrogate.cut, surrogate.reversed = _ordered_agreement(by_code, n_left, n_right)
+    for code in range(len(by_code)):
+        by_code[code] = 0
+
+
+@inner
 def find_surrogates(
     by_row: Codes,
     filled: Filled,
@@ -167,8 +183,8 @@ def find_surrogates(
 ) -> int:
     """Write the best surrogates among `columns` to `found`, and return their number.
 
-    The dense codes are (rows, lines), so that the sample's stay in the cache. `routes` has 256 bytes for each, which
-    a nominal one uses.
+    The dense codes are (rows, lines), so that the sample's stay in the cache. A nominal surrogate gets 256 bytes of
+    `routes`.
     """
     n, n_right = _draw_sample(primary_codes, rows, sides, tally)
     _tally_cells(filled, tally, n, 1)
@@ -203,13 +219,5 @@ def find_surrogates(
             continue
         for i in range(n):
             by_code[by_row[tally.rows[i], line]] += tally.votes[i]
-        if nominal[surrogate.column]:
-            surrogate.route = 256 * place
-            for code in range(len(by_code)):
-                balance = by_code[code] >> 16
-                routes[256 * place + code] = int(balance < 0) if balance else NO_SIDE
-        else:
-            _, surrogate.cut, surrogate.reversed = _ordered_agreement(by_code, n_left, n_right)
-        for code in range(len(by_code)):
-            by_code[code] = 0
+        _write_surrogate(surrogate, nominal[surrogate.column], by_code, n_left, n_right, routes, 256 * place)
     return n_found

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from queryforest.engine.histogram import aligned_zeros
 from queryforest.engine.jit import inner, kernel
 from queryforest.engine.lines import Entries
 from queryforest.engine.simd import add, load, move, store, zeros
@@ -197,9 +198,7 @@ def _count_leaves(plan: Plan, codes: Codes, tile: Integers, slots: Integers, out
 
 
 def _new_tile(lines: int) -> Integers:
-    memory = np.zeros(lines * TILE + 64, np.uint8)
-    skip = -memory.ctypes.data % 64
-    return memory[skip : skip + lines * TILE].reshape(lines, TILE)
+    return aligned_zeros(lines, TILE // 8).view(np.uint8)
 
 
 def pair_entries(leaves: Integers, entries: Entries) -> Floats:

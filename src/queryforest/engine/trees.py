@@ -76,6 +76,11 @@ class Trees:
         return np.asarray(self.nodes["column"] < 0)
 
     @property
+    def gains(self) -> Floats:
+        """The summed gain of each column's splits."""
+        return np.bincount(self.nodes["column"] + 1, self.nodes["gain"], len(self.n_codes) + 1)[1:].astype(np.float64)
+
+    @property
     def entries(self) -> Entries:
         """The values, of which only the leaves' may be read."""
         if self.share_starts is None or self.share_classes is None or self.shares is None:

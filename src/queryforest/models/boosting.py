@@ -118,7 +118,7 @@ def boost(
         own_rules = _tempered(rules, settings, residuals, curvatures, n_usable)
         trees = _grow_round(boosters, signals, own_rules, settings.shrinkage, make_key(columns_key, round), scores)
         for tree in trees if settings.feature_selection else ():
-            gains += np.bincount(tree.nodes["column"] + 1, tree.nodes["gain"], len(gains) + 1)[1:]
+            gains += tree.gains
         yield trees, scores
 
 

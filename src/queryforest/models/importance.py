@@ -17,7 +17,7 @@ def impurity_importance(predictor: Any, schema: Schema) -> Floats:
     """Each input's share of the gain of all splits. All are 0 where no split gains anything."""
     gains = np.zeros(len(schema.inputs))
     for trees in [predictor.trees] if isinstance(predictor.trees, Trees) else predictor.trees:
-        gains += np.bincount(trees.nodes["column"] + 1, trees.nodes["gain"], len(gains) + 1)[1:]
+        gains += trees.gains
     return gains / (gains.sum() or 1)
 
 
