@@ -285,6 +285,11 @@ def test_rows_know_their_lines(saved, end):
     assert [reading.place(0), reading.place(1)] == ["t.csv, line 4", "t.csv, line 7"]
 
 
+def test_a_control_character_is_refused_with_its_line(saved):
+    with pytest.raises(TableError, match="line 3 holds markup or control characters"):
+        read_table(saved("id,note\n1,a\n2,b\0c\n"))
+
+
 def test_a_reading_says_what_was_decided(saved):
     with open_file(saved(EUROPEAN.encode("cp1252"))) as file:
         assert file.grid.found == {"format": "CSV", "encoding": "cp1252", "separator": ";"}

@@ -190,11 +190,12 @@ def _read_grid(path: Path, scratch: Path, options: ReadOptions, whole: bool) -> 
         return read_parquet(path, file)
     encoding = options.encoding or unpacking.find_encoding(path, options.earlier.encoding)
     text = start.decode(encoding, "replace").removeprefix("\ufeff")
-    if _NOT_TEXT.search(text):
+    if odd := _NOT_TEXT.search(text):
+        line = text.count("\n", 0, odd.end()) + 1
         raise TableError(
-            f"{file} is not a table in a known format (CSV, TSV, xlsx, Parquet, JSON): it holds markup or "
+            f"{file} is not a table in a known format (CSV, TSV, xlsx, Parquet, JSON): line {line} holds markup or "
             "control characters.",
-            Remedy("If it is text, name its encoding with {}.", Option("encoding")),
+            Remedy("If it is text, remove those, or name its encoding with {}.", Option("encoding")),
         )
     path = unpacking.as_utf8(path, encoding, scratch / "decoded")
     grid = read_json(path, file) if _JSON.match(text) else read_delimited(path, file, options, whole)
