@@ -75,6 +75,15 @@ def doubling(budget: int) -> list[int]:
     return given_schedule([6 * 2**step for step in range(20)], budget)
 
 
+def auc_curve(start: Any, frame: pd.DataFrame, target: NDArray[np.int64], split: Any, sizes: list[int]) -> list[float]:
+    """The test AUC at each size, as a snapshot of the split's pool is labelled."""
+    from queryforest.evaluation.oracle import Oracle
+    from queryforest.evaluation.simulation import replay
+
+    oracle, test = Oracle((0, 1), target, 1), frame.take(split.test)
+    return [oracle.score(now, split, test, ["auc"])["auc"] for now in replay(start, oracle, split, sizes)]
+
+
 def add_seeds(parser: argparse.ArgumentParser, count: int, first: int = 0) -> None:
     parser.add_argument("--seeds", type=int, default=count)
     parser.add_argument("--first-seed", type=int, default=first)

@@ -15,6 +15,7 @@ import numpy as np
 from harness import (
     SUITE,
     add_seeds,
+    auc_curve,
     cores,
     doubling,
     fresh_processes,
@@ -32,8 +33,7 @@ from threadpoolctl import threadpool_limits
 
 import queryforest as qf
 from queryforest.evaluation.curves import mean_interval
-from queryforest.evaluation.oracle import Oracle, Split
-from queryforest.evaluation.simulation import replay
+from queryforest.evaluation.oracle import Split
 from queryforest.learner.snapshot import snapshot_of
 
 BASELINE = "baseline"
@@ -72,7 +72,7 @@ def run(folder: Path, name: str, seed: int, methods: list[str], sizes: list[int]
                 continue
             strategy, _, model = method.partition("/")
             start = snapshot_of(restarted(coded, strategy=strategy, model_choice=model or "auto", seed=seed))
-            curves[method] = list(replay(start, Oracle((0, 1), target, 1), split, frame.take(split.test), sizes))
+            curves[method] = auc_curve(start, frame, target, split, sizes)
     return curves
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import add_seeds, doubling, load_set, print_machine, print_table, read_set, seeds_of, timed
+from harness import add_seeds, auc_curve, doubling, load_set, print_machine, print_table, read_set, seeds_of, timed
 from labels import draw_split, lead
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
@@ -22,8 +22,7 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 import queryforest as qf
-from queryforest.evaluation.oracle import Oracle, Split
-from queryforest.evaluation.simulation import replay
+from queryforest.evaluation.oracle import Split
 from queryforest.learner.snapshot import snapshot_of
 from queryforest.table.coding.meaning import meanings_by_column
 
@@ -91,7 +90,7 @@ def our_curve(
 ) -> list[float]:
     pool = frame.take(split.pool)
     learner = qf.ActiveLearner(pool, classes=[0, 1], text_model=text_model, random_state=seed, n_jobs=1)
-    return list(replay(snapshot_of(learner), Oracle((0, 1), target, 1), split, frame.take(split.test), sizes))
+    return auc_curve(snapshot_of(learner), frame, target, split, sizes)
 
 
 def accuracies(frame: pd.DataFrame, labels: Any, seed: int, sizes: list[int], text_model: str) -> dict[str, Any]:

@@ -143,7 +143,7 @@ def simulate(
             test = None if search else inputs.subset(split.test)
             for name, method in named.items():
                 start = replace(coded, strategy=method.strategy, model_choice=method.model, seed=learner_seed)
-                for point, now in enumerate(_label(start, oracle, split, schedule, pricing)):
+                for point, now in enumerate(replay(start, oracle, split, schedule, pricing)):
                     measured = oracle.score(now, split, test, {metric, *(finals if point == len(schedule) - 1 else ())})
                     scores[name][repeat, point] = measured[metric]
                     if pricing:
@@ -180,13 +180,6 @@ def default_strategies(metric: str | None, learning: str = "auto") -> tuple[str,
 
 
 def replay(
-    start: Snapshot, oracle: Oracle, split: Split, test: Any, schedule: Sequence[int], metric: str = "auc"
-) -> Iterator[float]:
-    """One curve on a split of the caller's own: the score on the `test` rows at each size in the schedule."""
-    return (oracle.score(now, split, test, [metric])[metric] for now in _label(start, oracle, split, schedule))
-
-
-def _label(
     start: Snapshot,
     oracle: AnyOracle,
     split: Split,

@@ -285,7 +285,7 @@ class ActiveLearner:
         return lazy_predictions(self._snapshot.model(), frame)
 
     def save_model(self, path: str | os.PathLike[str], *, threshold: Any = None) -> None:
-        """Write the current predictor to a file that `load_model` reads. The file holds no rows and no labels.
+        """Write the current predictor to a file that `load_model` reads.
 
         `threshold` is what `queryforest.threshold` found, or a class with a probability, such as {"fraud": 0.4}.
         """
