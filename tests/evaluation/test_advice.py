@@ -24,6 +24,8 @@ def audited(learner, target, n):
 def test_a_rule_that_is_learnt_is_done():
     advice = qf.advise(audited(taught(EASY, np.arange(200)), EASY, 100))
     assert advice.verdict == "done"
+    assert "under 0.01 in AUC" in advice.reasons[0]
+    assert "set a goal" in advice.reasons[0]
     assert "a small gain at most" in advice.reasons[-1]
 
 
@@ -67,7 +69,32 @@ def test_a_search_whose_finds_have_run_out_says_so_and_prices_a_proof():
     for advice in (qf.advise(learner), qf.advise(audited(learner, target, 50))):
         assert advice.headline.startswith("Most have probably been found")
         assert advice.figures["likely_left"] < 3
-        assert any("labels of random rows" in reason for reason in advice.reasons)
+        assert "up to 20 rows like those found" in advice.reasons[1]
+        assert advice.reasons[-1].startswith("A proof that 90% are found would take")
+        assert "too early" not in str(advice)
+
+
+def searched(finds):
+    """After batches of 40 with so many finds."""
+    target = np.zeros(len(X), bool)
+    target[: 40 * len(finds)] = (np.arange(40) < np.array(finds)[:, None]).ravel()
+    return taught(target, np.arange(40 * len(finds)), strategy=qf.strategies.Rare(True)), target
+
+
+@pytest.mark.parametrize(
+    ("finds", "early"),
+    [([29, 35, 38, 32, 10, 35, 25, 4, 5, 1], False), ([29, 35, 38, 32], True), ([1, 3, 3, 1, 0], True), ([1], True)],
+)
+def test_what_is_left_is_told_only_once_many_finds_have_fallen_off(finds, early):
+    advice = qf.advise(searched(finds)[0])
+    assert ("too early" in advice.reasons[1], "only a proof" in advice.reasons[1]) == (early, not early)
+    assert f"found {sum(finds)} row" in advice.reasons[0]
+
+
+def test_an_audit_without_a_find_does_not_end_a_search_that_still_finds():
+    advice = qf.advise(audited(*searched([2, 5, 8]), 50))
+    assert advice.headline.startswith("Keep searching")
+    assert "too early" not in str(advice)
 
 
 def test_a_class_that_is_never_predicted_is_not_done():
@@ -77,7 +104,8 @@ def test_a_class_that_is_never_predicted_is_not_done():
 
 
 def test_regression_is_done_once_only_noise_is_left():
-    assert qf.advise(taught(X[:, 0] + 2 * NOISE, np.arange(1200), task="regression")).verdict == "done"
+    advice = qf.advise(taught(X[:, 0] + 2 * NOISE, np.arange(1200), task="regression"))
+    assert (advice.verdict, "under 3%" in advice.reasons[0]) == ("done", True)
     assert qf.advise(taught(X[:, 0] * X[:, 1], np.arange(200), task="regression")).verdict == "continue"
 
 

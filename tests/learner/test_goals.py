@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -93,7 +94,7 @@ def test_a_learner_that_is_asked_again_gives_the_same_checks():
     learner = qf.ActiveLearner(FRAME, **GOAL)
     learner.teach(np.arange(600), TRUTH[:600])
     first = learner.query(25).rows.tolist()
-    assert "wait for an answer" in str(qf.advise(learner))
+    assert "earlier batches" not in str(qf.advise(learner))  # They are the batch that was just handed out.
     assert learner.query(25).rows.tolist() == first
 
 
@@ -104,6 +105,40 @@ def test_labels_that_no_model_can_learn_cost_nearly_every_row_and_that_is_said_e
     assert "save little" in str(qf.advise(learner))
 
 
+def test_a_hard_table_is_forecast_with_a_range_that_holds_and_is_warned_of(tmp_path):
+    noisy = np.where(np.random.default_rng(2).random(len(TRUTH)) < 0.12, "no", TRUTH)
+    noisy[np.random.default_rng(3).random(len(TRUTH)) < 0.1] = "yes"
+    project, said = qf.Project.create(tmp_path / "job", FRAME, **GOAL), []
+    while len(batch := project.query(100)):
+        goal = project.status()["goal"]
+        project.teach(batch, noisy[batch.rows])
+        said.append(" ".join([goal["headline"], *goal["reasons"]]))
+    forecasts = [re.search(r"Forecast at (\d+) labels: the goal takes (\d+) to ([\d,]+) more", line) for line in said]
+    spent, low, high = (int(each.replace(",", "")) for each in forecasts[1].groups())
+    assert low <= project.status()["labelled"] - spent <= high
+    assert "save little" in said[1]
+    assert not any("earlier batches" in line for line in said)
+
+
+def test_batches_without_checks_say_what_they_are_for(project):
+    project.teach(np.arange(600), TRUTH[:600])
+    checks = project.query(40)
+    project.teach(checks, np.where(np.arange(40) % 4, TRUTH[checks.rows], "yes"))
+    batch = project.query(30)
+    project.teach(batch, TRUTH[batch.rows])
+    goal = project.status()["goal"]
+    assert goal["checks"] == 40
+    assert any("correct the most doubted" in line for line in goal["reasons"])
+
+
+def test_status_and_query_give_one_forecast_and_a_small_batch_says_why(project, run):
+    project.teach(np.arange(120), TRUTH[:120])
+    (before,) = re.findall("Forecast.*", run("status job --refresh")[1])
+    told = run("query job -n 1000 -o batch.csv")[2]
+    assert re.findall("Forecast.*", told) == [before]
+    assert "smaller than you asked for, because its labels decide" in told
+
+
 def test_released_checks_go_out_again_and_a_late_batch_holds_the_proof_up(project):
     first = until_checking(project)
     project.release(first)
@@ -112,6 +147,7 @@ def test_released_checks_go_out_again_and_a_late_batch_holds_the_proof_up(projec
         batch = project.query(50)
         project.teach(batch, TRUTH[batch.rows])
     assert project.status()["goal"]["checks"] == 0
+    assert any("until the earlier batches are labelled" in line for line in project.status()["goal"]["reasons"])
     project.teach(first, TRUTH[first.rows])
     finish(project)
     assert project.status()["goal"]["stage"] == "proved"
@@ -137,14 +173,13 @@ def test_a_search_estimates_what_is_left_and_then_proves_it():
     rare = (FRAME.a > 1.5).to_numpy()
     learner = qf.ActiveLearner(FRAME, goal={"recall": 0.9}, random_state=0)
     learner.teach(np.flatnonzero(rare)[:3], [True] * 3)
-    headlines = []
+    said = []
     for _ in range(6):
         batch = learner.query(40)
         learner.teach(batch, rare[batch.rows])
-        headlines.append(qf.advise(learner).headline)
-    assert headlines[1].endswith('the rows of "true" are found. The model is still learning.')  # and no price yet
-    assert "to go" in headlines[-1]
-    assert "best estimate" in str(qf.advise(learner))
+        said.append(str(qf.advise(learner)))
+    assert ("too early" in said[1], "Forecast" in said[1]) == (True, False)
+    assert ("too early" in said[-1], "Forecast" in said[-1]) == (False, True)
     finish(learner, rare)
     assert "Proved" in qf.advise(learner).headline
     assert learner.labelled()[1].sum() >= 0.9 * rare.sum()

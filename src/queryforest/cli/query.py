@@ -1,7 +1,7 @@
 """`queryforest query`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -66,12 +66,21 @@ def query(
             force=force,
             **options.reading_flags(reading),
         )
-    goal = project.status()["goal"]
+    status = project.status()
+    goal = status["goal"]
     for line in [goal["headline"], *goal["reasons"]] if goal else []:
         tell(line)
     if again is None and budget is None and n and written.rows < n:
-        tell("No more rows than these are needed now." if goal else "No more rows than these are left to choose from.")
+        tell(_why_fewer(status, narrowed=bool(where or only)))
     tell(f"Batch {written.batch}, with {counted(written.rows, 'row')}, is in {output}")
     if written.advice and written.advice["verdict"] == "done":
         tell(f"{written.advice['headline']} For the reasons: {steps.command('status', folder)}")
     handing.tell_teach(project, folder, output, written, by)
+
+
+def _why_fewer(status: dict[str, Any], narrowed: bool) -> str:
+    taken = sum(status[name] for name in ("labelled", "skipped", "pending", "audited"))
+    if not status["goal"] or taken >= status["rows"]:
+        return "No more rows than these are left to choose from."
+    cause = "no more rows fit, or " * narrowed + "its labels decide which rows the goal needs next, if any"
+    return f"This batch is smaller than you asked for, because {cause}."

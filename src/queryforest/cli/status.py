@@ -52,6 +52,8 @@ def status(
         if found["on_page"]:
             show()
             show_table(["On the page", "Pending"], [[name, f"{count:,}"] for name, count in found["on_page"].items()])
+        if refresh and found["goal"]:  # The advice has a newer forecast than the last query's.
+            found["goal"] |= {name: found["advice"][name] for name in ("headline", "reasons")}
         _show_figures(folder, found)
     steps.tell_next(folder, found | {"goal": None})
 

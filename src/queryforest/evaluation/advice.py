@@ -8,17 +8,24 @@ import numpy as np
 from queryforest.evaluation import progress
 from queryforest.evaluation.audit_sample import Audit
 from queryforest.evaluation.estimates import estimate
-from queryforest.evaluation.signs import signs_of
+from queryforest.evaluation.signs import SMALL_GAINS, signs_of
 from queryforest.labels.classes import class_text, members
 from queryforest.labels.goal import Goal, Pursuit
+from queryforest.learner.goals import remarks
 from queryforest.learner.goals.outlook import outlook_of
 from queryforest.learner.goals.reporting import goal_report
-from queryforest.learner.goals.risks import Yield
+from queryforest.learner.goals.risks import FEWEST_FINDS, Yield
 from queryforest.learner.snapshot import Snapshot, snapshot_of
 from queryforest.strategies import Rare
 
 _LEAST_LABELS = 100
 _MOST_FOUND = 0.9
+_LITTLE = {
+    "classification": "under {} in AUC, a score of how well the model ranks the rows. More labels may still remove "
+    "many of its mistakes. If nearly every row must be right, set a goal of accuracy.",
+    "tags": "under {} in micro F1, a score of the tags from 0 to 1. More labels may still remove many wrong tags.",
+    "regression": "that the model's typical error (RMSE) would fall by under {:.0%}.",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,7 +100,8 @@ def _of_model(snapshot: Snapshot) -> Advice:
     figures = {name: value for sign in signs for name, value in sign.figures.items()}
     if any(sign.goes_on for sign in signs):
         return Advice("continue", "Keep labelling: the model may still improve.", reasons, figures)
-    return Advice("done", "You can stop: twice the labels would probably gain little.", reasons, figures)
+    little = f'"Little" means {_LITTLE[snapshot.task].format(SMALL_GAINS[snapshot.task])}'
+    return Advice("done", "You can stop: twice the labels would probably gain little.", (little, *reasons), figures)
 
 
 def _of_search(snapshot: Snapshot, strategy: Rare) -> Advice:
@@ -102,32 +110,40 @@ def _of_search(snapshot: Snapshot, strategy: Rare) -> Advice:
         return _too_early("No training row of the sought class is known yet.")
     text = class_text(wanted)
     found = [row for row, label in (answers.labels | answers.audited).items() if wanted in members(label)]
-    remarks = outlook_of(snapshot, Pursuit(Goal("recall", _MOST_FOUND))).pursuit.remarks
     pace = Yield.of([wanted in members(label) for label in answers.labels.values()])
+    n_open = len(snapshot.pool) - len(answers.labels) - len(answers.skipped) - len(answers.audited)
     figures: dict[str, float] = {"found": len(found)}
-    if pace.is_falling and len(remarks) > 1:
-        n_open = len(snapshot.pool) - len(answers.labels) - len(answers.skipped) - len(answers.audited)
+    if pace.is_falling and len(found) >= FEWEST_FINDS:
         figures["likely_left"] = float(pace.risks(n_open).sum())
-    running_out = len(found) >= _MOST_FOUND * (len(found) + figures.get("likely_left", np.inf))
+    tally, left = remarks.of_finds(text, pace.labels, pace.finds, pace), remarks.of_rows_left(len(found), pace, n_open)
+    tells = pace.tells_what_is_left(len(found))
+    running_out = tells and len(found) >= _MOST_FOUND * (len(found) + figures["likely_left"])
+    price = _price(snapshot) if tells else ()
     if not progress.has_audit(snapshot):
-        return _searching(running_out, remarks, figures)
+        return _searching(running_out, (tally, left, *price), figures)
     result, reach = estimate(snapshot), Audit.of(snapshot).reach
     # The audit's share is of the rows that the table had when it was drawn, less the skipped ones.
     rows, within = result.population + int(np.sum(answers.rows < reach)), sum(row < reach for row in found)
     total, least, most = (max(share * rows, within, 1) for share in result[f"share_{text}"])
     figures |= {"total": total, "found_share": within / total, "found_share_low": within / most}
     share = (
-        f"By the audit alone there are about {total:,.0f} in all. It is large enough to prove that at least "
-        f"{np.floor(100 * within / most):.0f}% have been found (with 95% confidence)."
+        f"The audit found {len(found) - pace.finds:,} more. It suggests about {total:,.0f} in all, and proves that at "
+        f"least {np.floor(100 * within / most):.0f}% have been found (with 95% confidence)."
     )
     later = len(snapshot.pool) - reach
     notes = (f"{later:,} rows were added after the last answered audit, and are not counted.",) if later else ()
     if within / most >= _MOST_FOUND and not later:
         headline = f"You can stop: at least {_MOST_FOUND:.0%} have been found."
-        return Advice("done", headline, (remarks[0], share), figures)
-    # The audit overrules the yield once it shows rows that the search has missed.
-    running_out = within / total >= _MOST_FOUND or (running_out and within / least >= _MOST_FOUND)
-    return _searching(running_out, (*remarks, share, *notes), figures)
+        return Advice("done", headline, (tally, share), figures)
+    # The audit overrules the yield, but one that met no rare row says nothing against finds that still come.
+    running_out = (tells and within / total >= _MOST_FOUND) or (running_out and within / least >= _MOST_FOUND)
+    return _searching(running_out, (tally, *[left] * tells, share, *notes, *price), figures)
+
+
+def _price(snapshot: Snapshot) -> tuple[str, ...]:
+    if (forecast := outlook_of(snapshot, Pursuit(Goal("recall", _MOST_FOUND))).forecast) is None:
+        return ()
+    return (f"A proof that {_MOST_FOUND:.0%} are found would take {remarks.span(forecast)} more labels.",)
 
 
 def _searching(running_out: bool, reasons: tuple[str, ...], figures: dict[str, float]) -> Advice:

@@ -18,7 +18,7 @@ from queryforest.wording import counted, listed, rounded
 
 _LEAST_OF_CLASS = 20
 _SMALL_SHARE = 0.5  # of the average class's labels. Among many classes, a class with under 20 need not be small.
-_SMALL_GAINS = {"classification": 0.01, "tags": 0.02, "regression": 0.03}  # These are not worth twice the labels.
+SMALL_GAINS = {"classification": 0.01, "tags": 0.02, "regression": 0.03}  # These are not worth twice the labels.
 _SETTLED_GAIN = 0.008  # in AUC. It is under the small gain, since the model judges itself.
 _SETTLED_F1 = 0.01  # the same, in the micro F1 of tags
 _SETTLED_MOVE = 0.2  # of the error. A larger move is often followed by a gain of over 3% of the RMSE.
@@ -154,7 +154,7 @@ def _audited(snapshot: Snapshot, half: Snapshot) -> Sign:
         lacking = "rows" if snapshot.regression else "tagged rows" if snapshot.tags else "rows of each class"
         return Sign(f"The audit has too few {lacking} to measure the gain.", False, {})
     gain = progress.audited_gain(audit, progress.verdicts(half, audit.rows), progress.verdicts(snapshot, audit.rows))
-    small = _SMALL_GAINS[snapshot.task]
+    small = SMALL_GAINS[snapshot.task]
     meaning = "a clear gain" if gain.low > small else "a small gain at most" if gain.high < small else None
     reason = (
         f"The {len(audit.rows):,} audit rows show that the later half of the labels brought {meaning}."

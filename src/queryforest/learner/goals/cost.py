@@ -22,6 +22,14 @@ class Plan(NamedTuple):
         return self.mend + self.checks
 
 
+class Forecast(NamedTuple):
+    """The labels that are left."""
+
+    low: int
+    likely: int
+    high: int
+
+
 def cheapest(risks: Floats, allowed: int, evidence: float, learned: float = 0.0, reach: float = 0.0) -> Plan:
     """`risks` has each open row's chance of being wrong, and `evidence` is what the bet still needs.
 

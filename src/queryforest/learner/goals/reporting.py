@@ -18,10 +18,8 @@ from queryforest.learner.goals.proof import (
     skipped_rows,
     standing,
 )
+from queryforest.learner.goals.remarks import rough
 from queryforest.wording import counted
-
-_MOST = 0.5  # of the rows
-_LABELS_TO_JUDGE = 100
 
 
 def live_claim(pursuit: Pursuit, answers: Answers, n_rows: int) -> Claim | None:
@@ -37,16 +35,17 @@ def goal_report(pursuit: Pursuit, answers: Answers, n_rows: int) -> dict[str, An
     # The last query's figure knows nothing of the misses since. Even checks without one would take so many.
     checks = (needed_evidence(claim.number) - stands.evidence) * (n_rows - spent) / (stands.allowed + 1) if claim else 0
     least = max(min(int(checks), n_rows - spent - stands.allowed), stands.waiting, 1)
-    left = None if pursuit.expected is None else _rough(max(pursuit.expected - spent, least))
+    left = None if pursuit.expected is None else rough(max(pursuit.expected - spent, least))
     if stands.proved:
         stage, share, left = "proved", 1.0, 0
         headline = f"Proved, with {CONFIDENCE:.0%} confidence: {wanted}."
-        reasons = [f"People labelled {spent:,} of the {n_rows:,} rows.", *_checks(stands)]
+        reasons = [f"People labelled {spent:,} of the {n_rows:,} rows.", *_checks(stands, goal.measure)]
     else:
         stage = "checking" if claim else "learning"
-        doing = f"The proof is {share:.0%} done." if claim else "The model is still learning."
-        headline = f"The goal is that {wanted}. {doing}" + (f" About {counted(left, 'label')} to go." if left else "")
-        reasons = [*_checks(stands), *pursuit.remarks, *_obstacles(pursuit, answers, n_rows, stands)]
+        before = "The model is still learning." if goal.measure == "accuracy" else "The proof has not begun."
+        doing = f"The proof is {share:.0%} done." if claim else before
+        headline = f"The goal is that {wanted}. {doing}"
+        reasons = [*_checks(stands, goal.measure), *pursuit.remarks, *_obstacles(pursuit, answers, n_rows, stands)]
     figures = {"progress": share, "labels_left": left, "checks": stands.answered, "wrong": stands.wrong}
     return {**goal._asdict(), "stage": stage, **figures, "headline": headline, "reasons": reasons}
 
@@ -70,28 +69,21 @@ def _wanted(pursuit: Pursuit, claim: Claim | None) -> str:
     return f"{level} {rows} are found"
 
 
-def _checks(stands: Standing) -> list[str]:
-    said = f"Of {counted(stands.answered, 'row')} checked at random, the guess was wrong for {stands.wrong:,}."
+def _checks(stands: Standing, measure: str) -> list[str]:
+    outcome = "the model's guess was wrong for" if measure == "accuracy" else "the search had missed"
+    said = f"Of {counted(stands.answered, 'row')} checked at random, {outcome} {stands.wrong:,}."
     return [said] if stands.answered else []
 
 
 def _obstacles(pursuit: Pursuit, answers: Answers, n_rows: int, stands: Standing) -> Iterator[str]:
-    skipped, spent = len(skipped_rows(answers)), len(known_labels(answers))
-    if pursuit.claim and (cause := ending(pursuit.claim, pursuit, answers, n_rows)):
+    """Rows that are out are in the way only once a later check has its label."""
+    claim, skipped, known = pursuit.claim, skipped_rows(answers), known_labels(answers)
+    if claim and (cause := ending(claim, pursuit, answers, n_rows)):
         yield f"{cause}, which ended the earlier proof. Its labels still count, but a new one needs new checks."
-    if stands.waiting:
-        yield f"Checks count in the order in which they were drawn, and {stands.waiting:,} wait for an answer."
-    if skipped and pursuit.goal.measure == "accuracy" and 4 * skipped > stands.allowed:
-        yield f"Skipped rows count as wrong. There are {skipped:,}, and {stands.allowed:,} rows may be wrong in all."
-    if stands.lost > skipped:
-        yield f"Rows that are out or were undone count as wrong until they are labelled: {stands.lost - skipped:,}."
-    if pursuit.expected and spent >= _LABELS_TO_JUDGE and pursuit.expected >= _MOST * n_rows:
-        yield (
-            f"This goal may take labels for {min(pursuit.expected / n_rows, 1):.0%} of the rows, and so save little. "
-            "A lower goal, or columns that tell more, would cost less."
-        )
-
-
-def _rough(number: int) -> int:
-    """To two digits."""
-    return int(float(f"{number:.2g}"))
+    elif claim:
+        if held := sum(each.row in known for each in claim.checks[stands.answered :]):
+            yield f"The proof cannot use {counted(held, 'label')} until the earlier batches are labelled too."
+        if lost := len({row for row, at in claim.outside.items() if at < stands.answered} - known.keys() - skipped):
+            yield f"Rows of earlier batches count as wrong until they have a label: {lost:,}."
+    if pursuit.goal.measure == "accuracy" and 4 * len(skipped) > stands.allowed:
+        yield f"Skipped rows count as wrong. There are {len(skipped):,}, and {stands.allowed:,} may be wrong in all."

@@ -12,6 +12,9 @@ from queryforest.learner.snapshot import Snapshot
 _LEAST_DOUBT = 1e-3
 _MOST_FALL = 0.9  # of the finds, from one doubling of the labels to the next
 _RECENT = 0.7  # of the labels, after which the finds set the present rate. Earlier ones were the easy cases.
+_DROP = 0.25  # of the rate before, below which the recent finds have fallen off
+FEWEST_FINDS = 5
+_MANY_FINDS = 20  # With fewer, a lull is often followed by most of the finds.
 _DECAY = 1.6  # The rate falls with this power of the labels: to a third when they double.
 
 
@@ -58,6 +61,11 @@ def with_total(risks: Floats, doubts: NDArray[Any], total: float) -> Floats:
     return np.asarray(np.minimum(risks + (total - risks.sum()) * spread / spread.sum(), 1))
 
 
+def range_left(left: float) -> tuple[float, float]:
+    """Around a search's estimate of the rows that are left. A few finds more or less move a small one most."""
+    return left / 3, 3 * left + 15
+
+
 class Yield(NamedTuple):
     """A search's finds in the later half of its labels, in the quarter before, and in the most recent ones."""
 
@@ -65,15 +73,24 @@ class Yield(NamedTuple):
     earlier: int
     later: int
     recent: int
+    finds: int  # in all of them
 
     @classmethod
     def of(cls, found: list[bool]) -> "Yield":
         n = len(found)
-        return cls(n, sum(found[n // 4 : n // 2]), sum(found[n // 2 :]), sum(found[int(_RECENT * n) :]))
+        return cls(n, sum(found[n // 4 : n // 2]), sum(found[n // 2 :]), sum(found[int(_RECENT * n) :]), sum(found))
+
+    @property
+    def recent_labels(self) -> int:
+        return self.labels - int(_RECENT * self.labels)
 
     @property
     def is_falling(self) -> bool:
-        return self.later < _MOST_FALL * self.earlier or not self.later
+        dropped = self.recent / (1 - _RECENT) < _DROP * (self.finds - self.recent) / _RECENT
+        return dropped or self.later < _MOST_FALL * self.earlier or not self.later
+
+    def tells_what_is_left(self, found: int) -> bool:
+        return self.is_falling and found >= (_MANY_FINDS if self.later else FEWEST_FINDS)
 
     def risks(self, n_open: int) -> Floats:
         """For the rows in the search's order, if the rate of finds falls from its present level as is usual."""
