@@ -215,7 +215,7 @@ def test_the_commands_lead_to_the_labelled_table(run):
     assert list(table) == ["row", "y", "source_", "confidence", "a", "b", "source"]
     assert np.mean(table.y == TRUTH) >= 0.95
     run("configure job --goal none")
-    assert "Nothing is known" in run("export job --all -o all.csv")[2]
+    assert "unchecked" in run("export job --all -o all.csv")[2]
 
 
 def test_the_report_of_a_goal_asks_for_no_audit(project, tmp_path):

@@ -14,7 +14,7 @@ from queryforest.learner.goals import remarks
 from queryforest.learner.goals.cost import Forecast, Plan, cheapest
 from queryforest.learner.goals.proof import Standing, known_labels, needed_evidence, skipped_rows, standing
 from queryforest.learner.goals.reporting import live_claim
-from queryforest.learner.goals.risks import FEWEST_FINDS, Yield, guesses_of, range_left, risks_of, with_total
+from queryforest.learner.goals.risks import FEWEST_FINDS, Yield, guesses_of, most_left, risks_of, with_total
 from queryforest.learner.snapshot import Snapshot
 from queryforest.strategies import Rare
 
@@ -99,14 +99,14 @@ def _of_search(now: Snapshot, pursuit: Pursuit, claim: Claim | None, stands: Sta
     number = _next_number(pursuit)
     evidence = _missing(claim, stands) if claim else needed_evidence(number)
     plan = cheapest(risks, allowed, evidence)
-    wary = with_total(risks, np.sqrt(risks), range_left(risks.sum())[1])
+    wary = with_total(risks, np.sqrt(risks), most_left(risks.sum()))
     if forecast := _forecast(plan, wary, allowed, evidence):
         # The search may soon find all that is left, and each find makes the earlier checks count for more.
         checks = claim.checks[: stands.answered] if claim else ()
         evidence -= stands.left * sum(each.stake / each.population for each in checks)
         least = cheapest(np.zeros(n_open), allowed, max(evidence, 0.1)).labels
         forecast = forecast._replace(low=min(least, forecast.low), likely=plan.labels)
-    if claim is None and _is_ripe(now, plan, least=0):
+    if claim is None and pace.is_running_out and _is_ripe(now, plan, least=0):
         nothing = np.zeros(0, np.uint16), np.zeros(0, np.float16)
         claim, plan = Claim(number, "recall", len(now.pool), (sought,), False, *nothing), plan._replace(mend=0)
     return Outlook(pursuit, stands, plan, claim, forecast=forecast)

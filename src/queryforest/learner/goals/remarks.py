@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from queryforest.learner.goals.cost import Forecast
-from queryforest.learner.goals.risks import Yield, range_left
+from queryforest.learner.goals.risks import Yield, most_left
 from queryforest.wording import counted
 
 CORRECTING = (
@@ -43,9 +43,8 @@ def of_finds(name: str, spent: int, found: int, pace: Yield) -> str:
 def of_rows_left(found: int, pace: Yield, n_open: int) -> str:
     if not pace.tells_what_is_left(found):
         return "It is too early to say how many are left. That takes a run of finds that has clearly fallen off."
-    low, high = (min(rough(each, 1), n_open) for each in range_left(pace.risks(n_open).sum()))
-    amount = f"{low:,} to {high:,}" if 3 <= low < high else f"up to {high:,}"
+    most = min(rough(most_left(pace.risks(n_open).sum()), 1), n_open)
     return (
-        f"If the finds keep falling, {amount} rows like those found may be left. "
+        f"If the finds keep falling, up to {counted(most, 'row')} like those found may be left. "
         "Cases of another kind would not show in that figure, and only a proof rules them out."
     )

@@ -61,9 +61,9 @@ def with_total(risks: Floats, doubts: NDArray[Any], total: float) -> Floats:
     return np.asarray(np.minimum(risks + (total - risks.sum()) * spread / spread.sum(), 1))
 
 
-def range_left(left: float) -> tuple[float, float]:
-    """Around a search's estimate of the rows that are left. A few finds more or less move a small one most."""
-    return left / 3, 3 * left + 15
+def most_left(left: float) -> float:
+    """Above a search's estimate of the rows that are left. It has no lower end, since finds can stop at once."""
+    return 3 * left + 15
 
 
 class Yield(NamedTuple):
@@ -85,9 +85,13 @@ class Yield(NamedTuple):
         return self.labels - int(_RECENT * self.labels)
 
     @property
+    def is_running_out(self) -> bool:
+        """Checks wait for this. It shows later than a sharp drop does."""
+        return self.later < _MOST_FALL * self.earlier or not self.later
+
+    @property
     def is_falling(self) -> bool:
-        dropped = self.recent / (1 - _RECENT) < _DROP * (self.finds - self.recent) / _RECENT
-        return dropped or self.later < _MOST_FALL * self.earlier or not self.later
+        return self.is_running_out or self.recent / (1 - _RECENT) < _DROP * (self.finds - self.recent) / _RECENT
 
     def tells_what_is_left(self, found: int) -> bool:
         return self.is_falling and found >= (_MANY_FINDS if self.later else FEWEST_FINDS)
