@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from queryforest.learner.goals.cost import Forecast
+from queryforest.learner.goals.reporting import rough
 from queryforest.learner.goals.risks import Yield, most_left
 from queryforest.wording import counted
 
@@ -11,10 +12,6 @@ CORRECTING = (
 )
 _MOST = 2 / 3  # of the rows, from which a goal saves little
 _WORTH_SAVING = 0.1  # of the rows
-
-
-def rough(number: float, digits: int = 2) -> int:
-    return round(float(f"{number:.{digits}g}"))
 
 
 def span(forecast: Forecast) -> str:

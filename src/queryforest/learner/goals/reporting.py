@@ -18,7 +18,6 @@ from queryforest.learner.goals.proof import (
     skipped_rows,
     standing,
 )
-from queryforest.learner.goals.remarks import rough
 from queryforest.wording import counted
 
 
@@ -58,6 +57,10 @@ def watching(report: Callable[[], dict[str, Any] | None]) -> Iterator[None]:
     if before and before["stage"] == "proved" and (after := report()) and after["stage"] != "proved":
         cause = "After this change the goal is no longer proved."
         warnings.warn(QueryForestWarning(cause, *after["reasons"], "The next batches work toward it."), stacklevel=4)
+
+
+def rough(number: float, digits: int = 2) -> int:
+    return round(float(f"{number:.{digits}g}"))
 
 
 def _wanted(pursuit: Pursuit, claim: Claim | None) -> str:
