@@ -25,7 +25,6 @@ class Standing(NamedTuple):
     answered: int = 0  # checks, up to the first that has no answer
     wrong: int = 0  # of those
     waiting: int = 0  # checks from that one on
-    lost: int = 0  # other rows that could not be drawn and have no label
     left: float = 0.0  # the wrong rows that are left, by the answered checks alone
 
 
@@ -84,5 +83,5 @@ def standing(goal: Goal, claim: Claim | None, answers: Answers, n_rows: int, sou
     evidence = np.append(0, np.cumsum(np.log1p(stakes * (least / populations - wrong))))
     left = np.mean(wrong * populations - mended_since) if checks else 0.0
     proved, waiting = by_hand or bool(evidence.max() >= needed_evidence(claim.number)), len(claim.checks) - len(checks)
-    figures = len(checks), int(wrong.sum()), waiting, len(lost) - len(unanswered), max(float(left), 0)
+    figures = len(checks), int(wrong.sum()), waiting, max(float(left), 0)
     return Standing(allowed, proved, float(evidence[-1]), *figures)
