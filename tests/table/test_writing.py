@@ -3,6 +3,8 @@ import errno
 import tempfile
 import zipfile
 from datetime import date, timedelta
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
 
 import polars as pl
 import pytest
@@ -102,3 +104,14 @@ def test_only_a_file_for_people_with_accents_has_a_byte_order_mark(last, how, ma
     write_table(pl.DataFrame({"a": ["x" * 2**20, last]}), tmp_path / "a.csv", **how)
     (file,) = tmp_path.iterdir()
     assert file.read_text("utf-8").split() == ["\ufeff" * marked + "a", "x" * 2**20, last]
+
+
+def test_a_workbook_wraps_the_columns_of_long_texts(tmp_path):
+    frame = pl.DataFrame({"short": ["a", "b"], "long": ["c", "word " * 30], "lines": ["d\ne", None], "n": [1, 2]})
+    write_table(frame, tmp_path / "t.xlsx")
+    with ZipFile(tmp_path / "t.xlsx") as packed:
+        styles, sheet = (fromstring(packed.read(f"xl/{name}.xml")) for name in ("styles", "worksheets/sheet1"))
+    own = [styles.find("{*}cellXfs")[int(cell.get("s"))][0] for cell in sheet.find("{*}sheetData")[1]]
+    assert [each.get("wrapText") for each in own] == [None, "1", "1", None]
+    assert {each.get("vertical") for each in own} == {"top"}
+    assert [row.get("ht") for row in sheet.find("{*}sheetData")] == [None, "30", "45"]  # two lines and three

@@ -19,6 +19,9 @@ GUIDE_SHEET = "What the classes mean"
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # Excel's limits, the header aside
 _SHEET_DIGITS = 10**15  # Excel rounds whole numbers from here on.
 _MEASURED_ROWS = 200
+_WIDEST, _WRAPPED_WIDTH = 50, 70  # characters
+_WRAPPED_ROWS = 10_000  # A longer table is not for reading, and is written faster without.
+_LINE, _HIGHEST = 15, 409  # points: a line of text, and Excel's limit for a row
 
 
 @dataclass(frozen=True)
@@ -61,15 +64,25 @@ def _fill_workbook(workbook: Any, frame: pl.DataFrame, form: Form | None) -> Non
     sheet = workbook.add_worksheet()
     sheet.freeze_panes(1, frame.get_column_index(form.column) + 1 if form else 0)
     shown = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.String: "@"}
-    formats = {dtype: workbook.add_format({"num_format": pattern}) for dtype, pattern in shown.items()}
+    long = [cells for cells in frame if _is_long(cells)] if form or frame.height <= _WRAPPED_ROWS else []
+    top = {"valign": "top"} if long else {}  # A label then stands beside its text's first line.
+    formats = {dtype: workbook.add_format({"num_format": pattern} | top) for dtype, pattern in shown.items()}
+    other = workbook.add_format(top) if long else None
+    wrapped = workbook.add_format({"num_format": "@", "text_wrap": True} | top)
     for column, (name, dtype) in enumerate(frame.schema.items()):
         sample = form.choices if form and name == form.column else frame[:_MEASURED_ROWS, column]
         width = (
             50 if form and form.prompt and name == form.column else max(len(str(cell)) for cell in (name, *sample)) + 3
         )
-        sheet.set_column(column, column, min(max(width, 10), 50), formats.get(dtype.base_type()))
+        if any(cells.name == name for cells in long):
+            sheet.set_column(column, column, _WRAPPED_WIDTH, wrapped)
+        else:
+            sheet.set_column(column, column, min(max(width, 10), _WIDEST), formats.get(dtype.base_type(), other))
         _write_cell(sheet, 0, column, name)
+    heights = _heights(long, _WRAPPED_WIDTH) if long else []
     for row, cells in enumerate(frame.iter_rows(), 1):
+        if heights:
+            sheet.set_row(row, heights[row - 1])
         for column, cell in enumerate(cells):
             if cell is not None:
                 _write_cell(sheet, row, column, cell)
@@ -79,12 +92,28 @@ def _fill_workbook(workbook: Any, frame: pl.DataFrame, form: Form | None) -> Non
         _offer_choices(workbook, sheet, frame, form)
 
 
+def _is_long(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and ((cells.str.len_chars() > _WIDEST) | cells.str.contains("\n")).any()
+
+
+def _heights(columns: list[pl.Series], width: int) -> list[int]:
+    """Of rows with these wrapped cells, since LibreOffice does not fit them. It errs on the high side."""
+    lines = [
+        # A character of three bytes is mostly twice as wide, and words leave a line's end empty.
+        (cells.str.len_chars() + cells.str.len_bytes()) // int(1.8 * width) + cells.str.count_matches("\n") + 1
+        for cells in columns
+    ]
+    return (pl.DataFrame(lines).max_horizontal().fill_null(1) * _LINE).clip(upper_bound=_HIGHEST).to_list()
+
+
 def _write_guide(workbook: Any, form: Form) -> None:
     sheet = workbook.add_worksheet(GUIDE_SHEET)
     wrapped = workbook.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
     sheet.set_column(0, 0, 30, wrapped)
     sheet.set_column(1, 1, 100, wrapped)
+    heights = _heights([pl.Series([meaning for _, meaning in form.guide])], 100)
     for row, (choice, meaning) in enumerate(form.guide):
+        sheet.set_row(row, heights[row])
         _write_cell(sheet, row, 0, choice)
         _write_cell(sheet, row, 1, meaning[:_SHEET_CELL])
 
