@@ -13,6 +13,8 @@ def test_a_doubted_label_is_reviewed_and_the_figures_follow(serve, visit, access
     expect(review).to_be_visible()
     expect(page.locator(".qf-report .advice")).to_be_visible()
     accessible(page)
+    in_rules, in_list = (page.locator(place, has_text="yes").first for place in (".answer", ".reviews .chip"))
+    expect(in_rules).to_have_css("color", in_list.evaluate("chip => getComputedStyle(chip).color"))
 
     review.press("Enter")
     expect(page.get_by_role("dialog")).to_contain_text("the model expects yes")

@@ -86,3 +86,11 @@ def test_a_project_without_labels_is_started_over_for_everyone(serve, visit, loa
     page.get_by_role("button", name="Delete the project").click()
     for each in (page, other):
         expect(each.get_by_role("heading", name="Start a project")).to_be_visible()
+
+
+def test_the_costs_are_ticked_while_they_are_an_input(serve, visit, loans, tmp_path):
+    page = visit(serve(loans, cost_column="income", kinds={"income": "numeric"}), "settings")
+    expect(page.get_by_label("Use income")).to_be_checked()
+    page.get_by_label("Use income").uncheck()
+    save(page, "Columns")
+    assert "income" not in qf.Project.open(tmp_path / "project-0").schema.input_columns

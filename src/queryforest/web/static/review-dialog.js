@@ -17,7 +17,7 @@ export async function reviewRow(position, why, signal, answered = () => {}) {
   const earlier = entries.filter(({ state, note }) => state === "replaced" && note && note !== now?.note);
   const about = [
     now && el("span", "Now ", labelChip(now.label), " by ", el("bdi", now.person)),
-    why,
+    why && el("span.why", why),
     earlier.map(({ person, note }) => el("span.noted", el("bdi", person), " noted ", el("q", { dir: "auto" }, note))),
   ];
   const seen = now?.change ?? 0;

@@ -37,7 +37,12 @@ export function reviewList(signal) {
     const onclick = () => reviewRow(each.row, opinions() ?? expected(), signal, answered);
     const item = el(
       "li",
-      el("div", el("b", rowName(each)), el("small", opinions() ?? [el("span", labelChip(each.label)), expected()])),
+      el(
+        "div",
+        el("b", rowName(each)),
+        each.text && el("p", { dir: "auto" }, each.text),
+        el("small", opinions() ?? [el("span", labelChip(each.label)), expected()]),
+      ),
       el("button", { onclick, "data-row": each.row, "aria-label": `Review ${rowName(each)}` }, "Review"),
     );
     function answered() {
@@ -59,5 +64,6 @@ function sentences({ withheld, doubts_need: need, refreshing, problem }, total) 
     !total && (unsure || (need ? "No label is in dispute." : !withheld && "No label is in doubt or in dispute.")),
     need && `The model looks for doubtful labels once it has ${lack}.`,
     withheld > 0 && `${hidden}, and so are any doubts about ${withheld === 1 ? "it" : "them"}.`,
+    withheld > 0 && job.project.team.double_share > 0 && "If nobody will give one, set “Rows for two people” to 0.",
   ];
 }

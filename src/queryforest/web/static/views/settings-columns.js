@@ -25,17 +25,26 @@ export function columnsForm(present) {
         values.ignore = names;
         changed();
       };
-      const onchange = ({ target }) => {
+      const setKind = (chosen) => {
         const others = Object.entries(values.kinds).filter(([each]) => each !== name);
-        values.kinds = Object.fromEntries(target.value ? [...others, [name, target.value]] : others);
+        values.kinds = Object.fromEntries(chosen ? [...others, [name, chosen]] : others);
         changed();
+      };
+      const onchange = ({ target }) => setKind(target.value);
+      // The costs are an input only if they were given a kind.
+      const unusedCost = () => (Object.hasOwn(values.kinds, name) ? values.ignore : [...values.ignore, name]);
+      const useCost = (names) => {
+        values.ignore = names.filter((each) => each !== name);
+        setKind(names.includes(name) ? "" : "numeric");
       };
       const found = Object.hasOwn(present().columns.values.kinds, name) ? "As found" : `As found: ${kindName(kind)}`;
       const chosen = Object.hasOwn(values.kinds, name) ? values.kinds[name] : "";
       const choice = select({ onchange, "aria-label": `Kind of ${name}` }, [["", found], ...kindOptions()], chosen);
       return el(
         "tr",
-        useCell(name, special, () => values.ignore, ignore),
+        special === ROLES.cost_column
+          ? useCell(name, null, unusedCost, useCost)
+          : useCell(name, special, () => values.ignore, ignore),
         el("th", { scope: "row" }, el("bdi", name)),
         el("td.kind", special ? el("i", special.does) : choice),
       );

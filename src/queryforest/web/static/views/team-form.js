@@ -68,7 +68,7 @@ export function teamForm(signal) {
     el("h2", "Sharing the work"),
     field("Audit rows, in %", audit, "Drawn at random to measure the model."),
     field("Rows for two people, in %", double, "To measure how well people agree."),
-    field("Minutes until left rows return", lease),
+    field("Minutes that rows stay reserved", lease, "If a person is away for longer, their rows go to others."),
     choice,
     el("div.outcome", el("button", { type: "submit" }, "Save"), discardButton, outcome),
   );
