@@ -139,4 +139,4 @@ def test_the_next_step_keeps_to_the_last_batch_and_follows_the_advice(run):
     job.teach(np.arange(200), Y[:200])
     assert next_step() == "audit job -n 200 -o audit.xlsx"
     audit(job)
-    assert next_step() == "export job --all -o labelled.csv"
+    assert next_step() == "export job --all --cells -o labelled.csv"

@@ -73,7 +73,7 @@ def test_progress_lists_doubts_and_conflicts_and_keeps_text_as_text(api):
     progress = api.until(settled, "progress")
     assert (192, "0192", "small", "big") in [tuple(each.values())[:4] for each in progress["doubts"]]
     answers = [{"person": "<script>", "label": "small"}, {"person": "bob", "label": "big"}]
-    assert progress["conflicts"] == [{"row": 8, "id": "0008", "answers": answers}]
+    assert progress["conflicts"] == [{"row": 8, "id": "0008", "answers": answers, "text": None}]
     assert "&lt;script&gt;" in progress["html"]
     assert not re.search(r'<script|<style|\sstyle=|class="command"', progress["html"])
 

@@ -38,6 +38,9 @@ def review(
     """List the labels that the model doubts most, and those on which people differ."""
     from dataclasses import asdict
 
+    from queryforest.project.settings import FIRST_LABELS
+    from queryforest.project.teaching import logged_in
+
     project = qf.Project.open(folder)
     if blind:
         if not output or by is None or as_json:
@@ -60,22 +63,28 @@ def review(
             tell("No file was written.")
         steps.tell_next(folder, project.status())
     elif output:
+        named = {each.name for each in people.people} - {FIRST_LABELS, logged_in()}
         tell(f"{output} has {counted(len(items), 'row')}. A label that you leave counts as confirmed.")
         tell(
             f'Next, correct the column "{project.settings()["target"]}", empty the cells that you did not check, '
-            f"and run: {steps.command('teach', folder, output, *(('--by', 'NAME') if len(people.people) > 1 else ()))}"
+            f"and run: {steps.command('teach', folder, output, *(('--by', 'NAME') if named else ()))}"
         )
     else:
-        tell(f"To correct them: {steps.command('review', folder, '-n', n, '-o', steps.unused('review', '.csv'))}")
+        tell(f"To correct them: {steps.command('review', folder, '-n', n, '-o', steps.unused('review', '.xlsx'))}")
 
 
 def _show_items(items: "list[Item]") -> None:
     from queryforest.evaluation.doubts import tag_change
     from queryforest.labels.classes import label_text as text
 
-    if conflicts := [[str(item.id), text(item.label), item.conflict_text] for item in items if item.conflict]:
+    def show_list(header: list[str], lines: "list[tuple[Item, list[str]]]") -> None:
+        texts = any(item.text for item, _ in lines)
+        cells = [[str(item.id), text(item.label), *own, *[item.text or ""] * texts] for item, own in lines]
+        show_table(["Id", "Label", *header, *["Text"] * texts], cells, left=(1, 2, len(header) + 2))
+
+    if conflicts := [(item, [item.conflict_text]) for item in items if item.conflict]:
         show("People differ on these rows. The latest label counts.")
-        show_table(["Id", "Label", "Given"], conflicts, left=(1, 2))
+        show_list(["Given"], conflicts)
         show()
     doubted = [item for item in items if not item.conflict]
     if doubted:
@@ -83,8 +92,8 @@ def _show_items(items: "list[Item]") -> None:
         lines = []
         for item in doubted:
             suggested = tag_change(item.label, item.suggested) or text(item.suggested)
-            lines.append([str(item.id), text(item.label), suggested, f"{item.doubt:.2f}"])
-        show_table(["Id", "Label", "Suggested", "Doubt"], lines, left=(1, 2))
+            lines.append((item, [suggested, f"{item.doubt:.2f}"]))
+        show_list(["Suggested", "Doubt"], lines)
     elif not conflicts:
         show("No label can be doubted yet. That takes five labels or more, which are not all the same.")
 

@@ -3,11 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 from itertools import chain, combinations
+from sqlite3 import Connection
 from statistics import fmean, pstdev
 from typing import Any
 
 from queryforest.labels.classes import Classes, as_given
 from queryforest.project.db import handouts, log
+from queryforest.project.settings import Settings
 from queryforest.project.workspace import Workspace
 
 _SLIGHT = 0.02  # of the labels' standard deviation
@@ -67,7 +69,7 @@ def agreement(workspace: Workspace) -> Agreement:
     """
     with workspace.reading() as (db, state):
         entries = [entry for entry in log.entries(db, state.settings) if entry.live]
-        pending = handouts.pending_by_person(db)
+        pending, disputed = handouts.pending_by_person(db), disputes(db, state.settings)
     last = {entry.row: entry for entry in entries if entry.purpose != log.PASSED}
     counts = Counter(
         person for (person, _), label in {(e.person, e.row): e.label for e in entries}.items() if label is not None
@@ -75,24 +77,13 @@ def agreement(workspace: Workspace) -> Agreement:
     names = sorted({entry.person for entry in entries} | set(pending))
 
     independent: dict[int, dict[str, Any]] = {}
-    standing: dict[int, dict[str, Any]] = {}
     for entry in entries:
-        if entry.strategy == log.REVIEW:
-            standing.pop(entry.row, None)
-        else:
+        if entry.strategy != log.REVIEW:
             independent.setdefault(entry.row, {})[entry.person] = entry.label
-        standing.setdefault(entry.row, {})[entry.person] = entry.label
     shared: dict[tuple[str, str], list[tuple[Any, Any]]] = {}
     for labels in _of_several(independent).values():
         for first, second in combinations(labels, 2):
             shared.setdefault((first, second), []).append((labels[first], labels[second]))
-    numbers = [each.label for each in last.values() if each.label is not None] if state.settings.regression else []
-    slight = _SLIGHT * pstdev(numbers) if numbers else None
-    disputed = {
-        row: {name: as_given(label) for name, label in labels.items()}
-        for row, labels in _of_several(standing).items()
-        if _differ(set(labels.values()), slight) and last[row].label is not None
-    }
     ids = state.ids.series("id", list(disputed)).to_list() if disputed else []
     return Agreement(
         tuple(Person(name, counts[name], pending[name]) for name in names),
@@ -102,6 +93,27 @@ def agreement(workspace: Workspace) -> Agreement:
             for row, name in zip(disputed, ids, strict=True)
         ),
     )
+
+
+def disputes(db: Connection, settings: Settings) -> dict[int, dict[str, Any]]:
+    """Each person's label, for the rows on which people differ and that no review has settled."""
+    standing: dict[int, dict[str, Any]] = {}
+    for entry in log.entries(db, settings, log.relabelled(db)):
+        if entry.live:
+            if entry.strategy == log.REVIEW:
+                standing.pop(entry.row, None)
+            standing.setdefault(entry.row, {})[entry.person] = entry.label
+    several = _of_several(standing)
+    last, numbers = (
+        log.latest_of(db, settings, list(several)),
+        log.numbers(db) if several and settings.regression else [],
+    )
+    slight = _SLIGHT * pstdev(numbers) if numbers else None
+    return {
+        row: {name: as_given(label) for name, label in labels.items()}
+        for row, labels in several.items()
+        if _differ(set(labels.values()), slight) and last.get(row) is not None
+    }
 
 
 def _differ(labels: set[Any], slight: float | None) -> bool:

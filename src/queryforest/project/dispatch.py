@@ -13,11 +13,11 @@ from queryforest.learner.batch import Batch
 from queryforest.learner.budgeting import audit_size, most_rows, next_within
 from queryforest.learner.goals.steering import Next
 from queryforest.learner.snapshot import Snapshot
-from queryforest.project.db import handouts, leases, log, pursuits
+from queryforest.project.db import handouts, leases, log, people, pursuits
 from queryforest.project.db.database import Database
 from queryforest.project.db.handouts import SECOND_OPINION
 from queryforest.project.state import State
-from queryforest.project.teaching import checked_person
+from queryforest.project.teaching import checked_person, known_person
 from queryforest.project.team import Team
 from queryforest.project.workspace import Workspace
 from queryforest.table.ids.finder import Rows
@@ -52,6 +52,7 @@ def hand_out(
                 if len(kept) < found:
                     batch = Batch(batch.rows[kept], batch.ids[kept], batch.table[kept], batch.scores[kept])
                 design = {"n": n} if budget is None else {"budget": float(budget)}
+                person = known_person(db, person)
                 return handouts.hand_out(db, _scores(batch), state.settings.strategy, person, **design), batch
 
 
@@ -79,6 +80,7 @@ def hand_out_audit(
             with workspace.database.write() as db:
                 if len(handouts.free(db, list(weights))) < len(weights):
                     continue
+                person = known_person(db, person)
                 if on_page:
                     return leases.lay_out_audit(db, weights, person, state.n_rows), batch
                 return handouts.hand_out(db, weights, None, person, table_rows=state.n_rows), batch
@@ -126,6 +128,7 @@ def hand_out_again(workspace: Workspace, n: int, person: str, seed: int | None) 
     """A batch of training rows that only others have labelled. They are drawn at random, so that kappa is fair."""
     n, person = checks.whole_number("n", n), checks.name("person", person)
     with workspace.writing() as (db, state):
+        person = people.known_as(db, person)
         seen = {entry.row for entry in log.entries(db, state.settings) if entry.person == person and entry.live}
         seen.update(handouts.pending_rows(db))
         if not (rows := sorted(log.answers(db, state.settings).labels.keys() - seen)):

@@ -29,6 +29,7 @@ from queryforest.project.db.log import Entry
 from queryforest.project.refresh import refresh_figures
 from queryforest.project.settings import FIRST_LABELS
 from queryforest.project.standing import status_of
+from queryforest.project.text_starts import text_starts
 from queryforest.project.workspace import Workspace
 from queryforest.table.values import spelling
 
@@ -81,7 +82,7 @@ def overview_of(workspace: Workspace, to_review: int = _MOST_LISTED) -> dict[str
         "n_inputs": len(snapshot.schema.input_columns),
         "sketch": sketch(snapshot) if ready else None,
         "doubts": _doubts(snapshot, standing, list(columns), to_review) if ready else None,
-        "agreement": _agreement(workspace, snapshot.regression, to_review),
+        "agreement": _agreement(workspace, snapshot, to_review),
     }
 
 
@@ -172,10 +173,12 @@ def _doubts(snapshot: Snapshot, entries: Sequence[Entry], columns: list[str], mo
     vectors = {column.name for column in snapshot.schema.listed_columns if column.kind == "vector"}
     readable = [name for name in columns if name not in vectors][:_CELLS] if found else []
     cells = {name: snapshot.table.cells(name, [each.row for each in found]) for name in readable}
+    texts = text_starts(snapshot, [each.row for each in found])
     return [
         {
             "row": each.row,
             "id": str(each.id),
+            "text": texts[at],
             "given": _label(each.given, regression),
             "suggested": tag_change(each.given, each.suggested) or _label(each.suggested, regression),
             "score": each.score,
@@ -186,16 +189,18 @@ def _doubts(snapshot: Snapshot, entries: Sequence[Entry], columns: list[str], mo
     ]
 
 
-def _agreement(workspace: Workspace, regression: bool, most: int) -> dict[str, Any]:
-    found = agreement(workspace)
+def _agreement(workspace: Workspace, snapshot: Snapshot, most: int) -> dict[str, Any]:
+    found, regression = agreement(workspace), snapshot.regression
+    texts = text_starts(snapshot, [each.row for each in found.conflicts[:most]])
     conflicts = [
         {
             "row": each.row,
             "id": str(each.id),
+            "text": text,
             "labels": {person: _label(label, regression) for person, label in each.labels.items()},
             "current": _label(each.current, regression),
         }
-        for each in found.conflicts[:most]
+        for each, text in zip(found.conflicts[:most], texts, strict=True)
     ]
     return {
         "pairs": [asdict(pair) for pair in found.pairs],

@@ -20,7 +20,7 @@ from queryforest.project.file_methods import FileMethods, Location
 from queryforest.project.odd_check import check_outcome
 from queryforest.project.settings import Settings
 from queryforest.project.standing import status_of
-from queryforest.project.teaching import Lesson, Outcome, checked_person
+from queryforest.project.teaching import Lesson, Outcome, checked_person, known_person
 from queryforest.project.workspace import Workspace
 from queryforest.reading.read_options import ReadOptions
 from queryforest.table.addresses import file_path
@@ -390,7 +390,13 @@ class Project(FileMethods):
             changes.configure(self._workspace, change)
 
     def _record(self, lesson: Lesson, person: str | None) -> Outcome:
+        from queryforest.project.leak_check import warn_of_leaks
+
         with self._watching(), self._workspace.writing() as (db, state):
-            outcome = teaching.record(db, state.settings, replace(lesson, person=checked_person(person)))
+            lesson = replace(lesson, person=known_person(db, checked_person(person)))
+            outcome, tallies = teaching.record(db, state.settings, lesson), log.tallies(db, state.settings)
         check_outcome(self._workspace, outcome)
+        labelled = tallies.total() - tallies[None]
+        if labelled.bit_length() > max(labelled - outcome.new, 0).bit_length():  # at each doubling, so a loop is quick
+            warn_of_leaks(self._workspace)
         return outcome

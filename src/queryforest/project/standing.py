@@ -7,14 +7,25 @@ from typing import Any
 
 from queryforest.labels.classes import class_text, members
 from queryforest.learner.goals.reporting import goal_report
+from queryforest.project.agreement import disputes
 from queryforest.project.db import figures, files, handouts, ledger, log, pursuits
 from queryforest.project.db.handouts import OpenBatch
 from queryforest.project.next_step import next_step
+from queryforest.project.settings import FIRST_LABELS
 from queryforest.project.state import State
 
 
 def status_of(db: Connection, state: State, **fresh: Any) -> dict[str, Any]:
     """`fresh` has figures that take the place of the stored ones."""
+    status, settings = standing_of(db, state) | fresh, state.settings
+    status |= {"hints": _hints(status), "next": _next(status)}
+    # To correct a label that came with the table is no dispute among people.
+    disputed = sum(len(labels.keys() - {FIRST_LABELS}) > 1 for labels in disputes(db, settings).values())
+    return status | {"step": next_step(status, handouts.last_batch(db), disputed, settings)._asdict()}
+
+
+def standing_of(db: Connection, state: State) -> dict[str, Any]:
+    """The status without what to do next."""
     settings = state.settings
     counts = log.tallies(db, settings)
     skipped = counts.pop(None, 0)
@@ -22,7 +33,7 @@ def status_of(db: Connection, state: State, **fresh: Any) -> dict[str, Any]:
     for label, count in counts.items():
         by_class.update(dict.fromkeys(members(label), count))
     audited = sum(count for name, count in log.tallies(db, settings, "audit").items() if name is not None)
-    status = {
+    return {
         "rows": state.n_rows,
         "labelled": counts.total(),
         "pending": len(handouts.pending_rows(db)),
@@ -45,10 +56,7 @@ def status_of(db: Connection, state: State, **fresh: Any) -> dict[str, Any]:
         "advice": figures.fetch(db, "advice") if state.run_model is None else None,
         "estimate": figures.fetch(db, "estimate") if audited and state.run_model is None else None,
         **({"untagged": counts[frozenset()]} if settings.tags else {}),
-        **fresh,
     }
-    status |= {"hints": _hints(status), "next": _next(status)}
-    return status | {"step": next_step(status, handouts.last_batch(db))._asdict()}
 
 
 def goal_of(db: Connection, state: State) -> dict[str, Any] | None:

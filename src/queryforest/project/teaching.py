@@ -1,6 +1,7 @@
 """The way into the log. Every front's answers become a `Lesson`, and `record` logs those that add something."""
 
 import getpass
+import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,12 +9,13 @@ from sqlite3 import Connection
 from typing import Any
 
 from queryforest import checks
-from queryforest.errors import Action, LabelError, Option, ProjectError, Remedy
+from queryforest.errors import Action, LabelError, Option, ProjectError, QueryForestWarning, Remedy
 from queryforest.labels.classes import Classes, as_given, checked_labels, members, warn_of_skip_class
-from queryforest.project.db import handouts, log, taught_units
+from queryforest.project.db import handouts, log, people, taught_units
 from queryforest.project.db.handouts import Handout
 from queryforest.project.db.log import MODEL, PASSED, REVIEW, Entry, NewEntry
 from queryforest.project.settings import Settings
+from queryforest.wording import listed
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,8 @@ def record(
         number = _save(db, settings, lesson, person, fresh, answered)
     added = tuple(name for name in grown.names if name not in known.names)
     warn_of_skip_class(added)
+    if lesson.person and not lesson.key:  # The page and Label Studio know who labelled.
+        _warn_of_holders(answered, person, dry_run)
     return Outcome(number, changed=tuple(changed), new_classes=added, guessed=len(lesson.guesses), **counts)
 
 
@@ -131,7 +135,7 @@ def undo(db: Connection, settings: Settings, number: int | None, person: str | N
     if (chosen := log.undoable(db, number)) is None:
         what = "no `teach` to undo" if number is None else f"no teaching {number}, or it is undone already"
         raise ProjectError(f"There is {what}.", Remedy("{} lists them.", Action("history")))
-    log.set_aside(db, settings, chosen, person or logged_in())
+    log.set_aside(db, settings, chosen, people.known_as(db, person or logged_in()))
     back = {name for label in log.tallies(db, settings, None) if label is not None for name in members(label)}
     if settings.classes and (strays := back.difference(settings.classes)):
         raise ProjectError(
@@ -152,11 +156,15 @@ def history_by_row(db: Connection, settings: Settings, rows: Sequence[int]) -> d
 
 
 def author(db: Connection, lesson: Lesson, out: dict[int, list[Handout]], past: dict[int, list[Entry]]) -> str:
-    return lesson.person or _holder(db, lesson, out, past) or logged_in()
+    return lesson.person or _holder(db, lesson, out, past) or people.known_as(db, logged_in())
 
 
 def checked_person(person: str | None) -> str | None:
     return None if person is None else checks.name("person", person)
+
+
+def known_person(db: Connection, person: str | None) -> str | None:
+    return person and people.known_as(db, person)
 
 
 def logged_in() -> str:
@@ -187,6 +195,13 @@ def _save(
     if lesson.unit:
         taught_units.remember(db, number, lesson.unit)
     return number
+
+
+def _warn_of_holders(answered: list[Handout], person: str, dry_run: bool) -> None:
+    if others := sorted({each.person for each in answered if each.person and not each.on_page} - {person}):
+        cause = f"Rows that were handed to {listed(others, 3)} are taught in the name of {person}."
+        remedy = Remedy("If that name is wrong, take this back with {}, and teach them again.", Action("undo"))
+        warnings.warn(QueryForestWarning(cause, None if dry_run else remedy), stacklevel=3)
 
 
 def _check_unit(db: Connection, lesson: Lesson) -> None:

@@ -215,6 +215,7 @@ class Doubt(BaseModel):
     suggested: str
     score: float
     person: str | None
+    text: SkipJsonSchema[str | None]  # The start of the row's.
 
 
 class Opinion(BaseModel):
@@ -226,6 +227,7 @@ class Conflict(BaseModel):
     row: int
     id: str
     answers: list[Opinion]
+    text: SkipJsonSchema[str | None]
 
 
 class Progress(BaseModel):

@@ -64,6 +64,7 @@ def _key_columns(settings: Settings, table: TextTable, ids: str | None, labels: 
             raise TableError(
                 f'{table.file} has no column "{given or usual}".',
                 Remedy("Name the one to use with {}.", Option(option)),
+                None if given else "If the file is another project's batch, teach it there.",
                 suggestion(given or usual, table.frame.columns),
             )
         found.append(name)

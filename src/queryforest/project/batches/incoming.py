@@ -61,7 +61,8 @@ def teach_file(
         cause = f'{path.name} has no labels for this project in "{column}".'
         raise LabelError(cause, "Fill in that column and save the file. Nothing was saved.")
     with workspace.reading() if dry_run else workspace.writing() as (db, state):
-        taught = _record(db, state, replace(returned.lesson, person=person), again, allowed.checked, dry_run)
+        lesson = replace(returned.lesson, person=teaching.known_person(db, person))
+        taught = _record(db, state, lesson, again, allowed.checked, dry_run)
     if returned.lesson.guesses and not allowed.from_model:
         cause = kept_as_guesses(len(returned.lesson.guesses), path.name, returned.sign)
         how = "If a person has really checked some of those rows, teach a file of only these with {}."

@@ -14,6 +14,7 @@ from queryforest.project.batches import repeats
 from queryforest.project.batches.file_columns import REVIEWED
 from queryforest.project.batches.form import label_cells, write_form
 from queryforest.project.db import files
+from queryforest.project.text_starts import text_starts
 from queryforest.project.workspace import Workspace
 from queryforest.table.writing import check_table_ending
 
@@ -25,6 +26,7 @@ class Item(NamedTuple):
     suggested: Any  # None where the model is not asked
     doubt: float | None
     conflict: dict[str, Any]  # each person's label, if they differ
+    text: str | None = None  # the start of the row's, if the table has texts
 
     @property
     def conflict_text(self) -> str:
@@ -51,10 +53,12 @@ def review(workspace: Workspace, n: int, path: Path | None, force: bool) -> Revi
 def _items(workspace: Workspace, agreement: Agreement, n: int) -> list[Item]:
     items = [Item(each.row, each.id, each.current, None, None, each.labels) for each in agreement.conflicts]
     disputed = {item.row for item in items}
-    doubts = doubtful_labels(workspace.snapshot(), checks.whole_number("n", n) + len(disputed))
+    doubts = doubtful_labels(snapshot := workspace.snapshot(), checks.whole_number("n", n) + len(disputed))
     shown = six_digits if workspace.state().settings.regression else lambda name: name
     others = [Item(each.row, each.id, each.given, shown(each.suggested), each.score, {}) for each in doubts]
-    return items + [item for item in others if item.row not in disputed][:n]
+    items += [item for item in others if item.row not in disputed][:n]
+    texts = text_starts(snapshot, [item.row for item in items])
+    return [item._replace(text=text) for item, text in zip(items, texts, strict=True)]
 
 
 def _write(workspace: Workspace, path: Path, items: list[Item]) -> None:

@@ -42,6 +42,10 @@ def remember(db: Connection, role: str, path: Path) -> None:
     db.execute("INSERT OR IGNORE INTO files VALUES (?, ?, ?)", [role, digest(path), _place(path)])
 
 
+def forget(db: Connection, role: str, path: Path) -> None:
+    db.execute("DELETE FROM files WHERE role = ? AND path = ?", [role, _place(path)])
+
+
 def has_content(db: Connection, role: str, path: Path) -> bool:
     return db.execute("SELECT 1 FROM files WHERE role = ? AND digest = ?", [role, digest(path)]).fetchone() is not None
 

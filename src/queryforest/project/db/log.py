@@ -172,8 +172,20 @@ def teachings(db: Connection) -> list[Teaching]:
     return [Teaching(*each) for each in db.execute(f"{_TEACHINGS} ORDER BY number")]
 
 
-def people(db: Connection) -> list[str]:
-    return [name for (name,) in db.execute("SELECT DISTINCT person FROM teachings ORDER BY person")]
+def relabelled(db: Connection) -> list[int]:
+    """Rows that have had different labels, among them all on which people differ.
+
+    Two people have answered such a row, so the answers of whoever gave the most need not be gone through.
+    """
+    busiest = "SELECT person FROM teachings GROUP BY person ORDER BY sum(size) DESC LIMIT 1"
+    select = f"""SELECT DISTINCT row FROM teachings CROSS JOIN entries e ON teaching = number
+        WHERE person != ({busiest}) AND EXISTS (SELECT 1 FROM entries WHERE row = e.row AND label != e.label)"""
+    return handouts.numbers(db, select)
+
+
+def numbers(db: Connection) -> list[float]:
+    """The labels that count in a regression job."""
+    return [decoded(label) for (label,) in db.execute("SELECT label FROM latest WHERE label IS NOT NULL")]
 
 
 def with_key(db: Connection, key: str) -> Teaching | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from queryforest.labels.classes import class_text, label_text
 from queryforest.labels.tag_cells import TAG_MARK
-from queryforest.project.db import handouts, log
+from queryforest.project.db import handouts, log, people
 from queryforest.project.settings import Settings
 
 Ids = Callable[[Sequence[int]], list[str]]  # of some rows
@@ -117,7 +117,7 @@ def _conditions(db: Connection, settings: Settings, holding: Holding, wanted: Fi
         values["named"] = json.dumps([label for label, text in texts.items() if _names(settings, text, wanted.label)])
     if words:
         db.create_function("holds", 2, lambda text, word: word in text.lower())  # SQLite folds only ASCII's case.
-        found, people = holding(words, handouts.numbers(db, "SELECT DISTINCT row FROM entries")), log.people(db)
+        found, names = holding(words, handouts.numbers(db, "SELECT DISTINCT row FROM entries")), people.names(db)
         for at, (word, rows) in enumerate(zip(words, found, strict=True)):
             conditions.append(
                 f"""(e.row {_AMONG.format(f"rows{at}")} OR e.label {_AMONG.format(f"labels{at}")}
@@ -127,7 +127,7 @@ def _conditions(db: Connection, settings: Settings, holding: Holding, wanted: Fi
                 f"word{at}": word,
                 f"rows{at}": json.dumps(rows),
                 f"labels{at}": json.dumps([label for label, text in texts.items() if word in text.lower()]),
-                f"people{at}": json.dumps([name for name in people if word in name.lower()]),
+                f"people{at}": json.dumps([name for name in names if word in name.lower()]),
             }
     return " AND ".join(conditions), values
 

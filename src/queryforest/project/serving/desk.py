@@ -18,7 +18,7 @@ from queryforest.labels.classes import label_key
 from queryforest.labels.parsing import parse_keyed
 from queryforest.models.predicting import Predicting
 from queryforest.project import teaching
-from queryforest.project.db import leases, log, reserved
+from queryforest.project.db import leases, log, people, reserved
 from queryforest.project.dispatch import expire_leases
 from queryforest.project.serving.background import Loop, reported
 from queryforest.project.serving.dealing import Dealer, hand_back, take_back
@@ -121,6 +121,7 @@ class Desk:
         """
         person, n = checks.name("person", person), checks.whole_number("n", n, least=0)
         with self._writing() as (db, state):
+            person = people.known_as(db, person)
             held, queue = leases.held(db, person), self._queue
             if lapsed := [row for row in dict.fromkeys(drafted) if row not in held]:
                 take_back(db, state, person, lapsed)
@@ -136,7 +137,8 @@ class Desk:
     def release(self, person: str, rows: Sequence[int] | None = None) -> int:
         """Return some or all of a person's rows to the pool. Returns how many."""
         with self._writing() as (db, _):
-            return leases.release(db, checks.name("person", person), None if rows is None else list(rows))
+            person = people.known_as(db, checks.name("person", person))
+            return leases.release(db, person, None if rows is None else list(rows))
 
     def record(
         self,
@@ -160,6 +162,7 @@ class Desk:
                 if earlier.digest not in (digest, _digest(person, meant, review)):  # Format 1 kept the latter.
                     raise LabelError("This key belongs to another change. Give each its own. Nothing was saved.")
                 return earlier.number, True
+            person = people.known_as(db, person)
             if explored:
                 reserved.require_open(db, state.ids.texts, person, [each.row for each in meant])
             notes = {each.row: str(each.note) for each in meant if label_key(each.note) is not None}
@@ -175,7 +178,7 @@ class Desk:
         """Take back a person's change, and return its rows. Unless it was a review, they go first in the hand."""
         key, person = _stored(key), checks.name("person", person)
         with self._writing() as (db, state):
-            change = present_change(db, key)
+            change, person = present_change(db, key), people.known_as(db, person)
             if change is None or change.person != person:
                 raise ProjectError(f"{person} has made no such change, so there is nothing to undo.")
             answered = log.answered_in(db, change.number)

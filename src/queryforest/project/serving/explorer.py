@@ -15,7 +15,7 @@ from queryforest.errors import ProjectError, QueryForestError
 from queryforest.labels.classes import class_text
 from queryforest.models.auto.resemblance import resemblance
 from queryforest.models.predicting import Predicting
-from queryforest.project.db import log, reserved
+from queryforest.project.db import log, people, reserved
 from queryforest.project.db.search import spelt
 from queryforest.project.serving.cell_filter import CellFilter, Typed
 from queryforest.project.serving.desk import Desk
@@ -200,4 +200,5 @@ def _cell_filter(state: State, search: Search) -> CellFilter:
 
 
 def _hidden(db: Connection, state: State, person: str) -> set[int]:
+    person = people.known_as(db, person)
     return reserved.reserved_from(db, person).union(due_from_others(db, state, person))

@@ -3,11 +3,11 @@
 import hashlib
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from sqlite3 import Connection
 from typing import Any
 
-from queryforest.project.db import handouts, log, second_opinions
+from queryforest.project.db import handouts, people, second_opinions
 from queryforest.project.db.search import Filter, page_of
 from queryforest.project.serving.contents import Contents, excerpts
 from queryforest.project.serving.desk import Desk
@@ -16,7 +16,7 @@ from queryforest.project.serving.profiles import Profiles
 from queryforest.project.serving.queue import due_from_others
 from queryforest.project.serving.reversals import preview
 from queryforest.project.serving.search_words import lowered, words_of
-from queryforest.project.standing import status_of
+from queryforest.project.standing import standing_of
 from queryforest.project.state import State
 from queryforest.project.team import Team
 
@@ -35,7 +35,7 @@ class Lookups:
 
     def summary(self) -> dict[str, Any]:
         with self._workspace.reading() as (db, state):
-            status, team, people = status_of(db, state), Team.load(db), log.people(db)
+            status, team, names = standing_of(db, state), Team.load(db), people.names(db)
             edition = edition_of(db, state)
         same = "target", "task", "rows", "labelled", "audited", "skipped", "pending", "cost"
         return {name: status[name] for name in same} | {
@@ -49,7 +49,7 @@ class Lookups:
             "edition": edition,
             "layout": state.edition,
             "team": asdict(team),
-            "people": people,
+            "people": names,
         }
 
     def columns(self) -> dict[str, Any]:
@@ -72,7 +72,7 @@ class Lookups:
         with self._workspace.reading() as (db, state):
             if (contents := self._contents).state.edition != state.edition:
                 contents = self._contents = Contents(state)
-            withheld = _withheld(db, state, viewer)
+            withheld, wanted = _withheld(db, state, viewer), replace(wanted, person=people.known_as(db, wanted.person))
             page = page_of(db, state.settings, state.ids.texts, contents.holding, wanted, withheld, offset, limit)
         entries = [line._asdict() for line in page.lines]
         if cells:
@@ -116,4 +116,5 @@ def _decimal_mark(state: State) -> str | None:
 
 def _withheld(db: Connection, state: State, viewer: str) -> list[int]:
     """The rows with another person's label that are out for a second opinion, or will go out for one."""
+    viewer = people.known_as(db, viewer)
     return second_opinions.out_again(db, viewer) + due_from_others(db, state, viewer)

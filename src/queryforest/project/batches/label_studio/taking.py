@@ -11,7 +11,7 @@ from queryforest.project.batches.label_studio.annotations import Task, load, rea
 from queryforest.project.batches.label_studio.votes import Vote, find_rows, read_votes
 from queryforest.project.batches.returned import Allowances
 from queryforest.project.db import handouts, versions
-from queryforest.project.teaching import Lesson, Taught, record
+from queryforest.project.teaching import Lesson, Taught, known_person, record
 from queryforest.project.workspace import Workspace
 
 
@@ -28,7 +28,7 @@ def teach_export(
         file, records = "the export", [export] if isinstance(export, dict) else list(export)
     tasks = read_tasks(records, file)
     with workspace.writing(rehearsal=dry_run) as (db, state):
-        rows = find_rows(db, state, tasks, allowed.ignore_cells)
+        rows, person = find_rows(db, state, tasks, allowed.ignore_cells), known_person(db, person)
         own = [(row, task) for row, task in zip(rows, tasks, strict=True) if row is not None]
         if len(own) < len(tasks) and not (allowed.skip_unknown and own):
             strangers = [task for row, task in zip(rows, tasks, strict=True) if row is None]
@@ -50,11 +50,10 @@ def teach_export(
         fresh = [vote for vote in votes if again or taken.get((vote.row, _origin(vote))) != _content(vote)]
         outcomes = []
         for who, share in _in_turn(fresh, counting):
-            outcome = record(db, state.settings, _lesson(share, person or who, file))
-            versions.add(
-                db, person or who, outcome.number, [(each.row, _origin(each), _content(each)) for each in share]
-            )
-            outcomes.append((person or who, outcome))
+            name = person or known_person(db, None if who is None else checks.name("annotator", who))
+            outcome = record(db, state.settings, _lesson(share, name, file))
+            versions.add(db, name, outcome.number, [(each.row, _origin(each), _content(each)) for each in share])
+            outcomes.append((name, outcome))
         changed = [row for _, outcome in outcomes for row, _, _ in outcome.changed]
         return Taught(
             tuple(outcomes),
@@ -84,7 +83,6 @@ def _in_turn(fresh: list[Vote], counting: dict[int, Vote]) -> list[tuple[str | N
 
 def _lesson(votes: list[Vote], person: str | None, file: str) -> Lesson:
     notes = {vote.row: vote.annotation.note for vote in votes if vote.annotation.note}
-    person = None if person is None else checks.name("annotator", person)
     answers = {vote.row: vote.label for vote in votes}
     return Lesson.of(answers, notes, person=person, file=file, key=uuid4().hex, blind=True)
 
