@@ -231,5 +231,15 @@ def test_precision_waits_for_an_audit_that_is_newer_than_the_search():
 def test_an_accuracy_on_a_lopsided_table_stands_beside_that_of_the_commonest_answer(edge, named):
     truth = np.where(edge < AMOUNT, "yes", "no")
     learner = audited(truth, 3000)
-    note = f'always answering "no" would be right for about {np.mean(truth == "no"):.1%}'
+    untrained = np.delete(truth, snapshot_of(learner).answers.rows)
+    note = f'always answering "no" would have an accuracy of about {np.mean(untrained == "no"):.1%}'
     assert [note in each for each in qf.estimate(learner).notes if "always" in each] == [True] * named
+
+
+def test_the_commonest_answer_is_judged_on_the_rows_that_the_model_is_judged_on():
+    truth = np.where(np.arange(400) < 80, "yes", "no")
+    learner = qf.ActiveLearner(np.arange(400.0)[:, None] % 7, model="forest", random_state=0)
+    learner.teach(rows=range(20, 120), labels=truth[20:120])  # It leaves 20 "yes" among 300 rows.
+    batch = learner.audit(300)
+    learner.teach(batch, truth[batch.rows])
+    assert qf.estimate(learner).notes[-1].endswith('"no" would have an accuracy of about 93.3%.')

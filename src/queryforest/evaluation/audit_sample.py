@@ -85,6 +85,11 @@ class Audit:
     def labels(self) -> list[Any]:
         return [self.answers.audited[row] for row in self.rows.tolist()]
 
+    @property
+    def trained(self) -> Counter[Any]:
+        """How often each training label occurs among the rows that the table had at the last audit."""
+        return Counter(label for row, label in self.answers.labels.items() if row < self.reach)
+
     @cached_property
     def ties(self) -> Ties:
         return Ties.of(self.snapshot.groups, self.rows, self.labels, self.snapshot.regression)

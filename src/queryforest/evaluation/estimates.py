@@ -1,6 +1,6 @@
 """How good the model is and how common each class, from the audit rows alone."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -93,12 +93,15 @@ def estimate(learner: Any, *, positive: Any = None, predictions: Any = None) -> 
     found = findings.of_quantity(audit) if audit.snapshot.regression else findings.of_job(audit, positive)
     figures = {name: Figure.of(draws) for name, draws in found.items() if not isinstance(draws, str)}
     withheld = {name: str(reason) for name, reason in found.items() if isinstance(reason, str)}
-    baseline = () if audit.snapshot.tags else _lopsided(figures, names)
+    baseline = () if audit.snapshot.tags else _lopsided(figures, audit)
     return Estimate(figures, withheld, (*audit.notes(), *baseline), len(audit.rows), audit.population, positive)
 
 
-def _lopsided(figures: dict[str, Figure], classes: Sequence[Any]) -> Iterator[str]:
-    """An accuracy flatters the model where most rows are of one class."""
-    for text in map(class_text, classes):
-        if "accuracy" in figures and _LOPSIDED <= (share := figures[f"share_{text}"].value) < 1:
-            yield f'For comparison, always answering "{text}" would be right for about {share:.1%} of the table.'
+def _lopsided(figures: dict[str, Figure], audit: Audit) -> Iterator[str]:
+    """An accuracy flatters the model where most rows are of one class. Unlike a share, it leaves out training rows."""
+    trained, total = audit.trained, audit.population
+    for name in audit.answers.classes.names if "accuracy" in figures else ():
+        share = figures[f"share_{(text := class_text(name))}"].value
+        right = min((share * (total + trained.total()) - trained[name]) / total, 1)
+        if right >= _LOPSIDED and share < 1:
+            yield f'For comparison, always answering "{text}" would have an accuracy of about {right:.1%}.'

@@ -1,7 +1,6 @@
 """The figures that an audit gives for numbers, classes and tags, or why it gives none."""
 
 import math
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -70,7 +69,7 @@ def _of_classes(audit: Audit, positive: Any) -> Findings:
     for figure in ("auc", "precision", "recall"):
         one = len(names) == 2 and figure != "auc"
         found[figure] = figures[names.index(positive)][figure] if one else _mean(figure, averaged)
-    known = Counter(label for row, label in answers.labels.items() if row < audit.reach)
+    known = audit.trained
     # Each class has strata of its own, so the shares need this to add up.
     scale = total / sum(tally.present[0] for tally in tallies)
     for name, tally, own in zip(names, tallies, figures, strict=True):
