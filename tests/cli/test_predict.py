@@ -68,3 +68,19 @@ def test_a_sparse_project_gives_its_filled_cells_as_text_and_a_sparse_file_is_re
     dump_svmlight_file(matrix, np.zeros(40), "new.svm")
     status, _, told = run("predict job new.svm -o new.csv --cells")
     assert (status, "Leave out --cells" in told) == (1, True)
+
+
+def test_a_taken_name_does_not_give_way_to_that_of_another_column(run):
+    job()
+    ROWS.with_columns(y=pl.lit("first"), y_=pl.lit("second")).write_csv("new.csv")
+    assert run("predict job new.csv -o out.csv --cells")[0] == 0
+    assert pl.read_csv("out.csv").select("y__", "y_").row(0) == ("first", "second")
+
+
+@pytest.mark.parametrize("database", ["out.db", "out.duckdb"])
+def test_a_database_takes_a_column_that_differs_from_the_target_only_in_case(run, database):
+    job()
+    ROWS.with_columns(Y=pl.lit("first"), y_=pl.lit("second")).write_csv("new.csv")
+    assert run(f"predict job new.csv -o {database} --table scored --cells")[0] == 0
+    out = qf.read_table(database, sql="SELECT * FROM scored")
+    assert out.select("y", "Y__", "y_").row(0) == ("small", "first", "second")

@@ -89,9 +89,9 @@ def as_frame(model: Predicting, ids: pl.Series, outputs: Floats, cells: Iterable
     Programs find the predictions by their names, so here it is a column of the user's that gives way.
     """
     columns = model.tabulate(outputs, [ids.name], lambda classes, places: pl.Series(classes).gather(places))
-    columns = {ids.name: ids, **columns}
-    for column in cells:
-        columns[spare_name(column.name, columns)] = column
+    columns, own = {ids.name: ids, **columns}, {column.name: column for column in cells}
+    for name, column in own.items():
+        columns[spare_name(name, {*columns, *own}) if name in columns else name] = column
     return pl.DataFrame(columns)
 
 

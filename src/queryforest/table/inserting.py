@@ -12,6 +12,7 @@ from queryforest.table.connecting import sa, transaction
 from queryforest.table.destinations import DatabaseTable
 from queryforest.table.plain_cells import plain
 from queryforest.table.streaming.stream import Stream, without_nan
+from queryforest.wording import spare_name
 
 _NAME_BYTES = 63  # PostgreSQL cuts a longer name short, which can make it another table's.
 _CELLS_AT_ONCE = 200_000  # as Python's objects
@@ -59,8 +60,19 @@ def _table(connection: sa.Connection, target: DatabaseTable, types: dict[str, An
     if not target.replace and (inspector.has_table(name, schema) or name.lower() in map(str.lower, alike)):
         replace = Remedy("To replace it, give {}.", Option("force", True))
         raise TableError(f'{target.address} has a table "{name}" already.', "Choose another name.", replace)
-    columns = (sa.Column(each, kind, key=f"c{at}", quote=True) for at, (each, kind) in enumerate(types.items()))
+    named = types if target.address.system == POSTGRESQL else _apart_in_any_case(types)
+    columns = (sa.Column(each, kind, key=f"c{at}", quote=True) for at, (each, kind) in enumerate(named.items()))
     return sa.Table(name, sa.MetaData(), *columns, schema=schema, quote=True)
+
+
+def _apart_in_any_case(types: dict[str, Any]) -> dict[str, Any]:
+    """SQLite and DuckDB take `Row` for `row`, so the later one gets a `_`."""
+    given, taken, named = {*map(str.lower, types)}, set[str](), {}
+    for name, kind in types.items():
+        key = name.lower()
+        taken.add(spare := spare_name(key, given | taken) if key in taken else key)
+        named[name + spare.removeprefix(key)] = kind
+    return named
 
 
 def _stored_type(dtype: pl.DataType) -> tuple[Any, Any]:
