@@ -33,7 +33,7 @@ class Predictions(Stream):
 
 @contextmanager
 def of_file(
-    model: Predicting, data: Path | Address, id_column: str | None, options: ReadOptions, cells: bool
+    model: Predicting, data: Path | Address, id_column: str | None, options: ReadOptions, cells: bool = False
 ) -> Iterator[Predictions]:
     """For each row of a file or folder. They are named by `id_column`, the model's own id, or else their positions."""
     name = id_column or model.id_column

@@ -51,7 +51,7 @@ def hand_out(
                     continue
                 if len(kept) < found:
                     batch = Batch(batch.rows[kept], batch.ids[kept], batch.table[kept], batch.scores[kept])
-                design = {"n": n} if budget is None else {"budget": float(budget)}
+                design = {"n": min(n, state.n_rows)} if budget is None else {"budget": float(budget)}
                 person = known_person(db, person)
                 return handouts.hand_out(db, _scores(batch), state.settings.strategy, person, **design), batch
 
