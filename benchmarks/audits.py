@@ -31,7 +31,7 @@ class Scenario:
     sets: tuple[str, ...] = SUITE
     early: float = 0  # the share of the audit that is drawn before the queries
     stratify: int | None = None
-    strategy: str = "sqbf"
+    strategy: str = "auto"
 
 
 SCENARIOS = {
@@ -89,7 +89,7 @@ def trained(folder: Path, name: str, strategy: str, halved: bool, labels: int, m
         rows = np.append(rows, batch.rows)
     outputs = snapshot_of(learner).outputs()
     folds = np.zeros((len(rows), outputs.shape[1]))
-    if not halved and strategy == "sqbf":
+    if not halved and strategy != "rare":
         for train, test in KFold(5, shuffle=True, random_state=seed).split(rows):
             other = restarted(learner)
             other.teach(rows[train], truth[rows[train]])
