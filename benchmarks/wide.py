@@ -59,9 +59,9 @@ def beyond_the_round(file: Path, options: argparse.Namespace) -> list[list[str]]
     small, coded, lines = qf.ActiveLearner(matrix[:300, :300]), qf.ActiveLearner(matrix), []
     jobs = [("strategy", name, lambda one: one.query(BATCH)) for name in qf.strategies.BY_NAME]
     jobs += [("model_choice", name, lambda one: one.predict()) for name in ("auto", "forest", "boosting")]
-    for setting, name, job in jobs:
+    for seed, (setting, name, job) in enumerate(jobs):  # With one seed they would share a fit.
         for each, n_labels in ((small, 40), (coded, options.labels)):
-            learner = restarted(each, seed=0, **{setting: name})
+            learner = restarted(each, seed=seed, **{setting: name})
             learner.teach(np.arange(n_labels), target[:n_labels])
             before = restart_peak()
             seconds = timed(job, learner)[0]
