@@ -243,3 +243,16 @@ def test_the_commonest_answer_is_judged_on_the_rows_that_the_model_is_judged_on(
     batch = learner.audit(300)
     learner.teach(batch, truth[batch.rows])
     assert qf.estimate(learner).notes[-1].endswith('"no" would have an accuracy of about 93.3%.')
+
+
+def test_a_mean_over_many_classes_is_not_understated_for_a_model_that_is_nearly_always_right():
+    kinds = np.arange(3000) % 10
+    truth = np.where(np.arange(3000) % 101 == 100, (kinds + 1) % 10, kinds)
+    true_recall = np.mean([np.mean(kinds[100:][truth[100:] == each] == each) for each in range(10)])
+    highs = []
+    for seed in range(20):
+        learner = qf.ActiveLearner(kinds[:, None] * 1.0, model="forest", random_state=seed, n_jobs=1)
+        learner.teach(range(100), truth[:100])
+        learner.teach(batch := learner.audit(200), truth[batch.rows])
+        highs.append(qf.estimate(learner)["recall"].high)
+    assert np.sum(np.array(highs) >= true_recall) >= 18

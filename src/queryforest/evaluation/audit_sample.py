@@ -218,10 +218,8 @@ class Strata:
         return intervals.tally(self.sample, truth, self.keys % 2, said, means, doubt)
 
     def tally_for_mean(self, truth: intervals.Flags, n_classes: int) -> YesCounts:
-        """Imagined rows can only lower an AUC near 1, so in every other draw no class has any."""
-        doubt = math.sqrt(2 / n_classes)
-        ranked = self.tally(truth, np.resize([0, doubt], (intervals.DRAWS, 1)))
-        return self.tally(truth, doubt)._replace(auc=ranked.auc)
+        """Imagined rows can only lower a figure near 1, so in every other draw no class has any."""
+        return self.tally(truth, np.resize([0, math.sqrt(2 / n_classes)], (intervals.DRAWS, 1)))
 
 
 def class_keys(chances: Floats) -> Floats:

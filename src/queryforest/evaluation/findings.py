@@ -96,7 +96,7 @@ def _of_tags(audit: Audit) -> Findings:
             used[place] = own
     found["macro_f1"] = _mean("f1", [*used.values()]) if used else "No row has a tag."
     if len(used) > 2 and not isinstance(found["macro_f1"], str):
-        shared = {place: by_tag[place].tally(truth[:, place], math.sqrt(2 / len(used))) for place in used}
+        shared = {place: by_tag[place].tally_for_mean(truth[:, place], len(used)) for place in used}
         found["macro_f1"] = _mean("f1", [_of_tag(audit, at, by_tag[at], shared[at], truth[:, at]) for at in used])
     return found
 
