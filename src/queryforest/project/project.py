@@ -394,9 +394,9 @@ class Project(FileMethods):
 
         with self._watching(), self._workspace.writing() as (db, state):
             lesson = replace(lesson, person=known_person(db, checked_person(person)))
-            outcome, tallies = teaching.record(db, state.settings, lesson), log.tallies(db, state.settings)
+            before = log.tallies(db, state.settings).total()
+            outcome, after = teaching.record(db, state.settings, lesson), log.tallies(db, state.settings).total()
         check_outcome(self._workspace, outcome)
-        labelled = tallies.total() - tallies[None]
-        if labelled.bit_length() > max(labelled - outcome.new, 0).bit_length():  # at each doubling, so a loop is quick
+        if after.bit_length() > before.bit_length():  # as the training rows double, so that a loop is quick
             warn_of_leaks(self._workspace)
         return outcome
