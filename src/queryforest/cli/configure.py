@@ -1,5 +1,6 @@
 """`queryforest configure`."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -74,10 +75,11 @@ def configure(
     if relearn or any(value is not None for value in changes.values()):
         with steps.working("Changing the settings"):
             project.configure(**changes, relearn=relearn)
-    _show(project)
+    status = project.status()
+    _show(project, status["classes"])
     if cost_column:
         tell_of_cost(project, folder)
-    steps.tell_next(folder, project.status())
+    steps.tell_next(folder, status)
 
 
 def _strategy(
@@ -114,7 +116,7 @@ def _ignored(old: dict[str, Any], ignore: list[str], use: list[str], cost: str |
     return [name for name in dict.fromkeys([*old["ignore"], *ignore]) if name not in (*use, old["target"])]
 
 
-def _show(project: "qf.Project") -> None:
+def _show(project: "qf.Project", classes: Iterable[str]) -> None:
     settings = project.settings()
     tuning = ", ".join(
         f"{name}={f'{value:.4g}' if isinstance(value, float) else value}"
@@ -123,7 +125,7 @@ def _show(project: "qf.Project") -> None:
     )
     lines = {
         "target": f"{settings['target']} ({settings['task']})",
-        "classes": ", ".join(project.status()["classes"]) + ("" if settings["classes"] else " (more can be taught)"),
+        "classes": ", ".join(classes) + ("" if settings["classes"] else " (more can be taught)"),
         "id": settings["id_column"] or "none, so rows are numbered from 0",
         "ignore": ", ".join(settings["ignore"]) or "none",
         "kinds": ", ".join(f"{name}={kind}" for name, kind in settings["kinds"].items()) or "by the cells",

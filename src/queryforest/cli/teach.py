@@ -59,7 +59,8 @@ def teach(
 ) -> None:
     """Save the labels in a file: all of them, or none if a line is wrong."""
     project = qf.Project.open(folder, model=model)
-    before = project.status()["classes"]
+    searching = project.settings()["strategy"] == "rare"  # A search is judged by the finds of each batch.
+    before = project.status()["classes"] if searching else {}
     with steps.working("Saving the labels"):
         taught = project.teach_file(
             file,
@@ -86,7 +87,7 @@ def teach(
     if taught.audited:
         tell(f"For the figures: {steps.command('estimate', folder)}")
     status = project.status()
-    if status["strategy"] == "rare":  # A search is judged by the finds of each batch.
+    if searching:
         gains = {name: count - before.get(name, 0) for name, count in status["classes"].items()}
         if any(gains.values()):
             show(f"By class: {', '.join(f'{name} {gain:+,}' for name, gain in gains.items())}")

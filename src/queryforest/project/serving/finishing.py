@@ -12,7 +12,7 @@ from queryforest.project.db import leases, log
 from queryforest.project.dispatch import hand_out_audit
 from queryforest.project.predictions import of_pool
 from queryforest.project.refresh import refresh_estimate
-from queryforest.project.standing import quality_by_audit, status_of
+from queryforest.project.standing import goal_of, quality_by_audit, standing_of
 from queryforest.project.state import State
 from queryforest.project.workspace import Workspace
 from queryforest.table.writing import write_table
@@ -26,13 +26,13 @@ def edition_of(db: Connection, state: State) -> int:
 def outlook(workspace: Workspace) -> dict[str, Any]:
     """From the database alone, and so at once."""
     with workspace.reading() as (db, state):
-        return {"goal": status_of(db, state)["goal"], "waiting": leases.waiting_audits(db)}
+        return {"goal": goal_of(db, state), "waiting": leases.waiting_audits(db)}
 
 
 def quality(workspace: Workspace) -> dict[str, Any]:
     """What the audit says of the present model, which is fitted if need be."""
     with workspace.reading() as (db, state):
-        status = status_of(db, state)
+        status = standing_of(db, state)
     if not status["audited"]:
         return {"headline": None, "notes": []}
     stored = status["estimate"]
