@@ -209,9 +209,9 @@ class Snapshot:
         predict = self.predictor(model)
         return np.concatenate(self.pool.map(lambda part: predict(part.block(), part.rows)))
 
-    def outputs_at(self, rows: Rows) -> Floats:
+    def outputs_at(self, rows: Rows, model: Fitted | Foreign | None = None) -> Floats:
         """For some rows of the pool."""
-        return self.predictor()(self.pool.take(rows), rows)
+        return self.predictor(model)(self.pool.take(rows), rows)
 
     def predict(self, new: Any = None) -> NDArray[Any]:
         return self.model().decide(self.outputs(new))

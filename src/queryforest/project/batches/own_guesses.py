@@ -83,7 +83,7 @@ class Lines:
             return found
         if not (now := self._workspace.snapshot()).has_model:
             return False
-        self._given.insert(0, _of_outputs(now.model(), now.predictor()(now.pool.take(self._rows), self._rows)))
+        self._given.insert(0, _of_outputs(now.model(), now.outputs_at(self._rows)))
         return self._repeat(self._given[0])
 
     def changed(self) -> list[int]:

@@ -16,7 +16,8 @@ from queryforest.errors import LabelError, ProjectError
 from queryforest.evaluation.reasons import important_columns
 from queryforest.labels.classes import label_key
 from queryforest.labels.parsing import parse_keyed
-from queryforest.models.predicting import Predicting
+from queryforest.models.fitted import Fitted
+from queryforest.models.foreign import Foreign
 from queryforest.project import teaching
 from queryforest.project.db import leases, log, people, reserved
 from queryforest.project.dispatch import expire_leases
@@ -52,7 +53,7 @@ class Answer(NamedTuple):
 class _Fit(NamedTuple):
     state: State
     revision: int  # of the log
-    model: Predicting | None
+    model: Fitted | Foreign | None
     telling: list[str]  # the columns that a forest learns from, the most telling first
 
 
@@ -195,7 +196,7 @@ class Desk:
         self._queueing.wake()
         return number
 
-    def fitted(self) -> Predicting | None:
+    def fitted(self) -> Fitted | Foreign | None:
         """The latest predictor. None without labels, and until one is fitted to the present rows and settings."""
         fit = self._fit
         return fit.model if fit is not None and fit.state.edition == self.workspace.state().edition else None

@@ -14,12 +14,14 @@ from queryforest.engine.trees import Floats
 from queryforest.errors import ProjectError, QueryForestError
 from queryforest.labels.classes import class_text
 from queryforest.models.auto.resemblance import resemblance
+from queryforest.models.fitted import Fitted
+from queryforest.models.foreign import Foreign
 from queryforest.models.predicting import Predicting
 from queryforest.project.db import log, people, reserved
 from queryforest.project.db.search import spelt
 from queryforest.project.serving.cell_filter import CellFilter, Typed
 from queryforest.project.serving.desk import Desk
-from queryforest.project.serving.guessing import guess_texts, latest_model, outputs_of
+from queryforest.project.serving.guessing import guess_texts, latest_model
 from queryforest.project.serving.queue import due_from_others
 from queryforest.project.state import State
 from queryforest.table.ids.finder import Rows
@@ -133,7 +135,7 @@ class Explorer:
 class _Judge:
     """The part of a search that needs the rows' codes: the model's guess, and the order."""
 
-    def __init__(self, state: State, search: Search, model: Predicting | None) -> None:
+    def __init__(self, state: State, search: Search, model: Fitted | Foreign | None) -> None:
         self._state, self._search, self._model = state, search, model
         self._places = {class_text(name): at for at, name in enumerate(model.classes if model else ())}
         for name in {search.guessed, search.sought if search.order == "likeliest" else None} - {None}:
@@ -149,7 +151,7 @@ class _Judge:
         """Those whose guess passes, with their scores."""
         search, model, scores = self._search, self._model, np.zeros(len(rows))
         if model is not None and len(rows):
-            outputs = outputs_of(self._state, model, rows)
+            outputs = self._state.blank.outputs_at(rows, model)
             passed = self._passed(model, outputs)
             rows, scores = rows[passed], self._scores(model, outputs[passed])
         if self._alike is not None:
@@ -161,7 +163,7 @@ class _Judge:
         """Only a search by the model tells them."""
         if (model := self._model) is None or not len(rows):
             return [None] * len(rows)
-        return [*guess_texts(model, outputs_of(self._state, model, rows))]
+        return [*guess_texts(model, self._state.blank.outputs_at(rows, model))]
 
     def _passed(self, model: Predicting, outputs: Floats) -> Any:
         search = self._search

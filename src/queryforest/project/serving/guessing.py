@@ -9,11 +9,10 @@ from queryforest.errors import ProjectError
 from queryforest.evaluation.reasons import quick_reasons
 from queryforest.labels.classes import class_text, label_text, six_digits
 from queryforest.models.fitted import Fitted
+from queryforest.models.foreign import Foreign
 from queryforest.models.predicting import Predicting
 from queryforest.project.db import handouts, second_opinions
 from queryforest.project.serving.desk import Desk
-from queryforest.project.state import State
-from queryforest.table.ids.finder import Rows
 
 _MOST_CHANCES, _MOST_REASONS = 10, 5
 
@@ -28,7 +27,7 @@ def guess_of(desk: Desk, row: int) -> dict[str, Any]:
     if isinstance(model := latest_model(desk), Fitted):
         outputs, reasons = quick_reasons(model, state.blank, row, desk.column_order())
     else:
-        outputs, reasons = outputs_of(state, model, np.array([row]))[0], {}
+        outputs, reasons = state.blank.outputs_at(np.array([row]), model)[0], {}
     likeliest = (-outputs).argsort(kind="stable")[: min(_MOST_CHANCES, len(model.classes))]
     return {
         "label": guess_texts(model, outputs[None])[0],
@@ -37,14 +36,10 @@ def guess_of(desk: Desk, row: int) -> dict[str, Any]:
     }
 
 
-def latest_model(desk: Desk) -> Predicting:
+def latest_model(desk: Desk) -> Fitted | Foreign:
     if (model := desk.fitted()) is None:
         raise ProjectError("There is no model yet. One is fitted soon after the first labels.")
     return model
-
-
-def outputs_of(state: State, model: Any, rows: Rows) -> Floats:
-    return state.blank.predictor(model)(state.pool.take(rows), rows)
 
 
 def guess_texts(model: Predicting, outputs: Floats) -> list[str]:
